@@ -1,0 +1,46 @@
+"""Stowline learns logistics decisions with PPO: rules propose, and a small policy chooses."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from stowline.core.errors import InputError, StowlineError
+    from stowline.core.problem import Result
+    from stowline.interfaces.api import evaluate, read, solve, solve_all, train
+    from stowline.policy.file import Policy
+    from stowline.problems.maze.instance import Maze
+    from stowline.problems.tsp.instance import Cities
+
+__all__ = [
+    "Cities",
+    "InputError",
+    "Maze",
+    "Policy",
+    "Result",
+    "StowlineError",
+    "evaluate",
+    "read",
+    "solve",
+    "solve_all",
+    "train",
+]
+
+# Imported on first use, so that the command line can answer --help without loading Numba.
+_HOMES = {
+    "Cities": "problems.tsp.instance",
+    "InputError": "core.errors",
+    "Maze": "problems.maze.instance",
+    "Policy": "policy.file",
+    "Result": "core.problem",
+    "StowlineError": "core.errors",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'stowline' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"stowline.{_HOMES.get(name, 'interfaces.api')}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,5 @@
+"""`python -m stowline`."""
+
+from stowline.interfaces.cli import main
+
+raise SystemExit(main())

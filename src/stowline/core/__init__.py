@@ -1,0 +1,1 @@
+"""What every problem shares: protocols, errors, files, tables and kernel compilation."""

@@ -1,0 +1,137 @@
+"""The batched environment that training, decoding and rules all work on."""
+
+from abc import ABC, abstractmethod
+from typing import Any, Literal, NamedTuple, Protocol
+
+import numpy as np
+
+from stowline.core.rng import seeds, stream
+
+
+class Space(NamedTuple):
+    """What a network sees of one environment, and what it chooses among."""
+
+    kind: Literal["candidates", "grid", "vector"]
+    shape: tuple[int, ...]  # (candidates, features), (height, width, planes) or (features,)
+    actions: tuple[str, ...]
+    features: tuple[str, ...]  # a name for each entry of the last axis
+
+
+class Buffers(NamedTuple):
+    """What kernels fill in, a row for each environment. Allocated once and then reused."""
+
+    obs: np.ndarray
+    mask: np.ndarray  # the legal actions
+    reward: np.ndarray
+    terminated: np.ndarray  # the episode ended by itself: nothing follows
+    truncated: np.ndarray  # it was cut short: what would have followed still has a value
+    instance: np.ndarray  # the row of the pool that it plays
+    streams: np.ndarray  # its random state; a clone shares the same future
+
+
+class Env(ABC):
+    """Many episodes in lock-step.
+
+    `pool` holds instances and `state` holds episodes; both are named tuples of arrays. Cloning
+    copies episodes and never instances. A finished episode keeps its last observation and
+    ignores `step` until it is reset, so the caller can bootstrap from it.
+    """
+
+    pool: Any
+    state: Any
+    anytime = False  # whether an unfinished episode already holds a whole solution
+
+    def __init__(self, space: Space, size: int, seed: int, given: int):
+        """`given` counts the instances in the pool; with 0, every reset generates a new one."""
+        self.space, self.size, self.seed, self.given = space, size, seed, given
+        self.buffers = Buffers(
+            obs=np.zeros((size, *space.shape), np.uint8 if space.kind == "grid" else np.float32),
+            mask=np.ones((size, len(space.actions)), np.bool_),
+            reward=np.zeros(size),
+            terminated=np.ones(size, np.bool_),
+            truncated=np.zeros(size, np.bool_),
+            instance=np.zeros(size, np.int64),
+            streams=np.zeros(size, np.uint64),
+        )
+        self._resets = np.zeros(1, np.int64)
+
+    @abstractmethod
+    def step(self, actions: np.ndarray) -> None:
+        """Take one legal action (int64) in every unfinished episode; finished ones earn 0."""
+
+    @abstractmethod
+    def _begin(self, rows: np.ndarray) -> None:
+        """Start an episode in each of `rows`, on the instance that `buffers` names."""
+
+    @abstractmethod
+    def _generate(self, slots: np.ndarray, rng: np.random.Generator) -> None:
+        """Put a new instance in each of the pool's `slots`."""
+
+    @property
+    def done(self) -> np.ndarray:
+        return self.buffers.terminated | self.buffers.truncated
+
+    def ledger(self) -> tuple[np.ndarray, np.ndarray] | None:
+        """The (event, account) that each episode's next decision belongs to.
+
+        Paired rollouts compare clones event by event and account by account. The default, None,
+        makes each decision an event of one account. Override it where clones take different
+        numbers of decisions, or where a decision affects only its own part of the state.
+        """
+        return None
+
+    def reset(self, rows: np.ndarray, instances: np.ndarray | None = None) -> None:
+        """Start new episodes in `rows`: on those `instances` of the pool, or on drawn ones."""
+        rng = stream(self.seed, "reset", int(self._resets[0]))
+        self._resets += 1
+        buffers = self.buffers
+        if instances is None:
+            instances = self._draw(rows, rng)
+        buffers.instance[rows] = instances
+        buffers.streams[rows] = seeds(rng, len(rows))
+        buffers.terminated[rows] = buffers.truncated[rows] = False
+        self._begin(rows)
+
+    def _draw(self, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        if self.given:
+            return rng.integers(self.given, size=len(rows))
+        # Clones share a slot, so a row's own slot may still be in use.
+        free = np.ones(self.size, np.bool_)
+        free[np.delete(self.buffers.instance, rows)] = False
+        slots = np.flatnonzero(free)[: len(rows)]
+        self._generate(slots, rng)
+        return slots
+
+    def clone(self, sources: np.ndarray) -> None:
+        """Make episode i an exact copy of episode `sources[i]`, random state included."""
+        rows = np.flatnonzero(sources != np.arange(self.size))
+        for array in (*self.buffers, *self.state):
+            array[rows] = array[sources[rows]]
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        """Everything that changes, by name: writing these back restores the environment."""
+        groups = {"buffers": self.buffers, "state": self.state}
+        if not self.given:
+            groups["pool"] = self.pool
+        return {"resets": self._resets} | {
+            f"{group}.{name}": array
+            for group, arrays in groups.items()
+            for name, array in arrays._asdict().items()
+        }
+
+
+class Rule(Protocol):
+    """Scores every action of every episode; the best legal one is taken.
+
+    A rule that only picks gives a one-hot score. A policy's network is a rule too.
+    """
+
+    def __call__(self, env: Any, /) -> np.ndarray: ...
+
+
+class Agent(NamedTuple):
+    """A rule or a network, with the settings of the environment that it plays in."""
+
+    name: str
+    scores: Rule
+    settings: Any

@@ -1,0 +1,42 @@
+"""Errors that a user can act on. The command line prints them without a traceback."""
+
+import importlib.util
+from os import PathLike
+
+
+class StowlineError(Exception):
+    """Base of every error that Stowline raises on purpose."""
+
+
+class InputError(StowlineError, ValueError):
+    """A file, an option or an array is wrong. Names the file and line where they are known."""
+
+    def __init__(self, cause: str, source: str | PathLike | None = None, line: int | None = None):
+        place = f"{source}, line {line}" if source and line else source
+        super().__init__(f"{place}: {cause}" if place else cause)
+        self.source = source
+
+    def within(self, source: str | PathLike | None, line: int | None = None) -> "InputError":
+        """The same error, placed in a file unless it already is."""
+        return self if self.source else InputError(str(self), source, line)
+
+
+class Infeasible(StowlineError):
+    """A checker rejected a solution. The message gives the reason."""
+
+
+class TrainingError(StowlineError):
+    """Training cannot go on. The last checkpoint is intact."""
+
+
+class MissingExtra(StowlineError, ImportError):
+    """A feature needs an optional dependency."""
+
+
+def require(extra: str, *modules: str) -> None:
+    """Name the command that installs `extra` if any of its `modules` is missing."""
+    for module in modules:
+        if importlib.util.find_spec(module) is None:
+            raise MissingExtra(
+                f'this needs {module}; in your clone of Stowline, run: pip install ".[{extra}]"'
+            )

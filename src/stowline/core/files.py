@@ -1,0 +1,76 @@
+"""Reading users' text files, and writing files atomically."""
+
+import csv
+import io
+import os
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from charset_normalizer import from_bytes
+
+from stowline.core.errors import InputError
+
+MAX_BYTES = 256 * 2**20
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252"]
+_FORMULA = re.compile(r"\s*[=+\-@]")
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(error.strerror or "cannot be read", path) from None
+    if len(data) > MAX_BYTES:
+        raise InputError(f"the file is larger than the limit of {MAX_BYTES >> 20} MB", path)
+    return data
+
+
+def read_text(path: Path) -> str:
+    """The file's text, with every line ending as a newline."""
+    # Grids and matrices look like noise to the decoder, so its noise threshold is off.
+    match = from_bytes(read_bytes(path), cp_isolation=_ENCODINGS, threshold=100).best()
+    if match is None or "\0" in (text := str(match)):
+        raise InputError("not a text file; save a spreadsheet as CSV (UTF-8)", path)
+    if not text.strip():
+        raise InputError("the file is empty", path)
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def check_writable(path: Path, inputs: Iterable[Path] = ()) -> None:
+    """Refuse an output path before any work is spent on it."""
+    if path.is_dir():
+        raise InputError("is a folder; give a file name", path)
+    if path.exists() and any(other.exists() and path.samefile(other) for other in inputs):
+        raise InputError("is one of the inputs; choose another name for the output", path)
+    folder = next(parent for parent in path.absolute().parents if parent.exists())
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise InputError(f"cannot write in {folder}", path)
+
+
+def write_atomic(path: Path, data: bytes | str) -> None:
+    """Readers see the old file or the whole new one, whenever the process dies."""
+    path = path.resolve()
+    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with draft.open("wb") as file:
+                file.write(data.encode() if isinstance(data, str) else data)
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot be written: {error.strerror}", path) from None
+
+
+def csv_text(header: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
+    """CSV in which text that a spreadsheet would run as a formula stays text."""
+    buffer = io.StringIO()
+    writer = csv.writer(buffer, lineterminator="\n")
+    for row in (header, *rows):
+        writer.writerow(f"'{c}" if isinstance(c, str) and _FORMULA.match(c) else c for c in row)
+    return buffer.getvalue()

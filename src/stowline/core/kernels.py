@@ -1,0 +1,111 @@
+"""Compiling Numba kernels: a cache that can be trusted, and a clock that leaves compiling out."""
+
+import functools
+import hashlib
+import logging
+import os
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+from numba.core import event
+from platformdirs import user_cache_path
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+log = logging.getLogger("stowline")
+
+
+def kernel(function: F) -> F:
+    """Compile a function that allocates nothing.
+
+    It runs without reference counting, which would otherwise cost more than the work itself
+    whenever a tuple of arrays is passed on.
+    """
+    return _compile(function, _nrt=False)
+
+
+def inline_kernel(function: F) -> F:
+    """A `kernel` so small that a call would cost more than its body."""
+    return _compile(function, _nrt=False, forceinline=True)
+
+
+def clock() -> float:
+    """Seconds, standing still while kernels are compiled or loaded."""
+    return time.perf_counter() - _pauses.seconds
+
+
+def _compile(function: F, **options: bool) -> F:
+    folder = _cache_folder(Path(function.__code__.co_filename).parent)
+    usual = numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = str(folder)
+    try:
+        compiler = numba.njit(cache=folder is not None, nogil=True, error_model="numpy", **options)
+        return compiler(function)
+    finally:
+        numba.config.CACHE_DIR = usual
+
+
+@functools.cache
+def _cache_folder(package: Path) -> Path | None:
+    """A folder named after all the code that `package`'s kernels can call, if one is writable.
+
+    Numba's own check misses edits to a callee in another file.
+    """
+    digest = hashlib.sha256(str(numba.config.BOUNDSCHECK).encode())
+    for source in sorted({*package.glob("*.py"), *Path(__file__).parent.glob("*.py")}):
+        code = source.read_bytes()
+        if b"kernel\ndef " in code or b"(NamedTuple)" in code:
+            digest.update(code)
+    root = Path(numba.config.CACHE_DIR or user_cache_path("stowline"))
+    folder = root / f"{package.name}-{digest.hexdigest()[:16]}"
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError:
+        return None
+    return folder if os.access(folder, os.W_OK) else None
+
+
+class _Pauses(event.Listener):  # type: ignore[misc]
+    """Adds up the time during which any thread waits for, or holds, Numba's compiler."""
+
+    def __init__(self) -> None:
+        self.seconds, self.depth, self.since = 0.0, 0, 0.0
+
+    def on_start(self, _: Any) -> None:
+        if self.depth == 0:
+            self.since = time.perf_counter()
+        self.depth += 1
+
+    def on_end(self, _: Any) -> None:
+        self.depth -= 1
+        if self.depth == 0:
+            self.seconds += time.perf_counter() - self.since
+
+
+class _FirstCompile(event.Listener):  # type: ignore[misc]
+    """Explains the wait, once, when a kernel is not in the cache."""
+
+    said = False
+
+    def on_start(self, started: Any) -> None:
+        function = started.data["dispatcher"].py_func
+        if not self.said and function.__module__.startswith("stowline."):
+            self.said = True
+            cached = _cache_folder(Path(function.__code__.co_filename).parent)
+            log.warning(
+                "Compiling kernels for this machine, which takes some seconds. %s",
+                "Later runs load them from the cache."
+                if cached
+                else "Set NUMBA_CACHE_DIR to a writable folder to keep them.",
+            )
+
+    def on_end(self, _: Any) -> None:
+        pass
+
+
+_pauses = _Pauses()
+event.register("numba:compiler_lock", _pauses)
+event.register("numba:compile", _FirstCompile())

@@ -1,0 +1,165 @@
+"""What a problem provides. The rest of Stowline knows problems only through this."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar, Generic, Literal, NamedTuple, Protocol, TypeVar
+
+import numpy as np
+
+from stowline.core.env import Agent, Env
+from stowline.core.errors import Infeasible
+from stowline.core.settings import Settings
+
+Solution = Any  # as the user sees it: plain lists and dicts of the file's own ids
+Decoder = Literal["greedy", "sample", "beam"]
+
+CONSTRUCTOR = "constructor"
+
+
+class Instance(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def size(self) -> int:
+        """Its cities, cells or containers: what memory grows with."""
+
+    @property
+    def shape(self) -> Hashable:
+        """Instances of one shape are played in one batch."""
+
+    def fingerprint(self) -> bytes:
+        """Equal for the same instance under any name."""
+
+
+I = TypeVar("I", bound=Instance)  # noqa: E741
+
+
+class Search(NamedTuple):
+    """How much work to spend on an instance."""
+
+    deadline: float  # on `kernels.clock`
+    seed: int = 0
+    decoder: Decoder | None = None
+    width: int | None = None  # a fixed amount of work, which repeats exactly
+
+
+class Answer(NamedTuple):
+    """A solution that has not been checked yet. None stands for no solution."""
+
+    solution: Solution | None
+    method: str
+    decisions: int = 0
+    optimal: bool = False
+
+
+@dataclass(frozen=True)
+class Result:
+    """A checked answer. `cost` is the checker's; if it is None, `reason` says why."""
+
+    instance: str
+    cost: float | None
+    feasible: bool
+    seconds: float
+    method: str
+    solution: Solution | None = field(repr=False)
+    optimal: bool = False
+    reason: str = ""
+
+
+class Problem(ABC, Generic[I]):
+    """One kind of decision: its files, generator, environment, rules, checker and picture."""
+
+    name: ClassVar[str]
+    summary: ClassVar[str]
+    # Raise it whenever an observation or an action changes its meaning.
+    feature_version: ClassVar[int]
+    # An online problem cannot try several runs and keep the best.
+    online: ClassVar[bool] = False
+    # The generator and the environment: the `[problem]` table of a configuration.
+    settings_type: ClassVar[type[Settings]]
+    # How to read an input. Each field becomes a command-line option.
+    options_type: ClassVar[type[Settings]]
+    # The networks that a policy holds. The first one makes the single pass.
+    parts: ClassVar[tuple[str, ...]] = (CONSTRUCTOR,)
+    # Training configurations by name. "default" trains the first part; other parts use their name.
+    presets: ClassVar[Mapping[str, Mapping[str, Any]]]
+    rules: ClassVar[Mapping[str, Agent]]
+    reference_name: ClassVar[str]
+    # Whether the reference is quick enough to be computed for every training run.
+    quick_reference: ClassVar[bool] = False
+    formats: ClassVar[tuple[str, ...]]  # the suffixes that `export` writes
+    test_instances: ClassVar[int]  # how many `evaluate` generates by default
+    shipped_policy: ClassVar[Path]
+
+    @abstractmethod
+    def read(self, path: Path, options: Any) -> list[I]:
+        """The instances in a file, or an `InputError` with its line."""
+
+    @abstractmethod
+    def convert(self, data: Any, options: Any) -> I:
+        """An instance from an array, a data frame or an instance."""
+
+    @abstractmethod
+    def generate(self, settings: Any, count: int, rng: np.random.Generator) -> list[I]: ...
+
+    @abstractmethod
+    def env(self, settings: Any, size: int, seed: int, instances: Sequence[I] = ()) -> Env:
+        """`size` episodes, not yet reset, over `instances` or else over the generator."""
+
+    @abstractmethod
+    def solution(self, instance: I, env: Any, row: int) -> Solution:
+        """What episode `row` has built."""
+
+    @abstractmethod
+    def check(self, instance: I, solution: Solution) -> float:
+        """The cost, or `Infeasible`. Plain Python that shares no code with the kernels."""
+
+    @abstractmethod
+    def reference(self, instance: I) -> Answer | None:
+        """A classical solver's answer, or None if the instance is beyond it."""
+
+    @abstractmethod
+    def solve(self, instance: I, agents: Mapping[str, Agent], search: Search) -> Answer:
+        """The best answer by the deadline, by whichever method measured best.
+
+        `agents` has the policy's agent for each of `parts`.
+        """
+
+    @abstractmethod
+    def export(self, suffix: str, solved: Sequence[tuple[I, Result]]) -> str:
+        """The text of an output file in one of `formats`."""
+
+    @abstractmethod
+    def plot(self, axes: Any, instance: I, solution: Solution | None) -> None:
+        """Draw on matplotlib axes."""
+
+    def shortcut(self, instance: I, agent: Agent) -> Answer | None:
+        """The agent's single pass, where there is a faster way than stepping an environment."""
+        return None
+
+    def prepare(
+        self, settings: Any, instances: Sequence[I]
+    ) -> tuple[Any, Sequence[I], Sequence[I]]:
+        """From a user's instances: settings, instances to train on, and ones to choose weights on.
+
+        Whatever is fitted to the instances goes into the settings, which the policy file keeps.
+        """
+        return settings, instances, instances
+
+    def rivals(self, settings: Any) -> Sequence[str]:
+        """The rules that a policy is measured against while it trains."""
+        return list(self.rules)
+
+    def result(self, instance: I, answer: Answer) -> Result:
+        """Every answer passes through the checker here before a user sees it."""
+        solution, method, _, optimal = answer
+        try:
+            if solution is None:
+                raise Infeasible("no solution exists" if optimal else "no solution was found")
+            cost = self.check(instance, solution)
+        except Infeasible as reason:
+            return Result(instance.name, None, False, 0.0, method, None, reason=str(reason))
+        return Result(instance.name, cost, True, 0.0, method, solution, optimal)

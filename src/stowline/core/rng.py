@@ -1,0 +1,33 @@
+"""Random streams: one for each purpose in Python, one for each environment in kernels."""
+
+import zlib
+
+import numpy as np
+
+from stowline.core.kernels import inline_kernel
+
+
+def stream(seed: int, purpose: str, *counters: int) -> np.random.Generator:
+    """A generator that depends on nothing but its arguments, so it has no state to save."""
+    return np.random.default_rng([zlib.crc32(purpose.encode()), len(counters), *counters, seed])
+
+
+def seeds(rng: np.random.Generator, count: int) -> np.ndarray:
+    """Starting states for `count` kernel streams."""
+    return rng.bit_generator.random_raw(count)
+
+
+@inline_kernel
+def uniform(streams: np.ndarray, row: int) -> float:
+    """The next number in [0, 1) of stream `row` (SplitMix64)."""
+    streams[row] += np.uint64(0x9E3779B97F4A7C15)
+    bits = streams[row]
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return ((bits ^ (bits >> np.uint64(31))) >> np.uint64(11)) * 2.0**-53
+
+
+@inline_kernel
+def below(streams: np.ndarray, row: int, limit: int) -> int:
+    """The next whole number in [0, limit) of stream `row`."""
+    return int(uniform(streams, row) * limit)

@@ -1,0 +1,54 @@
+"""Typed settings, validated wherever they come from: Python, TOML or a policy file."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import msgspec
+
+from stowline.core.errors import InputError
+from stowline.core.files import read_text
+
+T = TypeVar("T")
+
+Share = Annotated[float, msgspec.Meta(ge=0, le=1)]
+Weight = Annotated[float, msgspec.Meta(ge=0, le=1e12)]
+Count = Annotated[int, msgspec.Meta(ge=1)]
+
+
+class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """A misspelt setting is an error, never a silent default."""
+
+
+def parse(kind: type[T], values: Any, source: str | Path | None = None) -> T:
+    """Numbers may be written as text, as they are on the command line."""
+    try:
+        return msgspec.convert(values, kind, strict=False)
+    except msgspec.ValidationError as error:
+        cause = str(error).replace("$.", "").replace("Object contains unknown field", "no setting")
+        raise InputError(cause, source) from None
+
+
+def plain(settings: Any) -> Any:
+    """Settings as the dicts and lists that `parse` accepts."""
+    return msgspec.json.decode(msgspec.json.encode(settings, order="deterministic"))
+
+
+def merge(*layers: Mapping[str, Any]) -> dict[str, Any]:
+    """Nested settings, later layers winning. A table of another `kind` replaces the earlier one."""
+    merged: dict[str, Any] = {}
+    for layer in layers:
+        for key, value in layer.items():
+            old = merged.get(key)
+            if isinstance(old, Mapping) and isinstance(value, Mapping):
+                replaces = "kind" in old and value.get("kind", old["kind"]) != old["kind"]
+                value = value if replaces else merge(old, value)
+            merged[key] = value
+    return merged
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return msgspec.toml.decode(read_text(path))
+    except msgspec.DecodeError as error:
+        raise InputError(str(error), path) from None

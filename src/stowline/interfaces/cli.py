@@ -1,0 +1,80 @@
+"""The `stowline` command. Exit status: 0 solved, 1 no feasible answer, 2 bad input or usage."""
+
+import argparse
+import logging
+import os
+import sys
+from collections.abc import Sequence
+
+from stowline.core.errors import StowlineError, TrainingError
+
+COMMANDS = {
+    "solve": "answer instances with a policy or a rule",
+    "train": "train a policy with PPO",
+    "evaluate": "compare a policy with every rule and the reference",
+}
+INTERRUPTED, BROKEN_PIPE = 130, 141
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    # Solving uses one core, and training runs its own threads. This must precede NumPy's import.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    log, handler = logging.getLogger("stowline"), logging.StreamHandler()
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    try:
+        return _run(list(sys.argv[1:] if argv is None else argv))
+    except StowlineError as error:
+        print(f"stowline: error: {error}", file=sys.stderr)
+        return 1 if isinstance(error, TrainingError) else 2
+    except MemoryError:
+        print("stowline: error: these inputs and settings need more memory", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except BrokenPipeError:  # as in `stowline solve ... | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return BROKEN_PIPE
+    finally:
+        log.removeHandler(handler)
+
+
+def _run(argv: list[str]) -> int:
+    """The command and the problem come first, since the other options depend on both."""
+    head = _top_parser().parse_args(argv[:2])
+
+    from stowline import problems
+    from stowline.interfaces import arguments, commands
+
+    problem = problems.get(head.problem)
+    parser = argparse.ArgumentParser(
+        f"stowline {head.command} {problem.name}",
+        description=f"{problem.name}: {problem.summary}",
+        allow_abbrev=False,
+    )
+    getattr(arguments, head.command)(parser, problem)
+    arguments.problem_options(parser, problem)
+    return getattr(commands, head.command)(problem, **vars(parser.parse_intermixed_args(argv[2:])))
+
+
+def _top_parser() -> argparse.ArgumentParser:
+    from stowline.problems import REGISTRY
+
+    parser = argparse.ArgumentParser("stowline", description="Learn logistics decisions with PPO.")
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, text in COMMANDS.items():
+        more = f"The options depend on the problem: see stowline {name} PROBLEM --help."
+        command = commands.add_parser(name, help=text, description=text, epilog=more)
+        command.add_argument("problem", metavar="PROBLEM", help=", ".join(REGISTRY))
+    return parser
+
+
+class _Version(argparse.Action):
+    """Package metadata is slow to import, so it is read only when asked for."""
+
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from importlib.metadata import version
+
+        print(f"stowline {version('stowline')}")
+        parser.exit()

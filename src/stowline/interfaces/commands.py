@@ -1,0 +1,122 @@
+"""What each command does with its parsed arguments. Each returns the exit status."""
+
+import json
+import logging
+import sys
+from pathlib import Path
+from typing import Any
+
+from stowline.core.errors import InputError, require
+from stowline.core.files import check_writable, write_atomic
+from stowline.core.problem import Problem, Result
+from stowline.interfaces import api, arguments
+from stowline.policy.file import FILE_NAME
+
+log = logging.getLogger("stowline")
+
+PLOTTED = 12
+PICTURES = (".png", ".svg", ".pdf")
+SHOWN_CHARACTERS = 400  # of a solution, in the terminal
+
+
+def solve(
+    problem: Problem, files: list[Path], out: Path | None, plot: Path | None, **given: Any
+) -> int:
+    as_json = given.pop("json")
+    options = {
+        key: given.pop(key) for key in problem.options_type.__struct_fields__ if key in given
+    }
+    instances = api.read(problem, files, **options)
+    inputs = _inputs(files, given["policy"], options)
+    if out:
+        _check_output(out, (*problem.formats, ".json"), inputs)
+        if out.suffix.lower() not in (".csv", ".json") and len(instances) > 1:
+            raise InputError(f"a {out.suffix} file holds one solution; use .csv or .json", out)
+    if plot:
+        require("report", "matplotlib")
+        _check_output(plot, PICTURES, inputs)
+
+    solved = []
+    for instance, result in zip(instances, api.solve_all(problem, instances, **given), strict=True):
+        solved.append((instance, result))
+        print(
+            _json(result) if as_json else _line(result, len(instances) == 1 and not out), flush=True
+        )
+
+    if out and out.suffix.lower() == ".json":
+        write_atomic(out, "".join(f"{_json(result)}\n" for _, result in solved))
+    elif out and any(result.feasible for _, result in solved):
+        write_atomic(out, problem.export(out.suffix.lower(), solved))
+    if plot:
+        from stowline.reporting import figures
+
+        picture = figures.solutions(problem, solved[:PLOTTED])
+        write_atomic(plot, figures.render(picture, plot.suffix[1:].lower()))
+    return 0 if all(result.feasible for _, result in solved) else 1
+
+
+def train(problem: Problem, files: list[Path], settings: list[str] | None, **given: Any) -> int:
+    try:
+        api.train(problem, files or None, settings=arguments.settings(settings), **given)
+    except KeyboardInterrupt:
+        log.warning("Stopped. Run the same command with --resume to go on.")
+        raise
+    print(given["out"] / FILE_NAME)
+    return 0
+
+
+def evaluate(problem: Problem, files: list[Path], settings: list[str] | None, **given: Any) -> int:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+
+    from stowline.reporting import wording
+
+    as_json = given.pop("json")
+    if given["report"]:
+        _check_output(given["report"], (".html", ".htm"), _inputs(files, given["policy"], {}))
+    comparison = api.evaluate(
+        problem, files or None, settings=arguments.settings(settings), **given
+    )
+    if as_json:
+        print(json.dumps(comparison.to_dict(), allow_nan=False))
+    else:
+        header, rows = wording.table(comparison)
+        table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+        for at, name in enumerate(header):
+            table.add_column(name, justify="right" if at else "left")
+        for row in rows:
+            table.add_row(*row)
+        console = Console(markup=False, highlight=False, width=None if sys.stdout.isatty() else 110)
+        findings = "\n".join(wording.findings(comparison))
+        console.print(wording.title(comparison), table, findings, f"\n{wording.LEGEND}", sep="\n")
+    if given["report"]:
+        log.info("Wrote %s", given["report"])
+    return 0
+
+
+def _inputs(files: list[Path], policy: Path | None, options: dict[str, Any]) -> list[Path]:
+    return [*files, *map(Path, options.values()), *([policy] if policy else [])]
+
+
+def _check_output(path: Path, suffixes: tuple[str, ...], inputs: list[Path]) -> None:
+    check_writable(path, inputs)
+    if path.suffix.lower() not in suffixes:
+        raise InputError(f"the name must end in one of {', '.join(suffixes)}", path)
+
+
+def _json(result: Result) -> str:
+    return json.dumps(vars(result) | {"seconds": round(result.seconds, 6)}, allow_nan=False)
+
+
+def _line(result: Result, with_solution: bool) -> str:
+    how = f"({result.method}, {result.seconds:.3f} s)"
+    if not result.feasible:
+        return f"{result.instance}: not solved, {result.reason} {how}"
+    line = f"{result.instance}: cost {result.cost:.10g}{', optimal' * result.optimal} {how}"
+    if not with_solution:
+        return line
+    text = json.dumps(result.solution, ensure_ascii=False)
+    if len(text) > SHOWN_CHARACTERS:
+        text = f"{text[:SHOWN_CHARACTERS]} ... (--out or --json gives all of it)"
+    return f"{line}\n{text}"

@@ -1,0 +1,70 @@
+"""Turning what a caller passes (names, paths, arrays, frames) into problems, instances and policies."""
+
+import functools
+from collections.abc import Mapping
+from os import PathLike, fspath
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from stowline import problems
+from stowline.core.errors import InputError
+from stowline.core.problem import Instance, Problem
+from stowline.core.settings import parse
+from stowline.policy.file import Policy
+
+FilePath = str | PathLike
+
+
+def problem_of(problem: str | Problem) -> Problem:
+    return problem if isinstance(problem, Problem) else problems.get(problem)
+
+
+def instances_of(problem: Problem, source: Any, options: Mapping[str, Any]) -> list[Instance]:
+    """`source` is a path, an array, a data frame, an instance, or a list of those."""
+    if source is None:
+        if options:
+            raise InputError(f"{', '.join(options)} only applies to files, and none was given")
+        return []
+    settings = parse(problem.options_type, builtin(options))
+    instances: list[Instance] = []
+    for item in source if _is_collection(source) else [source]:
+        if isinstance(item, str | PathLike):
+            instances += problem.read(Path(item), settings)
+        else:
+            instances.append(problem.convert(item, settings))
+    if not instances:
+        raise InputError("the list of instances is empty")
+    return instances
+
+
+def policy_of(problem: Problem, policy: Policy | FilePath | None) -> Policy:
+    if policy is None:
+        return _shipped(problem.shipped_policy)
+    loaded = policy if isinstance(policy, Policy) else Policy.load(policy)
+    loaded.check(problem, None if isinstance(policy, Policy) else policy)
+    return loaded
+
+
+def builtin(value: Any) -> Any:
+    """Paths and NumPy values as the plain ones that settings are made of."""
+    if isinstance(value, Mapping):
+        return {key: builtin(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [builtin(item) for item in value]
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    return fspath(value) if isinstance(value, PathLike) else value
+
+
+def _is_collection(source: Any) -> bool:
+    """A list of rows of numbers is one array; any other list holds several sources."""
+    if not isinstance(source, list | tuple):
+        return False
+    if not source or not isinstance(source[0], list | tuple | np.ndarray):
+        return True
+    return any(isinstance(cell, list | tuple | np.ndarray) for cell in source[0])
+
+
+_shipped = functools.cache(Policy.load)

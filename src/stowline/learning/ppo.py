@@ -1,0 +1,178 @@
+"""Proximal policy optimisation (Schulman and others 2017): collect, estimate, improve."""
+
+from collections.abc import Callable
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from stowline.core.env import Env
+from stowline.core.errors import TrainingError
+from stowline.core.kernels import clock
+from stowline.core.rng import stream
+from stowline.learning import advantages
+from stowline.learning.config import PPO, Config, Progress, scheduled
+from stowline.learning.model import Model, Spread
+from stowline.learning.rollouts import Collector, Memory
+from stowline.policy.archive import prefixed
+from stowline.policy.ops import Tensor
+
+LOSS_METRICS = ("policy_loss", "value_loss", "entropy", "approx_kl", "clipped_share")
+MASKED = -1e30  # finite, so that a masked action's 0 × log 0 is 0 and not NaN
+SMALLEST_SHARE = 32  # samples; a thread given fewer costs more than it saves
+
+
+class Batch(NamedTuple):
+    """Samples to learn from, one a row."""
+
+    obs: np.ndarray
+    mask: np.ndarray
+    action: np.ndarray
+    log_prob: np.ndarray
+    advantage: np.ndarray
+    target: np.ndarray  # for the critic
+
+
+def loss(model: Model, batch: Batch, ppo: PPO, entropy_weight: float) -> tuple[Tensor, Tensor]:
+    """The loss, and the `LOSS_METRICS`, each summed over the batch."""
+    ops = model.ops
+    logits, value = model.forward(batch.obs, batch.mask, critic=ppo.advantage == "gae")
+    illegal = torch.from_numpy(~batch.mask).to(ops.device)
+    log_probs = logits.masked_fill(illegal, MASKED).log_softmax(1)
+    action = torch.from_numpy(batch.action[:, None]).to(ops.device)
+    log_ratio = log_probs.gather(1, action)[:, 0] - ops.tensor(batch.log_prob)
+    ratio, advantage = log_ratio.exp(), ops.tensor(batch.advantage)
+    clipped = ratio.clamp(1 - ppo.clip, 1 + ppo.clip)
+
+    policy_loss = -torch.minimum(ratio * advantage, clipped * advantage).sum()
+    entropy = -(log_probs.exp() * log_probs).sum()
+    value_loss = torch.zeros_like(entropy)
+    if value is not None:
+        value_loss = (value - ops.tensor(batch.target)).square().sum()
+    with torch.no_grad():
+        drift = ((ratio - 1 - log_ratio).sum(), (clipped != ratio).sum())
+        metrics = torch.stack([policy_loss, value_loss, entropy, *drift])
+    return policy_loss + ppo.value_weight * value_loss - entropy_weight * entropy, metrics
+
+
+class Learner:
+    """Everything that training changes. Each thread owns a share of the environments."""
+
+    def __init__(self, config: Config, model: Model, make_env: Callable[[int, int], Env]):
+        """`make_env` takes a size and a seed."""
+        self.config, self.ppo, self.model = config, config.ppo, model
+        ppo, teams = self.ppo, config.ppo.envs // config.ppo.team
+        threads = min(config.threads, teams)
+        shares = list(pairwise(teams * at // threads * ppo.team for at in range(threads + 1)))
+        seeds = stream(config.seed, "training").integers(2**62, size=threads).tolist()
+        envs = [make_env(b - a, seed) for (a, b), seed in zip(shares, seeds, strict=True)]
+        self.memory = Memory.allocate(envs[0], ppo.memory // ppo.envs, ppo.envs)
+        self.collectors = [
+            Collector(env, model, self.memory.columns(*share), ppo)
+            for env, share in zip(envs, shares, strict=True)
+        ]
+        self.scale = advantages.RewardScale(ppo.envs)
+        self.adam = torch.optim.Adam([model.flat], eps=ppo.adam_epsilon, fused=True)
+        # A step without a gradient changes nothing, but makes the state that checkpoints hold.
+        model.flat.grad = torch.zeros_like(model.flat)
+        self.adam.step()
+        self.adam.state[model.flat]["step"].zero_()
+
+    def update(self, progress: Progress, spread: Spread) -> tuple[Progress, dict[str, float]]:
+        """One rollout and its epochs. The progress that comes back has the old `seconds`."""
+        ppo, seed, started = self.ppo, self.config.seed, clock()
+        learning_rate = scheduled(ppo.learning_rate, progress, self.config.budget)
+        entropy_weight = scheduled(ppo.entropy, progress, self.config.budget)
+        self.adam.param_groups[0]["lr"] = learning_rate
+
+        def collect(at: int) -> list[float]:
+            return self.collectors[at].collect(stream(seed, "actions", progress.updates, at))
+
+        returns = np.concatenate(spread(collect, range(len(self.collectors))))
+        collected = clock()
+
+        batch, played = self._estimate(), np.flatnonzero(self.memory.played)
+        rng, sums = stream(seed, "minibatches", progress.updates), np.zeros(len(LOSS_METRICS))
+        for _ in range(ppo.epochs):
+            for rows in np.array_split(rng.permutation(played), -(-len(played) // ppo.minibatch)):
+                sums += self._improve(batch, rows, entropy_weight, spread)
+
+        metrics = dict(zip(LOSS_METRICS, sums / (ppo.epochs * len(played)), strict=True)) | {
+            "reward": returns.mean() if len(returns) else np.nan,
+            "learning_rate": learning_rate,
+            "entropy_weight": entropy_weight,
+            "collect_seconds": collected - started,
+            "learn_seconds": clock() - collected,
+        }
+        steps, episodes = progress.steps + len(played), progress.episodes + len(returns)
+        return Progress(progress.updates + 1, steps, episodes, progress.seconds), metrics
+
+    def _estimate(self) -> Batch:
+        memory, ppo = self.memory, self.ppo
+        reward = memory.reward
+        if ppo.normalise_rewards:
+            reward = reward / self.scale.update(reward, memory.ended, ppo.discount)
+        if ppo.advantage == "gae":
+            advantage = advantages.gae(
+                reward, memory.value, memory.bootstrap, memory.ended, ppo.discount, ppo.gae_lambda
+            )
+        else:
+            advantage = advantages.paired(
+                reward, memory.event, memory.account, memory.ended.any(0), ppo.group, ppo.discount
+            )
+        arrays = (*memory[:4], advantage, advantage + memory.value)
+        return Batch(*(array.reshape(ppo.memory, *array.shape[2:]) for array in arrays))
+
+    def _improve(
+        self, batch: Batch, rows: np.ndarray, entropy_weight: float, spread: Spread
+    ) -> np.ndarray:
+        """One gradient step, its samples split among the threads."""
+        advantage = batch.advantage[rows]
+        if self.ppo.normalise_advantages:
+            advantage = advantages.standardise(advantage)
+
+        def differentiate(share: slice) -> tuple[Tensor, Tensor]:
+            samples = Batch(*(array[rows[share]] for array in batch))
+            samples = samples._replace(advantage=advantage[share])
+            total, metrics = loss(self.model, samples, self.ppo, entropy_weight)
+            return self.model.gradient(total / len(rows)), metrics
+
+        threads = max(1, min(self.config.threads, len(rows) // SMALLEST_SHARE))
+        shares = (slice(at, None, threads) for at in range(threads))
+        (gradient, metrics), *others = spread(differentiate, shares)
+        for other_gradient, other_metrics in others:
+            gradient += other_gradient
+            metrics += other_metrics
+        norm, sums = float(gradient.dot(gradient)) ** 0.5, self.model.ops.numpy(metrics)
+        if not np.isfinite(norm + sums.sum()):
+            raise TrainingError("the loss is no longer finite; try a lower ppo.learning_rate")
+        if 0 < self.ppo.max_grad_norm < norm:
+            gradient *= self.ppo.max_grad_norm / norm
+        self.model.flat.grad = gradient
+        self.adam.step()
+        return sums
+
+    def state(self) -> dict[str, np.ndarray]:
+        return {name: self.model.ops.numpy(tensor) for name, tensor in self._tensors().items()} | (
+            self._arrays()
+        )
+
+    def restore(self, state: dict[str, np.ndarray]) -> None:
+        for name, tensor in self._tensors().items():
+            tensor.copy_(torch.from_numpy(state[name]).view(tensor.shape))
+        for name, array in self._arrays().items():
+            array[...] = state[name]
+
+    def _tensors(self) -> dict[str, Tensor]:
+        adam = self.adam.state[self.model.flat]
+        return {
+            "weights": self.model.flat,
+            **prefixed("adam", {k: v.view(-1) for k, v in adam.items()}),
+        }
+
+    def _arrays(self) -> dict[str, np.ndarray]:
+        arrays = {"scale/moments": self.scale.moments, "scale/returns": self.scale.returns}
+        for at, collector in enumerate(self.collectors):
+            arrays |= prefixed(f"env{at}", collector.env.arrays() | {"returns": collector.returns})
+        return arrays

@@ -1,0 +1,197 @@
+"""A training run: PPO until the budget ends, with evaluations, checkpoints and the best policy."""
+
+import math
+import signal
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from stowline.core.env import Env
+from stowline.core.kernels import clock
+from stowline.core.problem import Instance, Problem
+from stowline.core.rng import stream
+from stowline.core.settings import parse, plain
+from stowline.learning import folder as files
+from stowline.learning.config import Config, Progress
+from stowline.learning.display import display
+from stowline.learning.model import Model, Spread, threads
+from stowline.learning.ppo import Learner
+from stowline.learning.validation import Validation
+from stowline.policy.file import Part, Policy, Record, fingerprint
+
+CHECKPOINT_SECONDS = 20
+CURVE_POINTS = 200  # evaluations kept in the policy file
+
+Callback = Callable[[Mapping[str, float]], bool | None]
+
+
+class Job(NamedTuple):
+    """What to train."""
+
+    problem: Problem
+    config: Config
+    part: str
+    instances: Sequence[Instance]  # none: the problem's generator
+    command: str
+    start: Policy | None = None  # its weights for this part, if any, and all its other parts
+
+
+class Run:
+    def __init__(self, job: Job, folder: Path, device: str, checkpoint: files.Checkpoint | None):
+        self.job, self.folder = job, folder
+        problem, config = job.problem, job.config
+        settings, training = parse(problem.settings_type, config.problem), job.instances
+        if training:
+            settings, training, fixed = problem.prepare(settings, training)
+            fixed = fixed[:: math.ceil(len(fixed) / config.evaluation.instances)]
+        else:
+            fixed = problem.generate(settings, config.evaluation.instances, stream(0, "validation"))
+        self.settings = settings
+
+        def make_env(size: int, seed: int) -> Env:
+            return problem.env(settings, size, seed, training)
+
+        space = make_env(1, 0).space
+        start = checkpoint.best if checkpoint else job.start
+        earlier = start.parts.get(job.part) if start else None
+        if earlier:
+            earlier.check(space)
+            config.network.check(space, earlier.weights)
+        weights = (
+            earlier.weights
+            if earlier
+            else config.network.initial(space, stream(config.seed, "weights"))
+        )
+        self.learner = Learner(config, Model(config.network, weights, device), make_env)
+        self.validation = Validation(problem, settings, fixed)
+
+        self.inputs = [fingerprint(instance) for instance in job.instances]
+        record = Record(
+            config.network,
+            space.actions,
+            space.features,
+            plain(config) | {"problem": plain(settings)},
+            commands=(*(earlier.record.commands if earlier else ()), job.command),
+            trained_on=frozenset(self.inputs) | (earlier.record.trained_on if earlier else set()),
+        )
+        self.others = (
+            {name: it for name, it in start.parts.items() if name != job.part} if start else {}
+        )
+        self.best, self.progress = Part(record, weights), Progress()
+        self.history: list[dict[str, float]] = []
+        if earlier:
+            self.learner.scale.moments[:] = earlier.record.reward_scale
+        if checkpoint and earlier:
+            self.learner.restore(checkpoint.learner)
+            self.progress, self.history = checkpoint.progress, checkpoint.history
+            self._keep(
+                weights, earlier.record.steps, earlier.record.episodes, earlier.record.reward_scale
+            )
+
+    def go(self, quiet: bool, callback: Callback | None) -> Policy:
+        """Ctrl-C finishes the update, saves, and then raises `KeyboardInterrupt`."""
+        config = self.job.config
+        first_step = self.progress.steps + 1 if self.history else 0
+        with (
+            threads(config.threads) as spread,
+            display(self.folder / files.BOARD, first_step, quiet) as show,
+            _deferred_interrupt() as interrupted,
+        ):
+            origin, saved = clock() - self.progress.seconds, -math.inf
+            stopped = False
+            while not (self.history and (config.budget.used(self.progress) >= 1 or stopped)):
+                row = self._advance(spread, origin)
+                show(row, config.budget.used(self.progress))
+                stopped = bool("test/reward" in row and callback and callback(row))
+                stopped |= interrupted.is_set()
+                if clock() - saved >= CHECKPOINT_SECONDS:
+                    self._save()
+                    saved = clock()
+            policy = self._save()
+        if interrupted.is_set():
+            raise KeyboardInterrupt
+        return policy
+
+    def _advance(self, spread: Spread, origin: float) -> dict[str, float]:
+        """One update, and an evaluation when one is due. The very first call only evaluates."""
+        before, config = self.progress, self.job.config
+        row: dict[str, float] = {}
+        if self.history:
+            self.progress, metrics = self.learner.update(before, spread)
+            row = {f"train/{name}": float(value) for name, value in metrics.items()}
+        self.progress = self.progress._replace(seconds=clock() - origin)
+        every, unit = config.evaluation.every, config.evaluation.unit
+        due = getattr(self.progress, unit) // every > getattr(before, unit) // every
+        if due or not self.history or config.budget.used(self.progress) >= 1:
+            metrics = self.validation.measure(self.learner.model, spread)
+            row |= {f"test/{name}": value for name, value in metrics.items()}
+            # A tie goes to the later weights: a small set is soon solved while learning goes on.
+            if metrics["reward"] >= max(
+                (r["test/reward"] for r in self._tests()), default=-math.inf
+            ):
+                count, mean, variance = self.learner.scale.moments.tolist()
+                weights, (_, steps, episodes, _) = self.learner.model.export(), self.progress
+                self._keep(weights, steps, episodes, (count, mean, variance))
+        self.history.append(self.progress._asdict() | row)
+        return self.history[-1]
+
+    def _tests(self) -> list[dict[str, float]]:
+        return [row for row in self.history if "test/reward" in row]
+
+    def _keep(
+        self, weights: dict, steps: int, episodes: int, scale: tuple[float, float, float]
+    ) -> None:
+        record = msgspec.structs.replace(
+            self.best.record, steps=steps, episodes=episodes, reward_scale=scale
+        )
+        self.best = Part(record, weights)
+
+    def _save(self) -> Policy:
+        job, tests = self.job, self._tests()
+        tests = tests[::-1][:: math.ceil(len(tests) / CURVE_POINTS)][::-1]
+        names = [name for name in tests[-1] if not name.startswith("train/")]
+        curve = {
+            name: [float(f"{row[name]:.6g}") for row in tests]
+            for name in names
+            if all(math.isfinite(row.get(name, math.nan)) for row in tests)
+        }
+        record = msgspec.structs.replace(
+            self.best.record, seconds=self.progress.seconds, curve=curve
+        )
+        parts = self.others | {job.part: Part(record, self.best.weights)}
+        policy = Policy(job.problem.name, job.problem.feature_version, parts)
+        state = self.learner.state()
+        files.save(
+            self.folder,
+            files.Checkpoint(
+                job.config, job.part, self.inputs, self.progress, self.history, policy, state
+            ),
+        )
+        return policy
+
+
+@contextmanager
+def _deferred_interrupt() -> Iterator[threading.Event]:
+    """The first Ctrl-C or SIGTERM only sets the event; a second one acts as usual."""
+    event = threading.Event()
+    if threading.current_thread() is not threading.main_thread():
+        yield event
+        return
+
+    def restore() -> None:
+        for number, handler in usual.items():
+            signal.signal(number, handler)
+
+    def defer(*_: object) -> None:
+        event.set()
+        restore()
+
+    usual = {number: signal.signal(number, defer) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield event
+    finally:
+        restore()

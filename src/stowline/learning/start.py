@@ -1,0 +1,74 @@
+"""Starting a run, or resuming one that matches what is asked for."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from stowline.core.errors import InputError
+from stowline.core.problem import Instance, Problem
+from stowline.core.settings import plain
+from stowline.learning import config as configs
+from stowline.learning import folder as files
+from stowline.learning.run import Callback, Job, Run
+from stowline.policy.file import Policy, fingerprint
+
+
+class Request(NamedTuple):
+    """What a user asked for. Anything left out comes from the run, `start` or the preset."""
+
+    problem: Problem
+    out: Path
+    command: str
+    settings: Mapping[str, Any]
+    instances: Sequence[Instance] = ()
+    part: str | None = None
+    start: Policy | None = None
+    resume: bool = False
+    device: str = "cpu"
+
+
+def train(request: Request, quiet: bool = False, callback: Callback | None = None) -> Policy:
+    # A mistake in the settings is reported before the folder is made.
+    job = None if request.resume else _new(request)
+    with files.claim(request.out, request.resume):
+        checkpoint = files.load(request.out)
+        job = _resumed(request, checkpoint) if checkpoint else job or _new(request)
+        return Run(job, request.out, request.device, checkpoint).go(quiet, callback)
+
+
+def _new(request: Request) -> Job:
+    problem, start = request.problem, request.start
+    part = request.part or problem.parts[0]
+    if start and part in start.parts and "preset" not in request.settings:
+        base = dict(start.parts[part].record.config)
+        del base["threads"], base["budget"], base["seed"]
+    else:
+        name = request.settings.get("preset", "default" if part == problem.parts[0] else part)
+        base = {**configs.preset(problem, str(name)), "preset": name}
+    config = configs.build(problem, base, request.settings)
+    return Job(problem, config, part, request.instances, request.command, start)
+
+
+def _resumed(request: Request, checkpoint: files.Checkpoint) -> Job:
+    problem, recorded = request.problem, plain(checkpoint.config)
+    checkpoint.best.check(problem, request.out)
+    if [fingerprint(instance) for instance in request.instances] != checkpoint.inputs:
+        used = (
+            "other files; name the same ones"
+            if checkpoint.inputs
+            else "the generator, not on files"
+        )
+        raise InputError(f"this run trains on {used}", request.out)
+    config = configs.build(problem, recorded, request.settings)
+    if changes := sorted(_changes(recorded, plain(config))):
+        cause = f"only the budget may change on resuming, not {', '.join(changes)}"
+        raise InputError(f"{cause}; to go on differently, start a new run with --init", request.out)
+    return Job(problem, config, checkpoint.part, request.instances, request.command)
+
+
+def _changes(old: Any, new: Any, path: str = "") -> Iterator[str]:
+    if isinstance(old, dict) and isinstance(new, dict):
+        for key in new.keys() - {"budget"}:
+            yield from _changes(old.get(key), new[key], f"{path}{key}.")
+    elif old != new:
+        yield f"{path[:-1]} (it was {old})"

@@ -1,0 +1,1 @@
+"""Networks, the policy file and decoding. Nothing here needs torch."""

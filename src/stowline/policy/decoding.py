@@ -1,0 +1,194 @@
+"""From scores to solutions: a greedy pass, sampled runs, or a beam."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from stowline.core.env import Agent, Env, Rule
+from stowline.core.errors import InputError, StowlineError
+from stowline.core.kernels import clock, kernel
+from stowline.core.problem import Answer, Instance, Problem, Search
+from stowline.core.rng import stream
+
+BATCH = 512  # instances played at once
+BATCH_CELLS = 2_000_000  # and the most that their sizes may add up to
+MAX_WIDTH = 4096
+BRANCHES = 3  # actions tried from each state that a beam keeps
+
+Watcher = Callable[[Env, np.ndarray, np.ndarray], None]
+
+
+class Episodes(NamedTuple):
+    returns: np.ndarray
+    decisions: np.ndarray
+
+
+class DeadEnd(StowlineError):
+    """An unfinished episode has no legal action, or no score: a fault in the problem's code."""
+
+    def __init__(self) -> None:
+        super().__init__("an unfinished episode has no legal action with a finite score")
+
+
+def log_softmax(scores: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """Log-probabilities over the legal actions; -inf for the others."""
+    if not mask.any(1).all():
+        raise DeadEnd
+    scores = np.where(mask, scores, -np.inf)
+    scores -= scores.max(1, keepdims=True)
+    return scores - np.log(np.exp(scores).sum(1, keepdims=True))
+
+
+def play(
+    env: Env, rule: Rule, deadline: float = math.inf, watch: Watcher | None = None
+) -> Episodes:
+    """Take the best legal action until every episode ends, or until the deadline."""
+    episodes = Episodes(np.zeros(env.size), np.zeros(env.size, np.int64))
+    actions = np.zeros(env.size, np.int64)
+    _, mask, reward, terminated, truncated, *_ = env.buffers
+    running = int((~env.done).sum())
+    while running and clock() < deadline:
+        scores = rule(env)
+        if not _choose(scores, mask, terminated, truncated, actions, episodes.decisions):
+            raise DeadEnd
+        if watch:
+            watch(env, scores, actions)
+        env.step(actions)
+        running = _collect(reward, terminated, truncated, episodes.returns)
+    return episodes
+
+
+def batches(instances: Sequence[Instance]) -> Iterator[list[int]]:
+    """Indices of instances that can be played side by side."""
+    alike: dict[Hashable, list[int]] = defaultdict(list)
+    for index, instance in enumerate(instances):
+        alike[instance.shape].append(index)
+    for indices in alike.values():
+        size = max(1, min(BATCH, BATCH_CELLS // instances[indices[0]].size))
+        yield from (indices[at : at + size] for at in range(0, len(indices), size))
+
+
+def single_pass(
+    problem: Problem, instances: Sequence[Instance], agent: Agent, seed: int
+) -> list[Answer]:
+    """The agent's greedy answer to each instance: no search and no fallback."""
+    answers = {
+        index: answer
+        for index, instance in enumerate(instances)
+        if (answer := problem.shortcut(instance, agent))
+    }
+    rest = [index for index in range(len(instances)) if index not in answers]
+    for number, batch in enumerate(batches([instances[index] for index in rest])):
+        chosen = [instances[rest[at]] for at in batch]
+        env = problem.env(agent.settings, len(chosen), seed + (number << 32), chosen)
+        env.reset(np.arange(env.size), np.arange(env.size))
+        decisions = play(env, agent.scores).decisions
+        for row, at in enumerate(batch):
+            solution = problem.solution(chosen[row], env, row)
+            answers[rest[at]] = Answer(solution, agent.name, int(decisions[row]))
+    return [answers[index] for index in range(len(instances))]
+
+
+def decode(problem: Problem, instance: Instance, agent: Agent, search: Search) -> Answer:
+    """The greedy pass, then sampling or a beam: once at a fixed width, or wider and wider."""
+    if problem.online:
+        raise InputError(
+            f"{problem.name} is decided online: it cannot keep the best of several runs"
+        )
+    method = _sample if search.decoder == "sample" else _beam
+    widest = max(1, min(MAX_WIDTH, BATCH_CELLS // instance.size))
+    if search.width and search.width > widest:
+        raise InputError(f"the width is limited to {widest} for an instance of this size")
+    best, record = Answer(None, agent.name), -math.inf
+    width, attempt = 1, 0
+    while True:
+        started = clock()
+        env = problem.env(agent.settings, width, search.seed + (attempt << 32), [instance])
+        env.reset(np.arange(width), np.zeros(width, np.int64))
+        # Only an environment that always holds a whole solution may cut its first pass short.
+        deadline = search.deadline if attempt or env.anytime else math.inf
+        returns = (method if attempt else _greedy)(env, agent.scores, deadline)
+        returns[~(env.buffers.terminated | env.anytime)] = -math.inf
+        row = int(returns.argmax())
+        if attempt == 0 or returns[row] > record + 1e-9:
+            name = f"{agent.name}, {search.decoder or 'beam'} of {width}" if attempt else agent.name
+            if not env.done[row]:
+                name += ", stopped at the time limit"
+            best, record = Answer(problem.solution(instance, env, row), name), returns[row]
+        now = clock()
+        if now >= search.deadline or (attempt and (search.width or width == widest)):
+            return best
+        # Time grows no faster than width, so a round of this width ends by the deadline.
+        affordable = width * (search.deadline - now) / (now - started)
+        width = search.width or int(min(widest, 8 * width, max(2 * BRANCHES, affordable)))
+        attempt += 1
+
+
+def _greedy(env: Env, rule: Rule, deadline: float) -> np.ndarray:
+    return play(env, rule, deadline).returns
+
+
+def _sample(env: Env, rule: Rule, deadline: float) -> np.ndarray:
+    rng = stream(env.seed, "sample")
+    # The best score under Gumbel noise is a draw from the softmax.
+    return _greedy(env, lambda env: rule(env) + rng.gumbel(size=env.buffers.mask.shape), deadline)
+
+
+def _beam(env: Env, rule: Rule, deadline: float) -> np.ndarray:
+    """Try the best few actions from the states with the best return so far, likeliest first."""
+    returns, likelihood = np.zeros(env.size), np.zeros(env.size)
+    alive = np.arange(env.size) == 0
+    while not (done := env.done).all() and clock() < deadline:
+        # A finished episode has one child: itself.
+        mask = np.where(done[:, None], np.arange(len(env.space.actions)) == 0, env.buffers.mask)
+        chances = log_softmax(rule(env), mask)
+        order = np.lexsort((-likelihood, -returns.round(9)))
+        order = order[alive[order]]
+        tried = np.argsort(-chances[order], axis=1, kind="stable")[:, :BRANCHES]
+        rank, branch = np.nonzero(mask[order[:, None], tried])
+        alive = np.arange(env.size) < len(rank)
+        parents = np.resize(order[rank], env.size)
+        actions = np.resize(tried[rank, branch], env.size)
+        env.clone(parents)
+        env.step(actions)
+        returns = returns[parents] + env.buffers.reward
+        likelihood = likelihood[parents] + chances[parents, actions]
+    return returns
+
+
+@kernel
+def _choose(
+    scores: np.ndarray,
+    mask: np.ndarray,
+    terminated: np.ndarray,
+    truncated: np.ndarray,
+    actions: np.ndarray,
+    decisions: np.ndarray,
+) -> bool:
+    """The first best legal action of each unfinished episode. False if one has none."""
+    for row in range(len(actions)):
+        if terminated[row] or truncated[row]:
+            continue
+        best = -np.inf
+        for action in range(mask.shape[1]):
+            if mask[row, action] and scores[row, action] > best:
+                best, actions[row] = scores[row, action], action
+        if best == -np.inf:
+            return False
+        decisions[row] += 1
+    return True
+
+
+@kernel
+def _collect(
+    reward: np.ndarray, terminated: np.ndarray, truncated: np.ndarray, returns: np.ndarray
+) -> int:
+    """Add up the rewards, and count the episodes that go on."""
+    running = 0
+    for row in range(len(returns)):
+        returns[row] += reward[row]
+        running += not (terminated[row] or truncated[row])
+    return running

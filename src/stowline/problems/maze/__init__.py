@@ -1,0 +1,1 @@
+"""Shortest paths on a grid: the test bench of the learner."""

@@ -1,0 +1,60 @@
+"""A maze, and the settings of its generator and environment."""
+
+from dataclasses import dataclass, field
+from typing import Annotated, Literal
+
+import numpy as np
+from msgspec import Meta
+
+from stowline.core.errors import InputError
+from stowline.core.settings import Settings, Share
+
+MAX_SIDE = 4096
+
+Cell = tuple[int, int]  # (x, y): the column and the row, from 0
+
+
+class MazeSettings(Settings, frozen=True):
+    size: Annotated[int, Meta(ge=3, le=256)] = 10
+    obstacles: Annotated[float, Meta(ge=0, le=0.8)] = 0.5
+    steps: Annotated[int, Meta(ge=1, le=100_000)] = 50
+    generator: Literal["thesis", "corridors"] = "thesis"
+    corridor_share: Share = 0.0  # of corridor mazes mixed into training, but not into evaluation
+
+
+@dataclass(frozen=True, eq=False)
+class Maze:
+    """`walls[y, x]` is true where a cell is blocked."""
+
+    walls: np.ndarray = field(repr=False)
+    start: Cell
+    goal: Cell
+    name: str = "maze"
+    steps: int | None = None  # an episode's limit; by default enough to walk every corridor
+
+    def __post_init__(self) -> None:
+        walls = np.ascontiguousarray(self.walls, np.bool_)
+        object.__setattr__(self, "walls", walls)
+        if walls.ndim != 2 or not 0 < min(walls.shape) <= max(walls.shape) <= MAX_SIDE:
+            raise InputError(f"a maze is a grid of at most {MAX_SIDE}×{MAX_SIDE} cells")
+        height, width = walls.shape
+        for role, (x, y) in (("start", self.start), ("goal", self.goal)):
+            if not (0 <= x < width and 0 <= y < height):
+                raise InputError(f"the {role} {x},{y} is outside the {width}×{height} grid")
+            if walls[y, x]:
+                raise InputError(f"the {role} {x},{y} is on an obstacle")
+
+    @property
+    def size(self) -> int:
+        return self.walls.size
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.walls.shape
+
+    @property
+    def step_limit(self) -> int:
+        return self.steps or 4 * (self.size - int(np.count_nonzero(self.walls)))
+
+    def fingerprint(self) -> bytes:
+        return np.array([self.shape, self.start, self.goal]).tobytes() + self.walls.tobytes()

@@ -1,0 +1,33 @@
+"""Training configurations for the maze."""
+
+from typing import Any
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "default": {
+        "problem": {"corridor_share": 0.5},
+        "network": {"kind": "planner"},
+        "ppo": {
+            "envs": 256,
+            "memory": 4096,
+            "minibatch": 1024,
+            "epochs": 1,
+            "learning_rate": 0.02,
+            "entropy": 0.01,
+        },
+        "evaluation": {"every": 50_000, "instances": 1000},
+    },
+    # The thesis's network on 5×5 mazes, with batches that suit a processor.
+    "cnn": {
+        "problem": {"size": 5},
+        "network": {"kind": "cnn"},
+        "ppo": {
+            "envs": 256,
+            "memory": 4096,
+            "minibatch": 512,
+            "epochs": 1,
+            "learning_rate": 2e-3,
+            "entropy": 0.02,
+        },
+        "evaluation": {"every": 100_000, "instances": 1000},
+    },
+}

@@ -1,0 +1,51 @@
+"""What the two TSP environments share: the maps, the partial tours and the rules as actions."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from stowline.core.env import Env, Space
+from stowline.problems.tsp import generator, insertion, maps
+from stowline.problems.tsp.instance import Cities, TspSettings
+from stowline.problems.tsp.tour import RULE_NAMES, Tours, blank_tours, read_out
+
+
+class TourEnv(Env):
+    pool: maps.Maps
+    state: Tours
+
+    def __init__(
+        self,
+        space: Space,
+        window: int,
+        settings: TspSettings,
+        size: int,
+        seed: int,
+        instances: Sequence[Cities],
+    ):
+        super().__init__(space, size, seed, len(instances))
+        self.settings = settings
+        self.rules = np.array([RULE_NAMES.index(name) for name in space.actions])
+        self.ties = np.zeros(maps.NEIGHBOURS, np.int32)
+        if instances:
+            self.pool = maps.stack(instances)
+            self._prepare(np.arange(len(instances)))
+        else:
+            tabulated = settings.cities if settings.cities <= maps.TABULATED else 0
+            self.pool = maps.blank(size, generator.most_cities(settings), tabulated)
+        self.state = blank_tours(size, self.pool.plan.shape[1], len(self.rules), window)
+
+    def order(self, row: int) -> list[int]:
+        """The cities' positions in the user's instance, in visiting order."""
+        slot = self.buffers.instance[row]
+        order = np.empty(self.pool.count[slot], np.int32)
+        read_out(self.state.links[row], self.pool.ends[slot, 0], order)
+        return self.pool.origin[slot, order].tolist()
+
+    def _generate(self, slots: np.ndarray, rng: np.random.Generator) -> None:
+        generator.fill(self.pool, slots, self.settings, rng)
+        self._prepare(slots)
+
+    def _prepare(self, slots: np.ndarray) -> None:
+        maps.prepare(self.pool, slots)
+        insertion.plan(self.pool, slots)

@@ -1,0 +1,104 @@
+"""Which reader an input goes to, and the files that tours are written as."""
+
+import dataclasses
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+from msgspec import Meta
+
+from stowline.core.errors import InputError
+from stowline.core.files import csv_text, read_text
+from stowline.core.problem import Result
+from stowline.core.tables import Sheet, TableOptions
+from stowline.problems.tsp import sheets, tsplib
+from stowline.problems.tsp.instance import Cities
+
+
+class TspOptions(TableOptions, frozen=True):
+    start: Annotated[str | int | None, Meta(description="the id of the first city")] = None
+    end: Annotated[
+        str | int | None, Meta(description="the id of the last city: the route stays open")
+    ] = None
+
+
+def read(path: Path, options: TspOptions) -> list[Cities]:
+    text = read_text(path)
+    try:
+        if tsplib.is_tsplib(text):
+            cities = tsplib.read(text, path)
+        elif text.lstrip().replace(" ", "").replace("\n", "").startswith("[["):
+            cities = _from_json(text, path)
+        else:
+            cities = sheets.read(Sheet.from_text(text, path, options), path.stem)
+        return [_with_ends(cities, options)]
+    except InputError as error:
+        raise error.within(path) from None
+
+
+def convert(data: Any, options: TspOptions) -> Cities:
+    if hasattr(data, "columns"):
+        data = _from_frame(data, options)
+    return _with_ends(data if isinstance(data, Cities) else _from_array(data), options)
+
+
+def export(suffix: str, solved: Sequence[tuple[Cities, Result]]) -> str:
+    if suffix == ".csv":
+        rows = (
+            (result.instance, stop, city)
+            for _, result in solved
+            for stop, city in enumerate(result.solution or (), 1)
+        )
+        return csv_text(("instance", "stop", "id"), rows)
+    return "".join(_tour_text(*each) for each in solved)
+
+
+def _tour_text(cities: Cities, result: Result) -> str:
+    """TSPLIB's nodes are numbers, so cities with names go by their place in the file."""
+    numbered = all(isinstance(city, int) and city >= 0 for city in cities.ids)
+    node = {city: int(city) if numbered else at for at, city in enumerate(cities.ids, 1)}
+    return tsplib.tour_text(cities.name, result.cost or 0, [node[c] for c in result.solution or ()])
+
+
+def _with_ends(cities: Cities, options: TspOptions) -> Cities:
+    if options.start is None and options.end is None:
+        return cities
+    return dataclasses.replace(cities, start=options.start, end=options.end)
+
+
+def _from_json(text: str, path: Path) -> Cities:
+    try:
+        cities = _from_array(json.loads(text))
+    except json.JSONDecodeError as error:
+        raise InputError(error.msg, path, error.lineno) from None
+    except RecursionError:
+        raise InputError("expected a list of rows") from None
+    return dataclasses.replace(cities, ids=range(1, cities.size + 1), name=path.stem)
+
+
+def _from_frame(frame: Any, options: TspOptions) -> Cities:
+    index, columns = list(getattr(frame, "index", ())), list(frame.columns)
+    if len(index) == len(columns) and set(index) == set(columns):
+        return Cities(matrix=frame.loc[columns].to_numpy(), ids=columns)
+    if getattr(getattr(frame, "index", None), "name", None) is not None:
+        frame = frame.reset_index()
+    return sheets.read(Sheet.from_frame(frame, options), "cities")
+
+
+def _from_array(data: Any) -> Cities:
+    """A square array is a matrix, and any other holds points."""
+    try:
+        array = np.asarray(data, float)
+    except (TypeError, ValueError, OverflowError):
+        raise InputError("expected a rectangular array of numbers") from None
+    if array.ndim != 2 or array.shape[0] != array.shape[1]:
+        return Cities(array)
+    if len(array) in (2, 3) and array.diagonal().any():
+        return Cities(array)
+    if len(array) == 2 and array[0, 1] != array[1, 0]:
+        raise InputError(
+            "this 2×2 array could be points or a matrix; use Cities(points=...) or Cities(matrix=...)"
+        )
+    return Cities(matrix=array)

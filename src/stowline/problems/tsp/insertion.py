@@ -1,0 +1,99 @@
+"""Farthest insertion over a whole map: the plan that a partial tour starts from."""
+
+import numpy as np
+
+from stowline.core.kernels import inline_kernel, kernel
+from stowline.problems.tsp.maps import Map, Maps, beyond, distance, map_of
+from stowline.problems.tsp.metrics import MATRIX
+
+INSERTED = -1.0
+BLOCK = 64  # cities whose largest gap is kept together, so that the farthest is quick to find
+
+
+def plan(maps: Maps, slots: np.ndarray) -> None:
+    cities = maps.plan.shape[1]
+    _plan(maps, slots, np.empty(cities, np.int32), np.empty(cities), np.empty(cities // BLOCK + 1))
+
+
+@kernel
+def _plan(
+    maps: Maps, slots: np.ndarray, before: np.ndarray, gaps: np.ndarray, peaks: np.ndarray
+) -> None:
+    for slot in slots:
+        land, after = map_of(maps, slot), maps.plan[slot]
+        first, last = maps.ends[slot, 0], maps.ends[slot, 1]
+        after[first] = before[first] = last
+        after[last] = before[last] = first
+        gaps.fill(np.inf)
+        for end in (first, last):
+            _close_gaps(land, end, np.inf, gaps, peaks)
+        for _ in range(land.size - (1 if first == last else 2)):
+            city = _farthest(land, gaps, peaks)
+            # An open route has no edge from its last city back to its first.
+            left = _cheapest_edge(land, city, -1 if first == last else last, after, before, gaps)
+            right = after[left]
+            after[left] = before[right] = city
+            before[city], after[city] = left, right
+            _close_gaps(land, city, gaps[city], gaps, peaks)
+
+
+@inline_kernel
+def _around(land: Map, city: int, radius: float) -> tuple[int, int]:
+    """A range of city numbers that holds all cities within `radius`."""
+    if land.metric == MATRIX:
+        return 0, land.size
+    low, high = city, city + 1
+    while low > 0 and not beyond(land, city, low - 1, radius):
+        low -= 1
+    while high < land.size and not beyond(land, city, high, radius):
+        high += 1
+    return low, high
+
+
+@kernel
+def _farthest(land: Map, gaps: np.ndarray, peaks: np.ndarray) -> int:
+    block = 0
+    for other in range((land.size - 1) // BLOCK + 1):
+        if peaks[other] > peaks[block]:
+            block = other
+    city = block * BLOCK
+    while gaps[city] < peaks[block]:
+        city += 1
+    return city
+
+
+@kernel
+def _cheapest_edge(
+    land: Map, city: int, last: int, after: np.ndarray, before: np.ndarray, gaps: np.ndarray
+) -> int:
+    """The city after which `city` adds least, among edges that touch a city within three gaps."""
+    best, cheapest = 0, np.inf
+    radius = np.inf if land.metric == MATRIX else 3 * gaps[city]
+    low, high = _around(land, city, radius)
+    for other in range(low, high):
+        if gaps[other] == INSERTED and distance(land, other, city) <= radius:
+            for left in (np.int32(other), before[other]):
+                right = after[left]
+                added = distance(land, left, city) + distance(land, city, right)
+                added -= distance(land, left, right)
+                if added < cheapest and left != last:
+                    best, cheapest = left, added
+    return best
+
+
+@kernel
+def _close_gaps(land: Map, city: int, widest: float, gaps: np.ndarray, peaks: np.ndarray) -> None:
+    """Update each city's gap to the tour, now that `city` is in it."""
+    low, high = _around(land, city, widest)
+    gaps[city] = INSERTED
+    for other in range(low, high):
+        if gaps[other] > 0:
+            gap = distance(land, city, other)
+            if land.metric == MATRIX:
+                gap = min(gap, distance(land, other, city))
+            gaps[other] = min(gaps[other], gap)
+    for block in range(low // BLOCK, (high - 1) // BLOCK + 1):
+        peak = INSERTED
+        for other in range(block * BLOCK, min(land.size, (block + 1) * BLOCK)):
+            peak = max(peak, gaps[other])
+        peaks[block] = peak

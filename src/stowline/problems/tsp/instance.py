@@ -1,0 +1,157 @@
+"""A set of cities, and the settings of its generator and environments."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Annotated, Literal
+
+import numpy as np
+from msgspec import Meta
+
+from stowline.core.errors import InputError
+from stowline.core.settings import Settings, Share
+
+MAX_CITIES = 200_000
+MAX_MATRIX = 5_000
+MAX_VALUE = 1e15  # beyond it, sums of whole numbers are no longer exact
+
+Id = int | str
+
+# The number of coordinates that each metric takes. Upper-case names are TSPLIB's.
+METRICS = {
+    "matrix": 0,
+    "euclidean": 2,
+    "great-circle": 2,
+    "EUC_2D": 2,
+    "EUC_3D": 3,
+    "CEIL_2D": 2,
+    "MAN_2D": 2,
+    "MAN_3D": 3,
+    "MAX_2D": 2,
+    "MAX_3D": 3,
+    "ATT": 2,
+    "GEO": 2,
+    "XRAY1": 3,
+    "XRAY2": 3,
+}
+EARTH_RADIUS_KM = 6371.0088
+
+RuleName = Literal[
+    "nn", "nn-2nd", "nn-3rd", "nn-4th", "mr", "insertion",
+    "nn2", "nn2-2nd", "nn2-3rd", "nn2-4th", "mr2", "insertion2",
+]  # fmt: skip
+
+
+class TspSettings(Settings, frozen=True):
+    cities: Annotated[int, Meta(ge=2, le=MAX_CITIES)] = 20
+    grid: Annotated[int, Meta(ge=2, le=10_000)] = 10
+    real: bool = False  # real coordinates, instead of the grid's whole ones
+    # Mixed into training, but not into evaluation: real coordinates and up to five times the cities.
+    varied_share: Share = 0.0
+    environment: Literal["extended", "thesis"] = "extended"
+    # The actions; by default all rules in the extended environment and four in the thesis's.
+    heuristics: tuple[RuleName, ...] = ()
+    observation: Literal["planes", "none"] = "planes"  # of the thesis's environment
+
+
+@dataclass(frozen=True, eq=False)
+class Cities:
+    """Points with a metric, or a matrix whose entry [i, j] is the cost from i to j.
+
+    Great-circle and GEO points are (latitude, longitude). With a matrix, `points` only serve
+    pictures. With an `end` other than `start`, the route is open.
+    """
+
+    points: np.ndarray | None = field(default=None, repr=False)
+    matrix: np.ndarray | None = field(default=None, repr=False)
+    metric: str = "euclidean"
+    ids: Sequence[Id] = field(default=(), repr=False)  # by default 0, 1, 2, ...
+    start: Id | None = None
+    end: Id | None = None
+    name: str = "cities"
+
+    def __post_init__(self) -> None:
+        for key in ("points", "matrix"):
+            if getattr(self, key) is not None:
+                object.__setattr__(self, key, _numbers(getattr(self, key), key))
+        if self.matrix is not None:
+            object.__setattr__(self, "metric", "matrix")
+            _check_matrix(self.matrix)
+        else:
+            _check_points(self.points, self.metric)
+        object.__setattr__(self, "ids", np.asarray(self.ids, object).tolist() or range(self.size))
+        if not len(set(self.ids)) == len(self.ids) == self.size:
+            raise InputError(f"{self.size} cities need {self.size} different ids")
+        if self.end is not None and self.start is None:
+            raise InputError("an end needs a start; give --start too")
+        for role, wanted in (("start", self.start), ("end", self.end)):
+            if wanted is not None:
+                found = [city for city in self.ids if str(city) == str(wanted).strip()]
+                if not found:
+                    raise InputError(f"the {role} {wanted!r} is not one of the ids")
+                object.__setattr__(self, role, found[0])
+
+    @property
+    def data(self) -> np.ndarray:
+        """What distances come from."""
+        data = self.points if self.matrix is None else self.matrix
+        assert data is not None
+        return data
+
+    @property
+    def size(self) -> int:
+        return len(self.data)
+
+    @property
+    def shape(self) -> int:
+        return self.size
+
+    @property
+    def is_open(self) -> bool:
+        return self.end is not None and self.end != self.start
+
+    @property
+    def ends(self) -> tuple[int, int]:
+        """The positions of the first and the last city; the same one for a round trip."""
+        first = 0 if self.start is None else self.ids.index(self.start)
+        return first, first if self.end is None else self.ids.index(self.end)
+
+    def fingerprint(self) -> bytes:
+        rows = np.sort(self.data, axis=1) if self.metric == "matrix" else self.data
+        return rows[np.lexsort(rows.T)].tobytes()
+
+
+def _numbers(values: object, what: str) -> np.ndarray:
+    try:
+        array = np.array(values, float, order="C")
+    except (TypeError, ValueError):
+        raise InputError(f"the {what} must be a rectangular array of numbers") from None
+    if what == "matrix" and array.ndim == 2:
+        np.fill_diagonal(array, 0)  # files hold anything there
+    if array.ndim != 2 or not len(array):
+        raise InputError(f"the {what} must have a row for each city")
+    if not (np.abs(array) <= MAX_VALUE).all():
+        row = int(np.argmin((np.abs(array) <= MAX_VALUE).all(1)))
+        raise InputError(f"row {row + 1} of the {what} is not finite, or exceeds {MAX_VALUE:g}")
+    return array
+
+
+def _check_matrix(matrix: np.ndarray) -> None:
+    if matrix.shape[0] != matrix.shape[1]:
+        raise InputError(f"the matrix is {matrix.shape[0]}×{matrix.shape[1]}, not square")
+    if len(matrix) > MAX_MATRIX:
+        raise InputError(f"a matrix is limited to {MAX_MATRIX:,} cities")
+    if matrix.min() < 0:
+        raise InputError(f"row {matrix.min(1).argmin() + 1} of the matrix has a negative distance")
+
+
+def _check_points(points: np.ndarray | None, metric: str) -> None:
+    if points is None:
+        raise InputError("cities need points or a matrix")
+    if not METRICS.get(metric):
+        raise InputError(f"there is no metric {metric!r}; choose from {', '.join(METRICS)}")
+    if points.shape[1] != METRICS[metric] and (metric, points.shape[1]) != ("euclidean", 3):
+        raise InputError(f"{metric} points have {METRICS[metric]} columns, not {points.shape[1]}")
+    if len(points) > MAX_CITIES:
+        raise InputError(f"an instance is limited to {MAX_CITIES:,} cities")
+    if metric == "great-circle" and (np.abs(points) > (90, 360)).any():
+        raise InputError("a latitude lies beyond ±90 or a longitude beyond ±360")

@@ -1,0 +1,182 @@
+"""Cities as the kernels see them: distances, neighbour lists and a way to skip far cities.
+
+Large coordinate instances get no matrix. Their cities are renumbered by `reach`, the distance
+from an outlying city. By the triangle inequality, a search around city i may stop as soon as
+`reach` differs from i's by more than the radius, which brings n² scans down to about n^1.5.
+Everywhere else `reach` is zero, and the same scans simply cover all cities.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from stowline.core.kernels import inline_kernel, kernel
+from stowline.problems.tsp.instance import Cities
+from stowline.problems.tsp.metrics import (
+    CODES,
+    EXACT,
+    GREAT_CIRCLE,
+    MATRIX,
+    embed,
+    measure,
+    measure_from,
+)
+
+NEIGHBOURS = 20
+TABULATED = 200  # coordinate instances up to this size get a matrix
+
+# A partial tour grows at both ends: forward from its tail, and backward from its head.
+FORWARD, BACKWARD = range(2)
+
+
+class Maps(NamedTuple):
+    """Instances stacked, and padded to the largest."""
+
+    count: np.ndarray
+    metric: np.ndarray
+    ends: np.ndarray  # (maps, 2): the first and the last city
+    points: np.ndarray  # (maps, cities, 3)
+    matrix: np.ndarray
+    reach: np.ndarray
+    near: np.ndarray  # (maps, 2, cities, neighbours): nearest first, forward and backward
+    plan: np.ndarray  # (maps, cities): each city's successor in the farthest-insertion tour
+    origin: np.ndarray  # each city's position in the user's instance
+
+
+class Map(NamedTuple):
+    """One of `Maps`."""
+
+    size: int
+    metric: int
+    points: np.ndarray
+    matrix: np.ndarray
+    reach: np.ndarray
+    near: np.ndarray
+
+
+def blank(maps: int, cities: int, tabulated: int) -> Maps:
+    return Maps(
+        count=np.full(maps, cities),
+        metric=np.full(maps, EXACT),
+        ends=np.zeros((maps, 2), np.int64),
+        points=np.zeros((maps, cities, 3)),
+        matrix=np.zeros((maps, tabulated, tabulated)),
+        reach=np.zeros((maps, cities)),
+        near=np.zeros((maps, 2, cities, min(NEIGHBOURS, cities - 1)), np.int32),
+        plan=np.zeros((maps, cities), np.int32),
+        origin=np.tile(np.arange(cities, dtype=np.int32), (maps, 1)),
+    )
+
+
+def stack(instances: Sequence[Cities]) -> Maps:
+    """Maps that still need `prepare`."""
+    tabulated = [c.size for c in instances if c.metric == "matrix" or c.size <= TABULATED]
+    maps = blank(len(instances), max(c.size for c in instances), max(tabulated, default=0))
+    for slot, cities in enumerate(instances):
+        count = maps.count[slot] = cities.size
+        maps.metric[slot], maps.ends[slot] = CODES[cities.metric], cities.ends
+        if cities.metric == "matrix":
+            maps.matrix[slot, :count, :count] = cities.data
+        else:
+            maps.points[slot, :count] = embed(cities)
+    return maps
+
+
+def prepare(maps: Maps, slots: np.ndarray) -> None:
+    """Fill in the matrices, reaches and neighbour lists of maps whose points or matrix are set."""
+    for slot in slots[(maps.count[slots] > maps.matrix.shape[1])]:
+        _renumber(maps, slot)
+    _prepare(maps, slots, np.empty(NEIGHBOURS))
+
+
+def full_matrix(cities: Cities) -> np.ndarray:
+    if cities.metric == "matrix":
+        return cities.data
+    matrix, points = np.empty((cities.size, cities.size)), embed(cities)
+    for city, row in enumerate(matrix):
+        measure_from(CODES[cities.metric], points, city, row)
+    return matrix
+
+
+def _renumber(maps: Maps, slot: int) -> None:
+    count, metric = maps.count[slot], maps.metric[slot]
+    points, reach = maps.points[slot, :count], maps.reach[slot, :count]
+    measure_from(metric, points, 0, reach)
+    measure_from(metric, points, reach.argmax(), reach)
+    order = maps.origin[slot, :count] = reach.argsort(kind="stable")
+    points[:], reach[:] = points[order], reach[order]
+    maps.ends[slot] = order.argsort()[maps.ends[slot]]
+
+
+@inline_kernel
+def map_of(maps: Maps, slot: int) -> Map:
+    size = maps.count[slot]
+    metric = MATRIX if size <= maps.matrix.shape[1] else maps.metric[slot]
+    return Map(
+        size, metric, maps.points[slot], maps.matrix[slot], maps.reach[slot], maps.near[slot]
+    )
+
+
+@inline_kernel
+def distance(land: Map, i: int, j: int) -> float:
+    return land.matrix[i, j] if land.metric == MATRIX else measure(land.metric, land.points, i, j)
+
+
+@inline_kernel
+def hop(land: Map, side: int, i: int, j: int) -> float:
+    """The cost of growing the end i, on that side of the tour, to j."""
+    return distance(land, i, j) if side == FORWARD else distance(land, j, i)
+
+
+@inline_kernel
+def beyond(land: Map, i: int, j: int, radius: float) -> bool:
+    """Whether j, and every city numbered past it, is farther from i than `radius`."""
+    # Rounding can break the triangle inequality by one unit.
+    slack = 0.0 if land.metric in (EXACT, GREAT_CIRCLE) else 1.0
+    return abs(land.reach[i] - land.reach[j]) > radius + slack
+
+
+@inline_kernel
+def listed(land: Map) -> int:
+    """The length of a neighbour list."""
+    return min(land.near.shape[2], land.size - 1)
+
+
+@kernel
+def _prepare(maps: Maps, slots: np.ndarray, lengths: np.ndarray) -> None:
+    for slot in slots:
+        land, metric = map_of(maps, slot), maps.metric[slot]
+        if land.metric == MATRIX and metric != MATRIX:
+            for city in range(land.size):
+                measure_from(metric, land.points, city, land.matrix[city, : land.size])
+        for city in range(land.size):
+            for side in range(2 if metric == MATRIX else 1):
+                _list_neighbours(land, side, city, lengths)
+            if metric != MATRIX:
+                for rank in range(listed(land)):
+                    land.near[BACKWARD, city, rank] = land.near[FORWARD, city, rank]
+
+
+@kernel
+def _list_neighbours(land: Map, side: int, city: int, lengths: np.ndarray) -> None:
+    near, room = land.near[side, city], listed(land)
+    found, radius = 0, np.inf
+    for offset in range(1, land.size):
+        inside = False
+        for other in (city - offset, city + offset):
+            if not 0 <= other < land.size or beyond(land, city, other, radius):
+                continue
+            inside = True
+            length = hop(land, side, city, other)
+            if length < radius:
+                at = min(found, room - 1)
+                while at > 0 and lengths[at - 1] > length:
+                    near[at], lengths[at] = near[at - 1], lengths[at - 1]
+                    at -= 1
+                near[at], lengths[at] = other, length
+                found += 1
+                if found >= room:
+                    radius = lengths[room - 1]
+        if not inside or radius == 0:
+            return

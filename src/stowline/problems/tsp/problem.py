@@ -1,0 +1,64 @@
+"""The TSP as a `Problem`."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from stowline.core.env import Agent
+from stowline.core.problem import CONSTRUCTOR, Answer, Problem, Search, Solution
+from stowline.policy.decoding import decode
+from stowline.policy.file import FILE_NAME
+from stowline.problems.tsp import check, exact, files, generator, plot
+from stowline.problems.tsp.env import TourEnv
+from stowline.problems.tsp.extended import ExtendedEnv
+from stowline.problems.tsp.instance import Cities, TspSettings
+from stowline.problems.tsp.presets import PRESETS
+from stowline.problems.tsp.rules import RULES
+from stowline.problems.tsp.thesis import HEURISTICS, ThesisEnv
+
+
+class TspProblem(Problem[Cities]):
+    name = "tsp"
+    summary = "the shortest tour through a set of cities"
+    feature_version = 1
+    settings_type = TspSettings
+    options_type = files.TspOptions
+    presets = PRESETS
+    rules = RULES
+    reference_name = "or-tools"
+    formats = (".csv", ".tour")
+    test_instances = 200
+    shipped_policy = Path(__file__).with_name(FILE_NAME)
+
+    read = staticmethod(files.read)
+    convert = staticmethod(files.convert)
+    export = staticmethod(files.export)
+    generate = staticmethod(generator.generate)
+    check = staticmethod(check.check)
+    plot = staticmethod(plot.plot)
+
+    def env(
+        self, settings: TspSettings, size: int, seed: int, instances: Sequence[Cities] = ()
+    ) -> TourEnv:
+        kind = ThesisEnv if settings.environment == "thesis" else ExtendedEnv
+        return kind(settings, size, seed, instances)
+
+    def solution(self, instance: Cities, env: TourEnv, row: int) -> Solution:
+        return _ids(instance, env.order(row))
+
+    def rivals(self, settings: TspSettings) -> Sequence[str]:
+        if settings.environment == "thesis":
+            return [name for name in settings.heuristics or HEURISTICS if name in RULES]
+        return list(RULES)
+
+    def reference(self, instance: Cities) -> Answer | None:
+        found = exact.cp_sat(instance)
+        return found and Answer(_ids(instance, found[0]), self.reference_name, optimal=found[1])
+
+    def solve(self, instance: Cities, agents: Mapping[str, Agent], search: Search) -> Answer:
+        if instance.size <= exact.TINY:
+            return Answer(_ids(instance, exact.held_karp(instance)), "held-karp", optimal=True)
+        return decode(self, instance, agents[CONSTRUCTOR], search._replace(decoder="beam"))
+
+
+def _ids(cities: Cities, order: Sequence[int]) -> Solution:
+    return [cities.ids[at] for at in order]

@@ -1,0 +1,167 @@
+"""A partial tour, and the rules that propose its next city.
+
+All cities are linked in one cycle. The stretch from the head to the tail is final; the rest is a
+plan for the cities not yet visited. So a tour is whole at every moment.
+"""
+
+from typing import NamedTuple, get_args
+
+import numpy as np
+
+from stowline.core.kernels import inline_kernel, kernel
+from stowline.problems.tsp.instance import RuleName
+from stowline.problems.tsp.maps import BACKWARD, FORWARD, Map, Maps, beyond, hop, listed
+
+# A rule's number is its side × RULES_A_SIDE + its kind. Kinds 0 to 3 are ranks of nearness.
+RULE_NAMES: tuple[str, ...] = get_args(RuleName)
+NEAREST, REGRET, INSERTION, RULES_A_SIDE = 0, 4, 5, 6
+NO_CITY = -1
+TIE = 1e-9  # relative: sums of square roots that are equal differ in their last bits
+
+
+class Tours(NamedTuple):
+    links: np.ndarray  # (episodes, 2, cities): the next city forward, and backward
+    visited: np.ndarray
+    ends: np.ndarray  # (episodes, 2): the tail, which grows forward, and the head
+    left: np.ndarray  # (episodes, 1): how many cities are not visited
+    proposals: np.ndarray  # (episodes, actions, window): what each action would plan
+    gains: np.ndarray  # (episodes, actions): how much shorter that plan is
+    unit: np.ndarray  # the first plan's mean edge
+
+
+class Tour(NamedTuple):
+    """One of `Tours`."""
+
+    links: np.ndarray
+    visited: np.ndarray
+    ends: np.ndarray
+    left: np.ndarray
+
+
+def blank_tours(size: int, cities: int, actions: int = 0, window: int = 0) -> Tours:
+    return Tours(
+        links=np.zeros((size, 2, cities), np.int32),
+        visited=np.zeros((size, cities), np.bool_),
+        ends=np.zeros((size, 2), np.int64),
+        left=np.zeros((size, 1), np.int64),
+        proposals=np.zeros((size, actions, window), np.int32),
+        gains=np.zeros((size, actions)),
+        unit=np.ones(size),
+    )
+
+
+@inline_kernel
+def tour_of(tours: Tours, row: int) -> Tour:
+    return Tour(tours.links[row], tours.visited[row], tours.ends[row], tours.left[row])
+
+
+@kernel
+def start(maps: Maps, slot: int, tour: Tour) -> None:
+    """Only the first city is visited, and the last one of an open route."""
+    first, last = maps.ends[slot, 0], maps.ends[slot, 1]
+    for city in range(maps.count[slot]):
+        join(tour, FORWARD, city, maps.plan[slot, city])
+        tour.visited[city] = city in (first, last)
+    tour.ends[FORWARD], tour.ends[BACKWARD] = first, last
+    tour.left[0] = maps.count[slot] - (1 if first == last else 2)
+
+
+@inline_kernel
+def join(tour: Tour, side: int, city: int, then: int) -> None:
+    tour.links[side, city], tour.links[1 - side, then] = then, city
+
+
+@kernel
+def extend(tour: Tour, side: int, city: int) -> None:
+    """Take `city` out of the plan and make it the end on that side."""
+    end = tour.ends[side]
+    join(tour, side, tour.links[1 - side, city], tour.links[side, city])
+    join(tour, side, city, tour.links[side, end])
+    join(tour, side, end, city)
+    tour.visited[city], tour.ends[side] = True, city
+    tour.left[0] -= 1
+
+
+@kernel
+def propose(land: Map, tour: Tour, rule: int, ties: np.ndarray) -> int:
+    """Put the cities that `rule` likes best in `ties`, and count them. There is at least one."""
+    side, kind = rule // RULES_A_SIDE, rule % RULES_A_SIDE
+    if kind == INSERTION:
+        ties[0] = tour.links[side, tour.ends[side]]
+        return 1
+    count = 0
+    if kind == REGRET:
+        count = _most_regret(land, tour, side, ties)
+    elif kind > NEAREST:
+        ties[0] = _ranked(land, tour, side, tour.ends[side], kind)
+        count = 0 if ties[0] == NO_CITY else 1
+    return count if count else _nearest(land, tour, side, ties)
+
+
+@inline_kernel
+def _ranked(land: Map, tour: Tour, side: int, city: int, rank: int) -> int:
+    """The unvisited neighbour of `city` with `rank` nearer ones, if its list holds that many."""
+    for at in range(listed(land)):
+        other = land.near[side, city, at]
+        if not tour.visited[other]:
+            if rank == 0:
+                return other
+            rank -= 1
+    return NO_CITY
+
+
+@inline_kernel
+def fallback(land: Map, tour: Tour, side: int, city: int, rank: int) -> float:
+    """What reaching `city` from another unvisited city would cost: its nearest, or the next."""
+    other = _ranked(land, tour, 1 - side, city, rank)
+    if other == NO_CITY:  # at least the distance to its last neighbour
+        other = land.near[1 - side, city, listed(land) - 1]
+    return hop(land, side, other, city)
+
+
+@kernel
+def _nearest(land: Map, tour: Tour, side: int, ties: np.ndarray) -> int:
+    end, count, shortest = tour.ends[side], 0, np.inf
+    for at in range(listed(land)):
+        city = land.near[side, end, at]
+        if not tour.visited[city]:
+            length = hop(land, side, end, city)
+            if length > shortest * (1 + TIE):
+                break
+            ties[count], shortest = city, length
+            count += 1
+    if count:
+        return count
+    # Every neighbour is visited: scan outward.
+    for direction in (-1, 1):
+        city = end + direction
+        while 0 <= city < land.size and not beyond(land, end, city, shortest):
+            if not tour.visited[city] and hop(land, side, end, city) < shortest:
+                ties[0], shortest = city, hop(land, side, end, city)
+            city += direction
+    return 1
+
+
+@kernel
+def _most_regret(land: Map, tour: Tour, side: int, ties: np.ndarray) -> int:
+    """The neighbours that lose most if they are not next; none if none would lose anything."""
+    end, count, most = tour.ends[side], 0, 0.0
+    for at in range(listed(land)):
+        city = land.near[side, end, at]
+        if not tour.visited[city]:
+            otherwise = fallback(land, tour, side, city, 0)
+            regret = otherwise - hop(land, side, end, city)
+            if regret > most + TIE * otherwise:
+                count, most = 0, regret
+            if most > 0 and regret >= most - TIE * otherwise:
+                ties[count] = city
+                count += 1
+    return count
+
+
+@kernel
+def read_out(links: np.ndarray, first: int, order: np.ndarray) -> None:
+    city = first
+    for at in range(len(order)):
+        order[at] = city
+        city = links[FORWARD, city]

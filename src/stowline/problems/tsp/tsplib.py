@@ -1,0 +1,181 @@
+"""TSPLIB's TSP and ATSP files (Reinelt 1991)."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from stowline.core.errors import InputError
+from stowline.core.tables import Cell, ids, to_number
+from stowline.problems.tsp.instance import MAX_CITIES, MAX_MATRIX, METRICS, Cities
+
+Lines = list[tuple[int, str]]
+
+_MARKER = re.compile(
+    r"^\s*(NODE_COORD_SECTION|EDGE_WEIGHT_SECTION|(DIMENSION|EDGE_WEIGHT_TYPE)\s*:)", re.I | re.M
+)
+_SECTION = re.compile(r"([A-Z_]+_SECTION)\b\s*:?(.*)", re.IGNORECASE)
+_ENTRY = re.compile(r"([A-Z][A-Z_]+)\s*[:=\s]\s*(.*)", re.IGNORECASE)
+_KEYS = ("NAME", "COMMENT", "TYPE", "DIMENSION", "EDGE_WEIGHT_TYPE", "EDGE_WEIGHT_FORMAT")
+_SECTIONS = ("NODE_COORD_SECTION", "EDGE_WEIGHT_SECTION", "DISPLAY_DATA_SECTION")
+# Each layout, read row by row, fills the upper or the lower triangle at this offset from the
+# diagonal. A triangle by columns is the other triangle by rows.
+_TRIANGLES = {
+    "UPPER_ROW": (np.triu, 1),
+    "LOWER_COL": (np.triu, 1),
+    "LOWER_ROW": (np.tril, -1),
+    "UPPER_COL": (np.tril, -1),
+    "UPPER_DIAG_ROW": (np.triu, 0),
+    "LOWER_DIAG_COL": (np.triu, 0),
+    "LOWER_DIAG_ROW": (np.tril, 0),
+    "UPPER_DIAG_COL": (np.tril, 0),
+}
+
+
+@dataclass
+class Document:
+    """A file's `KEY: value` entries and its sections, with their line numbers."""
+
+    path: Path
+    entries: dict[str, tuple[int, str]] = field(default_factory=dict)
+    sections: dict[str, Lines] = field(default_factory=dict)  # each begins with its heading's line
+
+    def word(self, key: str, known: Sequence[str], default: str | None = None) -> str:
+        """An entry's first word, which must be one of `known`."""
+        if key not in self.entries:
+            if default is None:
+                raise InputError(f"{key} is missing", self.path)
+            return default
+        line, value = self.entries[key]
+        word = (value.upper().split() or [""])[0]
+        if word not in known:
+            cause = f"{key} {value!r} is not supported; these are: {', '.join(known)}"
+            raise InputError(cause, self.path, line)
+        return word
+
+    def section(self, name: str) -> Lines:
+        if name not in self.sections:
+            raise InputError(f"{name} is missing", self.path)
+        return self.sections[name]
+
+
+def is_tsplib(text: str) -> bool:
+    return bool(_MARKER.search(text[:20_000]))
+
+
+def read(text: str, path: Path) -> Cities:
+    document = _split(text, path)
+    document.word("TYPE", ("TSP", "ATSP"), "TSP")
+    for name, lines in document.sections.items():
+        if name not in _SECTIONS:
+            raise InputError(f"{name} is not supported for a TSP", path, lines[0][0])
+    kinds = ["EXPLICIT", *(name for name in METRICS if name.isupper())]
+    metric = document.word("EDGE_WEIGHT_TYPE", kinds)
+    size = _dimension(document, MAX_MATRIX if metric == "EXPLICIT" else MAX_CITIES)
+    name = document.entries.get("NAME", (0, ""))[1].removesuffix(".tsp") or path.stem
+    if metric != "EXPLICIT":
+        nodes, points = _nodes(document, "NODE_COORD_SECTION", size, METRICS[metric])
+        return Cities(points, metric=metric, ids=nodes, name=name)
+    drawn = [
+        key for key in ("DISPLAY_DATA_SECTION", "NODE_COORD_SECTION") if key in document.sections
+    ]
+    places = _nodes(document, drawn[0], size, 2)[1] if drawn else None
+    return Cities(places, _matrix(document, size), ids=range(1, size + 1), name=name)
+
+
+def tour_text(name: str, cost: float, nodes: Sequence[int]) -> str:
+    header = [f"NAME : {' '.join(name.split())}.tour", f"COMMENT : Length {cost}", "TYPE : TOUR"]
+    body = [f"DIMENSION : {len(nodes)}", "TOUR_SECTION", *map(str, nodes), "-1", "EOF"]
+    return "\n".join(header + body) + "\n"
+
+
+def _split(text: str, path: Path) -> Document:
+    document, section = Document(path), None
+    for number, raw in enumerate(text.split("\n"), 1):
+        line = raw.strip().rstrip("\x1a")
+        if not line or line[0] == "#":
+            continue
+        if section is not None and not line[0].isalpha():
+            section.append((number, line))
+        elif line.upper() in ("EOF", "EOF."):
+            break
+        elif heading := _SECTION.fullmatch(line):
+            if heading[1].upper() in document.sections:
+                raise InputError(f"a second {heading[1]}", path, number)
+            section = document.sections[heading[1].upper()] = [(number, heading[2])]
+        elif (entry := _ENTRY.fullmatch(line)) and (section is None or ":" in line):
+            key, value = entry[1].upper(), entry[2].strip()
+            earlier = document.entries.setdefault(key, (number, value))
+            if key in _KEYS[2:] and earlier[1].upper() != value.upper():
+                raise InputError(f"{key} differs from line {earlier[0]}", path, number)
+        elif section is not None:
+            section.append((number, line))
+    return document
+
+
+def _dimension(document: Document, limit: int) -> int:
+    if "DIMENSION" not in document.entries:
+        raise InputError("DIMENSION is missing", document.path)
+    line, value = document.entries["DIMENSION"]
+    size = to_number(value)
+    if not (size >= 1 and size.is_integer()):
+        raise InputError(f"DIMENSION {value!r} is not a positive whole number", document.path, line)
+    if size > limit:
+        raise InputError(f"DIMENSION {value} is over the limit of {limit:,}", document.path, line)
+    return int(size)
+
+
+def _numbers(lines: Lines, path: Path) -> np.ndarray:
+    """All the numbers in `lines`, however they are wrapped."""
+    rows = []
+    for number, line in lines:
+        words = line.split()
+        try:
+            row = np.array(words, float)
+        except ValueError:
+            row = np.array([to_number(word) for word in words])
+        if not np.isfinite(row).all():
+            word = words[int(np.isfinite(row).argmin())]
+            raise InputError(f"{word!r} is not a finite number", path, number)
+        rows.append(row)
+    return np.concatenate(rows)
+
+
+def _nodes(document: Document, name: str, size: int, axes: int) -> tuple[list[int], np.ndarray]:
+    """Node numbers in rising order, and their coordinates."""
+    path, section = document.path, document.section(name)
+    lines = [(number, line) for number, line in section if line and line != "-1"]
+    for number, line in lines:
+        if len(line.split()) != axes + 1:
+            cause = f"expected a node number and {axes} coordinates, found {line[:60]!r}"
+            raise InputError(cause, path, number)
+    if len(lines) != size:
+        cause = f"DIMENSION is {size}, but {name} has {len(lines)} nodes"
+        raise InputError(cause, path, section[-1][0])
+    table = _numbers(lines, path).reshape(size, axes + 1)
+    for at in np.flatnonzero((table[:, 0] % 1 != 0) | (np.abs(table[:, 0]) > 1e12)):
+        raise InputError(f"node {table[at, 0]} is not a whole number", path, lines[at][0])
+    nodes = table[:, 0].astype(np.int64)
+    ids([Cell(line[0], "node", str(node)) for line, node in zip(lines, nodes, strict=True)], path)
+    order = nodes.argsort()
+    return nodes[order].tolist(), table[order, 1:]
+
+
+def _matrix(document: Document, size: int) -> np.ndarray:
+    layout = document.word("EDGE_WEIGHT_FORMAT", ("FULL_MATRIX", *_TRIANGLES))
+    lines = document.section("EDGE_WEIGHT_SECTION")
+    values = _numbers(lines, document.path)
+    given = np.ones((size, size), np.bool_)
+    if layout in _TRIANGLES:
+        triangle, offset = _TRIANGLES[layout]
+        given = triangle(given, offset)
+    if len(values) != given.sum():
+        cause = (
+            f"{layout} of DIMENSION {size} has {given.sum()} numbers, but there are {len(values)}"
+        )
+        raise InputError(cause, document.path, lines[-1][0])
+    matrix = np.zeros((size, size))
+    matrix[given] = values
+    return np.where(given, matrix, matrix.T)

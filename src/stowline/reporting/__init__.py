@@ -1,0 +1,1 @@
+"""Comparisons between methods, their statistics, and the HTML report."""

@@ -1,0 +1,76 @@
+"""Pictures: solutions, learning curves and paired differences. No window is ever opened."""
+
+import io
+import math
+from collections.abc import Mapping, Sequence
+
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter
+
+from stowline.core.problem import Instance, Problem, Result
+from stowline.reporting.comparison import Summary
+
+PANEL = 3.2  # inches
+CURVES = {
+    "test/reward": "mean reward",
+    "test/cost": "mean cost, where solved",
+    "test/optimal": "share solved optimally",
+    "test/as_good_as_rules": "share as good as every rule",
+}
+
+
+def render(figure: Figure, kind: str = "png") -> bytes:
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format=kind, dpi=120)
+    return buffer.getvalue()
+
+
+def solutions(
+    problem: Problem, solved: Sequence[tuple[Instance, Result]], columns: int = 3
+) -> Figure:
+    columns = min(columns, len(solved))
+    rows, side = math.ceil(len(solved) / columns), PANEL * (2.2 if len(solved) == 1 else 1)
+    figure = Figure((side * columns, side * rows), layout="constrained")
+    for at, (instance, result) in enumerate(solved, 1):
+        axes = figure.add_subplot(rows, columns, at)
+        problem.plot(axes, instance, result.solution)
+        outcome = "not solved" if result.cost is None else f"{result.cost:,.7g}"
+        title = f"{result.instance[:40]}\n{result.method}: {outcome}"
+        axes.set_title(title, fontsize="medium", parse_math=False)
+    return figure
+
+
+def curves(
+    runs: Mapping[str, Mapping[str, Sequence[float]]],
+    metrics: Mapping[str, str] = CURVES,
+    against: str = "steps",
+) -> Figure:
+    """A panel for each metric, with a line for each run that has it."""
+    shown = [name for name in metrics if any(name in curve for curve in runs.values())]
+    figure = Figure((PANEL * 1.15 * max(2, len(shown)), PANEL), layout="constrained")
+    for at, name in enumerate(shown, 1):
+        axes = figure.add_subplot(1, len(shown), at)
+        for label, curve in runs.items():
+            if name in curve:
+                axes.plot(curve[against], curve[name], label=label, linewidth=1.2)
+        axes.set(title=metrics[name], xlabel=against)
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+        axes.grid(alpha=0.3)
+        if len(runs) > 1 and at == 1:
+            axes.legend(fontsize="small")
+    return figure
+
+
+def differences(methods: Sequence[Summary]) -> Figure:
+    """Each method's cost above the policy's, with its interval."""
+    figure = Figure((2.4 * PANEL, 0.9 + 0.32 * len(methods)), layout="constrained")
+    axes = figure.add_subplot()
+    for at, method in enumerate(methods):
+        if margin := method.versus_policy:
+            spread = None if margin.high is None else margin.high - margin.mean
+            axes.errorbar(margin.mean, at, xerr=spread, fmt="o", color="tab:blue", capsize=3)
+    axes.axvline(0, color="0.4", linewidth=1)
+    axes.set_yticks(range(len(methods)), [method.name for method in methods])
+    axes.set(xlabel="cost above the policy's single pass (%)", ylim=(len(methods) - 0.5, -0.5))
+    axes.grid(axis="x", alpha=0.3)
+    return figure

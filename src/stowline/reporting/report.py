@@ -1,0 +1,59 @@
+"""One self-contained HTML page about a comparison."""
+
+import base64
+import json
+from typing import Any
+
+import jinja2
+from matplotlib.figure import Figure
+
+from stowline.reporting import figures, wording
+from stowline.reporting.comparison import Comparison
+
+PICTURED = 3  # instances
+
+_pages = jinja2.Environment(
+    loader=jinja2.PackageLoader("stowline.reporting"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+)
+
+
+def page(template: str, **values: Any) -> str:
+    return _pages.get_template(template).render(embed=_embed, **values)
+
+
+def html(comparison: Comparison) -> str:
+    best, parts = comparison.best_rule, comparison.policy.parts
+    shown = [
+        trial
+        for trial in comparison.trials
+        if trial.role in ("policy", "reference") or (best and trial.name == best.name)
+    ]
+    solutions = [
+        figures.solutions(
+            comparison.problem,
+            [(instance, result) for trial in shown if (result := trial.results[at])],
+        )
+        for at, instance in enumerate(comparison.instances[:PICTURED])
+    ]
+    compared = [method for method in comparison.methods.values() if method.versus_policy]
+    return page(
+        "comparison.html",
+        title=wording.title(comparison),
+        findings=wording.findings(comparison),
+        table=wording.table(comparison),
+        legend=wording.LEGEND,
+        differences=figures.differences(compared) if compared else None,
+        curves=figures.curves(
+            {name: it.record.curve for name, it in parts.items() if it.record.curve}
+        ),
+        solutions=solutions,
+        parts={
+            name: (it.record, json.dumps(it.record.config, indent=1)) for name, it in parts.items()
+        },
+    )
+
+
+def _embed(figure: Figure) -> str:
+    return "data:image/png;base64," + base64.b64encode(figures.render(figure)).decode()
