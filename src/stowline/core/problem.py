@@ -106,7 +106,7 @@ class Problem(ABC, Generic[I]):
     def generate(self, settings: Any, count: int, rng: np.random.Generator) -> list[I]: ...
 
     @abstractmethod
-    def env(self, settings: Any, size: int, seed: int, instances: Sequence[I] = ()) -> Env:
+    def env(self, settings: Any, size: int, seed: int, instances: Sequence[I] = (), /) -> Env:
         """`size` episodes, not yet reset, over `instances` or else over the generator."""
 
     @abstractmethod
@@ -114,7 +114,7 @@ class Problem(ABC, Generic[I]):
         """What episode `row` has built."""
 
     @abstractmethod
-    def check(self, instance: I, solution: Solution) -> float:
+    def check(self, instance: I, solution: Solution, /) -> float:
         """The cost, or `Infeasible`. Plain Python that shares no code with the kernels."""
 
     @abstractmethod
@@ -133,7 +133,7 @@ class Problem(ABC, Generic[I]):
         """The text of an output file in one of `formats`."""
 
     @abstractmethod
-    def plot(self, axes: Any, instance: I, solution: Solution | None) -> None:
+    def plot(self, axes: Any, instance: I, solution: Solution | None, /) -> None:
         """Draw on matplotlib axes."""
 
     def shortcut(self, instance: I, agent: Agent) -> Answer | None:

@@ -137,7 +137,7 @@ class Sheet:
         """Finite numbers, all read with the same decimal mark."""
         mark = self.options.decimal or self._decimal_mark(cells)
         values = np.array([to_number(cell.text, mark) for cell in cells])
-        for at in np.flatnonzero(~np.isfinite(values)):
+        for at in np.flatnonzero(~np.isfinite(values)).tolist():
             line, column, text = cells[at]
             cause = f"is {text!r}, which is not a finite number" if text else "is empty"
             raise InputError(f"{column} {cause}", self.source, line)

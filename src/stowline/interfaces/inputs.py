@@ -1,4 +1,4 @@
-"""Turning what a caller passes (names, paths, arrays, frames) into problems, instances and policies."""
+"""From what a caller passes (names, paths, arrays, frames) to problems, instances and policies."""
 
 import functools
 from collections.abc import Mapping

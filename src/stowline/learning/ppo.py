@@ -119,7 +119,7 @@ class Learner:
             )
         else:
             advantage = advantages.paired(
-                reward, memory.event, memory.account, memory.ended.any(0), ppo.group, ppo.discount
+                reward, memory.event, memory.account, memory.ended.max(0), ppo.group, ppo.discount
             )
         arrays = (*memory[:4], advantage, advantage + memory.value)
         return Batch(*(array.reshape(ppo.memory, *array.shape[2:]) for array in arrays))

@@ -32,10 +32,13 @@ class Memory(NamedTuple):
         obs, mask = env.buffers[:2]
         size = (steps, envs)
         return cls(
-            np.zeros(size + obs.shape[1:], obs.dtype),
-            np.zeros(size + mask.shape[1:], np.bool_),
-            np.zeros(size, np.int64),
-            *np.zeros((4, *size)),
+            obs=np.zeros(size + obs.shape[1:], obs.dtype),
+            mask=np.zeros(size + mask.shape[1:], np.bool_),
+            action=np.zeros(size, np.int64),
+            log_prob=np.zeros(size),
+            entropy=np.zeros(size),
+            value=np.zeros(size),
+            reward=np.zeros(size),
             ended=np.zeros(size, np.bool_),
             bootstrap=np.zeros(size),
             played=np.zeros(size, np.bool_),

@@ -119,7 +119,7 @@ def compare(
     source: str,
     effort: solving.Effort,
 ) -> Comparison:
-    """Single passes; and, if `effort` asks for a search, that search with and without the policy."""
+    """Single passes; and any search that `effort` asks for, with and without the policy."""
     agent = policy.agent(problem)
     trials = [_passes(problem, instances, agent, "policy", effort.seed)]
     trials += [_passes(problem, instances, r, "rule", effort.seed) for r in problem.rules.values()]

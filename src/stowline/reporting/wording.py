@@ -13,7 +13,8 @@ LEGEND = (
 def title(comparison: Comparison) -> str:
     count = len(comparison.instances)
     noun = "instance" if count == 1 else "instances"
-    return f"{comparison.problem.name}: {count:,} {noun} from {comparison.source}, seed {comparison.seed}"
+    origin = f"{comparison.source}, seed {comparison.seed}"
+    return f"{comparison.problem.name}: {count:,} {noun} from {origin}"
 
 
 def table(comparison: Comparison) -> tuple[list[str], list[list[str]]]:

@@ -27,8 +27,9 @@ class MazeOptions(Settings, frozen=True):
 
 def read(path: Path, options: MazeOptions) -> list[Maze]:
     lines = _lines(path)
+    marked: dict[str, Cell] = {}
     if lines[0][1].lower().startswith(("type", "height", "width")):
-        walls, marked = _movingai(lines, path), {}
+        walls = _movingai(lines, path)
     else:
         walls, marked = _text_grid(lines, path)
     if options.scenarios is None:

@@ -11,8 +11,9 @@ PRESETS: dict[str, dict[str, Any]] = {
             "memory": 4096,
             "minibatch": 1024,
             "epochs": 1,
-            "learning_rate": 0.02,
-            "entropy": 0.01,
+            "learning_rate": 0.04,
+            # A bonus for doubt would stop the planner from learning to see farther.
+            "entropy": 0.0,
         },
         "evaluation": {"every": 50_000, "instances": 1000},
     },

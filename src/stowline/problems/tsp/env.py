@@ -38,7 +38,7 @@ class TourEnv(Env):
     def order(self, row: int) -> list[int]:
         """The cities' positions in the user's instance, in visiting order."""
         slot = self.buffers.instance[row]
-        order = np.empty(self.pool.count[slot], np.int32)
+        order = np.empty(self.pool.size[slot], np.int32)
         read_out(self.state.links[row], self.pool.ends[slot, 0], order)
         return self.pool.origin[slot, order].tolist()
 

@@ -99,6 +99,6 @@ def _from_array(data: Any) -> Cities:
         return Cities(array)
     if len(array) == 2 and array[0, 1] != array[1, 0]:
         raise InputError(
-            "this 2×2 array could be points or a matrix; use Cities(points=...) or Cities(matrix=...)"
+            "a 2×2 array could be points or a matrix; use Cities(points=...) or Cities(matrix=...)"
         )
     return Cities(matrix=array)

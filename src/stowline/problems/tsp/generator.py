@@ -26,5 +26,5 @@ def fill(maps: Maps, slots: np.ndarray, settings: TspSettings, rng: np.random.Ge
     real = (varied | settings.real)[:, None, None]
     maps.points[slots, :, :2] = np.where(real, points, np.floor(points))
     sizes = rng.integers(min(5, settings.cities), most, len(slots), endpoint=True)
-    maps.count[slots] = np.where(varied, sizes, settings.cities)
+    maps.size[slots] = np.where(varied, sizes, settings.cities)
     maps.ends[slots] = maps.reach[slots] = 0

@@ -45,7 +45,7 @@ class TspSettings(Settings, frozen=True):
     cities: Annotated[int, Meta(ge=2, le=MAX_CITIES)] = 20
     grid: Annotated[int, Meta(ge=2, le=10_000)] = 10
     real: bool = False  # real coordinates, instead of the grid's whole ones
-    # Mixed into training, but not into evaluation: real coordinates and up to five times the cities.
+    # Mixed into training only: instances with real coordinates and up to five times the cities.
     varied_share: Share = 0.0
     environment: Literal["extended", "thesis"] = "extended"
     # The actions; by default all rules in the extended environment and four in the thesis's.

@@ -57,7 +57,7 @@ def _add_stop(land: Map, side: int, window: Window, stop: int, city: int) -> Non
 
 @kernel
 def complete(land: Map, tour: Tour, side: int, window: Window, city: int) -> tuple[int, float]:
-    """Fill in `orders` for a candidate. Returns their length, and what is saved outside the window."""
+    """Fill in `orders` for a candidate. Returns their length, and the saving beyond the window."""
     count = min(WINDOW, tour.left[0])
     stop = 1
     while stop <= count + 1 and window.cities[stop] != city:

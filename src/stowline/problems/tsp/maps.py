@@ -33,7 +33,7 @@ FORWARD, BACKWARD = range(2)
 class Maps(NamedTuple):
     """Instances stacked, and padded to the largest."""
 
-    count: np.ndarray
+    size: np.ndarray
     metric: np.ndarray
     ends: np.ndarray  # (maps, 2): the first and the last city
     points: np.ndarray  # (maps, cities, 3)
@@ -57,7 +57,7 @@ class Map(NamedTuple):
 
 def blank(maps: int, cities: int, tabulated: int) -> Maps:
     return Maps(
-        count=np.full(maps, cities),
+        size=np.full(maps, cities),
         metric=np.full(maps, EXACT),
         ends=np.zeros((maps, 2), np.int64),
         points=np.zeros((maps, cities, 3)),
@@ -74,7 +74,7 @@ def stack(instances: Sequence[Cities]) -> Maps:
     tabulated = [c.size for c in instances if c.metric == "matrix" or c.size <= TABULATED]
     maps = blank(len(instances), max(c.size for c in instances), max(tabulated, default=0))
     for slot, cities in enumerate(instances):
-        count = maps.count[slot] = cities.size
+        count = maps.size[slot] = cities.size
         maps.metric[slot], maps.ends[slot] = CODES[cities.metric], cities.ends
         if cities.metric == "matrix":
             maps.matrix[slot, :count, :count] = cities.data
@@ -85,7 +85,7 @@ def stack(instances: Sequence[Cities]) -> Maps:
 
 def prepare(maps: Maps, slots: np.ndarray) -> None:
     """Fill in the matrices, reaches and neighbour lists of maps whose points or matrix are set."""
-    for slot in slots[(maps.count[slots] > maps.matrix.shape[1])]:
+    for slot in slots[(maps.size[slots] > maps.matrix.shape[1])]:
         _renumber(maps, slot)
     _prepare(maps, slots, np.empty(NEIGHBOURS))
 
@@ -100,10 +100,10 @@ def full_matrix(cities: Cities) -> np.ndarray:
 
 
 def _renumber(maps: Maps, slot: int) -> None:
-    count, metric = maps.count[slot], maps.metric[slot]
+    count, metric = maps.size[slot], maps.metric[slot]
     points, reach = maps.points[slot, :count], maps.reach[slot, :count]
     measure_from(metric, points, 0, reach)
-    measure_from(metric, points, reach.argmax(), reach)
+    measure_from(metric, points, int(reach.argmax()), reach)
     order = maps.origin[slot, :count] = reach.argsort(kind="stable")
     points[:], reach[:] = points[order], reach[order]
     maps.ends[slot] = order.argsort()[maps.ends[slot]]
@@ -111,7 +111,7 @@ def _renumber(maps: Maps, slot: int) -> None:
 
 @inline_kernel
 def map_of(maps: Maps, slot: int) -> Map:
-    size = maps.count[slot]
+    size = maps.size[slot]
     metric = MATRIX if size <= maps.matrix.shape[1] else maps.metric[slot]
     return Map(
         size, metric, maps.points[slot], maps.matrix[slot], maps.reach[slot], maps.near[slot]

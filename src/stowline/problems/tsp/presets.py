@@ -5,10 +5,11 @@ from typing import Any
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {
         "problem": {"varied_share": 0.1},
-        "network": {"kind": "scorer", "units": 32, "prior": 4.0},
+        "network": {"kind": "scorer", "units": 32, "prior": 6.0},
         "ppo": {
             "envs": 512,
-            "memory": 16384,
+            "memory": 512 * 19,  # one whole tour in each environment
+            "advantage": "paired",
             "minibatch": 2048,
             "epochs": 1,
             "discount": 1.0,

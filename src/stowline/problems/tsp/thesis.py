@@ -76,7 +76,7 @@ def _step(maps: Maps, tours: Tours, buffers: Buffers, rules: np.ndarray, ties: n
 def _draw_planes(maps: Maps, tours: Tours, buffers: Buffers, rows: np.ndarray) -> None:
     for row in rows:
         slot, planes = buffers.instance[row], buffers.obs[row]
-        points = maps.points[slot, : maps.count[slot]]
+        points = maps.points[slot, : maps.size[slot]]
         left, bottom, scale = _frame(points, len(planes))
         planes.fill(0)
         for city in range(len(points)):

@@ -59,11 +59,11 @@ def tour_of(tours: Tours, row: int) -> Tour:
 def start(maps: Maps, slot: int, tour: Tour) -> None:
     """Only the first city is visited, and the last one of an open route."""
     first, last = maps.ends[slot, 0], maps.ends[slot, 1]
-    for city in range(maps.count[slot]):
+    for city in range(maps.size[slot]):
         join(tour, FORWARD, city, maps.plan[slot, city])
         tour.visited[city] = city in (first, last)
     tour.ends[FORWARD], tour.ends[BACKWARD] = first, last
-    tour.left[0] = maps.count[slot] - (1 if first == last else 2)
+    tour.left[0] = maps.size[slot] - (1 if first == last else 2)
 
 
 @inline_kernel

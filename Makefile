@@ -1,0 +1,23 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+RUN := runs/demo-$(shell date +%Y%m%d-%H%M%S)
+
+.PHONY: demo test
+
+# Each demo gets its own folder, since a run is never overwritten.
+demo: .venv/all
+	$(BIN)/stowline train tsp --out $(RUN) --minutes 1
+	$(BIN)/stowline evaluate tsp --policy $(RUN) --instances 500 --report $(RUN)/report.html
+
+# Kernels check no bounds in use, so the tests run with the checks on.
+test: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q --numprocesses 2 --dist loadfile
+
+.venv/all .venv/dev: pyproject.toml constraints.txt
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(INSTALL) ".[$(@F)]"
+	touch $@

@@ -1,0 +1,15 @@
+"""Training the maze planner from scratch on five seeds, judged on unseen 10×10 thesis mazes."""
+
+from common import header, parser, row, train
+
+import stowline
+from stowline.reporting.wording import share
+
+if __name__ == "__main__":
+    arguments = parser(__doc__)
+    arguments.add_argument("--seconds", type=float, nargs="+", default=[10, 60])
+    header("Budget", *(f"Seed {seed}" for seed in range(1, 6)))
+    for seconds in arguments.parse_args().seconds:
+        policies = [train("maze", minutes=seconds / 60, seed=seed) for seed in range(1, 6)]
+        results = [stowline.evaluate("maze", policy=it, instances=10_000) for it in policies]
+        row(f"{seconds:g} s", *(share(it.methods["policy"].optimal) for it in results))

@@ -1,0 +1,123 @@
+"""A problem from outside the package, in plain NumPy: name the lit lamp, a few times in a row."""
+
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from stowline.core.env import Agent, Env, Space
+from stowline.core.problem import Problem
+from stowline.core.settings import Settings
+from stowline.policy.decoding import single_pass
+
+LAMPS = 3
+NAMES = tuple("abc")
+
+
+class LampSettings(Settings, frozen=True):
+    rounds: int = 4
+    truncate: bool = False
+    legal: int = LAMPS
+    prize: float = 1.0
+
+
+@dataclass(frozen=True)
+class Lamps:
+    lit: tuple
+    name: str = "lamps"
+    size: int = 1
+    shape: int = 1
+
+    def fingerprint(self):
+        return bytes(self.lit)
+
+
+class Pool(NamedTuple):
+    lit: np.ndarray
+
+
+class State(NamedTuple):
+    round: np.ndarray
+    guesses: np.ndarray
+
+
+class LampEnv(Env):
+    def __init__(self, settings, size, seed, instances=()):
+        super().__init__(
+            Space("vector", (LAMPS + 1,), NAMES, (*NAMES, "round")), size, seed, len(instances)
+        )
+        self.settings = settings
+        lit = [each.lit for each in instances] or np.zeros((size, settings.rounds + 1), int)
+        self.pool = Pool(np.array(lit))
+        self.state = State(np.zeros(size, int), np.zeros((size, settings.rounds), int))
+        self.buffers.mask[:, settings.legal :] = False
+
+    def _generate(self, slots, rng):
+        self.pool.lit[slots] = rng.integers(LAMPS, size=self.pool.lit[slots].shape)
+
+    def _begin(self, rows):
+        self.state.round[rows] = 0
+        self._observe(rows)
+
+    def _lit(self, rows):
+        return self.pool.lit[self.buffers.instance[rows], self.state.round[rows]]
+
+    def _observe(self, rows):
+        self.buffers.obs[rows, :LAMPS] = np.eye(LAMPS)[self._lit(rows)]
+        self.buffers.obs[rows, LAMPS] = self.state.round[rows]
+
+    def step(self, actions):
+        rows = np.flatnonzero(~self.done)
+        assert self.buffers.mask[rows, actions[rows]].all()
+        self.buffers.reward[:] = 0
+        self.buffers.reward[rows] = self.settings.prize * (actions[rows] == self._lit(rows))
+        self.state.guesses[rows, self.state.round[rows]] = actions[rows]
+        self.state.round[rows] += 1
+        ending = self.buffers.truncated if self.settings.truncate else self.buffers.terminated
+        ending[rows] = self.state.round[rows] == self.settings.rounds
+        self._observe(rows)
+
+
+class LampProblem(Problem):
+    name = "lamps"
+    summary = "name the lit lamp"
+    feature_version = 1
+    settings_type = LampSettings
+    options_type = Settings
+    presets: ClassVar = {
+        "default": {
+            "threads": 2,
+            "network": {"kind": "mlp", "units": 16},
+            "ppo": {"envs": 32, "memory": 256, "minibatch": 128, "learning_rate": 0.01},
+            "evaluation": {"every": 1024, "instances": 50},
+        }
+    }
+    rules: ClassVar = {
+        "first": Agent("first", lambda env: np.zeros((env.size, LAMPS)), LampSettings())
+    }
+    reference_name = "none"
+    formats = ()
+    test_instances = 50
+    env = staticmethod(LampEnv)
+    read = export = plot = None
+
+    def convert(self, data, options):
+        return data
+
+    def generate(self, settings, count, rng):
+        return [
+            Lamps(tuple(lit))
+            for lit in rng.integers(LAMPS, size=(count, settings.rounds + 1)).tolist()
+        ]
+
+    def solution(self, instance, env, row):
+        return env.state.guesses[row].tolist()
+
+    def check(self, instance, solution):
+        return 1 + sum(guess != lit for guess, lit in zip(solution, instance.lit, strict=False))
+
+    def reference(self, instance):
+        return None
+
+    def solve(self, instance, agents, search):
+        return single_pass(self, [instance], agents["constructor"], search.seed)[0]
