@@ -37,7 +37,7 @@ def blank_model():
 
 
 def sample(old_probability, advantage, target=0.0, mask=(True, True, False)):
-    numbers = (np.array([value]) for value in (0, math.log(old_probability), advantage, target))
+    numbers = (np.array([value]) for value in (0, 0, math.log(old_probability), advantage, target))
     return Batch(np.ones((1, 4), np.float32), np.array([mask]), *numbers)
 
 
@@ -128,6 +128,21 @@ def test_splitting_a_minibatch_among_threads_leaves_the_step_unchanged():
         update(trained)
         results.append(trained.model.flat.numpy())
     np.testing.assert_allclose(*results, atol=1e-4)
+
+
+def test_sharing_repeated_observations_leaves_the_step_unchanged():
+    results = []
+    for shared in (True, False):
+        trained = learner()
+        for collector in trained.collectors:
+            collector.collect(np.random.default_rng(0))
+        batch = trained._estimate()
+        assert len(set(batch.view)) <= 24
+        batch = batch if shared else batch._replace(view=np.arange(256))
+        with threads(2) as spread:
+            trained._improve(batch, np.arange(256), 0.01, spread)
+        results.append(trained.model.flat.grad.numpy())
+    np.testing.assert_allclose(*results, atol=1e-6)
 
 
 def test_schedules_run_on_the_budget_on_steps_or_on_episodes():

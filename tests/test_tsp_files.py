@@ -145,6 +145,15 @@ def test_names_keep_their_accents_and_leading_zeros(write, encoding):
     assert read(write, text.encode(encoding)).ids == ["Köln", "007", "Liège"]
 
 
+def test_whole_ids_stay_whole_when_saved_with_a_point(write):
+    assert read(write, "id,x,y\n1.0,0,0\n2.0,1,1\n").ids == [1, 2]
+    assert read(write, "id,x,y\n1.0,0,0\n1,1,1\n").ids == ["1.0", "1"]
+
+
+def test_valid_utf_8_is_never_taken_for_another_encoding(write):
+    assert read(write, "id,x,y\n\x1b[32mKöln,0,0\n").ids == ["\x1b[32mKöln"]
+
+
 def test_grouped_thousands_are_read_or_questioned_but_never_guessed(write):
     assert read(write, "x;y\n1.234,5;2.000\n").points.tolist() == [[1234.5, 2000]]
     assert read(write, 'x,y\n"1,234.5","2,000"\n').points.tolist() == [[1234.5, 2000]]
@@ -165,7 +174,7 @@ def test_other_column_names_are_mapped_and_ignored_ones_are_reported(write, capl
 @pytest.mark.parametrize(
     ("text", "ids"),
     [
-        (",a,b,c\na,0,1,2\nb,3,0,4\nc,5,6,0\n", list("abc")),
+        (",A,B,C\na,0,1,2\nb,3,0,4\nc,5,6,0\n", list("abc")),
         ("from/to;x;y;z\nz;5;6;\nx;;1;2\ny;3;;4\n", list("xyz")),
         ("Distances\na,b,c\n0,1,2\n3,0,4\n5,6,0\n", list("abc")),
         (",0,1,2\n0,0,1,2\n1,3,0,4\n2,5,6,0\n", [0, 1, 2]),
@@ -186,6 +195,7 @@ def test_matrices_with_and_without_labels(write, text, ids):
         ("id,x,y\n1,0,0\n1,1,1\n", "line 3: id '1' is also on line 2"),
         ("id,lat,lon\n1,120,0\n", "line 2: latitude 120"),
         ("id,x,y\n1,0,5,0,5\n", "line 2: 5 cells"),
+        ("id,x,y\n1,1,1\n2,2,2\nTotal,3,3\n", "line 4: .*total"),
         ("id,x,y\n", "line 1: there are no rows"),
         ("x,y,lat,lon\n1,2,3,4\n", "line 1: .*both"),
         ("name,city,x,y\na,b,1,2\n", "line 1: .*--columns id="),

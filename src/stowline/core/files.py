@@ -29,8 +29,9 @@ def read_bytes(path: Path) -> bytes:
 
 def read_text(path: Path) -> str:
     """The file's text, with every line ending as a newline."""
-    # Grids and matrices look like noise to the decoder, so its noise threshold is off.
-    match = from_bytes(read_bytes(path), cp_isolation=_ENCODINGS, threshold=100).best()
+    # Grids and matrices are no prose, so the order of `_ENCODINGS` decides, and not plausibility.
+    matches = from_bytes(read_bytes(path), cp_isolation=_ENCODINGS, threshold=100)
+    match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
     if match is None or "\0" in (text := str(match)):
         raise InputError("not a text file; save a spreadsheet as CSV (UTF-8)", path)
     if not text.strip():

@@ -21,6 +21,7 @@ log = logging.getLogger("stowline")
 
 HEADER_WITHIN = 30  # rows of titles and notes that may stand above the header
 _SPACING = str.maketrans({"−": "-", "\u00a0": " ", "\u202f": " ", "'": " ", "’": " "})
+_TOTAL = re.compile(r"(grand |sub)?(totals?|sum):?", re.IGNORECASE)
 _NUMBER = {
     mark: re.compile(
         rf"[+-]?(\d*|[1-9]\d{{0,2}}([{group} ]\d{{3}})+)([{mark}]\d*)?([eE][+-]?\d+)?", re.ASCII
@@ -127,6 +128,9 @@ class Sheet:
         body = [row for row in self.rows[at + 1 :] if row.cells != header.cells]
         if not body:
             raise InputError("there are no rows under the header", self.source, header.line)
+        if any(_TOTAL.fullmatch(cell) for cell in body[-1].cells):
+            cause = "this last row looks like a total; remove it, or move it up if it is data"
+            raise InputError(cause, self.source, body[-1].line)
         for row in body:
             if any(row.cells[len(header.cells) :]):
                 cause = f"{len(row.cells)} cells under a header of {len(header.cells)}"
@@ -218,8 +222,10 @@ def ids(cells: Sequence[Cell], source: str | Path) -> list[int] | list[str]:
         if text in first:
             raise InputError(f"{column} {text!r} is also on line {first[text]}", source, line)
         first[text] = line
-    if all(re.fullmatch(r"0|-?[1-9][0-9]{0,14}", text) for text in first):
-        return [int(text) for text in first]
+    if all(re.fullmatch(r"(0|-?[1-9][0-9]{0,14})([.,]0)?", text) for text in first):
+        numbers = [int(re.split("[.,]", text)[0]) for text in first]
+        if len(set(numbers)) == len(numbers):
+            return numbers
     return list(first)
 
 

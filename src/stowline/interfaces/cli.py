@@ -1,6 +1,7 @@
 """The `stowline` command. Exit status: 0 solved, 1 no feasible answer, 2 bad input or usage."""
 
 import argparse
+import io
 import logging
 import os
 import sys
@@ -19,6 +20,8 @@ INTERRUPTED, BROKEN_PIPE = 130, 141
 def main(argv: Sequence[str] | None = None) -> int:
     # Solving uses one core, and training runs its own threads. This must precede NumPy's import.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # an id never crashes a narrow terminal
     log, handler = logging.getLogger("stowline"), logging.StreamHandler()
     log.addHandler(handler)
     log.setLevel(logging.INFO)

@@ -1,5 +1,7 @@
 """A network in torch, with all its weights in one tensor, and the threads that share its work."""
 
+import ctypes
+import platform
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -15,6 +17,9 @@ from stowline.policy.networks import Network, Output
 from stowline.policy.ops import Ops, Tensor
 
 Spread = Callable[[Callable[[Any], Any], Iterable[Any]], list[Any]]
+
+BATCH_STEP = 8
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from malloc.h
 
 
 class TorchOps(Ops):
@@ -33,10 +38,10 @@ class TorchOps(Ops):
     def relu(self, x: Tensor) -> Tensor:
         return x.relu_()
 
-    def conv(self, x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    def conv_relu(self, x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
         # Permuting moves no data: it is torch's channels-last layout, the fast one on a processor.
         out = functional.conv2d(x.permute(0, 3, 1, 2), weight.permute(3, 2, 0, 1), bias, padding=1)
-        return out.permute(0, 2, 3, 1)
+        return out.relu_().permute(0, 2, 3, 1)
 
     def pool(self, x: Tensor) -> Tensor:
         return functional.max_pool2d(x.permute(0, 3, 1, 2), 2).permute(0, 2, 3, 1)
@@ -56,7 +61,11 @@ class Model:
         }
 
     def forward(self, obs: np.ndarray, mask: np.ndarray, critic: bool) -> Output:
-        return self.network.forward(self.ops, self.weights, obs, mask, critic)
+        # Torch compiles a convolution for each batch size, so sizes are rounded up to a few.
+        count = len(obs)
+        rows = np.arange(-(-count // BATCH_STEP) * BATCH_STEP).clip(None, count - 1)
+        logits, value = self.network.forward(self.ops, self.weights, obs[rows], mask[rows], critic)
+        return Output(logits[:count], None if value is None else value[:count])
 
     def predict(self, obs: np.ndarray, mask: np.ndarray, critic: bool) -> tuple[np.ndarray, Any]:
         """Logits and values as arrays, without gradients. Without a critic, values are 0."""
@@ -90,6 +99,14 @@ def find_device(name: str) -> torch.device:
     return torch.device(name)
 
 
+def _keep_freed_memory() -> None:
+    """Glibc gives each freed activation back to the system, and then faults on every page of it."""
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(M_TRIM_THRESHOLD, 256 * 2**20)
+        libc.mallopt(M_MMAP_THRESHOLD, 32 * 2**20)
+
+
 @contextmanager
 def threads(count: int) -> Iterator[Spread]:
     """A parallel `map`, with torch's own threads turned off meanwhile.
@@ -97,6 +114,7 @@ def threads(count: int) -> Iterator[Spread]:
     Torch's threads meet after every operation and spin while they wait, so training all but
     stops when another process takes a core. These meet once a minibatch, and sleep.
     """
+    _keep_freed_memory()
     usual = torch.get_num_threads()
     torch.set_num_threads(1)
     try:

@@ -20,14 +20,15 @@ from stowline.policy.ops import Tensor
 
 LOSS_METRICS = ("policy_loss", "value_loss", "entropy", "approx_kl", "clipped_share")
 MASKED = -1e30  # finite, so that a masked action's 0 × log 0 is 0 and not NaN
-SMALLEST_SHARE = 32  # samples; a thread given fewer costs more than it saves
+SMALLEST_SHARE = 32  # observations; a thread given fewer costs more than it saves
 
 
 class Batch(NamedTuple):
-    """Samples to learn from, one a row."""
+    """Samples to learn from. `obs` and `mask` have a row for each view, the rest for each sample."""
 
     obs: np.ndarray
     mask: np.ndarray
+    view: np.ndarray
     action: np.ndarray
     log_prob: np.ndarray
     advantage: np.ndarray
@@ -39,8 +40,10 @@ def loss(model: Model, batch: Batch, ppo: PPO, entropy_weight: float) -> tuple[T
     ops = model.ops
     logits, value = model.forward(batch.obs, batch.mask, critic=ppo.advantage == "gae")
     illegal = torch.from_numpy(~batch.mask).to(ops.device)
-    log_probs = logits.masked_fill(illegal, MASKED).log_softmax(1)
-    action = torch.from_numpy(batch.action[:, None]).to(ops.device)
+    view, action = (
+        torch.from_numpy(it).to(ops.device) for it in (batch.view, batch.action[:, None])
+    )
+    log_probs = logits.masked_fill(illegal, MASKED).log_softmax(1).index_select(0, view)
     log_ratio = log_probs.gather(1, action)[:, 0] - ops.tensor(batch.log_prob)
     ratio, advantage = log_ratio.exp(), ops.tensor(batch.advantage)
     clipped = ratio.clamp(1 - ppo.clip, 1 + ppo.clip)
@@ -49,7 +52,7 @@ def loss(model: Model, batch: Batch, ppo: PPO, entropy_weight: float) -> tuple[T
     entropy = -(log_probs.exp() * log_probs).sum()
     value_loss = torch.zeros_like(entropy)
     if value is not None:
-        value_loss = (value - ops.tensor(batch.target)).square().sum()
+        value_loss = (value.index_select(0, view) - ops.tensor(batch.target)).square().sum()
     with torch.no_grad():
         drift = ((ratio - 1 - log_ratio).sum(), (clipped != ratio).sum())
         metrics = torch.stack([policy_loss, value_loss, entropy, *drift])
@@ -69,8 +72,8 @@ class Learner:
         envs = [make_env(b - a, seed) for (a, b), seed in zip(shares, seeds, strict=True)]
         self.memory = Memory.allocate(envs[0], ppo.memory // ppo.envs, ppo.envs)
         self.collectors = [
-            Collector(env, model, self.memory.columns(*share), ppo)
-            for env, share in zip(envs, shares, strict=True)
+            Collector(env, model, self.memory.columns(*share), ppo, first_view=2 * ppo.memory * at)
+            for at, (env, share) in enumerate(zip(envs, shares, strict=True))
         ]
         self.scale = advantages.RewardScale(ppo.envs)
         self.adam = torch.optim.Adam([model.flat], eps=ppo.adam_epsilon, fused=True)
@@ -121,26 +124,40 @@ class Learner:
             advantage = advantages.paired(
                 reward, memory.event, memory.account, memory.ended.max(0), ppo.group, ppo.discount
             )
-        arrays = (*memory[:4], advantage, advantage + memory.value)
+        target = advantage + memory.value
+        arrays = (
+            memory.obs,
+            memory.mask,
+            memory.view,
+            memory.action,
+            memory.log_prob,
+            advantage,
+            target,
+        )
         return Batch(*(array.reshape(ppo.memory, *array.shape[2:]) for array in arrays))
 
     def _improve(
         self, batch: Batch, rows: np.ndarray, entropy_weight: float, spread: Spread
     ) -> np.ndarray:
-        """One gradient step, its samples split among the threads."""
+        """One gradient step, its distinct observations split among the threads."""
         advantage = batch.advantage[rows]
         if self.ppo.normalise_advantages:
             advantage = advantages.standardise(advantage)
 
-        def differentiate(share: slice) -> tuple[Tensor, Tensor]:
-            samples = Batch(*(array[rows[share]] for array in batch))
-            samples = samples._replace(advantage=advantage[share])
+        _, first, view = np.unique(batch.view[rows], return_index=True, return_inverse=True)
+        threads = max(1, min(self.config.threads, len(first) // SMALLEST_SHARE))
+
+        def differentiate(thread: int) -> tuple[Tensor, Tensor]:
+            mine = view % threads == thread
+            seen, taken = rows[first[thread::threads]], rows[mine]
+            samples = Batch(
+                *(batch.obs[seen], batch.mask[seen], view[mine] // threads),
+                *(batch.action[taken], batch.log_prob[taken], advantage[mine], batch.target[taken]),
+            )
             total, metrics = loss(self.model, samples, self.ppo, entropy_weight)
             return self.model.gradient(total / len(rows)), metrics
 
-        threads = max(1, min(self.config.threads, len(rows) // SMALLEST_SHARE))
-        shares = (slice(at, None, threads) for at in range(threads))
-        (gradient, metrics), *others = spread(differentiate, shares)
+        (gradient, metrics), *others = spread(differentiate, range(threads))
         for other_gradient, other_metrics in others:
             gradient += other_gradient
             metrics += other_metrics

@@ -8,7 +8,9 @@ from stowline.core.env import Env
 from stowline.core.errors import TrainingError
 from stowline.learning.config import PPO
 from stowline.learning.model import Model
-from stowline.policy.decoding import log_softmax
+from stowline.learning.views import Views
+
+NO_VIEW = -1
 
 
 class Memory(NamedTuple):
@@ -26,6 +28,7 @@ class Memory(NamedTuple):
     played: np.ndarray  # false where a clone had already finished
     event: np.ndarray  # these two have one more step: where each clone stood at the end
     account: np.ndarray
+    view: np.ndarray  # equal where the observation and the mask are
 
     @classmethod
     def allocate(cls, env: Env, steps: int, envs: int) -> "Memory":
@@ -44,6 +47,7 @@ class Memory(NamedTuple):
             played=np.zeros(size, np.bool_),
             event=np.zeros((steps + 1, envs), np.int64),
             account=np.zeros((steps + 1, envs), np.int64),
+            view=np.zeros(size, np.int64),
         )
 
     def columns(self, start: int, stop: int) -> "Memory":
@@ -53,47 +57,45 @@ class Memory(NamedTuple):
 class Collector:
     """Fills its columns of the memory from its own environments, on one thread."""
 
-    def __init__(self, env: Env, model: Model, memory: Memory, ppo: PPO):
-        self.env, self.model, self.memory, self.ppo = env, model, memory, ppo
+    def __init__(self, env: Env, model: Model, memory: Memory, ppo: PPO, first_view: int):
+        self.env, self.memory, self.ppo, self.first_view = env, memory, ppo, first_view
+        # A step has at most two observations: its own, and one to bootstrap from.
+        self.views = Views(model, ppo.advantage == "gae", 2 * memory.view.size, *env.buffers[:2])
         self.returns = np.zeros(env.size)  # of the episodes under way
 
     def collect(self, rng: np.random.Generator) -> list[float]:
         """Play one rollout, and return what the episodes that ended in it earned."""
-        env, memory, paired = self.env, self.memory, self.ppo.advantage == "paired"
-        self._restart()
-        memory.bootstrap[:] = 0
+        env, memory, views, steps = self.env, self.memory, self.views, len(self.memory.reward)
+        obs, mask, reward, terminated, truncated, *_ = env.buffers
+        uniforms, follows = rng.random(memory.view.shape), np.full(memory.view.shape, NO_VIEW)
         finished: list[float] = []
-        for t in range(len(memory.reward)):
+        views.clear()
+        self._restart()
+        for t in range(steps):
             running = memory.played[t] = ~env.done
+            memory.obs[t], memory.mask[t] = obs, mask
             memory.event[t], memory.account[t] = env.ledger() or (t, 0)
-            if running.any():
-                self._act(t, np.flatnonzero(running) if paired else slice(None), rng)
-            env.step(np.ascontiguousarray(memory.action[t]))
-            memory.reward[t], memory.ended[t] = env.buffers.reward, running & env.done
-            self.returns += env.buffers.reward
+            seen = np.zeros(env.size, np.int64)
+            seen[running] = views.number(obs[running], mask[running])
+            views.evaluate()
+            action = views.sample(seen, uniforms[t])
+            env.step(action)
+            memory.view[t], memory.action[t] = seen, action
+            memory.reward[t], memory.ended[t] = reward, running & env.done
+            self.returns += reward
             finished += self.returns[memory.ended[t]].tolist()
-            if not paired:
-                last = t == len(memory.reward) - 1
-                self._bootstrap(t, ~env.buffers.terminated if last else env.buffers.truncated)
+            if self.ppo.advantage == "gae":
+                # What follows a cut must be noted before the reset overwrites it.
+                if (cut := ~terminated if t == steps - 1 else truncated).any():
+                    follows[t, cut] = views.number(obs[cut], mask[cut])
                 self._restart()
-        memory.event[-1], memory.account[-1] = env.ledger() or (len(memory.reward), 0)
+        memory.event[-1], memory.account[-1] = env.ledger() or (steps, 0)
+        views.evaluate()
+        memory.log_prob[:] = views.log_probs[memory.view, memory.action]
+        memory.entropy[:], memory.value[:] = views.entropy[memory.view], views.values[memory.view]
+        memory.bootstrap[:] = np.where(follows == NO_VIEW, 0, views.values[follows])
+        memory.view[:] += self.first_view
         return finished
-
-    def _act(self, t: int, rows: np.ndarray | slice, rng: np.random.Generator) -> None:
-        memory = self.memory
-        obs = memory.obs[t, rows] = self.env.buffers.obs[rows]
-        mask = memory.mask[t, rows] = self.env.buffers.mask[rows]
-        logits, memory.value[t, rows] = self.model.predict(obs, mask, self.ppo.advantage == "gae")
-        log_probs = log_softmax(logits, mask)
-        action = memory.action[t, rows] = (log_probs + rng.gumbel(size=mask.shape)).argmax(1)
-        memory.log_prob[t, rows] = log_probs[np.arange(len(action)), action]
-        memory.entropy[t, rows] = -(np.exp(log_probs) * np.where(mask, log_probs, 0)).sum(1)
-
-    def _bootstrap(self, t: int, rows: np.ndarray) -> None:
-        """Must come before the reset, which overwrites the observation."""
-        if rows.any():
-            obs, mask = self.env.buffers.obs[rows], self.env.buffers.mask[rows]
-            self.memory.bootstrap[t, rows] = self.model.predict(obs, mask, critic=True)[1]
 
     def _restart(self) -> None:
         """Give finished episodes a new instance, and make each group a copy of its first member."""

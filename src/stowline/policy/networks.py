@@ -173,9 +173,9 @@ class CNN(ActorCritic, frozen=True, tag="cnn"):
         return inits | layer(f"{name}.2", cells * self.filters, self.units), self.units
 
     def trunk(self, ops: Ops, weights: Weights, name: str, x: Tensor, mask: np.ndarray) -> Tensor:
-        x = ops.conv(x, weights[f"{name}.0.weight"], weights[f"{name}.0.bias"])
-        x = ops.relu(ops.pool(x) if self.pooling else x)  # the same as pooling after it, for less
-        x = ops.relu(ops.conv(x, weights[f"{name}.1.weight"], weights[f"{name}.1.bias"]))
+        x = ops.conv_relu(x, weights[f"{name}.0.weight"], weights[f"{name}.0.bias"])
+        x = ops.pool(x) if self.pooling else x
+        x = ops.conv_relu(x, weights[f"{name}.1.weight"], weights[f"{name}.1.bias"])
         return ops.relu(dense(ops, weights, f"{name}.2", x.reshape(len(x), -1)))
 
 

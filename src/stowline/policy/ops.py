@@ -30,14 +30,14 @@ class Ops:
         """In place."""
         return np.maximum(x, 0, out=x)
 
-    def conv(self, x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-        """3×3 with the same padding; `weight` is (3, 3, in, out)."""
+    def conv_relu(self, x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+        """3×3 with the same padding, then ReLU; `weight` is (3, 3, in, out)."""
         count, height, width, planes = x.shape
         padded = np.zeros((count, height + 2, width + 2, planes), x.dtype)
         padded[:, 1:-1, 1:-1] = x
         patches = sliding_window_view(padded, (3, 3), (1, 2)).transpose(0, 1, 2, 4, 5, 3)
         out = self.linear(patches.reshape(-1, 9 * planes), weight.reshape(9 * planes, -1), bias)
-        return out.reshape(count, height, width, -1)
+        return self.relu(out).reshape(count, height, width, -1)
 
     def pool(self, x: Tensor) -> Tensor:
         """The maximum of each 2×2 block."""

@@ -72,7 +72,8 @@ def _cheapest_edge(
     low, high = _around(land, city, radius)
     for other in range(low, high):
         if gaps[other] == INSERTED and distance(land, other, city) <= radius:
-            for left in (other, int(before[other])):
+            for side in range(2):
+                left = before[other] if side else other
                 right = after[left]
                 added = distance(land, left, city) + distance(land, city, right)
                 added -= distance(land, left, right)

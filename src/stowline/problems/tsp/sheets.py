@@ -86,9 +86,10 @@ def _square(sheet: Sheet, name: str) -> Cities:
     for at in range(min(HEADER_WITHIN, len(rows))):
         top, below = rows[at], rows[at + 1 :]
         if _is_labelled(rows[at:]):
-            labels = top.cells[-len(below) :]
-            beside = {row.cells[0]: Row(row.line, row.cells[1:]) for row in below}
-            return _matrix(sheet, [beside[label] for label in labels], Row(top.line, labels), name)
+            beside = {row.cells[0].casefold(): row for row in below}
+            ordered = [beside[label.casefold()] for label in top.cells[-len(below) :]]
+            labels = Row(top.line, [row.cells[0] for row in ordered])
+            return _matrix(sheet, [Row(line, cells[1:]) for line, cells in ordered], labels, name)
         if len(top.cells) == len(below) > 1 and all(top.cells) and _has_diagonal(below):
             return _matrix(sheet, below, top, name)
         if len(top.cells) == len(below) + 1 and _has_diagonal(rows[at:]):
@@ -97,7 +98,8 @@ def _square(sheet: Sheet, name: str) -> Cities:
             break
     raise InputError(
         "expected a header with x and y, with lat and lon, or with from, to and distance; or a "
-        "square matrix with one value along its diagonal. Name other headers with --columns",
+        "square matrix, with the same labels above and beside it or one value along its diagonal. "
+        "Name other headers with --columns",
         sheet.source,
         rows[0].line if rows else None,
     )
@@ -119,7 +121,8 @@ def _is_labelled(rows: list[Row]) -> bool:
         return False
     if not top[0] and _has_diagonal(rows) and all(map(_is_number, top[1:])):
         return False
-    return sorted(top[-len(below) :]) == sorted(row.cells[0] for row in below)
+    above = sorted(label.casefold() for label in top[-len(below) :])
+    return above == sorted(row.cells[0].casefold() for row in below)
 
 
 def _has_diagonal(rows: list[Row]) -> bool:
