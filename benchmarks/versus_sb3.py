@@ -10,7 +10,6 @@ from concurrent.futures import ProcessPoolExecutor
 
 import gymnasium
 import numpy as np
-import torch
 from common import header, interval, parser, row, steps_a_second, train
 from stable_baselines3 import PPO
 from stable_baselines3.common.callbacks import BaseCallback
@@ -25,8 +24,10 @@ from stowline.problems.maze.instance import MazeSettings
 
 MAZE, SETTINGS, TARGET = problems.get("maze"), MazeSettings(size=5), 0.98
 TUNED = MAZE.presets["cnn"]["ppo"]
-THESIS = {"envs": 1, "memory": 4096, "minibatch": 64, "epochs": 4, "learning_rate": 3e-4}
+# The thesis plays one maze at a time; sixteen at once only helps Stable-Baselines3.
+THESIS = {"envs": 16, "memory": 4096, "minibatch": 64, "epochs": 4, "learning_rate": 3e-4}
 THESIS_ENTROPY, THESIS_DECAY_EPISODES = 0.1, 5000
+SPEED_STEPS = 100 * TUNED["memory"]
 EVALUATE_EVERY = 20_480
 
 
@@ -82,8 +83,7 @@ class ThesisCNN(BaseFeaturesExtractor):
         return self.layers(obs)
 
 
-def sb3(ppo, shared, threads, seed):
-    torch.set_num_threads(threads)
+def sb3(ppo, shared, seed):
     return PPO(
         "MlpPolicy",
         VecNormalize(Mazes(ppo["envs"], seed), norm_obs=False),
@@ -124,24 +124,24 @@ class UntilTarget(BaseCallback):
         return self.solved < TARGET and self.seconds < self.limit
 
 
-def sb3_speed(threads, seed):
-    model = sb3(TUNED, True, threads, seed).learn(TUNED["memory"])
+def sb3_speed(seed):
+    model = sb3(TUNED, True, seed).learn(TUNED["memory"])
     started = time.perf_counter()
-    model.learn(steps := 40 * TUNED["memory"])
+    model.learn(steps := SPEED_STEPS)
     return steps / (time.perf_counter() - started)
 
 
 def our_speed(seed):
     settings = {"evaluation": {"instances": 1}}
     return steps_a_second(
-        train("maze", preset="cnn", steps=40 * TUNED["memory"], seed=seed, settings=settings)
+        train("maze", preset="cnn", steps=SPEED_STEPS, seed=seed, settings=settings)
     )
 
 
 def sb3_time(limit, seed):
-    sb3(THESIS, False, 1, seed).learn(64)  # compiles and warms up
+    sb3(THESIS, False, seed).learn(64)  # compiles and warms up
     watch = UntilTarget(limit)
-    sb3(THESIS, False, torch.multiprocessing.cpu_count(), seed).learn(10**9, callback=watch)
+    sb3(THESIS, False, seed).learn(10**9, callback=watch)
     return watch.seconds, watch.solved
 
 
@@ -169,19 +169,13 @@ if __name__ == "__main__":
     options.add_argument(
         "--slow-seeds", type=int, default=1, help="for Stable-Baselines3's time to 98%%"
     )
-    options.add_argument("--limit", type=float, default=900, help="seconds before that is cut off")
+    options.add_argument("--limit", type=float, default=360, help="seconds before that is cut off")
     options = options.parse_args()
-    seeds, cores = range(1, options.seeds + 1), multiprocessing.cpu_count()
+    seeds = range(1, options.seeds + 1)
 
-    ours, *theirs = np.array(
-        [
-            (apart(our_speed, seed), *(apart(sb3_speed, n, seed) for n in (1, cores)))
-            for seed in seeds
-        ]
-    ).T
-    best = max(theirs, key=np.mean)
+    ours, theirs = np.array([(apart(our_speed, seed), apart(sb3_speed, seed)) for seed in seeds]).T
     header("Steps a second", "Stowline", "Stable-Baselines3", "Ratio")
-    row("same network and batches", interval(ours, 0), interval(best, 0), interval(ours / best))
+    row("same network and batches", interval(ours, 0), interval(theirs, 0), interval(ours / theirs))
 
     header(f"To {TARGET:.0%} solved", "Seed", "Seconds", "Solved")
     for seed in seeds:

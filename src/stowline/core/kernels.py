@@ -4,6 +4,7 @@ import functools
 import hashlib
 import logging
 import os
+import re
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -11,6 +12,9 @@ from typing import Any, TypeVar
 
 import numba
 from numba.core import event
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
+from numba.extending import register_jitable
 from platformdirs import user_cache_path
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -18,18 +22,31 @@ F = TypeVar("F", bound=Callable[..., Any])
 log = logging.getLogger("stowline")
 
 
+# Kernels allocate nothing, so they can do without reference counting, which would otherwise cost
+# more than the work itself whenever a tuple of arrays is passed on.
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
 def kernel(function: F) -> F:
-    """Compile a function that allocates nothing.
+    """Compile a function that Python calls. It is cached, and releases the GIL."""
+    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+    if folder := _cache_folder(Path(function.__code__.co_filename).parent):
+        usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+        try:
+            dispatcher._cache = _QuickCache(function)
+        finally:
+            numba.config.CACHE_DIR = usual
+    return dispatcher
 
-    It runs without reference counting, which would otherwise cost more than the work itself
-    whenever a tuple of arrays is passed on.
-    """
-    return _compile(function, _nrt=False)
+
+def subroutine(function: F) -> F:
+    """A function that only kernels call. It is compiled into them."""
+    return register_jitable(**_OPTIONS)(function)
 
 
-def inline_kernel(function: F) -> F:
-    """A `kernel` so small that a call would cost more than its body."""
-    return _compile(function, _nrt=False, forceinline=True)
+def inline(function: F) -> F:
+    """A `subroutine` so small that a call would cost more than its body."""
+    return register_jitable(forceinline=True, **_OPTIONS)(function)
 
 
 def clock() -> float:
@@ -37,15 +54,13 @@ def clock() -> float:
     return time.perf_counter() - _pauses.seconds
 
 
-def _compile(function: F, **options: bool) -> F:
-    folder = _cache_folder(Path(function.__code__.co_filename).parent)
-    usual = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = str(folder)
-    try:
-        compiler = numba.njit(cache=folder is not None, nogil=True, error_model="numpy", **options)
-        return compiler(function)
-    finally:
-        numba.config.CACHE_DIR = usual
+class _QuickCache(FunctionCache):  # type: ignore[misc]
+    """Numba's cache, without setting up the whole compiler to load from it: half of a short run."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
 
 
 @functools.cache
@@ -57,7 +72,7 @@ def _cache_folder(package: Path) -> Path | None:
     digest = hashlib.sha256(str(numba.config.BOUNDSCHECK).encode())
     for source in sorted({*package.glob("*.py"), *Path(__file__).parent.glob("*.py")}):
         code = source.read_bytes()
-        if b"kernel\ndef " in code or b"(NamedTuple)" in code:
+        if re.search(rb"@(kernel|subroutine|inline)\s", code) or source.name == "env.py":
             digest.update(code)
     root = Path(numba.config.CACHE_DIR or user_cache_path("stowline"))
     folder = root / f"{package.name}-{digest.hexdigest()[:16]}"

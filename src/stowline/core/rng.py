@@ -3,13 +3,14 @@
 import zlib
 
 import numpy as np
+from numpy.random import default_rng  # NumPy would import it at first use, inside a time limit
 
-from stowline.core.kernels import inline_kernel
+from stowline.core.kernels import inline
 
 
 def stream(seed: int, purpose: str, *counters: int) -> np.random.Generator:
     """A generator that depends on nothing but its arguments, so it has no state to save."""
-    return np.random.default_rng([zlib.crc32(purpose.encode()), len(counters), *counters, seed])
+    return default_rng([zlib.crc32(purpose.encode()), len(counters), *counters, seed])
 
 
 def seeds(rng: np.random.Generator, count: int) -> np.ndarray:
@@ -17,7 +18,7 @@ def seeds(rng: np.random.Generator, count: int) -> np.ndarray:
     return rng.bit_generator.random_raw(count)
 
 
-@inline_kernel
+@inline
 def uniform(streams: np.ndarray, row: int) -> float:
     """The next number in [0, 1) of stream `row` (SplitMix64)."""
     streams[row] += np.uint64(0x9E3779B97F4A7C15)
@@ -27,7 +28,7 @@ def uniform(streams: np.ndarray, row: int) -> float:
     return ((bits ^ (bits >> np.uint64(31))) >> np.uint64(11)) * 2.0**-53
 
 
-@inline_kernel
+@inline
 def below(streams: np.ndarray, row: int, limit: int) -> int:
     """The next whole number in [0, limit) of stream `row`."""
     return int(uniform(streams, row) * limit)

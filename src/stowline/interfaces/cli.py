@@ -1,6 +1,7 @@
 """The `stowline` command. Exit status: 0 solved, 1 no feasible answer, 2 bad input or usage."""
 
 import argparse
+import gc
 import io
 import logging
 import os
@@ -46,10 +47,16 @@ def _run(argv: list[str]) -> int:
     """The command and the problem come first, since the other options depend on both."""
     head = _top_parser().parse_args(argv[:2])
 
-    from stowline import problems
-    from stowline.interfaces import arguments, commands
+    # Imports make no garbage, and searching them for it takes a tenth of a short run.
+    gc.disable()
+    try:
+        from stowline import problems
+        from stowline.interfaces import arguments, commands
 
-    problem = problems.get(head.problem)
+        problem = problems.get(head.problem)
+    finally:
+        gc.freeze()
+        gc.enable()
     parser = argparse.ArgumentParser(
         f"stowline {head.command} {problem.name}",
         description=f"{problem.name}: {problem.summary}",

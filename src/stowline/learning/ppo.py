@@ -24,7 +24,7 @@ SMALLEST_SHARE = 32  # observations; a thread given fewer costs more than it sav
 
 
 class Batch(NamedTuple):
-    """Samples to learn from. `obs` and `mask` have a row for each view, the rest for each sample."""
+    """Samples to learn from. `view` gives each sample's row in `obs` and `mask`."""
 
     obs: np.ndarray
     mask: np.ndarray

@@ -13,7 +13,7 @@ import numpy as np
 
 from stowline.core.env import Space
 from stowline.core.errors import InputError
-from stowline.core.kernels import inline_kernel, kernel
+from stowline.core.kernels import inline, kernel, subroutine
 from stowline.policy.networks import Init, Network, Output, Weights, dense, layer
 from stowline.policy.ops import NUMPY, Ops, Tensor
 
@@ -78,12 +78,12 @@ def _scratch(planes: np.ndarray) -> tuple[np.ndarray, ...]:
     return kinds, np.empty(cells), np.empty(cells, np.int32), np.empty(cells, np.int32), queued
 
 
-@inline_kernel
+@inline
 def _beside(cell: int, move: int, stride: int) -> int:
     return cell + MOVES[move, 1] * stride + MOVES[move, 0]
 
 
-@kernel
+@subroutine
 def _classify(planes: np.ndarray, kinds: np.ndarray) -> int:
     """Fill in each cell's kind, and return the agent's cell."""
     agent = 0
@@ -96,7 +96,7 @@ def _classify(planes: np.ndarray, kinds: np.ndarray) -> int:
     return agent
 
 
-@kernel
+@subroutine
 def _spread(
     kinds: np.ndarray,
     stride: int,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stowline.core.kernels import inline_kernel, kernel
+from stowline.core.kernels import inline, kernel
 from stowline.policy.planner import MOVES
 from stowline.problems.maze.instance import Maze
 
@@ -24,7 +24,7 @@ def follow(maze: Maze, moves: np.ndarray) -> list[list[int]]:
     return path[:length].tolist()
 
 
-@inline_kernel
+@inline
 def is_free(walls: np.ndarray, x: int, y: int) -> bool:
     return 0 <= y < walls.shape[0] and 0 <= x < walls.shape[1] and not walls[y, x]
 

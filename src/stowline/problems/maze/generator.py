@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stowline.core.kernels import kernel
+from stowline.core.kernels import kernel, subroutine
 from stowline.core.rng import below, seeds, uniform
 from stowline.policy.planner import MOVES
 from stowline.problems.maze.bfs import search
@@ -76,14 +76,14 @@ def _fill(
                 break
 
 
-@kernel
+@subroutine
 def _scatter(walls: np.ndarray, obstacles: float, streams: np.ndarray) -> None:
     for y in range(len(walls)):
         for x in range(len(walls)):
             walls[y, x] = uniform(streams, 0) < obstacles
 
 
-@kernel
+@subroutine
 def _carve(walls: np.ndarray, streams: np.ndarray, stack: np.ndarray) -> None:
     """A depth-first walk over the cells with even coordinates, then a few loops."""
     size = len(walls)

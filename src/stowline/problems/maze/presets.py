@@ -27,6 +27,7 @@ PRESETS: dict[str, dict[str, Any]] = {
             "minibatch": 512,
             "epochs": 1,
             "learning_rate": 2e-3,
+            "value_weight": 0.2,
             "entropy": 0.02,
         },
         "evaluation": {"every": 100_000, "instances": 1000},

@@ -3,7 +3,7 @@
 import numpy as np
 
 from stowline.core.errors import require
-from stowline.core.kernels import kernel
+from stowline.core.kernels import kernel, subroutine
 from stowline.problems.tsp.instance import Cities
 from stowline.problems.tsp.maps import full_matrix
 
@@ -80,7 +80,7 @@ def _held_karp(cost: np.ndarray, best: np.ndarray, order: np.ndarray) -> None:
         subset ^= 1 << city
 
 
-@kernel
+@subroutine
 def _best_next(cost: np.ndarray, best: np.ndarray, city: int, subset: int) -> tuple[int, float]:
     choice, shortest = 0, np.inf
     for other in range(best.shape[1]):

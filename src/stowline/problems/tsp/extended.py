@@ -12,7 +12,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from stowline.core.env import Buffers, Space
-from stowline.core.kernels import inline_kernel, kernel
+from stowline.core.kernels import inline, kernel, subroutine
 from stowline.problems.tsp.env import TourEnv
 from stowline.problems.tsp.instance import Cities, TspSettings
 from stowline.problems.tsp.lookahead import (
@@ -127,7 +127,7 @@ def _step(
         _observe(map_of(maps, buffers.instance[row]), tours, buffers, row, rules, window, ties)
 
 
-@kernel
+@subroutine
 def _observe(
     land: Map,
     tours: Tours,
@@ -165,18 +165,18 @@ def _observe(
                 )
 
 
-@inline_kernel
+@inline
 def _local_unit(tour: Tour, planned: float, overall: float) -> float:
     """The plan's mean edge ahead of the tail, steadied by its mean edge overall."""
     return (planned + overall) / (min(WINDOW, tour.left[0]) + 2)
 
 
-@inline_kernel
+@inline
 def _scaled(length: float, unit: float) -> float:
     return max(-FAR, min(FAR, length / unit))
 
 
-@kernel
+@subroutine
 def _describe_city(
     land: Map, tour: Tour, side: int, city: int, unit: float, features: np.ndarray
 ) -> None:
@@ -187,7 +187,7 @@ def _describe_city(
     features[CITIES_LEFT] = min(WINDOW + 1, tour.left[0]) / WINDOW
 
 
-@kernel
+@subroutine
 def _describe_plan(
     land: Map,
     tour: Tour,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stowline.core.kernels import inline_kernel, kernel
+from stowline.core.kernels import inline, kernel, subroutine
 from stowline.problems.tsp.maps import Map, Maps, beyond, distance, map_of
 from stowline.problems.tsp.metrics import MATRIX
 
@@ -37,7 +37,7 @@ def _plan(
             _close_gaps(land, city, gaps[city], gaps, peaks)
 
 
-@inline_kernel
+@inline
 def _around(land: Map, city: int, radius: float) -> tuple[int, int]:
     """A range of city numbers that holds all cities within `radius`."""
     if land.metric == MATRIX:
@@ -50,7 +50,7 @@ def _around(land: Map, city: int, radius: float) -> tuple[int, int]:
     return low, high
 
 
-@kernel
+@subroutine
 def _farthest(land: Map, gaps: np.ndarray, peaks: np.ndarray) -> int:
     block = 0
     for other in range((land.size - 1) // BLOCK + 1):
@@ -62,7 +62,7 @@ def _farthest(land: Map, gaps: np.ndarray, peaks: np.ndarray) -> int:
     return city
 
 
-@kernel
+@subroutine
 def _cheapest_edge(
     land: Map, city: int, last: int, after: np.ndarray, before: np.ndarray, gaps: np.ndarray
 ) -> int:
@@ -82,7 +82,7 @@ def _cheapest_edge(
     return best
 
 
-@kernel
+@subroutine
 def _close_gaps(land: Map, city: int, widest: float, gaps: np.ndarray, peaks: np.ndarray) -> None:
     """Update each city's gap to the tour, now that `city` is in it."""
     low, high = _around(land, city, widest)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stowline.core.kernels import inline_kernel, kernel
+from stowline.core.kernels import inline, subroutine
 from stowline.problems.tsp.maps import Map, hop
 from stowline.problems.tsp.tour import Tour
 
@@ -34,7 +34,7 @@ def blank_window() -> Window:
     return Window(stops, np.zeros((STOPS, STOPS)), orders, stops.copy(), np.zeros(STOPS))
 
 
-@kernel
+@subroutine
 def open_window(land: Map, tour: Tour, side: int, window: Window) -> float:
     """Load the stops ahead of one end, and return the plan's length through them."""
     count = min(WINDOW, tour.left[0])
@@ -47,7 +47,7 @@ def open_window(land: Map, tour: Tour, side: int, window: Window) -> float:
     return length
 
 
-@inline_kernel
+@inline
 def _add_stop(land: Map, side: int, window: Window, stop: int, city: int) -> None:
     window.cities[stop] = city
     for other in range(stop):
@@ -55,7 +55,7 @@ def _add_stop(land: Map, side: int, window: Window, stop: int, city: int) -> Non
         window.cost[other, stop] = hop(land, side, window.cities[other], city)
 
 
-@kernel
+@subroutine
 def complete(land: Map, tour: Tour, side: int, window: Window, city: int) -> tuple[int, float]:
     """Fill in `orders` for a candidate. Returns their length, and the saving beyond the window."""
     count = min(WINDOW, tour.left[0])
@@ -82,7 +82,7 @@ def complete(land: Map, tour: Tour, side: int, window: Window, city: int) -> tup
     return count + 1, saved
 
 
-@inline_kernel
+@inline
 def length_of(cost: np.ndarray, order: np.ndarray, stops: int) -> float:
     length = cost[0, order[0]]
     for at in range(1, stops):
@@ -90,7 +90,7 @@ def length_of(cost: np.ndarray, order: np.ndarray, stops: int) -> float:
     return length
 
 
-@inline_kernel
+@inline
 def _shift(cost: np.ndarray, count: int, stop: int, order: np.ndarray) -> None:
     """Bring the best stretch of the plan that begins at `stop` to the front."""
     last, cheapest = stop, np.inf
@@ -103,14 +103,14 @@ def _shift(cost: np.ndarray, count: int, stop: int, order: np.ndarray) -> None:
         order[at] = stop + at if at < moved else at + 1 - (moved if at < last else 0)
 
 
-@inline_kernel
+@inline
 def _reverse(count: int, stop: int, order: np.ndarray) -> None:
     """Walk the plan backward from `stop`, then go on after it."""
     for at in range(count + 1):
         order[at] = stop - at if at < stop else at + 1
 
 
-@kernel
+@subroutine
 def _reinsert(window: Window, count: int, stops: np.ndarray, order: np.ndarray) -> None:
     """Farthest insertion of the other `stops` between the candidate and the anchor."""
     cost, waiting, gaps = window.cost, window.waiting, window.gaps

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stowline.core.kernels import inline_kernel, kernel
+from stowline.core.kernels import inline, kernel, subroutine
 from stowline.problems.tsp.instance import Cities
 from stowline.problems.tsp.metrics import (
     CODES,
@@ -109,7 +109,7 @@ def _renumber(maps: Maps, slot: int) -> None:
     maps.ends[slot] = order.argsort()[maps.ends[slot]]
 
 
-@inline_kernel
+@inline
 def map_of(maps: Maps, slot: int) -> Map:
     size = maps.size[slot]
     metric = MATRIX if size <= maps.matrix.shape[1] else maps.metric[slot]
@@ -118,18 +118,18 @@ def map_of(maps: Maps, slot: int) -> Map:
     )
 
 
-@inline_kernel
+@inline
 def distance(land: Map, i: int, j: int) -> float:
     return land.matrix[i, j] if land.metric == MATRIX else measure(land.metric, land.points, i, j)
 
 
-@inline_kernel
+@inline
 def hop(land: Map, side: int, i: int, j: int) -> float:
     """The cost of growing the end i, on that side of the tour, to j."""
     return distance(land, i, j) if side == FORWARD else distance(land, j, i)
 
 
-@inline_kernel
+@inline
 def beyond(land: Map, i: int, j: int, radius: float) -> bool:
     """Whether j, and every city numbered past it, is farther from i than `radius`."""
     # Rounding can break the triangle inequality by one unit.
@@ -137,7 +137,7 @@ def beyond(land: Map, i: int, j: int, radius: float) -> bool:
     return abs(land.reach[i] - land.reach[j]) > radius + slack
 
 
-@inline_kernel
+@inline
 def listed(land: Map) -> int:
     """The length of a neighbour list."""
     return min(land.near.shape[2], land.size - 1)
@@ -158,7 +158,7 @@ def _prepare(maps: Maps, slots: np.ndarray, lengths: np.ndarray) -> None:
                     land.near[BACKWARD, city, rank] = land.near[FORWARD, city, rank]
 
 
-@kernel
+@subroutine
 def _list_neighbours(land: Map, side: int, city: int, lengths: np.ndarray) -> None:
     near, room = land.near[side, city], listed(land)
     found, radius = 0, np.inf

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from stowline.core.kernels import inline_kernel, kernel
+from stowline.core.kernels import inline, kernel, subroutine
 from stowline.problems.tsp.instance import EARTH_RADIUS_KM, Cities
 
 (MATRIX, EXACT, ROUNDED, CEILED, ATT, MANHATTAN, MAXIMUM, GEO, GREAT_CIRCLE, XRAY1, XRAY2) = range(
@@ -46,7 +46,7 @@ def embed(cities: Cities) -> np.ndarray:
     return np.stack([ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)], axis=1)
 
 
-@inline_kernel
+@inline
 def measure(metric: int, points: np.ndarray, i: int, j: int) -> float:
     dx = abs(points[i, 0] - points[j, 0])
     dy = abs(points[i, 1] - points[j, 1])
@@ -57,7 +57,7 @@ def measure(metric: int, points: np.ndarray, i: int, j: int) -> float:
     return length if metric == EXACT else np.floor(length + 0.5)
 
 
-@kernel
+@subroutine
 def _rarer(metric: int, dx: float, dy: float, dz: float) -> float:
     squared = dx * dx + dy * dy + dz * dz
     if metric == CEILED:

@@ -12,7 +12,7 @@ import numpy as np
 
 from stowline.core.env import Buffers, Space
 from stowline.core.errors import InputError
-from stowline.core.kernels import kernel
+from stowline.core.kernels import kernel, subroutine
 from stowline.core.rng import below
 from stowline.problems.tsp.env import TourEnv
 from stowline.problems.tsp.instance import Cities, TspSettings
@@ -87,7 +87,7 @@ def _draw_planes(maps: Maps, tours: Tours, buffers: Buffers, rows: np.ndarray) -
                 planes[y, x, LEFT] += 1
 
 
-@kernel
+@subroutine
 def _frame(points: np.ndarray, side: int) -> tuple[float, float, float]:
     """The corner and scale that bring the points onto the grid; none if they are on it."""
     left = bottom = np.inf

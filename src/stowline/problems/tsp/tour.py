@@ -8,7 +8,7 @@ from typing import NamedTuple, get_args
 
 import numpy as np
 
-from stowline.core.kernels import inline_kernel, kernel
+from stowline.core.kernels import inline, kernel, subroutine
 from stowline.problems.tsp.instance import RuleName
 from stowline.problems.tsp.maps import BACKWARD, FORWARD, Map, Maps, beyond, hop, listed
 
@@ -50,12 +50,12 @@ def blank_tours(size: int, cities: int, actions: int = 0, window: int = 0) -> To
     )
 
 
-@inline_kernel
+@inline
 def tour_of(tours: Tours, row: int) -> Tour:
     return Tour(tours.links[row], tours.visited[row], tours.ends[row], tours.left[row])
 
 
-@kernel
+@subroutine
 def start(maps: Maps, slot: int, tour: Tour) -> None:
     """Only the first city is visited, and the last one of an open route."""
     first, last = maps.ends[slot, 0], maps.ends[slot, 1]
@@ -66,12 +66,12 @@ def start(maps: Maps, slot: int, tour: Tour) -> None:
     tour.left[0] = maps.size[slot] - (1 if first == last else 2)
 
 
-@inline_kernel
+@inline
 def join(tour: Tour, side: int, city: int, then: int) -> None:
     tour.links[side, city], tour.links[1 - side, then] = then, city
 
 
-@kernel
+@subroutine
 def extend(tour: Tour, side: int, city: int) -> None:
     """Take `city` out of the plan and make it the end on that side."""
     end = tour.ends[side]
@@ -82,7 +82,7 @@ def extend(tour: Tour, side: int, city: int) -> None:
     tour.left[0] -= 1
 
 
-@kernel
+@subroutine
 def propose(land: Map, tour: Tour, rule: int, ties: np.ndarray) -> int:
     """Put the cities that `rule` likes best in `ties`, and count them. There is at least one."""
     side, kind = rule // RULES_A_SIDE, rule % RULES_A_SIDE
@@ -98,7 +98,7 @@ def propose(land: Map, tour: Tour, rule: int, ties: np.ndarray) -> int:
     return count if count else _nearest(land, tour, side, ties)
 
 
-@inline_kernel
+@inline
 def _ranked(land: Map, tour: Tour, side: int, city: int, rank: int) -> int:
     """The unvisited neighbour of `city` with `rank` nearer ones, if its list holds that many."""
     for at in range(listed(land)):
@@ -110,7 +110,7 @@ def _ranked(land: Map, tour: Tour, side: int, city: int, rank: int) -> int:
     return NO_CITY
 
 
-@inline_kernel
+@inline
 def fallback(land: Map, tour: Tour, side: int, city: int, rank: int) -> float:
     """What reaching `city` from another unvisited city would cost: its nearest, or the next."""
     other = _ranked(land, tour, 1 - side, city, rank)
@@ -119,7 +119,7 @@ def fallback(land: Map, tour: Tour, side: int, city: int, rank: int) -> float:
     return hop(land, side, other, city)
 
 
-@kernel
+@subroutine
 def _nearest(land: Map, tour: Tour, side: int, ties: np.ndarray) -> int:
     end, count, shortest = tour.ends[side], 0, np.inf
     for at in range(listed(land)):
@@ -142,7 +142,7 @@ def _nearest(land: Map, tour: Tour, side: int, ties: np.ndarray) -> int:
     return 1
 
 
-@kernel
+@subroutine
 def _most_regret(land: Map, tour: Tour, side: int, ties: np.ndarray) -> int:
     """The neighbours that lose most if they are not next; none if none would lose anything."""
     end, count, most = tour.ends[side], 0, 0.0

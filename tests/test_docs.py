@@ -1,0 +1,51 @@
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+import stowline
+from stowline.learning import folder
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+TEXT = "\n".join(page.read_text() for page in PAGES)
+
+
+@pytest.fixture(autouse=True)
+def _in_a_copy_of_the_examples(tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "command", sorted(set(re.findall(r"stowline (solve \w+ examples/.*)", TEXT)))
+)
+def test_documented_commands_solve_the_examples(cli, command):
+    done = cli(*shlex.split(command, comments=True))
+    assert done.status == 0 and "cost" in done.out
+
+
+@pytest.mark.parametrize("code", re.findall(r"```python\n(.*?)```", TEXT, re.DOTALL), ids=len)
+def test_documented_python_runs(code, capsys):
+    exec(code, {})
+    assert capsys.readouterr().out
+
+
+def test_the_documented_configuration_trains(write, tmp_path):
+    toml = re.search(r"```toml\n(.*?)```", (ROOT / "docs/training.md").read_text(), re.DOTALL)[1]
+    stowline.train("tsp", out="run", config=write("c.toml", toml), steps=1, quiet=True)
+    assert folder.load(tmp_path / "run").config.network.units == 48
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, _, anchor in re.findall(r"\]\((?!http)([^)#]*)(#([^)]*))?\)", page.read_text()):
+        path = page.parent / target if target else page
+        assert path.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
+            assert anchor in [
+                re.sub(r"[^\w -]", "", it).lower().replace(" ", "-") for it in headings
+            ]
