@@ -136,7 +136,7 @@ def test_sharing_repeated_observations_leaves_the_step_unchanged():
         trained = learner()
         for collector in trained.collectors:
             collector.collect(np.random.default_rng(0))
-        batch = trained._estimate()
+        batch = trained._estimate(0)
         assert len(set(batch.view)) <= 24
         batch = batch if shared else batch._replace(view=np.arange(256))
         with threads(2) as spread:

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from stowline.core.errors import InputError, StowlineError
     from stowline.core.problem import Result
-    from stowline.interfaces.api import evaluate, read, solve, solve_all, train
+    from stowline.interfaces.api import evaluate, read, solve, solve_all
+    from stowline.interfaces.training import specialise, train
     from stowline.policy.file import Policy
     from stowline.problems.maze.instance import Maze
     from stowline.problems.tsp.instance import Cities
@@ -22,6 +23,7 @@ __all__ = [
     "read",
     "solve",
     "solve_all",
+    "specialise",
     "train",
 ]
 
@@ -33,6 +35,8 @@ _HOMES = {
     "Policy": "policy.file",
     "Result": "core.problem",
     "StowlineError": "core.errors",
+    "specialise": "interfaces.training",
+    "train": "interfaces.training",
 }
 
 

@@ -2,4 +2,5 @@
 
 from stowline.interfaces.cli import main
 
-raise SystemExit(main())
+if __name__ == "__main__":  # the study's workers import this module again
+    raise SystemExit(main())

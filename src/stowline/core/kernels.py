@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
+import numpy.ma  # noqa: F401 (Numba would import it at the first call, inside a time limit)
 from numba.core import event
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys

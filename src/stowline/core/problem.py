@@ -149,6 +149,10 @@ class Problem(ABC, Generic[I]):
         """
         return settings, instances, instances
 
+    def ceiling(self, instance: I, settings: Any) -> float | None:
+        """The best expected cost that these settings' actions allow, if it can be computed."""
+        return None
+
     def rivals(self, settings: Any) -> Sequence[str]:
         """The rules that a policy is measured against while it trains."""
         return list(self.rules)

@@ -19,13 +19,18 @@ def seeds(rng: np.random.Generator, count: int) -> np.ndarray:
 
 
 @inline
-def uniform(streams: np.ndarray, row: int) -> float:
-    """The next number in [0, 1) of stream `row` (SplitMix64)."""
-    streams[row] += np.uint64(0x9E3779B97F4A7C15)
-    bits = streams[row]
+def scramble(bits: np.uint64) -> np.uint64:
+    """SplitMix64's mixing: a different input gives unrelated bits."""
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return ((bits ^ (bits >> np.uint64(31))) >> np.uint64(11)) * 2.0**-53
+    return bits ^ (bits >> np.uint64(31))
+
+
+@inline
+def uniform(streams: np.ndarray, row: int) -> float:
+    """The next number in [0, 1) of stream `row`."""
+    streams[row] += np.uint64(0x9E3779B97F4A7C15)
+    return float(scramble(streams[row]) >> np.uint64(11)) * 2.0**-53
 
 
 @inline

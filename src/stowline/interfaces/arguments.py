@@ -26,23 +26,35 @@ def solve(parser: argparse.ArgumentParser, problem: Problem) -> None:
 
 
 def train(parser: argparse.ArgumentParser, problem: Problem) -> None:
-    _files(parser)
-    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="the run's folder")
-    budget = parser.add_argument_group("budget for the whole run (default: two minutes)")
-    budget.add_argument("--minutes", type=float, metavar="M")
-    budget.add_argument("--steps", type=_count, metavar="N")
-    budget.add_argument("--episodes", type=_count, metavar="N")
+    _run(parser)
     parser.add_argument("--preset", metavar="NAME", help=", ".join(problem.presets))
-    parser.add_argument("--config", type=Path, metavar="TOML", help="settings over the preset")
-    _set(parser, "a setting over both, as in ppo.envs=64; may be repeated")
-    parser.add_argument("--seed", type=int, metavar="N")
     parser.add_argument("--init", type=Path, metavar="P", help="start from this policy's weights")
     parser.add_argument(
         "--part", metavar="NAME", help=f"which to train: {', '.join(problem.parts)}"
     )
-    parser.add_argument("--resume", action="store_true", help="go on with the run in DIR")
-    parser.add_argument("--device", default="cpu", help="cpu (default), cuda or cuda:N")
-    parser.add_argument("--quiet", action="store_true", help="show no progress")
+
+
+def specialise(parser: argparse.ArgumentParser, problem: Problem) -> None:
+    _run(parser)
+    parser.add_argument(
+        "--policy", type=Path, metavar="P", help="the first policy (default: shipped)"
+    )
+    parser.add_argument("--screen", type=_count, metavar="N", help="instances to look through")
+    parser.add_argument(
+        "--share", type=float, metavar="S", help="of the worst to keep (default: 0.1)"
+    )
+    parser.add_argument("--fresh", action="store_true", help="start from random weights")
+
+
+def study(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--out", type=Path, required=True, metavar="DIR", help="run it again to resume"
+    )
+    parser.add_argument("--scale", choices=("quick", "full"), default="quick")
+    parser.add_argument("--minutes", type=float, metavar="M", help="the most that one run may take")
+    parser.add_argument("--sweeps", action="store_true", help="add those of appendices A and B")
+    parser.add_argument("--workers", type=int, metavar="N", help="runs at once, on a core each")
+    parser.add_argument("--seed", type=int, default=0, metavar="N")
 
 
 def evaluate(parser: argparse.ArgumentParser, problem: Problem) -> None:
@@ -52,6 +64,7 @@ def evaluate(parser: argparse.ArgumentParser, problem: Problem) -> None:
     parser.add_argument("--instances", type=_count, metavar="N", help=count)
     _set(parser, "a setting of the generator, as in problem.NAME=VALUE; may be repeated")
     _effort(parser, "also compare a search of this length, with and without the policy")
+    parser.add_argument("--runs", type=int, default=8, metavar="N", help="passes, to split the gap")
     parser.add_argument("--json", action="store_true", help="print JSON instead of a table")
     parser.add_argument("--report", type=Path, metavar="HTML", help="write a self-contained page")
 
@@ -82,6 +95,21 @@ def settings(assignments: list[str] | None) -> dict[str, Any]:
     return merge(*layers)
 
 
+def _run(parser: argparse.ArgumentParser) -> None:
+    _files(parser)
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="the run's folder")
+    budget = parser.add_argument_group("budget for the whole run (default: two minutes)")
+    budget.add_argument("--minutes", type=float, metavar="M")
+    budget.add_argument("--steps", type=_count, metavar="N")
+    budget.add_argument("--episodes", type=_count, metavar="N")
+    parser.add_argument("--config", type=Path, metavar="TOML", help="a file of settings")
+    _set(parser, "a setting over that file, as in ppo.envs=64; may be repeated")
+    parser.add_argument("--seed", type=int, metavar="N")
+    parser.add_argument("--resume", action="store_true", help="go on with the run in DIR")
+    parser.add_argument("--device", default="cpu", help="cpu (default), cuda or cuda:N")
+    parser.add_argument("--quiet", action="store_true", help="show no progress")
+
+
 def _files(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "files", nargs="*", type=Path, metavar="FILE", help="default: the generator"
@@ -96,6 +124,7 @@ def _effort(parser: argparse.ArgumentParser, time_help: str) -> None:
     parser.add_argument("--time-limit", type=float, metavar="SECONDS", help=time_help)
     parser.add_argument("--decode", choices=("greedy", "sample", "beam"), help="force this decoder")
     parser.add_argument("--width", type=int, metavar="N", help="runs side by side; repeats exactly")
+    parser.add_argument("--pair", choices=("both", "select"), help="how to use a specialist")
     parser.add_argument("--seed", type=int, default=0, metavar="N")
 
 

@@ -14,7 +14,9 @@ COMMANDS = {
     "solve": "answer instances with a policy or a rule",
     "train": "train a policy with PPO",
     "evaluate": "compare a policy with every rule and the reference",
+    "specialise": "train a second policy on what a first one does worst",
 }
+STUDY = "rerun the experiments of Verbakel (2024)"
 INTERRUPTED, BROKEN_PIPE = 130, 141
 
 
@@ -45,6 +47,12 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _run(argv: list[str]) -> int:
     """The command and the problem come first, since the other options depend on both."""
+    if argv[:1] == ["study"]:
+        from stowline.interfaces import arguments, commands
+
+        parser = argparse.ArgumentParser("stowline study", description=STUDY, allow_abbrev=False)
+        arguments.study(parser)
+        return commands.study(**vars(parser.parse_args(argv[1:])))
     head = _top_parser().parse_args(argv[:2])
 
     # Imports make no garbage, and searching them for it takes a tenth of a short run.
@@ -77,6 +85,7 @@ def _top_parser() -> argparse.ArgumentParser:
         more = f"The options depend on the problem: see stowline {name} PROBLEM --help."
         command = commands.add_parser(name, help=text, description=text, epilog=more)
         command.add_argument("problem", metavar="PROBLEM", help=", ".join(REGISTRY))
+    commands.add_parser("study", help=STUDY)
     return parser
 
 

@@ -3,13 +3,15 @@
 import json
 import logging
 import sys
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 from stowline.core.errors import InputError, require
 from stowline.core.files import check_writable, write_atomic
 from stowline.core.problem import Problem, Result
-from stowline.interfaces import api, arguments
+from stowline.core.settings import parse
+from stowline.interfaces import api, arguments, training
 from stowline.policy.file import FILE_NAME
 
 log = logging.getLogger("stowline")
@@ -55,9 +57,49 @@ def solve(
     return 0 if all(result.feasible for _, result in solved) else 1
 
 
-def train(problem: Problem, files: list[Path], settings: list[str] | None, **given: Any) -> int:
+def train(problem: Problem, **given: Any) -> int:
+    return _learn(training.train, problem, **given)
+
+
+def specialise(problem: Problem, **given: Any) -> int:
+    return _learn(training.specialise, problem, **given)
+
+
+def evaluate(problem: Problem, files: list[Path], settings: list[str] | None, **given: Any) -> int:
+    from stowline.reporting import wording
+
+    as_json, changes = given.pop("json"), arguments.settings(settings)
+    if given["report"]:
+        _check_output(given["report"], (".html", ".htm"), _inputs(files, given["policy"], {}))
+    comparison = api.evaluate(problem, files or None, settings=changes, **given)
+    if as_json:
+        print(json.dumps(comparison.to_dict(), allow_nan=False))
+    else:
+        tables, findings = wording.tables(comparison), wording.findings(comparison)
+        _show(wording.title(comparison), *tables, *findings, "", wording.LEGEND)
+    if given["report"]:
+        log.info("Wrote %s", given["report"])
+    return 0
+
+
+def study(out: Path, **given: Any) -> int:
+    from stowline.study.conduct import HEADER, REPORT, Study, conduct
+
+    for title, rows in conduct(parse(Study, given), out):
+        _show(title, (HEADER, rows))
+    log.info("Wrote %s", out / REPORT)
+    return 0
+
+
+def _learn(
+    function: Callable[..., Any],
+    problem: Problem,
+    files: list[Path],
+    settings: list[str] | None,
+    **given: Any,
+) -> int:
     try:
-        api.train(problem, files or None, settings=arguments.settings(settings), **given)
+        function(problem, files or None, settings=arguments.settings(settings), **given)
     except KeyboardInterrupt:
         log.warning("Stopped. Run the same command with --resume to go on.")
         raise
@@ -65,34 +107,26 @@ def train(problem: Problem, files: list[Path], settings: list[str] | None, **giv
     return 0
 
 
-def evaluate(problem: Problem, files: list[Path], settings: list[str] | None, **given: Any) -> int:
+def _show(*items: str | tuple[Sequence[str], Sequence[Sequence[str]]]) -> None:
+    """Lines of text, and tables given as a header and rows."""
     from rich import box
     from rich.console import Console
-    from rich.table import Table
+    from rich.table import Column, Table
 
-    from stowline.reporting import wording
-
-    as_json = given.pop("json")
-    if given["report"]:
-        _check_output(given["report"], (".html", ".htm"), _inputs(files, given["policy"], {}))
-    comparison = api.evaluate(
-        problem, files or None, settings=arguments.settings(settings), **given
+    console = Console(
+        markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 120
     )
-    if as_json:
-        print(json.dumps(comparison.to_dict(), allow_nan=False))
-    else:
-        header, rows = wording.table(comparison)
-        table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-        for at, name in enumerate(header):
-            table.add_column(name, justify="right" if at else "left")
-        for row in rows:
+    for item in items:
+        if isinstance(item, str):
+            console.print(item)
+            continue
+        columns = (
+            Column(name, justify="right" if at else "left") for at, name in enumerate(item[0])
+        )
+        table = Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+        for row in item[1]:
             table.add_row(*row)
-        console = Console(markup=False, highlight=False, width=None if sys.stdout.isatty() else 110)
-        findings = "\n".join(wording.findings(comparison))
-        console.print(wording.title(comparison), table, findings, f"\n{wording.LEGEND}", sep="\n")
-    if given["report"]:
-        log.info("Wrote %s", given["report"])
-    return 0
+        console.print(table)
 
 
 def _inputs(files: list[Path], policy: Path | None, options: dict[str, Any]) -> list[Path]:

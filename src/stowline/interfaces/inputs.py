@@ -58,6 +58,11 @@ def builtin(value: Any) -> Any:
     return fspath(value) if isinstance(value, PathLike) else value
 
 
+def given(**values: Any) -> dict[str, Any]:
+    """The arguments that were not left out."""
+    return {key: builtin(value) for key, value in values.items() if value is not None}
+
+
 def _is_collection(source: Any) -> bool:
     """A list of rows of numbers is one array; any other list holds several sources."""
     if not isinstance(source, list | tuple):

@@ -70,6 +70,7 @@ class PPO(Settings, frozen=True):
     value_weight: Weight = 0.5
     learning_rate: Weight | Schedule = 3e-4
     entropy: Weight | Schedule = 0.01
+    entropy_in: Literal["loss", "advantage"] = "loss"
     max_grad_norm: Weight = 0.5  # 0 turns clipping off
     adam_epsilon: Positive = 1e-7
     normalise_rewards: bool = True
@@ -98,6 +99,8 @@ class Config(Settings, frozen=True, kw_only=True):
     seed: Annotated[int, Meta(ge=0)] = 0
     # Results depend on it, so a run records it. By default the cores, up to four.
     threads: Annotated[int, Meta(ge=1, le=256)]
+    # Train on this many generated instances, instead of on new ones all the time.
+    instances: Annotated[int, Meta(ge=1, le=1_000_000)] | None = None
     budget: Budget
     problem: dict[str, Any]
     network: AnyNetwork

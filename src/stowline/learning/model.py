@@ -13,6 +13,7 @@ from torch.nn import functional
 
 from stowline.core.env import Env
 from stowline.core.errors import InputError
+from stowline.policy.decoding import score_running
 from stowline.policy.networks import Network, Output
 from stowline.policy.ops import Ops, Tensor
 
@@ -74,12 +75,8 @@ class Model:
         return self.ops.numpy(logits), 0.0 if value is None else self.ops.numpy(value)
 
     def __call__(self, env: Env) -> np.ndarray:
-        """The model as a rule. Finished episodes are skipped."""
-        scores, running = np.zeros(env.buffers.mask.shape, np.float32), ~env.done
-        scores[running] = self.predict(env.buffers.obs[running], env.buffers.mask[running], False)[
-            0
-        ]
-        return scores
+        """The model as a rule."""
+        return score_running(env, lambda obs, mask: self.predict(obs, mask, critic=False)[0])
 
     def gradient(self, loss: Tensor) -> Tensor:
         """Flat, like the weights. It touches no shared state, so threads may call it at once."""

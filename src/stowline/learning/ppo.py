@@ -95,11 +95,15 @@ class Learner:
         returns = np.concatenate(spread(collect, range(len(self.collectors))))
         collected = clock()
 
-        batch, played = self._estimate(), np.flatnonzero(self.memory.played)
+        in_loss = entropy_weight if ppo.entropy_in == "loss" else 0.0
+        batch, played = self._estimate(entropy_weight - in_loss), np.flatnonzero(self.memory.played)
         rng, sums = stream(seed, "minibatches", progress.updates), np.zeros(len(LOSS_METRICS))
+        distinct, view = np.unique(batch.view[played], return_inverse=True)
         for _ in range(ppo.epochs):
-            for rows in np.array_split(rng.permutation(played), -(-len(played) // ppo.minibatch)):
-                sums += self._improve(batch, rows, entropy_weight, spread)
+            # Samples of one observation stay together, so an epoch computes it only once.
+            order = played[np.argsort(rng.permutation(len(distinct))[view], kind="stable")]
+            for rows in np.array_split(order, -(-len(played) // ppo.minibatch)):
+                sums += self._improve(batch, rows, in_loss, spread)
 
         metrics = dict(zip(LOSS_METRICS, sums / (ppo.epochs * len(played)), strict=True)) | {
             "reward": returns.mean() if len(returns) else np.nan,
@@ -111,11 +115,12 @@ class Learner:
         steps, episodes = progress.steps + len(played), progress.episodes + len(returns)
         return Progress(progress.updates + 1, steps, episodes, progress.seconds), metrics
 
-    def _estimate(self) -> Batch:
+    def _estimate(self, entropy_weight: float) -> Batch:
         memory, ppo = self.memory, self.ppo
         reward = memory.reward
         if ppo.normalise_rewards:
             reward = reward / self.scale.update(reward, memory.ended, ppo.discount)
+        reward = reward + entropy_weight * memory.entropy * memory.played
         if ppo.advantage == "gae":
             advantage = advantages.gae(
                 reward, memory.value, memory.bootstrap, memory.ended, ppo.discount, ppo.gae_lambda

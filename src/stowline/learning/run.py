@@ -6,11 +6,12 @@ import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 
 from stowline.core.env import Env
+from stowline.core.errors import InputError
 from stowline.core.kernels import clock
 from stowline.core.problem import Instance, Problem
 from stowline.core.rng import stream
@@ -37,20 +38,17 @@ class Job(NamedTuple):
     part: str
     instances: Sequence[Instance]  # none: the problem's generator
     command: str
-    start: Policy | None = None  # its weights for this part, if any, and all its other parts
+    start: Policy | None = None  # its weights for this part, if any, and its problem's other parts
+    held_out: Sequence[
+        Instance
+    ] = ()  # to choose the weights on; `instances` are then used as they are
 
 
 class Run:
     def __init__(self, job: Job, folder: Path, device: str, checkpoint: files.Checkpoint | None):
         self.job, self.folder = job, folder
         problem, config = job.problem, job.config
-        settings, training = parse(problem.settings_type, config.problem), job.instances
-        if training:
-            settings, training, fixed = problem.prepare(settings, training)
-            fixed = fixed[:: math.ceil(len(fixed) / config.evaluation.instances)]
-        else:
-            fixed = problem.generate(settings, config.evaluation.instances, stream(0, "validation"))
-        self.settings = settings
+        settings, training, fixed = _material(job)
 
         def make_env(size: int, seed: int) -> Env:
             return problem.env(settings, size, seed, training)
@@ -70,17 +68,18 @@ class Run:
         self.validation = Validation(problem, settings, fixed)
 
         self.inputs = [fingerprint(instance) for instance in job.instances]
+        seen = {*self.inputs, *map(fingerprint, job.held_out if job.instances else training)}
         record = Record(
             config.network,
             space.actions,
             space.features,
             plain(config) | {"problem": plain(settings)},
             commands=(*(earlier.record.commands if earlier else ()), job.command),
-            trained_on=frozenset(self.inputs) | (earlier.record.trained_on if earlier else set()),
+            trained_on=frozenset(seen) | (earlier.record.trained_on if earlier else set()),
         )
-        self.others = (
-            {name: it for name, it in start.parts.items() if name != job.part} if start else {}
-        )
+        # A specialist belongs to the weights that it was mined from, and is not carried over.
+        parts = start.parts if start else {}
+        self.others = {name: parts[name] for name in problem.parts if name in parts}
         self.best, self.progress = Part(record, weights), Progress()
         self.history: list[dict[str, float]] = []
         if earlier:
@@ -172,6 +171,24 @@ class Run:
             ),
         )
         return policy
+
+
+def _material(job: Job) -> tuple[Any, Sequence[Instance], Sequence[Instance]]:
+    """The problem's settings, the instances to train on, if any, and the fixed list to test on."""
+    problem, config = job.problem, job.config
+    settings, count = parse(problem.settings_type, config.problem), config.evaluation.instances
+    if job.instances and config.instances:
+        raise InputError("the setting `instances` generates instances; it does not apply to files")
+    if job.held_out:
+        training, fixed = job.instances, job.held_out
+    elif job.instances:
+        settings, training, fixed = problem.prepare(settings, job.instances)
+    elif config.instances:
+        # The first ones that `evaluate` generates from this seed, so that a user can look at them.
+        training = fixed = problem.generate(settings, config.instances, stream(config.seed, "test"))
+    else:
+        training, fixed = (), problem.generate(settings, count, stream(0, "validation"))
+    return settings, training, fixed[:: math.ceil(len(fixed) / count)]
 
 
 @contextmanager

@@ -25,6 +25,7 @@ class Request(NamedTuple):
     start: Policy | None = None
     resume: bool = False
     device: str = "cpu"
+    held_out: Sequence[Instance] = ()
 
 
 def train(request: Request, quiet: bool = False, callback: Callback | None = None) -> Policy:
@@ -36,7 +37,8 @@ def train(request: Request, quiet: bool = False, callback: Callback | None = Non
         return Run(job, request.out, request.device, checkpoint).go(quiet, callback)
 
 
-def _new(request: Request) -> Job:
+def configure(request: Request) -> configs.Config:
+    """The configuration of a new run."""
     problem, start = request.problem, request.start
     part = request.part or problem.parts[0]
     if start and part in start.parts and "preset" not in request.settings:
@@ -45,8 +47,18 @@ def _new(request: Request) -> Job:
     else:
         name = request.settings.get("preset", "default" if part == problem.parts[0] else part)
         base = {**configs.preset(problem, str(name)), "preset": name}
-    config = configs.build(problem, base, request.settings)
-    return Job(problem, config, part, request.instances, request.command, start)
+    return configs.build(problem, base, request.settings)
+
+
+def _new(request: Request) -> Job:
+    part = request.part or request.problem.parts[0]
+    return _job(request, configure(request), part)._replace(start=request.start)
+
+
+def _job(request: Request, config: configs.Config, part: str) -> Job:
+    return Job(
+        request.problem, config, part, request.instances, request.command, None, request.held_out
+    )
 
 
 def _resumed(request: Request, checkpoint: files.Checkpoint) -> Job:
@@ -63,7 +75,7 @@ def _resumed(request: Request, checkpoint: files.Checkpoint) -> Job:
     if changes := sorted(_changes(recorded, plain(config))):
         cause = f"only the budget may change on resuming, not {', '.join(changes)}"
         raise InputError(f"{cause}; to go on differently, start a new run with --init", request.out)
-    return Job(problem, config, checkpoint.part, request.instances, request.command)
+    return _job(request, config, checkpoint.part)
 
 
 def _changes(old: Any, new: Any, path: str = "") -> Iterator[str]:

@@ -8,7 +8,7 @@ import numpy as np
 from stowline.core.env import Env, Rule
 from stowline.core.problem import Answer, Instance, Problem
 from stowline.learning.model import Spread
-from stowline.policy.decoding import batches, log_softmax, play, single_pass
+from stowline.policy.decoding import batches, costs, log_softmax, play, single_pass
 
 SEED = 1
 SAME_COST = 1e-9  # relative
@@ -52,11 +52,7 @@ class Validation:
         return {name: float(value) for name, value in metrics.items()}
 
     def _costs(self, answers: Sequence[Answer | None]) -> np.ndarray:
-        pairs = zip(self.instances, answers, strict=True)
-        costs = [
-            answer and self.problem.result(instance, answer).cost for instance, answer in pairs
-        ]
-        return np.array([np.inf if cost is None else cost for cost in costs])
+        return costs(self.problem, self.instances, answers)
 
 
 class _Game:

@@ -1,6 +1,7 @@
 """From scores to solutions: a greedy pass, sampled runs, or a beam."""
 
 import math
+import zlib
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import NamedTuple
@@ -40,6 +41,16 @@ def log_softmax(scores: np.ndarray, mask: np.ndarray) -> np.ndarray:
     scores = np.where(mask, scores, -np.inf)
     scores -= scores.max(1, keepdims=True)
     return scores - np.log(np.exp(scores).sum(1, keepdims=True))
+
+
+def score_running(env: Env, network: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> np.ndarray:
+    """A network's scores, without spending it on finished episodes."""
+    obs, mask = env.buffers[:2]
+    if env.size == 1 or (running := ~env.done).all():
+        return network(obs, mask)
+    scores = np.zeros(mask.shape, np.float32)
+    scores[running] = network(obs[running], mask[running])
+    return scores
 
 
 def play(
@@ -83,13 +94,22 @@ def single_pass(
     rest = [index for index in range(len(instances)) if index not in answers]
     for number, batch in enumerate(batches([instances[index] for index in rest])):
         chosen = [instances[rest[at]] for at in batch]
-        env = problem.env(agent.settings, len(chosen), seed + (number << 32), chosen)
+        env = problem.env(agent.settings, len(chosen), _seed(seed, agent, number), chosen)
         env.reset(np.arange(env.size), np.arange(env.size))
         decisions = play(env, agent.scores).decisions
         for row, at in enumerate(batch):
             solution = problem.solution(chosen[row], env, row)
             answers[rest[at]] = Answer(solution, agent.name, int(decisions[row]))
     return [answers[index] for index in range(len(instances))]
+
+
+def costs(
+    problem: Problem, instances: Sequence[Instance], answers: Sequence[Answer | None]
+) -> np.ndarray:
+    """Checked costs; infinite where there is no feasible answer."""
+    pairs = zip(instances, answers, strict=True)
+    found = (answer and problem.result(instance, answer).cost for instance, answer in pairs)
+    return np.array([np.inf if cost is None else cost for cost in found], float)
 
 
 def decode(problem: Problem, instance: Instance, agent: Agent, search: Search) -> Answer:
@@ -106,7 +126,7 @@ def decode(problem: Problem, instance: Instance, agent: Agent, search: Search) -
     width, attempt = 1, 0
     while True:
         started = clock()
-        env = problem.env(agent.settings, width, search.seed + (attempt << 32), [instance])
+        env = problem.env(agent.settings, width, _seed(search.seed, agent, attempt), [instance])
         env.reset(np.arange(width), np.zeros(width, np.int64))
         # Only an environment that always holds a whole solution may cut its first pass short.
         deadline = search.deadline if attempt or env.anytime else math.inf
@@ -125,6 +145,11 @@ def decode(problem: Problem, instance: Instance, agent: Agent, search: Search) -
         affordable = width * (search.deadline - now) / (now - started)
         width = search.width or int(min(widest, 8 * width, max(2 * BRANCHES, affordable)))
         attempt += 1
+
+
+def _seed(seed: int, agent: Agent, number: int) -> int:
+    """Each agent and each batch breaks its own ties; mirrored rules would otherwise agree."""
+    return (seed << 64) + (zlib.crc32(agent.name.encode()) << 32) + number
 
 
 def _greedy(env: Env, rule: Rule, deadline: float) -> np.ndarray:

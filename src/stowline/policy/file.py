@@ -14,6 +14,7 @@ from stowline.core.errors import InputError
 from stowline.core.problem import CONSTRUCTOR, Instance, Problem
 from stowline.core.settings import parse, plain
 from stowline.policy import archive
+from stowline.policy.decoding import score_running
 from stowline.policy.networks import CNN, MLP, Scorer
 from stowline.policy.ops import NUMPY
 from stowline.policy.planner import Planner
@@ -52,7 +53,9 @@ class Part:
         if env.space is not self._fits:
             self.check(env.space)
             self._fits = env.space
-        obs, mask = env.buffers[:2]
+        return score_running(env, self._logits)
+
+    def _logits(self, obs: np.ndarray, mask: np.ndarray) -> np.ndarray:
         return self.record.network.forward(NUMPY, self.weights, obs, mask, critic=False).logits
 
     def check(self, space: Space) -> None:

@@ -6,7 +6,7 @@ from typing import Annotated, ClassVar, NamedTuple
 import numpy as np
 from msgspec import Meta
 
-from stowline.core.env import Space
+from stowline.core.env import Env, Space
 from stowline.core.errors import InputError
 from stowline.core.settings import Settings
 from stowline.policy.ops import Ops, Tensor
@@ -148,6 +148,11 @@ class Scorer(ActorCritic, frozen=True, tag="scorer"):
 
     def summary(self, ops: Ops, hidden: Tensor, mask: np.ndarray) -> Tensor:
         return (_shares(ops, mask) @ hidden)[:, 0]
+
+
+def prior_rule(env: Env) -> np.ndarray:
+    """The rule that a `Scorer` starts from: the candidates' features without any learning."""
+    return env.buffers.obs[:, :, 0].copy()
 
 
 def _shares(ops: Ops, mask: np.ndarray) -> Tensor:

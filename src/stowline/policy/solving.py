@@ -13,6 +13,7 @@ from stowline.core.kernels import clock
 from stowline.core.problem import Answer, Decoder, Instance, Problem, Result, Search
 from stowline.core.settings import Count, Settings
 from stowline.policy.decoding import decode, single_pass
+from stowline.policy.pair import Pair
 
 DEFAULT_SECONDS = 1.0
 SEARCH_SHARE = 0.97  # of a time limit; the rest is for reading out and checking the answer
@@ -47,13 +48,25 @@ class Effort(Settings, frozen=True):
 
 
 def with_policy(
-    problem: Problem, instance: Instance, agents: Mapping[str, Agent], effort: Effort
+    problem: Problem,
+    instance: Instance,
+    agents: Mapping[str, Agent],
+    pair: Pair | None,
+    effort: Effort,
 ) -> Result:
-    """The single pass, the decoder that was asked for, or else the problem's best method."""
-    if effort.is_single_pass or effort.decode or effort.width:
-        return with_agent(problem, instance, agents[problem.parts[0]], effort)
-    started = clock()
-    return _checked(problem, instance, problem.solve(instance, agents, effort.search()), started)
+    """The single pass, the decoder that was asked for, or else the problem's best method.
+
+    Of a pair, the member that wins the single pass, or that is selected, goes on to search.
+    """
+    started, search, main = clock(), effort.search(), problem.parts[0]
+    agent, answer = pair.play(problem, [instance], effort.seed)[0] if pair else (agents[main], None)
+    if effort.is_single_pass:
+        answer = answer or single_pass(problem, [instance], agent, effort.seed)[0]
+    elif effort.decode or effort.width:
+        answer = decode(problem, instance, agent, search)
+    else:
+        answer = problem.solve(instance, {**agents, main: agent}, search)
+    return _checked(problem, instance, answer, started)
 
 
 def with_agent(problem: Problem, instance: Instance, agent: Agent, effort: Effort) -> Result:

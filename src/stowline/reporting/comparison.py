@@ -1,10 +1,11 @@
 """A policy beside every rule and the reference, on the same instances."""
 
 import logging
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
+import msgspec
 import numpy as np
 
 from stowline.core.env import Agent
@@ -13,7 +14,10 @@ from stowline.core.kernels import clock
 from stowline.core.problem import Answer, Instance, Problem, Result
 from stowline.policy import solving
 from stowline.policy.decoding import single_pass
-from stowline.policy.file import Policy
+from stowline.policy.file import Part, Policy
+from stowline.policy.networks import prior_rule
+from stowline.policy.pair import CONTROL, Mode, Pair
+from stowline.reporting.ceiling import GapSplit, split_gap
 from stowline.reporting.statistics import Estimate, mean_of, share_of
 
 log = logging.getLogger("stowline")
@@ -21,7 +25,16 @@ log = logging.getLogger("stowline")
 TIMED_INSTANCES, TIMED_SECONDS = 50, 0.3
 SAME_COST = 1e-9  # relative
 
-Role = Literal["policy", "rule", "search", "reference"]
+FIRST_ALONE, SPECIALIST_ALONE, SAME_STEPS = (
+    "first alone",
+    "specialist alone",
+    "one policy, same steps",
+)
+UNTRAINED = "policy's prior alone"
+MODES: dict[Mode, str] = {"both": "run both", "select": "selector"}
+
+Passes = Callable[[Sequence[Instance], int], Sequence[Answer]]  # instances and a seed
+Role = Literal["policy", "member", "rule", "search", "reference"]
 
 
 class Trial(NamedTuple):
@@ -66,6 +79,7 @@ class Comparison:
     source: str  # where the instances came from
     seed: int
     trials: Sequence[Trial] = field(repr=False)  # the policy's single pass comes first
+    gap_split: GapSplit | None = None
 
     @property
     def trained_on(self) -> list[str]:
@@ -89,18 +103,37 @@ class Comparison:
         rules = [it for it in self.methods.values() if it.role == "rule" and it.solved]
         return min(rules, key=_weakness, default=None)
 
+    @property
+    def overlap(self) -> tuple[str, dict[str, float]] | None:
+        """For a pair, table 6.1 of Verbakel (2024): a test, and who passes it on what share."""
+        costs = {trial.name: trial.costs for trial in self.trials}
+        if FIRST_ALONE not in costs:
+            return None
+        members = np.array([costs[FIRST_ALONE], costs[SPECIALIST_ALONE]])
+        test, passed = "Solved", np.isfinite(members)
+        rules = [trial.costs for trial in self.trials if trial.role == "rule"]
+        if passed.all() and rules:
+            test, passed = "As good as every rule", members <= np.min(rules, 0) * (1 + SAME_COST)
+        first, second = passed
+        cells = {
+            "both": first & second,
+            "specialist only": ~first & second,
+            "first only": first & ~second,
+            "neither": ~first & ~second,
+        }
+        return test, {name: float(hits.mean()) for name, hits in cells.items()}
+
     def to_dict(self) -> dict[str, Any]:
-        best, flagged = self.best_rule, set(self.trained_on)
+        best, flagged, overlap = self.best_rule, set(self.trained_on), self.overlap
         return {
             "problem": self.problem.name,
             "source": self.source,
             "seed": self.seed,
             "best_rule": best and best.name,
             "trained_on": self.trained_on,
-            "methods": [
-                {k: v._asdict() if isinstance(v, Estimate) else v for k, v in vars(it).items()}
-                for it in self.methods.values()
-            ],
+            "methods": [_plain(it) for it in self.methods.values()],
+            "overlap": overlap and {"test": overlap[0], **overlap[1]},
+            "gap_split": self.gap_split and _plain(self.gap_split),
             "instances": [
                 {
                     "instance": instance.name,
@@ -118,41 +151,88 @@ def compare(
     instances: Sequence[Instance],
     source: str,
     effort: solving.Effort,
+    pair: Pair | None,
+    runs: int,
 ) -> Comparison:
     """Single passes; and any search that `effort` asks for, with and without the policy."""
-    agent = policy.agent(problem)
-    trials = [_passes(problem, instances, agent, "policy", effort.seed)]
-    trials += [_passes(problem, instances, r, "rule", effort.seed) for r in problem.rules.values()]
-    comparison = Comparison(problem, policy, instances, source, effort.seed, trials)
+    agent, seed = policy.agent(problem), effort.seed
+
+    def alone(agent: Agent) -> Passes:
+        return lambda instances, seed: single_pass(problem, instances, agent, seed)
+
+    def together(pair: Pair) -> Passes:
+        return lambda instances, seed: [it for _, it in pair.play(problem, instances, seed)]
+
+    ours = together(pair) if pair else alone(agent)
+    methods: list[tuple[str, Role, Passes]] = [(agent.name, "policy", ours)]
+    if pair:
+        other: Mode = "select" if pair.mode == "both" else "both"
+        if not problem.online:
+            methods.append((MODES[other], "member", together(pair._replace(mode=other))))
+        singles = (*pair.members, policy.agent(problem, CONTROL))
+        for name, single in zip((FIRST_ALONE, SPECIALIST_ALONE, SAME_STEPS), singles, strict=True):
+            methods.append((name, "member", alone(single)))
+    rules = _rules(problem, agent)
+    methods += [(name, "rule", alone(rule)) for name, rule in rules.items()]
+    trials = [_passes(problem, instances, *method, seed) for method in methods]
+    comparison = Comparison(problem, policy, instances, source, seed, trials)
+
     if effort.asks_for_search:
-        best = comparison.best_rule
-        for guide in (agent, *([problem.rules[best.name]] if best else [])):
-            results = [solving.with_agent(problem, each, guide, effort) for each in instances]
+        effort = msgspec.structs.replace(effort, decode=effort.decode or "beam")
+        agents, best = {problem.parts[0]: agent}, comparison.best_rule
+        guided = {
+            agent.name: [solving.with_policy(problem, it, agents, pair, effort) for it in instances]
+        }
+        if best:
+            guided[best.name] = [
+                solving.with_agent(problem, it, rules[best.name], effort) for it in instances
+            ]
+        for name, results in guided.items():
             seconds = float(np.mean([result.seconds for result in results]))
-            trials.append(
-                Trial(f"{guide.name} + {effort.decode or 'beam'}", "search", results, seconds)
-            )
+            trials.append(Trial(f"{name} + {effort.decode}", "search", results, seconds))
     if reference := _reference(problem, instances):
         trials.append(reference)
-    return comparison
+    split = split_gap(problem, instances, comparison.optima, agent.settings, ours, seed, runs)
+    return replace(comparison, gap_split=split)
+
+
+def _rules(problem: Problem, agent: Agent) -> dict[str, Agent]:
+    """The problem's rules; and the policy's own look-ahead, if no rule stands for it."""
+    rules, part = dict(problem.rules), agent.scores
+    if isinstance(part, Part) and getattr(part.record.network, "prior", 0):
+        ours = problem.env(agent.settings, 1, 0).space
+        twins = (rule.settings for rule in rules.values() if rule.scores is prior_rule)
+        if not any(problem.env(settings, 1, 0).space == ours for settings in twins):
+            rules[UNTRAINED] = Agent(UNTRAINED, prior_rule, agent.settings)
+    return rules
 
 
 def _passes(
-    problem: Problem, instances: Sequence[Instance], agent: Agent, role: Role, seed: int
+    problem: Problem,
+    instances: Sequence[Instance],
+    name: str,
+    role: Role,
+    passes: Passes,
+    seed: int,
 ) -> Trial:
     """Costs come from batches, which are quick; times from one instance at a time, as in use."""
-    answers = single_pass(problem, instances, agent, seed)
+    answers = passes(instances, seed)
     results = [problem.result(*pair) for pair in zip(instances, answers, strict=True)]
     timed: list[Answer] = []
     started = clock()
     for instance in instances[:TIMED_INSTANCES]:
-        timed += single_pass(problem, [instance], agent, seed)
+        timed += passes([instance], seed)
         if (seconds := clock() - started) > TIMED_SECONDS:
             break
     decisions = sum(answer.decisions for answer in timed)
-    return Trial(
-        agent.name, role, results, seconds / len(timed), seconds / decisions if decisions else None
-    )
+    each = seconds / decisions if decisions else None
+    return Trial(name, role, results, seconds / len(timed), each)
+
+
+def _plain(record: Summary | GapSplit) -> dict[str, Any]:
+    return {
+        key: it._asdict() if isinstance(it, Estimate) else it for key, it in vars(record).items()
+    }
 
 
 def _reference(problem: Problem, instances: Sequence[Instance]) -> Trial | None:

@@ -42,7 +42,7 @@ def html(comparison: Comparison) -> str:
         "comparison.html",
         title=wording.title(comparison),
         findings=wording.findings(comparison),
-        table=wording.table(comparison),
+        tables=wording.tables(comparison),
         legend=wording.LEGEND,
         differences=figures.differences(compared) if compared else None,
         curves=figures.curves(

@@ -37,11 +37,30 @@ def table(comparison: Comparison) -> tuple[list[str], list[list[str]]]:
     return list(shown), [list(row) for row in zip(*shown.values(), strict=True)]
 
 
+def tables(comparison: Comparison) -> list[tuple[list[str], list[list[str]]]]:
+    """The methods; and for a pair, which of its members passes where."""
+    if not (overlap := comparison.overlap):
+        return [table(comparison)]
+    test, cells = overlap[0], {name: f"{value:.2%}" for name, value in overlap[1].items()}
+    rows = [
+        ["specialist: yes", cells["both"], cells["specialist only"]],
+        ["specialist: no", cells["first only"], cells["neither"]],
+    ]
+    return [table(comparison), ([test, "first: yes", "first: no"], rows)]
+
+
 def findings(comparison: Comparison) -> list[str]:
     """The verdict against the best rule, then anything that qualifies it."""
     lines = []
     if rule := comparison.best_rule:
         lines.append(_verdict(comparison.methods[comparison.trials[0].name], rule))
+    if split := comparison.gap_split:
+        lines.append(
+            f"Over {split.runs} runs on {split.instances:,} instances the gap is "
+            f"{interval(split.gap)}%: "
+            f"{interval(split.rules)} points that no choice among its rules can avoid, "
+            f"and {interval(split.learning)} that the policy has not learned."
+        )
     count, proven = len(comparison.instances), int((comparison.optima >= 0).sum())
     if proven < count:
         lines.append(

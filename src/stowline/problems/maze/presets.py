@@ -2,6 +2,9 @@
 
 from typing import Any
 
+from stowline.core.settings import merge
+from stowline.problems import verbakel
+
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {
         "problem": {"corridor_share": 0.5},
@@ -32,4 +35,5 @@ PRESETS: dict[str, dict[str, Any]] = {
         },
         "evaluation": {"every": 100_000, "instances": 1000},
     },
+    "verbakel2024": merge(verbakel.SETUP, {"problem": {"size": 5}}),
 }

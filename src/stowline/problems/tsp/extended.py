@@ -25,7 +25,7 @@ from stowline.problems.tsp.lookahead import (
     length_of,
     open_window,
 )
-from stowline.problems.tsp.maps import FORWARD, Map, Maps, distance, hop, map_of
+from stowline.problems.tsp.maps import FORWARD, Map, Maps, hop, map_of
 from stowline.problems.tsp.tour import (
     NO_CITY,
     RULE_NAMES,
@@ -93,13 +93,8 @@ def _begin(
 ) -> None:
     for row in rows:
         slot = buffers.instance[row]
-        land, tour = map_of(maps, slot), tour_of(tours, row)
-        start(maps, slot, tour)
-        length = 0.0
-        for city in range(land.size):
-            length += distance(land, city, tour.links[FORWARD, city])
-        tours.unit[row] = length / land.size if length > 0 else 1.0
-        _observe(land, tours, buffers, row, rules, window, ties)
+        start(maps, slot, tours, row)
+        _observe(map_of(maps, slot), tours, buffers, row, rules, window, ties)
 
 
 @kernel

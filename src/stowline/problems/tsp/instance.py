@@ -50,7 +50,9 @@ class TspSettings(Settings, frozen=True):
     environment: Literal["extended", "thesis"] = "extended"
     # The actions; by default all rules in the extended environment and four in the thesis's.
     heuristics: tuple[RuleName, ...] = ()
-    observation: Literal["planes", "none"] = "planes"  # of the thesis's environment
+    # What the thesis's environment shows, and how many decisions its candidates look ahead.
+    observation: Literal["planes", "candidates", "none"] = "planes"
+    depth: Annotated[int, Meta(ge=1, le=12)] = 8
 
 
 @dataclass(frozen=True, eq=False)

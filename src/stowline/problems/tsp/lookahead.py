@@ -82,6 +82,20 @@ def complete(land: Map, tour: Tour, side: int, window: Window, city: int) -> tup
     return count + 1, saved
 
 
+@subroutine
+def reinserted_length(tour: Tour, window: Window) -> float:
+    """The length through an open window, if all its cities are inserted anew."""
+    count, stops, order = (
+        min(WINDOW, tour.left[0]) + 1,
+        window.orders[SHIFT],
+        window.orders[REINSERTION],
+    )
+    for stop in range(count + 1):
+        stops[stop] = stop
+    _reinsert(window, count, stops, order)
+    return length_of(window.cost, order, count + 1)
+
+
 @inline
 def length_of(cost: np.ndarray, order: np.ndarray, stops: int) -> float:
     length = cost[0, order[0]]

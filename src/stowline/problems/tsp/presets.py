@@ -2,6 +2,9 @@
 
 from typing import Any
 
+from stowline.core.settings import merge
+from stowline.problems import verbakel
+
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {
         "problem": {"varied_share": 0.1},
@@ -17,5 +20,28 @@ PRESETS: dict[str, dict[str, Any]] = {
             "entropy": {"start": 0.01, "end": 0.001, "over": 5e6, "unit": "steps"},
         },
         "evaluation": {"every": 400_000, "instances": 2000},
+    },
+    "verbakel2024": merge(
+        verbakel.SETUP,
+        {
+            "problem": {"environment": "thesis"},
+            "network": {"pooling": True},
+            "ppo": {"entropy": {"over": 50_000}},
+        },
+    ),
+    # The thesis's four heuristics and random ties, with a look-ahead in place of its grid.
+    "four-heuristics": {
+        "problem": {"environment": "thesis", "observation": "candidates"},
+        "network": {"kind": "scorer", "prior": 20.0},
+        "ppo": {
+            "envs": 128,
+            "memory": 128 * 19,
+            "epochs": 2,
+            "discount": 1.0,
+            "gae_lambda": 0.9,
+            "learning_rate": {"start": 3e-3, "end": 3e-4, "over": 1e6, "unit": "steps"},
+            "entropy": 0.0,
+        },
+        "evaluation": {"every": 200_000, "instances": 1000},
     },
 }

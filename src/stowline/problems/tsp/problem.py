@@ -7,9 +7,10 @@ from stowline.core.env import Agent
 from stowline.core.problem import CONSTRUCTOR, Answer, Problem, Search, Solution
 from stowline.policy.decoding import decode
 from stowline.policy.file import FILE_NAME
-from stowline.problems.tsp import check, exact, files, generator, plot
+from stowline.problems.tsp import ceiling, check, exact, files, generator, plot
 from stowline.problems.tsp.env import TourEnv
 from stowline.problems.tsp.extended import ExtendedEnv
+from stowline.problems.tsp.foresight import ForesightEnv
 from stowline.problems.tsp.instance import Cities, TspSettings
 from stowline.problems.tsp.presets import PRESETS
 from stowline.problems.tsp.rules import RULES
@@ -39,11 +40,17 @@ class TspProblem(Problem[Cities]):
     def env(
         self, settings: TspSettings, size: int, seed: int, instances: Sequence[Cities] = ()
     ) -> TourEnv:
-        kind = ThesisEnv if settings.environment == "thesis" else ExtendedEnv
+        if settings.environment == "extended":
+            return ExtendedEnv(settings, size, seed, instances)
+        kind = ForesightEnv if settings.observation == "candidates" else ThesisEnv
         return kind(settings, size, seed, instances)
 
     def solution(self, instance: Cities, env: TourEnv, row: int) -> Solution:
         return _ids(instance, env.order(row))
+
+    def ceiling(self, instance: Cities, settings: TspSettings) -> float | None:
+        # In the extended environment actions also rewrite the plan, so states hardly ever merge.
+        return ceiling.ceiling(instance, settings) if settings.environment == "thesis" else None
 
     def rivals(self, settings: TspSettings) -> Sequence[str]:
         if settings.environment == "thesis":

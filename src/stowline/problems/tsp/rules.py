@@ -3,7 +3,7 @@
 import numpy as np
 
 from stowline.core.env import Agent, Env
-from stowline.problems.tsp.extended import GAIN
+from stowline.policy.networks import prior_rule
 from stowline.problems.tsp.instance import RuleName, TspSettings
 
 
@@ -16,12 +16,7 @@ def _alone(name: RuleName) -> Agent:
     return Agent(name, _only_action, settings)
 
 
-def _look_ahead(env: Env) -> np.ndarray:
-    """The proposal with the shortest planned tour: the extended environment without learning."""
-    return env.buffers.obs[:, :, GAIN].copy()
-
-
 _ALONE: tuple[RuleName, ...] = ("nn", "mr", "nn2", "mr2", "insertion")
 RULES = {name: _alone(name) for name in _ALONE} | {
-    "look-ahead": Agent("look-ahead", _look_ahead, TspSettings())
+    "look-ahead": Agent("look-ahead", prior_rule, TspSettings())
 }

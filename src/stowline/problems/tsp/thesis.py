@@ -28,13 +28,15 @@ class ThesisEnv(TourEnv):
     def __init__(
         self, settings: TspSettings, size: int, seed: int, instances: Sequence[Cities] = ()
     ):
-        side = settings.grid if settings.observation == "planes" else 0
-        if side and any(cities.metric == "matrix" for cities in instances):
+        if settings.observation == "planes" and any(it.metric == "matrix" for it in instances):
             raise InputError(
                 "a policy that reads the thesis's grid needs coordinates, not a matrix"
             )
-        space = Space("grid", (side, side, len(PLANES)), settings.heuristics or HEURISTICS, PLANES)
-        super().__init__(space, 0, settings, size, seed, instances)
+        super().__init__(self._space(settings), 0, settings, size, seed, instances)
+
+    def _space(self, settings: TspSettings) -> Space:
+        side = settings.grid if settings.observation == "planes" else 0
+        return Space("grid", (side, side, len(PLANES)), settings.heuristics or HEURISTICS, PLANES)
 
     def step(self, actions: np.ndarray) -> None:
         _step(self.pool, self.state, self.buffers, self.rules[actions], self.ties)
@@ -52,7 +54,7 @@ class ThesisEnv(TourEnv):
 @kernel
 def _begin(maps: Maps, tours: Tours, buffers: Buffers, rows: np.ndarray) -> None:
     for row in rows:
-        start(maps, buffers.instance[row], tour_of(tours, row))
+        start(maps, buffers.instance[row], tours, row)
         buffers.terminated[row] = tours.left[row, 0] == 0
 
 

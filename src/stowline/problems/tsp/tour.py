@@ -10,7 +10,17 @@ import numpy as np
 
 from stowline.core.kernels import inline, kernel, subroutine
 from stowline.problems.tsp.instance import RuleName
-from stowline.problems.tsp.maps import BACKWARD, FORWARD, Map, Maps, beyond, hop, listed
+from stowline.problems.tsp.maps import (
+    BACKWARD,
+    FORWARD,
+    Map,
+    Maps,
+    beyond,
+    distance,
+    hop,
+    listed,
+    map_of,
+)
 
 # A rule's number is its side × RULES_A_SIDE + its kind. Kinds 0 to 3 are ranks of nearness.
 RULE_NAMES: tuple[str, ...] = get_args(RuleName)
@@ -27,6 +37,7 @@ class Tours(NamedTuple):
     proposals: np.ndarray  # (episodes, actions, window): what each action would plan
     gains: np.ndarray  # (episodes, actions): how much shorter that plan is
     unit: np.ndarray  # the first plan's mean edge
+    outlook: np.ndarray  # the length that a look-ahead expects is still to come
 
 
 class Tour(NamedTuple):
@@ -47,6 +58,7 @@ def blank_tours(size: int, cities: int, actions: int = 0, window: int = 0) -> To
         proposals=np.zeros((size, actions, window), np.int32),
         gains=np.zeros((size, actions)),
         unit=np.ones(size),
+        outlook=np.zeros(size),
     )
 
 
@@ -56,14 +68,27 @@ def tour_of(tours: Tours, row: int) -> Tour:
 
 
 @subroutine
-def start(maps: Maps, slot: int, tour: Tour) -> None:
+def start(maps: Maps, slot: int, tours: Tours, row: int) -> None:
     """Only the first city is visited, and the last one of an open route."""
     first, last = maps.ends[slot, 0], maps.ends[slot, 1]
-    for city in range(maps.size[slot]):
+    land, tour, length = map_of(maps, slot), tour_of(tours, row), 0.0
+    for city in range(land.size):
+        length += distance(land, city, maps.plan[slot, city])
         join(tour, FORWARD, city, maps.plan[slot, city])
         tour.visited[city] = city in (first, last)
     tour.ends[FORWARD], tour.ends[BACKWARD] = first, last
-    tour.left[0] = maps.size[slot] - (1 if first == last else 2)
+    tour.left[0] = land.size - (1 if first == last else 2)
+    tours.unit[row] = length / land.size if length > 0 else 1.0
+
+
+@subroutine
+def open_length(land: Map, tour: Tour) -> float:
+    """The length of the plan, from the tail to the head."""
+    city, length = tour.ends[FORWARD], 0.0
+    for _ in range(tour.left[0] + 1):
+        length += distance(land, city, tour.links[FORWARD, city])
+        city = tour.links[FORWARD, city]
+    return length
 
 
 @inline

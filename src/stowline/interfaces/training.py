@@ -1,0 +1,143 @@
+"""The Python API for training. Each function mirrors the command of the same name."""
+
+import json
+import shlex
+from collections.abc import Callable, Iterator, Mapping
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from stowline.core.errors import InputError, require
+from stowline.core.problem import Problem
+from stowline.core.settings import merge, parse, read_toml
+from stowline.interfaces.inputs import FilePath, builtin, given, instances_of, policy_of, problem_of
+from stowline.policy.file import Policy
+
+if TYPE_CHECKING:
+    from stowline.learning.start import Request
+
+SCREEN_FACTOR = 100  # times the instances that `evaluate` generates
+
+
+def train(
+    problem: str | Problem,
+    source: Any = None,
+    *,
+    out: FilePath,
+    minutes: float | None = None,
+    steps: int | None = None,
+    episodes: int | None = None,
+    preset: str | None = None,
+    config: FilePath | None = None,
+    settings: Mapping[str, Any] | None = None,
+    seed: int | None = None,
+    init: Policy | FilePath | None = None,
+    part: str | None = None,
+    resume: bool = False,
+    device: str = "cpu",
+    quiet: bool = False,
+    callback: Callable[[Mapping[str, float]], bool | None] | None = None,
+    **options: Any,
+) -> Policy:
+    """Train on `source`, or on the problem's generator, and return the best policy found.
+
+    Settings are laid over each other: the `preset`, the TOML file `config`, then `settings`, as
+    in `{"ppo": {"envs": 64}}`. `init` starts from a policy's weights. `callback` gets each
+    evaluation's metrics, and ends the run by returning True.
+    """
+    kind = problem_of(problem)
+    if part is not None and part not in kind.parts:
+        raise InputError(
+            f"a {kind.name} policy has no part {part!r}; it has {', '.join(kind.parts)}"
+        )
+    flags = given(minutes=minutes, steps=steps, episodes=episodes, preset=preset, config=config)
+    flags |= given(seed=seed, init=init, part=part, resume=resume or None, device=device)
+    request = _request("train", kind, source, out, flags, settings, options)
+    from stowline.learning import start
+
+    return start.train(
+        request._replace(start=None if init is None else policy_of(kind, init)), quiet, callback
+    )
+
+
+def specialise(
+    problem: str | Problem,
+    source: Any = None,
+    *,
+    out: FilePath,
+    policy: Policy | FilePath | None = None,
+    screen: int | None = None,
+    share: float | None = None,
+    fresh: bool = False,
+    minutes: float | None = None,
+    steps: int | None = None,
+    episodes: int | None = None,
+    config: FilePath | None = None,
+    settings: Mapping[str, Any] | None = None,
+    seed: int | None = None,
+    resume: bool = False,
+    device: str = "cpu",
+    quiet: bool = False,
+    **options: Any,
+) -> Policy:
+    """Train a second policy on what `policy` does worst, and return the two as one policy.
+
+    It looks through `source`, or `screen` generated instances, and keeps every failure and at
+    most a `share` of the instances besides. The budget and settings are the specialist's, which
+    starts from `policy`'s weights unless it is `fresh`.
+    """
+    kind = problem_of(problem)
+    mining = given(screen=screen, share=share, fresh=fresh or None)
+    flags = given(policy=policy, **mining, minutes=minutes, steps=steps, episodes=episodes)
+    flags |= given(config=config, seed=seed, resume=resume or None, device=device)
+    request = _request("specialise", kind, source, out, flags, settings, options)
+    from stowline.learning import specialists
+
+    checked = parse(specialists.Mining, {"screen": SCREEN_FACTOR * kind.test_instances} | mining)
+    return specialists.specialise(request._replace(start=policy_of(kind, policy)), checked, quiet)
+
+
+def _request(
+    command: str,
+    problem: Problem,
+    source: Any,
+    out: FilePath,
+    flags: dict[str, Any],
+    settings: Mapping[str, Any] | None,
+    options: Mapping[str, Any],
+) -> "Request":
+    instances, settings = instances_of(problem, source, options), builtin(settings or {})
+    budget = {key: flags[key] for key in ("minutes", "steps", "episodes") if key in flags}
+    layers = merge(read_toml(Path(flags["config"])) if "config" in flags else {}, settings or {})
+    layers |= given(preset=flags.get("preset"), seed=flags.get("seed"), budget=budget or None)
+    shown = given(out=out) | {k: v for k, v in flags.items() if (k, v) != ("device", "cpu")}
+    typed = _command(f"{command} {problem.name}", source, shown | given(**options), settings or {})
+
+    require("train", "torch", "tensorboard", "filelock", "tomli_w")
+    from stowline.learning.start import Request
+
+    resume, device = "resume" in flags, flags["device"]
+    return Request(
+        problem, Path(out), typed, layers, instances, flags.get("part"), None, resume, device
+    )
+
+
+def _command(name: str, source: Any, flags: Mapping[str, Any], settings: Mapping[str, Any]) -> str:
+    """The command line that does what this call does, for the policy file's record."""
+    sources = [] if source is None else source if isinstance(source, list | tuple) else [source]
+    words = [
+        *dict.fromkeys(builtin(s) if isinstance(s, str | PathLike) else "<data>" for s in sources)
+    ]
+    for key, value in flags.items():
+        words += [f"--{key}"] + ([] if value is True else [str(value)])
+    for assignment in _assignments(settings):
+        words += ["--set", assignment]
+    return f"stowline {name} {shlex.join(words)}"
+
+
+def _assignments(settings: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
+    for key, value in settings.items():
+        if isinstance(value, Mapping):
+            yield from _assignments(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}={value if isinstance(value, str) else json.dumps(value)}"

@@ -1,0 +1,99 @@
+"""A policy with a specialist: run both and keep the better, or let a selector choose first."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from stowline.core.env import Agent, Space
+from stowline.core.errors import InputError
+from stowline.core.problem import Answer, Instance, Problem
+from stowline.policy.decoding import batches, costs, log_softmax, single_pass
+from stowline.policy.file import Part, Policy
+from stowline.policy.ops import NUMPY
+
+# The control is the first policy, trained on for as many steps as the specialist took.
+SPECIALIST, SELECTOR, CONTROL = "specialist", "selector", "control"
+MEMBERS = ("first", SPECIALIST)
+
+Mode = Literal["both", "select"]
+
+
+class Pair(NamedTuple):
+    members: tuple[Agent, Agent]
+    selector: Part
+    mode: Mode
+
+    @classmethod
+    def of(cls, problem: Problem, policy: Policy, mode: Mode | None) -> "Pair | None":
+        if SPECIALIST not in policy.parts:
+            if mode:
+                raise InputError("--pair needs a policy with a specialist; see stowline specialise")
+            return None
+        if problem.online and mode == "both":
+            raise InputError(f"{problem.name} is decided online: it cannot run both policies")
+        members = policy.agent(problem), policy.agent(problem, SPECIALIST)._replace(name=SPECIALIST)
+        return cls(
+            members, policy.parts[SELECTOR], mode or ("select" if problem.online else "both")
+        )
+
+    def select(self, problem: Problem, instances: Sequence[Instance]) -> np.ndarray:
+        """The selector's member for each instance, from nothing but its first observation."""
+        space, cues = first_impressions(problem, instances, self.members)
+        self.selector.check(space)
+        network, legal = self.selector.record.network, np.ones((len(cues), len(MEMBERS)), np.bool_)
+        return network.forward(NUMPY, self.selector.weights, cues, legal, False).logits.argmax(1)
+
+    def play(
+        self, problem: Problem, instances: Sequence[Instance], seed: int
+    ) -> list[tuple[Agent, Answer]]:
+        """For each instance, the member that answers and its single pass."""
+        if self.mode == "both":
+            passes = [single_pass(problem, instances, member, seed) for member in self.members]
+            chosen = np.argmin([costs(problem, instances, answers) for answers in passes], axis=0)
+            return [
+                (self.members[who], both[who]._replace(decisions=sum(it.decisions for it in both)))
+                for who, both in zip(chosen, zip(*passes, strict=True), strict=True)
+            ]
+        chosen = self.select(problem, instances)
+        shares = [
+            iter(
+                single_pass(
+                    problem,
+                    [instances[at] for at in np.flatnonzero(chosen == who).tolist()],
+                    member,
+                    seed,
+                )
+            )
+            for who, member in enumerate(self.members)
+        ]
+        return [(self.members[who], next(shares[who])) for who in chosen]
+
+
+def first_impressions(
+    problem: Problem, instances: Sequence[Instance], members: Sequence[Agent]
+) -> tuple[Space, np.ndarray]:
+    """What a selector sees: the first observation's mean features, and each member's opinion."""
+    rows: dict[int, np.ndarray] = {}
+    for batch in batches(instances):
+        env = problem.env(members[0].settings, len(batch), 0, [instances[at] for at in batch])
+        env.reset(np.arange(env.size), np.arange(env.size))
+        obs, mask = env.buffers[:2]
+        cues, chances = {}, []
+        for name, member in zip(MEMBERS, members, strict=True):
+            part = member.scores
+            assert isinstance(part, Part)
+            part.check(env.space)
+            logits, cues[f"{name}'s value"] = part.record.network.forward(
+                NUMPY, part.weights, obs, mask, True
+            )
+            chances.append(np.exp(log_softmax(logits, mask)))
+            cues[f"{name}'s doubt"] = np.log(1.0001 - chances[-1].max(1))
+        cues["agreement"] = (chances[0] * chances[1]).sum(1)
+        means = obs.reshape(len(obs), -1, obs.shape[-1]).mean(1)
+        cues |= {
+            f"mean {name}": mean for name, mean in zip(env.space.features, means.T, strict=True)
+        }
+        rows.update(zip(batch, np.array(list(cues.values()), np.float32).T, strict=True))
+    space = Space("vector", (len(cues),), MEMBERS, tuple(cues))
+    return space, np.array([rows[at] for at in range(len(instances))])
