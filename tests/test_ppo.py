@@ -145,6 +145,24 @@ def test_sharing_repeated_observations_leaves_the_step_unchanged():
     np.testing.assert_allclose(*results, atol=1e-6)
 
 
+def test_entropy_in_the_advantage_is_equation_6_3():
+    trained = learner(problem={"prize": 0}, normalise_rewards=False, discount=0.5, gae_lambda=0.5)
+    trained.model.flat.zero_()
+    trained.collectors[0].collect(np.random.default_rng(0))
+    advantage = trained._estimate(0.1).advantage.reshape(8, -1)[:4, 0]
+    assert advantage == pytest.approx(0.1 * math.log(3) * np.array([85 / 64, 21 / 16, 5 / 4, 1]))
+
+
+def test_entropy_goes_in_the_loss_or_in_the_advantage_but_not_both():
+    value_losses = [
+        update(learner(problem={"prize": 0}, minibatch=256, entropy=weight, entropy_in=place))[
+            "value_loss"
+        ]
+        for weight, place in ((0, "loss"), (5, "loss"), (5, "advantage"))
+    ]
+    assert value_losses[0] == value_losses[1] < value_losses[2]
+
+
 def test_schedules_run_on_the_budget_on_steps_or_on_episodes():
     at, budget = Progress(steps=250, episodes=20), Budget(steps=1000)
     assert scheduled(0.3, at, budget) == 0.3

@@ -1,42 +1,49 @@
 """Rules of thumb that see only the cells beside the agent. Neither is sure to arrive."""
 
+import math
+from functools import partial
+
 import numpy as np
 
-from stowline.core.env import Agent
+from stowline.core.env import Agent, Buffers
+from stowline.core.kernels import kernel
 from stowline.policy.planner import MOVES
-from stowline.problems.maze.env import MazeEnv
+from stowline.problems.maze.bfs import is_free
+from stowline.problems.maze.env import MazeEnv, Walks
+from stowline.problems.maze.generator import Mazes
 from stowline.problems.maze.instance import MazeSettings
 
+TOWARD_GOAL, WALL_FOLLOWER = range(2)
 # For each last move, the rank of each next one: right, straight on, left, back.
-RIGHT_HAND = np.array([(2, 0, 1, 3), (0, 2, 3, 1), (3, 1, 2, 0), (1, 3, 0, 2)], float)
+RIGHT_HAND = np.array([(2, 0, 1, 3), (0, 2, 3, 1), (3, 1, 2, 0), (1, 3, 0, 2)])
 BLOCKED = -1e9
 
 
-def toward_goal(env: MazeEnv) -> np.ndarray:
-    """The free cell nearest to the goal in a straight line."""
-    offsets = _targets(env) - env.pool.goal[env.buffers.instance, None]
-    return np.where(_free(env), -np.hypot(offsets[..., 0], offsets[..., 1]), BLOCKED)
+def _scores(rule: int, env: MazeEnv) -> np.ndarray:
+    scores = np.empty(env.buffers.mask.shape)
+    _score(rule, env.pool, env.state, env.buffers, scores)
+    return scores
 
 
-def wall_follower(env: MazeEnv) -> np.ndarray:
-    """Keep the right hand on the wall."""
-    moved = env.state.moved
-    last = np.where(moved > 0, env.state.trail[np.arange(env.size), moved - 1], 0)
-    return np.where(_free(env), RIGHT_HAND[last], BLOCKED)
-
-
-def _targets(env: MazeEnv) -> np.ndarray:
-    return env.state.position[:, None] + MOVES
-
-
-def _free(env: MazeEnv) -> np.ndarray:
-    targets = _targets(env)
-    inside = targets.clip(0, np.array(env.space.shape[1::-1]) - 1)
-    blocked = env.pool.walls[env.buffers.instance[:, None], inside[..., 1], inside[..., 0]]
-    return (inside == targets).all(2) & ~blocked
+@kernel
+def _score(rule: int, mazes: Mazes, walks: Walks, buffers: Buffers, scores: np.ndarray) -> None:
+    for row in range(len(scores)):
+        if buffers.terminated[row] or buffers.truncated[row]:
+            continue
+        maze, here, moved = buffers.instance[row], walks.position[row], walks.moved[row]
+        for move in range(len(MOVES)):
+            x, y = here[0] + MOVES[move, 0], here[1] + MOVES[move, 1]
+            if not is_free(mazes.walls[maze], x, y):
+                scores[row, move] = BLOCKED
+            elif rule == TOWARD_GOAL:
+                scores[row, move] = -math.sqrt(
+                    (x - mazes.goal[maze, 0]) ** 2 + (y - mazes.goal[maze, 1]) ** 2
+                )
+            else:
+                scores[row, move] = RIGHT_HAND[walks.trail[row, moved - 1] if moved else 0, move]
 
 
 RULES = {
-    name: Agent(name, rule, MazeSettings())
-    for name, rule in (("toward-goal", toward_goal), ("wall-follower", wall_follower))
+    name: Agent(name, partial(_scores, rule), MazeSettings())
+    for name, rule in (("toward-goal", TOWARD_GOAL), ("wall-follower", WALL_FOLLOWER))
 }

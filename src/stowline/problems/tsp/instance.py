@@ -52,7 +52,7 @@ class TspSettings(Settings, frozen=True):
     heuristics: tuple[RuleName, ...] = ()
     # What the thesis's environment shows, and how many decisions its candidates look ahead.
     observation: Literal["planes", "candidates", "none"] = "planes"
-    depth: Annotated[int, Meta(ge=1, le=12)] = 8
+    depth: Annotated[int, Meta(ge=1, le=12)] = 9
 
 
 @dataclass(frozen=True, eq=False)
