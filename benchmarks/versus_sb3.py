@@ -10,7 +10,7 @@ from concurrent.futures import ProcessPoolExecutor
 
 import gymnasium
 import numpy as np
-from common import header, interval, parser, row, steps_a_second, train
+from common import header, interval, parser, row, train
 from stable_baselines3 import PPO
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
@@ -27,7 +27,8 @@ TUNED = MAZE.presets["cnn"]["ppo"]
 # The thesis plays one maze at a time; sixteen at once only helps Stable-Baselines3.
 THESIS = {"envs": 16, "memory": 4096, "minibatch": 64, "epochs": 4, "learning_rate": 3e-4}
 THESIS_ENTROPY, THESIS_DECAY_EPISODES = 0.1, 5000
-SPEED_STEPS = 100 * TUNED["memory"]
+# Stowline gains from repeated observations, which become rare as the policy improves.
+STRETCH, STRETCHES = 50 * TUNED["memory"], 2
 EVALUATE_EVERY = 20_480
 
 
@@ -125,17 +126,19 @@ class UntilTarget(BaseCallback):
 
 
 def sb3_speed(seed):
-    model = sb3(TUNED, True, seed).learn(TUNED["memory"])
-    started = time.perf_counter()
-    model.learn(steps := SPEED_STEPS)
-    return steps / (time.perf_counter() - started)
+    """Steps a second in each stretch."""
+    model, speeds = sb3(TUNED, True, seed).learn(TUNED["memory"]), []
+    for _ in range(STRETCHES):
+        started = time.perf_counter()
+        model.learn(STRETCH, reset_num_timesteps=False)
+        speeds.append(STRETCH / (time.perf_counter() - started))
+    return speeds
 
 
 def our_speed(seed):
-    settings = {"evaluation": {"instances": 1}}
-    return steps_a_second(
-        train("maze", preset="cnn", steps=SPEED_STEPS, seed=seed, settings=settings)
-    )
+    settings = {"evaluation": {"instances": 1, "every": STRETCH}}
+    policy = train("maze", preset="cnn", steps=STRETCHES * STRETCH, seed=seed, settings=settings)
+    return STRETCH / np.diff(policy.parts["constructor"].record.curve["seconds"])
 
 
 def sb3_time(limit, seed):
@@ -169,13 +172,15 @@ if __name__ == "__main__":
     options.add_argument(
         "--slow-seeds", type=int, default=1, help="for Stable-Baselines3's time to 98%%"
     )
-    options.add_argument("--limit", type=float, default=360, help="seconds before that is cut off")
+    options.add_argument("--limit", type=float, default=300, help="seconds before that is cut off")
     options = options.parse_args()
     seeds = range(1, options.seeds + 1)
 
-    ours, theirs = np.array([(apart(our_speed, seed), apart(sb3_speed, seed)) for seed in seeds]).T
+    pairs = np.array([(apart(our_speed, seed), apart(sb3_speed, seed)) for seed in seeds])
     header("Steps a second", "Stowline", "Stable-Baselines3", "Ratio")
-    row("same network and batches", interval(ours, 0), interval(theirs, 0), interval(ours / theirs))
+    for at, (ours, theirs) in enumerate(pairs.T):
+        steps = f"steps {at * STRETCH:,} to {(at + 1) * STRETCH:,}"
+        row(steps, interval(ours, 0), interval(theirs, 0), interval(ours / theirs))
 
     header(f"To {TARGET:.0%} solved", "Seed", "Seconds", "Solved")
     for seed in seeds:

@@ -73,7 +73,9 @@ def test_evaluate_shows_table_6_1_and_a_control_of_the_same_steps(runs, cli, tmp
 def test_a_pair_works_wherever_a_policy_does(runs, tmp_path):
     assert stowline.solve("maze", MAZES[0], policy=runs / "pair").optimal
     searched = stowline.solve_all("maze", MAZES[:20], policy=runs / "pair", width=8)
-    assert all(a.feasible >= b.feasible for a, b in zip(searched, passes(runs / "pair"), strict=False))
+    assert all(
+        a.feasible >= b.feasible for a, b in zip(searched, passes(runs / "pair"), strict=False)
+    )
     other_size = stowline.solve(
         "maze", np.zeros((9, 9)), start=(0, 0), goal=(8, 8), policy=runs / "pair"
     )

@@ -19,7 +19,7 @@ from stowline.policy.ops import Ops, Tensor
 
 Spread = Callable[[Callable[[Any], Any], Iterable[Any]], list[Any]]
 
-BATCH_STEP = 8
+BATCH_STEP = 16
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from malloc.h
 
 

@@ -172,6 +172,8 @@ def _beam(env: Env, rule: Rule, deadline: float) -> np.ndarray:
         chances = log_softmax(rule(env), mask)
         order = np.lexsort((-likelihood, -returns.round(9)))
         order = order[alive[order]]
+        if env.anytime:  # equal returns mean one solution, reached in another order
+            order = order[np.diff(returns[order].round(9), prepend=np.inf) != 0]
         tried = np.argsort(-chances[order], axis=1, kind="stable")[:, :BRANCHES]
         rank, branch = np.nonzero(mask[order[:, None], tried])
         alive = np.arange(env.size) < len(rank)
