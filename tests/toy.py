@@ -95,11 +95,10 @@ class LampProblem(Problem):
     rules: ClassVar = {
         "first": Agent("first", lambda env: np.zeros((env.size, LAMPS)), LampSettings())
     }
-    reference_name = "none"
     formats = ()
-    test_instances = 50
+    test_instances = screen_instances = 50
     env = staticmethod(LampEnv)
-    read = export = plot = None
+    read = export = plot = texts = None
 
     def convert(self, data, options):
         return data
@@ -115,9 +114,6 @@ class LampProblem(Problem):
 
     def check(self, instance, solution):
         return 1 + sum(guess != lit for guess, lit in zip(solution, instance.lit, strict=False))
-
-    def reference(self, instance):
-        return None
 
     def solve(self, instance, agents, search):
         return single_pass(self, [instance], agents["constructor"], search.seed)[0]

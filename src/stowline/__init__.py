@@ -6,20 +6,24 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from stowline.core.errors import InputError, StowlineError
     from stowline.core.problem import Result
-    from stowline.interfaces.api import evaluate, read, solve, solve_all
+    from stowline.interfaces.api import evaluate, generate, read, solve, solve_all
     from stowline.interfaces.training import specialise, train
     from stowline.policy.file import Policy
     from stowline.problems.maze.instance import Maze
     from stowline.problems.tsp.instance import Cities
+    from stowline.problems.yard.live import Container, LiveYard
 
 __all__ = [
     "Cities",
+    "Container",
     "InputError",
+    "LiveYard",
     "Maze",
     "Policy",
     "Result",
     "StowlineError",
     "evaluate",
+    "generate",
     "read",
     "solve",
     "solve_all",
@@ -30,6 +34,8 @@ __all__ = [
 # Imported on first use, so that the command line can answer --help without loading Numba.
 _HOMES = {
     "Cities": "problems.tsp.instance",
+    "Container": "problems.yard.live",
+    "LiveYard": "problems.yard.live",
     "InputError": "core.errors",
     "Maze": "problems.maze.instance",
     "Policy": "policy.file",

@@ -67,6 +67,7 @@ class Result:
     solution: Solution | None = field(repr=False)
     optimal: bool = False
     reason: str = ""
+    details: Mapping[str, float] = field(default_factory=dict)  # parts of the cost
 
 
 class Problem(ABC, Generic[I]):
@@ -87,11 +88,12 @@ class Problem(ABC, Generic[I]):
     # Training configurations by name. "default" trains the first part; other parts use their name.
     presets: ClassVar[Mapping[str, Mapping[str, Any]]]
     rules: ClassVar[Mapping[str, Agent]]
-    reference_name: ClassVar[str]
+    reference_name: ClassVar[str | None] = None
     # Whether the reference is quick enough to be computed for every training run.
     quick_reference: ClassVar[bool] = False
     formats: ClassVar[tuple[str, ...]]  # the suffixes that `export` writes
     test_instances: ClassVar[int]  # how many `evaluate` generates by default
+    screen_instances: ClassVar[int]  # and how many `specialise` looks through
     shipped_policy: ClassVar[Path]
 
     @abstractmethod
@@ -118,8 +120,8 @@ class Problem(ABC, Generic[I]):
         """The cost, or `Infeasible`. Plain Python that shares no code with the kernels."""
 
     @abstractmethod
-    def reference(self, instance: I) -> Answer | None:
-        """A classical solver's answer, or None if the instance is beyond it."""
+    def texts(self, instance: I, /) -> Mapping[str, str]:
+        """A generated instance as the files that `read` takes, by file name."""
 
     @abstractmethod
     def solve(self, instance: I, agents: Mapping[str, Agent], search: Search) -> Answer:
@@ -136,12 +138,20 @@ class Problem(ABC, Generic[I]):
     def plot(self, axes: Any, instance: I, solution: Solution | None, /) -> None:
         """Draw on matplotlib axes."""
 
+    def reference(self, instance: I) -> Answer | None:
+        """A classical solver's answer, or None if the instance is beyond it."""
+        return None
+
+    def audit(self, instance: I, solution: Solution, /) -> tuple[float, Mapping[str, float]]:
+        """`check`, with any parts of the cost that a result should show."""
+        return self.check(instance, solution), {}
+
     def shortcut(self, instance: I, agent: Agent) -> Answer | None:
         """The agent's single pass, where there is a faster way than stepping an environment."""
         return None
 
     def prepare(
-        self, settings: Any, instances: Sequence[I]
+        self, settings: Any, instances: Sequence[I], /
     ) -> tuple[Any, Sequence[I], Sequence[I]]:
         """From a user's instances: settings, instances to train on, and ones to choose weights on.
 
@@ -153,9 +163,13 @@ class Problem(ABC, Generic[I]):
         """The best expected cost that these settings' actions allow, if it can be computed."""
         return None
 
-    def rivals(self, settings: Any) -> Sequence[str]:
-        """The rules that a policy is measured against while it trains."""
-        return list(self.rules)
+    def baselines(self, settings: Any, /) -> Mapping[str, Agent]:
+        """The rules that a policy with these settings is evaluated against, fitted as it is."""
+        return self.rules
+
+    def rivals(self, settings: Any) -> Sequence[Agent]:
+        """Those that it is measured against while it trains."""
+        return list(self.baselines(settings).values())
 
     def result(self, instance: I, answer: Answer) -> Result:
         """Every answer passes through the checker here before a user sees it."""
@@ -163,7 +177,7 @@ class Problem(ABC, Generic[I]):
         try:
             if solution is None:
                 raise Infeasible("no solution exists" if optimal else "no solution was found")
-            cost = self.check(instance, solution)
+            cost, details = self.audit(instance, solution)
         except Infeasible as reason:
             return Result(instance.name, None, False, 0.0, method, None, reason=str(reason))
-        return Result(instance.name, cost, True, 0.0, method, solution, optimal)
+        return Result(instance.name, cost, True, 0.0, method, solution, optimal, details=details)

@@ -22,6 +22,7 @@ log = logging.getLogger("stowline")
 HEADER_WITHIN = 30  # rows of titles and notes that may stand above the header
 _SPACING = str.maketrans({"−": "-", "\u00a0": " ", "\u202f": " ", "'": " ", "’": " "})
 _TOTAL = re.compile(r"(grand |sub)?(totals?|sum):?", re.IGNORECASE)
+_BLANKS = frozenset(("", "-", "n/a", "#n/a", "na", "nan", "nat", "none", "null", "\\n"))
 _NUMBER = {
     mark: re.compile(
         rf"[+-]?(\d*|[1-9]\d{{0,2}}([{group} ]\d{{3}})+)([{mark}]\d*)?([eE][+-]?\d+)?", re.ASCII
@@ -83,19 +84,26 @@ class Sheet:
         rows = [Row(line, cells) for line, cells in enumerate(records, 1) if any(cells)]
         return cls("the data frame", rows, ",", options)
 
-    def table(self, names: Mapping[str, Sequence[str]], *needed: Sequence[str]) -> "Table | None":
+    def table(
+        self, names: Mapping[str, Sequence[str]], *needed: Sequence[str], all_mapped: bool = True
+    ) -> "Table | None":
         """The rows under the first header that has all the columns of one `needed` set.
 
-        `names` maps each column that the caller knows to its other spellings.
+        `names` maps each column that the caller knows to its other spellings. Where several files
+        share one `--columns`, not `all_mapped` columns are in each.
         """
         known = {_key(name): ours for ours, others in names.items() for name in (ours, *others)}
         mapped = self._mapped(names)
-        known = {key: ours for key, ours in known.items() if ours not in mapped.values()} | mapped
         for at, header in enumerate(self.rows[:HEADER_WITHIN]):
-            found = [known.get(_key(cell)) for cell in header.cells]
+            keys = [_key(cell) for cell in header.cells]
+            taken = {mapped[key] for key in keys if key in mapped}
+            found = [
+                mapped.get(key) or (None if known.get(key) in taken else known.get(key))
+                for key in keys
+            ]
             if any(set(columns) <= set(found) for columns in needed):
                 for theirs, ours in mapped.items():
-                    if ours not in found:
+                    if all_mapped and ours not in taken:
                         raise InputError(f"no column is named {theirs}", self.source, header.line)
                 return self._under(at, found, names)
         return None
@@ -197,6 +205,11 @@ class Table:
         ignored = [name for at, name in enumerate(self.header.cells) if name and at not in places]
         if ignored:
             log.warning("%s: ignored the columns %s", self.sheet.source, ", ".join(ignored))
+
+
+def is_blank(text: str) -> bool:
+    """Empty, or one of the ways in which databases say so."""
+    return len(text) < 5 and text.casefold() in _BLANKS
 
 
 def to_number(text: str, mark: str = ".") -> float:

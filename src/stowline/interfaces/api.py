@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from stowline.core.errors import InputError, require
 from stowline.core.files import check_writable, write_atomic
 from stowline.core.problem import Decoder, Instance, Problem, Result
+from stowline.core.replay import ReplayProblem
 from stowline.core.rng import stream
 from stowline.core.settings import merge, parse, plain
 from stowline.interfaces.inputs import FilePath, builtin, given, instances_of, policy_of, problem_of
@@ -20,6 +21,7 @@ from stowline.policy.pair import Mode, Pair
 
 if TYPE_CHECKING:
     from stowline.reporting.comparison import Comparison
+    from stowline.reporting.replay import ReplayComparison
 
 MAX_GENERATED = 1_000_000
 MAX_RUNS = 10_000
@@ -91,7 +93,7 @@ def evaluate(
     runs: int = 8,
     report: FilePath | None = None,
     **options: Any,
-) -> "Comparison":
+) -> "Comparison | ReplayComparison":
     """Set the policy's single pass beside every rule and the reference, on the same instances.
 
     Without a `source`, `instances` are generated like the policy's own, from a stream that
@@ -114,14 +116,43 @@ def evaluate(
     origin = "the given data" if chosen else "the generator"
     chosen = chosen or _generated(kind, loaded, instances, builtin(settings or {}), seed)
 
+    team = Pair.of(kind, loaded, pair)
+    if isinstance(kind, ReplayProblem):
+        from stowline.reporting import replay, replay_report
+
+        if effort.asks_for_search:
+            raise InputError(f"{kind.name} is decided online: there is no search to compare")
+        replays = replay.compare_replays(kind, loaded, chosen, origin, effort.seed, team)
+        if report:
+            write_atomic(Path(report), replay_report.html(replays))
+        return replays
+
     from stowline.reporting.comparison import compare
 
-    comparison = compare(kind, loaded, chosen, origin, effort, Pair.of(kind, loaded, pair), runs)
+    comparison = compare(kind, loaded, chosen, origin, effort, team, runs)
     if report:
         from stowline.reporting.report import html
 
         write_atomic(Path(report), html(comparison))
     return comparison
+
+
+def generate(
+    problem: str | Problem,
+    instances: int = 1,
+    *,
+    settings: Mapping[str, Any] | None = None,
+    seed: int = 0,
+) -> list[Instance]:
+    """The instances that `evaluate` generates for the shipped policy."""
+    kind = problem_of(problem)
+    return _generated(
+        kind,
+        policy_of(kind, None),
+        instances,
+        builtin(settings or {}),
+        _effort(None, None, None, seed).seed,
+    )
 
 
 def _generated(

@@ -14,7 +14,7 @@ def solve(parser: argparse.ArgumentParser, problem: Problem) -> None:
     parser.add_argument("files", nargs="+", type=Path, metavar="FILE")
     method = parser.add_mutually_exclusive_group()
     method.add_argument("--policy", type=Path, metavar="P", help="a policy file or a run's folder")
-    rules = ", ".join([*problem.rules, problem.reference_name])
+    rules = ", ".join(filter(None, [*problem.rules, problem.reference_name]))
     method.add_argument("--rule", metavar="NAME", help=f"instead of a policy: {rules}")
     _effort(parser, "for each instance; 0 is the policy's single pass (default: about 1)")
     parser.add_argument(
@@ -44,6 +44,15 @@ def specialise(parser: argparse.ArgumentParser, problem: Problem) -> None:
         "--share", type=float, metavar="S", help="of the worst to keep (default: 0.1)"
     )
     parser.add_argument("--fresh", action="store_true", help="start from random weights")
+
+
+def generate(parser: argparse.ArgumentParser, problem: Problem) -> None:
+    parser.add_argument(
+        "--out", type=Path, required=True, metavar="DIR", help="a folder for the files"
+    )
+    parser.add_argument("--instances", type=_count, default=1, metavar="N")
+    _set(parser, "a setting of the generator, as in problem.NAME=VALUE; may be repeated")
+    parser.add_argument("--seed", type=int, default=0, metavar="N")
 
 
 def study(parser: argparse.ArgumentParser) -> None:

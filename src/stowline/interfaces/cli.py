@@ -8,13 +8,14 @@ import os
 import sys
 from collections.abc import Sequence
 
-from stowline.core.errors import StowlineError, TrainingError
+from stowline.core.errors import Infeasible, StowlineError, TrainingError
 
 COMMANDS = {
     "solve": "answer instances with a policy or a rule",
     "train": "train a policy with PPO",
     "evaluate": "compare a policy with every rule and the reference",
     "specialise": "train a second policy on what a first one does worst",
+    "generate": "write example instances",
 }
 STUDY = "rerun the experiments of Verbakel (2024)"
 INTERRUPTED, BROKEN_PIPE = 130, 141
@@ -32,7 +33,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _run(list(sys.argv[1:] if argv is None else argv))
     except StowlineError as error:
         print(f"stowline: error: {error}", file=sys.stderr)
-        return 1 if isinstance(error, TrainingError) else 2
+        return 1 if isinstance(error, TrainingError | Infeasible) else 2
     except MemoryError:
         print("stowline: error: these inputs and settings need more memory", file=sys.stderr)
         return 2
@@ -71,7 +72,8 @@ def _run(argv: list[str]) -> int:
         allow_abbrev=False,
     )
     getattr(arguments, head.command)(parser, problem)
-    arguments.problem_options(parser, problem)
+    if head.command != "generate":
+        arguments.problem_options(parser, problem)
     return getattr(commands, head.command)(problem, **vars(parser.parse_intermixed_args(argv[2:])))
 
 

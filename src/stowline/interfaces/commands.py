@@ -7,8 +7,10 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from stowline.core.errors import InputError, require
-from stowline.core.files import check_writable, write_atomic
+from stowline.core.files import check_writable, read_bytes, write_atomic
 from stowline.core.problem import Problem, Result
 from stowline.core.settings import parse
 from stowline.interfaces import api, arguments, training
@@ -66,7 +68,7 @@ def specialise(problem: Problem, **given: Any) -> int:
 
 
 def evaluate(problem: Problem, files: list[Path], settings: list[str] | None, **given: Any) -> int:
-    from stowline.reporting import wording
+    from stowline.reporting import replay, replay_report, wording
 
     as_json, changes = given.pop("json"), arguments.settings(settings)
     if given["report"]:
@@ -75,10 +77,26 @@ def evaluate(problem: Problem, files: list[Path], settings: list[str] | None, **
     if as_json:
         print(json.dumps(comparison.to_dict(), allow_nan=False))
     else:
-        tables, findings = wording.tables(comparison), wording.findings(comparison)
-        _show(wording.title(comparison), *tables, *findings, "", wording.LEGEND)
+        if isinstance(comparison, replay.ReplayComparison):
+            text = replay_report.describe(comparison)
+        else:
+            text = wording.describe(comparison)
+        _show(text.title, *text.tables, *text.findings, "", text.legend)
     if given["report"]:
         log.info("Wrote %s", given["report"])
+    return 0
+
+
+def generate(problem: Problem, out: Path, settings: list[str] | None, **given: Any) -> int:
+    texts: dict[Path, str] = {}
+    for instance in api.generate(problem, settings=arguments.settings(settings), **given):
+        texts |= {out / name: text for name, text in problem.texts(instance).items()}
+    for path, text in texts.items():
+        if path.exists() and read_bytes(path) != text.encode():
+            raise InputError("exists already; choose another --out", path)
+    for path, text in texts.items():
+        write_atomic(path, text)
+        print(path)
     return 0
 
 
@@ -140,7 +158,9 @@ def _check_output(path: Path, suffixes: tuple[str, ...], inputs: list[Path]) -> 
 
 
 def _json(result: Result) -> str:
-    return json.dumps(vars(result) | {"seconds": round(result.seconds, 6)}, allow_nan=False)
+    line = msgspec.json.encode(vars(result) | {"seconds": round(result.seconds, 6)}).decode()
+    # The quick encoder leaves accents as they are, which not every terminal can take.
+    return line if line.isascii() else json.dumps(json.loads(line), separators=(",", ":"))
 
 
 def _line(result: Result, with_solution: bool) -> str:
@@ -148,9 +168,10 @@ def _line(result: Result, with_solution: bool) -> str:
     if not result.feasible:
         return f"{result.instance}: not solved, {result.reason} {how}"
     line = f"{result.instance}: cost {result.cost:.10g}{', optimal' * result.optimal} {how}"
+    line += "".join(f"\n  {name.replace('_', ' ')}: {it:,}" for name, it in result.details.items())
     if not with_solution:
         return line
-    text = json.dumps(result.solution, ensure_ascii=False)
+    text = json.dumps((result.solution or [])[:SHOWN_CHARACTERS], ensure_ascii=False)
     if len(text) > SHOWN_CHARACTERS:
         text = f"{text[:SHOWN_CHARACTERS]} ... (--out or --json gives all of it)"
     return f"{line}\n{text}"

@@ -16,8 +16,6 @@ from stowline.policy.file import Policy
 if TYPE_CHECKING:
     from stowline.learning.start import Request
 
-SCREEN_FACTOR = 100  # times the instances that `evaluate` generates
-
 
 def train(
     problem: str | Problem,
@@ -93,7 +91,7 @@ def specialise(
     request = _request("specialise", kind, source, out, flags, settings, options)
     from stowline.learning import specialists
 
-    checked = parse(specialists.Mining, {"screen": SCREEN_FACTOR * kind.test_instances} | mining)
+    checked = parse(specialists.Mining, {"screen": kind.screen_instances} | mining)
     return specialists.specialise(request._replace(start=policy_of(kind, policy)), checked, quiet)
 
 

@@ -88,7 +88,7 @@ def mine(
     if problem.quick_reference:
         bar = costs(problem, instances, [problem.reference(it) for it in instances])
     else:
-        rules = (problem.rules[name] for name in problem.rivals(agent.settings))
+        rules = problem.rivals(agent.settings)
         bar = np.min([_spread(_costs(problem, it), instances, workers) for it in rules], axis=0)
     badness = selector.benefit(cost, bar)
     if problem.quick_reference:

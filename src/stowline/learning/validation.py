@@ -20,8 +20,8 @@ class Validation:
         self.batches = [[instances[at] for at in batch] for batch in batches(instances)]
         self.instances = [instance for batch in self.batches for instance in batch]
         rivals = [
-            self._costs(single_pass(problem, self.instances, problem.rules[name], SEED))
-            for name in problem.rivals(settings)
+            self._costs(single_pass(problem, self.instances, rule, SEED))
+            for rule in problem.rivals(settings)
         ]
         self.best_rule = np.min(rivals, axis=0) if rivals else None
         self.optimum = None

@@ -72,7 +72,8 @@ def with_policy(
 def with_agent(problem: Problem, instance: Instance, agent: Agent, effort: Effort) -> Result:
     """One pass of a rule or a network, or a search that it guides."""
     started = clock()
-    if effort.asks_for_search:
+    # An online problem has no search to spend a time limit on.
+    if effort.asks_for_search and (effort.decode or effort.width or not problem.online):
         answer = decode(problem, instance, agent, effort.search())
     else:
         [answer] = single_pass(problem, [instance], agent, effort.seed)
@@ -83,7 +84,7 @@ def with_rule(problem: Problem, instance: Instance, name: str, effort: Effort) -
     if name in problem.rules:
         return with_agent(problem, instance, problem.rules[name], effort)
     if name != problem.reference_name:
-        known = ", ".join([*problem.rules, problem.reference_name])
+        known = ", ".join(filter(None, [*problem.rules, problem.reference_name]))
         raise InputError(f"{problem.name} has no rule {name!r}; choose from {known}")
     started = clock()
     if (answer := problem.reference(instance)) is None:

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 REGISTRY = {
     "maze": "stowline.problems.maze.problem:MazeProblem",
     "tsp": "stowline.problems.tsp.problem:TspProblem",
+    "yard": "stowline.problems.yard.problem:YardProblem",
 }
 
 

@@ -1,13 +1,14 @@
 """Splitting a policy's gap into what its rules cannot reach, and what it has not learned."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from stowline.core.problem import Answer, Instance, Problem
+from stowline.core.problem import Instance, Problem
 from stowline.policy.decoding import costs
+from stowline.reporting.contenders import Passes
 from stowline.reporting.statistics import Estimate, mean_of
 
 
@@ -29,7 +30,7 @@ def split_gap(
     instances: Sequence[Instance],
     optima: np.ndarray,
     settings: Any,
-    passes: Callable[[Sequence[Instance], int], Sequence[Answer]],
+    passes: Passes,
     seed: int,
     runs: int,
 ) -> GapSplit | None:

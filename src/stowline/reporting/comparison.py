@@ -1,40 +1,27 @@
 """A policy beside every rule and the reference, on the same instances."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 
-from stowline.core.env import Agent
 from stowline.core.errors import MissingExtra
 from stowline.core.kernels import clock
 from stowline.core.problem import Answer, Instance, Problem, Result
 from stowline.policy import solving
-from stowline.policy.decoding import single_pass
-from stowline.policy.file import Part, Policy
-from stowline.policy.networks import prior_rule
-from stowline.policy.pair import CONTROL, Mode, Pair
+from stowline.policy.file import Policy
+from stowline.policy.pair import Pair
 from stowline.reporting.ceiling import GapSplit, split_gap
+from stowline.reporting.contenders import FIRST_ALONE, SPECIALIST_ALONE, Passes, Role, contenders
 from stowline.reporting.statistics import Estimate, mean_of, share_of
 
 log = logging.getLogger("stowline")
 
 TIMED_INSTANCES, TIMED_SECONDS = 50, 0.3
 SAME_COST = 1e-9  # relative
-
-FIRST_ALONE, SPECIALIST_ALONE, SAME_STEPS = (
-    "first alone",
-    "specialist alone",
-    "one policy, same steps",
-)
-UNTRAINED = "policy's prior alone"
-MODES: dict[Mode, str] = {"both": "run both", "select": "selector"}
-
-Passes = Callable[[Sequence[Instance], int], Sequence[Answer]]  # instances and a seed
-Role = Literal["policy", "member", "rule", "search", "reference"]
 
 
 class Trial(NamedTuple):
@@ -157,23 +144,7 @@ def compare(
     """Single passes; and any search that `effort` asks for, with and without the policy."""
     agent, seed = policy.agent(problem), effort.seed
 
-    def alone(agent: Agent) -> Passes:
-        return lambda instances, seed: single_pass(problem, instances, agent, seed)
-
-    def together(pair: Pair) -> Passes:
-        return lambda instances, seed: [it for _, it in pair.play(problem, instances, seed)]
-
-    ours = together(pair) if pair else alone(agent)
-    methods: list[tuple[str, Role, Passes]] = [(agent.name, "policy", ours)]
-    if pair:
-        other: Mode = "select" if pair.mode == "both" else "both"
-        if not problem.online:
-            methods.append((MODES[other], "member", together(pair._replace(mode=other))))
-        singles = (*pair.members, policy.agent(problem, CONTROL))
-        for name, single in zip((FIRST_ALONE, SPECIALIST_ALONE, SAME_STEPS), singles, strict=True):
-            methods.append((name, "member", alone(single)))
-    rules = _rules(problem, agent)
-    methods += [(name, "rule", alone(rule)) for name, rule in rules.items()]
+    methods = contenders(problem, policy, pair)
     trials = [_passes(problem, instances, *method, seed) for method in methods]
     comparison = Comparison(problem, policy, instances, source, seed, trials)
 
@@ -185,26 +156,20 @@ def compare(
         }
         if best:
             guided[best.name] = [
-                solving.with_agent(problem, it, rules[best.name], effort) for it in instances
+                solving.with_agent(
+                    problem, it, problem.baselines(agent.settings)[best.name], effort
+                )
+                for it in instances
             ]
         for name, results in guided.items():
             seconds = float(np.mean([result.seconds for result in results]))
             trials.append(Trial(f"{name} + {effort.decode}", "search", results, seconds))
     if reference := _reference(problem, instances):
         trials.append(reference)
-    split = split_gap(problem, instances, comparison.optima, agent.settings, ours, seed, runs)
+    split = split_gap(
+        problem, instances, comparison.optima, agent.settings, methods[0].passes, seed, runs
+    )
     return replace(comparison, gap_split=split)
-
-
-def _rules(problem: Problem, agent: Agent) -> dict[str, Agent]:
-    """The problem's rules; and the policy's own look-ahead, if no rule stands for it."""
-    rules, part = dict(problem.rules), agent.scores
-    if isinstance(part, Part) and getattr(part.record.network, "prior", 0):
-        ours = problem.env(agent.settings, 1, 0).space
-        twins = (rule.settings for rule in rules.values() if rule.scores is prior_rule)
-        if not any(problem.env(settings, 1, 0).space == ours for settings in twins):
-            rules[UNTRAINED] = Agent(UNTRAINED, prior_rule, agent.settings)
-    return rules
 
 
 def _passes(
@@ -246,7 +211,7 @@ def _reference(problem: Problem, instances: Sequence[Instance]) -> Trial | None:
         return None
     seconds = (clock() - started) / count
     results = [a and problem.result(it, a) for it, a in zip(instances, answers, strict=True)]
-    return Trial(problem.reference_name, "reference", results, seconds)
+    return Trial(problem.reference_name or "reference", "reference", results, seconds)
 
 
 def _summarise(trial: Trial, optima: np.ndarray, policy: np.ndarray) -> Summary:

@@ -2,13 +2,15 @@
 
 import io
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
 from stowline.core.problem import Instance, Problem, Result
 from stowline.reporting.comparison import Summary
+from stowline.reporting.statistics import Estimate
 
 PANEL = 3.2  # inches
 CURVES = {
@@ -62,15 +64,26 @@ def curves(
 
 
 def differences(methods: Sequence[Summary]) -> Figure:
-    """Each method's cost above the policy's, with its interval."""
-    figure = Figure((2.4 * PANEL, 0.9 + 0.32 * len(methods)), layout="constrained")
+    margins = {it.name: it.versus_policy for it in methods if it.versus_policy}
+    return bars(margins, "cost above the policy's single pass (%)")
+
+
+def bars(estimates: Mapping[str, Estimate], label: str) -> Figure:
+    """A bar for each estimate, with its interval."""
+    figure = Figure((2.4 * PANEL, 0.9 + 0.32 * len(estimates)), layout="constrained")
     axes = figure.add_subplot()
-    for at, method in enumerate(methods):
-        if margin := method.versus_policy:
-            spread = None if margin.high is None else margin.high - margin.mean
-            axes.errorbar(margin.mean, at, xerr=spread, fmt="o", color="tab:blue", capsize=3)
-    axes.axvline(0, color="0.4", linewidth=1)
-    axes.set_yticks(range(len(methods)), [method.name for method in methods])
-    axes.set(xlabel="cost above the policy's single pass (%)", ylim=(len(methods) - 0.5, -0.5))
+    for at, (name, (mean, low, high)) in enumerate(estimates.items()):
+        spread = None if low is None or high is None else [[mean - low], [high - mean]]
+        axes.barh(
+            at, mean, xerr=spread, color="tab:orange" if name == "policy" else "tab:blue", capsize=3
+        )
+    axes.set_yticks(range(len(estimates)), list(estimates))
+    axes.set(xlabel=label, ylim=(len(estimates) - 0.5, -0.5), axisbelow=True)
     axes.grid(axis="x", alpha=0.3)
+    return figure
+
+
+def picture(draw: Callable[[Any], None]) -> Figure:
+    figure = Figure((2.4 * PANEL, 1.3 * PANEL))
+    draw(figure.add_axes((0.01, 0.1, 0.98, 0.88)))
     return figure

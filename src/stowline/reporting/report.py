@@ -7,6 +7,7 @@ from typing import Any
 import jinja2
 from matplotlib.figure import Figure
 
+from stowline.policy.file import Policy
 from stowline.reporting import figures, wording
 from stowline.reporting.comparison import Comparison
 
@@ -24,7 +25,7 @@ def page(template: str, **values: Any) -> str:
 
 
 def html(comparison: Comparison) -> str:
-    best, parts = comparison.best_rule, comparison.policy.parts
+    best = comparison.best_rule
     shown = [
         trial
         for trial in comparison.trials
@@ -40,19 +41,20 @@ def html(comparison: Comparison) -> str:
     compared = [method for method in comparison.methods.values() if method.versus_policy]
     return page(
         "comparison.html",
-        title=wording.title(comparison),
-        findings=wording.findings(comparison),
-        tables=wording.tables(comparison),
-        legend=wording.LEGEND,
+        **wording.describe(comparison)._asdict(),
         differences=figures.differences(compared) if compared else None,
-        curves=figures.curves(
-            {name: it.record.curve for name, it in parts.items() if it.record.curve}
-        ),
         solutions=solutions,
-        parts={
-            name: (it.record, json.dumps(it.record.config, indent=1)) for name, it in parts.items()
-        },
+        **about(comparison.policy),
     )
+
+
+def about(policy: Policy) -> dict[str, Any]:
+    """The values of `policy.html`."""
+    records = {name: part.record for name, part in policy.parts.items()}
+    return {
+        "curves": figures.curves({name: it.curve for name, it in records.items() if it.curve}),
+        "parts": {name: (it, json.dumps(it.config)) for name, it in records.items()},
+    }
 
 
 def _embed(figure: Figure) -> str:

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 Z = 1.959964
+RESAMPLES, FEWEST_DAYS = 2000, 6
 
 
 class Estimate(NamedTuple):
@@ -36,3 +37,33 @@ def share_of(hits: np.ndarray) -> Estimate | None:
     return Estimate(
         share, max(0.0, min(share, centre - margin)), min(1.0, max(share, centre + margin))
     )
+
+
+def block_bootstrap(
+    days: np.ndarray, costs: np.ndarray, base: np.ndarray, rng: np.random.Generator
+) -> Estimate:
+    """The mean of `costs` less that of `base`; both are (seeds, jobs), and `days` dates the jobs.
+
+    Neighbouring days share a stock, so whole blocks of days are resampled, the same for both. Their
+    seeds are resampled too. The spread is widened by Student's t for the number of blocks.
+    """
+    mean, day = float(costs.mean() - base.mean()), np.unique(days, return_inverse=True)[1]
+    count = int(day.max()) + 1
+    if count < FEWEST_DAYS:
+        return Estimate(mean, None, None)
+    length = round(count ** (1 / 3))
+    blocks = round(count / length)
+    drawn = (rng.integers(count, size=(RESAMPLES, blocks, 1)) + np.arange(length)).reshape(
+        RESAMPLES, -1
+    ) % count
+
+    def total(values: np.ndarray) -> np.ndarray:
+        daily = np.array([np.bincount(day, each) for each in values])
+        shares = rng.multinomial(
+            len(values), np.full(len(values), 1 / len(values)), RESAMPLES
+        ) / len(values)
+        return np.take_along_axis(shares @ daily, drawn, 1).sum(1)
+
+    means = (total(costs) - total(base)) / np.bincount(day)[drawn].sum(1)
+    margin = float(stdtrit(blocks - 1, 0.975) * means.std() * math.sqrt(blocks / (blocks - 1)))
+    return Estimate(mean, mean - margin, mean + margin)

@@ -1,5 +1,8 @@
 """A comparison in words and cells, the same for the terminal and the report."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 from stowline.reporting.comparison import Comparison, Summary
 from stowline.reporting.statistics import Estimate
 
@@ -8,6 +11,20 @@ LEGEND = (
     "optimum; 'vs policy' is the cost above the policy's single pass, paired on the instances that "
     "both solved. Times are for one instance at a time, set-up included."
 )
+
+
+Grid = tuple[Sequence[str], Sequence[Sequence[str]]]  # a header and rows
+
+
+class Text(NamedTuple):
+    title: str
+    tables: Sequence[Grid]
+    findings: Sequence[str]
+    legend: str
+
+
+def describe(comparison: Comparison) -> Text:
+    return Text(title(comparison), tables(comparison), findings(comparison), LEGEND)
 
 
 def title(comparison: Comparison) -> str:

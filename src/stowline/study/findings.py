@@ -8,7 +8,7 @@ import numpy as np
 from stowline import problems
 from stowline.core.rng import stream
 from stowline.policy.decoding import costs, single_pass
-from stowline.reporting import comparison, wording
+from stowline.reporting import contenders, wording
 from stowline.reporting.statistics import Estimate, mean_of
 from stowline.study import plan
 from stowline.study.plan import Run
@@ -71,7 +71,7 @@ class Findings:
         )
         for title, runs in plan.SWEEPS.items():
             if runs[0].name in self.outcomes:
-                method = comparison.SPECIALIST_ALONE if runs[0].second else "policy"
+                method = contenders.SPECIALIST_ALONE if runs[0].second else "policy"
                 yield Section(
                     title,
                     [self._solved(run, "", f"{run.name}: solved", method) for run in runs],
@@ -106,12 +106,12 @@ class Findings:
         }
         return [
             self._solved(plan.FIRST_MODEL, "96.2%", "first model"),
-            self._solved(run, "98.3%", "second model", comparison.SPECIALIST_ALONE),
+            self._solved(run, "98.3%", "second model", contenders.SPECIALIST_ALONE),
             self._solved(run, "99.7%", "both, keeping the better"),
             self._solved(
-                run, "98.4%", "first model, trained as long as both", comparison.SAME_STEPS
+                run, "98.4%", "first model, trained as long as both", contenders.SAME_STEPS
             ),
-            self._solved(run, "proposed", "chosen by a third model", comparison.MODES["select"]),
+            self._solved(run, "proposed", "chosen by a third model", contenders.MODES["select"]),
             *(
                 (f"solved by: {name}", thesis, f"{cells[name]:.2%}", "")
                 for name, thesis in table.items()

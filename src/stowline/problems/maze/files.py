@@ -61,6 +61,12 @@ def export(solved: Sequence[tuple[Maze, Result]]) -> str:
     )
 
 
+def texts(maze: Maze) -> dict[str, str]:
+    grid = np.where(maze.walls, "#", ".")
+    grid[maze.start[::-1]], grid[maze.goal[::-1]] = "S", "G"
+    return {f"{maze.name}.txt": "".join("".join(row) + "\n" for row in grid)}
+
+
 def _lines(path: Path) -> Lines:
     numbered = enumerate(read_text(path).split("\n"), 1)
     return [(number, line.strip()) for number, line in numbered if line.strip()]

@@ -29,10 +29,12 @@ class MazeProblem(Problem[Maze]):
     quick_reference = True
     formats = (".csv",)
     test_instances = 2000
+    screen_instances = 200_000
     shipped_policy = Path(__file__).with_name(FILE_NAME)
 
     read = staticmethod(files.read)
     convert = staticmethod(files.convert)
+    texts = staticmethod(files.texts)
     generate = staticmethod(generator.generate)
     env = staticmethod(MazeEnv)
     check = staticmethod(check.check)

@@ -55,6 +55,11 @@ def export(suffix: str, solved: Sequence[tuple[Cities, Result]]) -> str:
     return "".join(_tour_text(*each) for each in solved)
 
 
+def texts(cities: Cities) -> dict[str, str]:
+    rows = ((city, *point) for city, point in zip(cities.ids, cities.data.tolist(), strict=True))
+    return {f"{cities.name}.csv": csv_text(("id", "x", "y"), rows)}
+
+
 def _tour_text(cities: Cities, result: Result) -> str:
     """TSPLIB's nodes are numbers, so cities with names go by their place in the file."""
     numbered = all(isinstance(city, int) and city >= 0 for city in cities.ids)

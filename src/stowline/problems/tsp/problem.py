@@ -7,6 +7,7 @@ from stowline.core.env import Agent
 from stowline.core.problem import CONSTRUCTOR, Answer, Problem, Search, Solution
 from stowline.policy.decoding import decode
 from stowline.policy.file import FILE_NAME
+from stowline.policy.networks import prior_rule
 from stowline.problems.tsp import ceiling, check, exact, files, generator, plot
 from stowline.problems.tsp.env import TourEnv
 from stowline.problems.tsp.extended import ExtendedEnv
@@ -15,6 +16,8 @@ from stowline.problems.tsp.instance import Cities, TspSettings
 from stowline.problems.tsp.presets import PRESETS
 from stowline.problems.tsp.rules import RULES
 from stowline.problems.tsp.thesis import HEURISTICS, ThesisEnv
+
+UNTRAINED = "policy's prior alone"
 
 
 class TspProblem(Problem[Cities]):
@@ -28,11 +31,13 @@ class TspProblem(Problem[Cities]):
     reference_name = "or-tools"
     formats = (".csv", ".tour")
     test_instances = 200
+    screen_instances = 20_000
     shipped_policy = Path(__file__).with_name(FILE_NAME)
 
     read = staticmethod(files.read)
     convert = staticmethod(files.convert)
     export = staticmethod(files.export)
+    texts = staticmethod(files.texts)
     generate = staticmethod(generator.generate)
     check = staticmethod(check.check)
     plot = staticmethod(plot.plot)
@@ -52,10 +57,18 @@ class TspProblem(Problem[Cities]):
         # In the extended environment actions also rewrite the plan, so states hardly ever merge.
         return ceiling.ceiling(instance, settings) if settings.environment == "thesis" else None
 
-    def rivals(self, settings: TspSettings) -> Sequence[str]:
+    def baselines(self, settings: TspSettings) -> Mapping[str, Agent]:
+        """With the policy's own look-ahead, less its network, where that is not a rule already."""
         if settings.environment == "thesis":
-            return [name for name in settings.heuristics or HEURISTICS if name in RULES]
-        return list(RULES)
+            own = settings.observation == "candidates"
+        else:
+            own = bool(settings.heuristics)
+        return RULES | ({UNTRAINED: Agent(UNTRAINED, prior_rule, settings)} if own else {})
+
+    def rivals(self, settings: TspSettings) -> Sequence[Agent]:
+        if settings.environment == "thesis":
+            return [RULES[name] for name in settings.heuristics or HEURISTICS if name in RULES]
+        return list(RULES.values())
 
     def reference(self, instance: Cities) -> Answer | None:
         found = exact.cp_sat(instance)

@@ -1,0 +1,1 @@
+"""A container yard: where to stack each container, without knowing when it will leave."""

@@ -1,0 +1,310 @@
+import copy
+import functools
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from yards import at, block, frame, layout, simulated
+
+import stowline
+from stowline import Policy, problems
+from stowline.core.errors import Infeasible
+from stowline.core.times import DAY, HOUR, stamp
+from stowline.policy.decoding import play
+from stowline.problems.yard import beliefs, candidates
+from stowline.problems.yard.instance import Beliefs, YardSettings
+from stowline.problems.yard.layout import layout_of
+
+YARD = problems.get("yard")
+METHODS = [{}, *({"rule": name} for name in YARD.rules)]
+
+
+def solve(visits, yard=None, **arguments):
+    return stowline.solve("yard", frame(*visits), layout=yard or layout(), **arguments)
+
+
+def summary(result):
+    return [
+        " ".join(
+            str(move.get(key, "")) for key in ("kind", "container", "bay", "row", "tier")
+        ).strip()
+        for move in result.solution
+    ]
+
+
+def test_a_worked_example_with_its_relocation_and_crane_time():
+    yard = layout(block(bays=2, rows=1, tiers=2), relocate_within_bay=True)
+    inventory = frame(
+        ("a", 0, 2, {"block": "A", "bay": 1, "row": 1, "tier": 1}),
+        ("b", 0, None, {"block": "A", "bay": 1, "row": 1, "tier": 2}),
+    )
+    result = solve([("c", 3, 4)], yard, inventory=inventory, rule="lowest")
+    assert summary(result) == ["relocate b 2 1 1", "retrieve a", "place c 1 1 1", "retrieve c"]
+    assert result.solution[0]["time"] == at(2) and result.cost == 1
+    # Four lifts, two changes of bay, and four rows.
+    assert result.details["crane_seconds"] == pytest.approx(4 * 30 + 2 * 43.5 + 4 * 1.2)
+    weighted = solve(
+        [("c", 3, 4)], yard | {"crane": {"weight": 0.5}}, inventory=inventory, rule="lowest"
+    )
+    assert weighted.cost == pytest.approx(1 + 0.5 * result.details["crane_seconds"] / 60)
+
+
+def test_at_equal_times_retrievals_come_first_and_then_file_order():
+    visits = [("late", 5, None), ("a", 0, 5), ("instant", 5, 5), ("a", 5, 6)]
+    result = solve(visits, layout(block(rows=3, tiers=1)))
+    assert [(it["kind"], it["container"]) for it in result.solution] == [
+        ("place", "a"), ("retrieve", "a"), ("place", "late"), ("place", "instant"),
+        ("retrieve", "instant"), ("place", "a"), ("retrieve", "a"),
+    ]  # fmt: skip
+
+
+@pytest.mark.parametrize("method", METHODS, ids=str)
+@pytest.mark.parametrize(
+    ("visits", "yard", "named"),
+    [
+        (
+            [("a", 0, None), ("b", 1, None)],
+            layout(block(rows=1, tiers=1)),
+            f"b (40 ft, dry) at {at(1)}",
+        ),
+        (
+            [("a", 0, 2), ("b", 1, None)],
+            layout(block(rows=1), block("B", closed=[[1, 1], [1, 2]])),
+            f"b (40 ft, dry) at {at(2)}",
+        ),
+        (
+            [("a", 0, None, {"length_ft": 20}), ("b", 1, None, {"length_ft": 45})],
+            layout(block(rows=1)),
+            "b (45 ft",
+        ),
+        ([("a", 0, 1, {"cargo": "reefer"})], layout(block(cargo=["dry"])), "a (40 ft, reefer)"),
+    ],
+    ids=["full", "nowhere to dig", "lengths", "cargo"],
+)
+def test_with_no_legal_slot_the_result_names_the_container_and_the_time(
+    method, visits, yard, named
+):
+    result = solve(visits, yard, **method)
+    assert not result.feasible and f"no legal slot for {named}" in result.reason
+
+
+@functools.cache
+def awkward(within_bay):
+    """Blocks that share cargo, mix lengths and have closed stacks."""
+    yard = layout(
+        block("M", 9, 3, 4, cargo=["dry", "empty", "dangerous"], closed=[[1, 1], [4, 2]]),
+        block("N", 14, 4, 5, closed=[[2, 2]]),
+        relocate_within_bay=within_bay,
+        crane={"weight": 0.1 * within_bay},
+    )
+    return replace(simulated(occupancy=0.3), layout=layout_of(yard))
+
+
+@pytest.mark.parametrize("method", METHODS, ids=str)
+@pytest.mark.parametrize("within_bay", [True, False])
+def test_no_method_breaks_a_hard_rule(method, within_bay):
+    result = stowline.solve("yard", awkward(within_bay), **method)
+    assert result.feasible, result.reason
+    assert result.details["retrievals"] == len(awkward(within_bay).departures)
+
+
+@pytest.mark.parametrize("within_bay", [True, False])
+def test_rewards_in_hindsight_add_up_to_the_checked_cost(within_bay):
+    log, rng = awkward(within_bay), np.random.default_rng(0)
+    env = YARD.env(YardSettings(), 1, 0, [log])
+    env.reset(np.arange(1), np.arange(1))
+    [earned] = play(env, lambda env: rng.random(env.buffers.mask.shape)).returns
+    assert -earned == pytest.approx(YARD.check(log, env.moves(log, 0))) and earned < -50
+
+
+@pytest.mark.parametrize("method", METHODS, ids=str)
+@pytest.mark.parametrize("seed", [0, 1])
+def test_changing_the_future_changes_no_decision_before_it(method, seed):
+    log, rng = simulated(), np.random.default_rng(seed)
+    visits, news, now = log.visits, log.revisions, log.departures[(150, 400)[seed]] + 1
+    later = visits.arrival > now
+    shift = rng.uniform(0, 3 * DAY, log.size).round()
+    altered = visits._replace(
+        departure=np.where(visits.departure > now, visits.departure + shift, visits.departure),
+        port=np.where(later, "ELSE", visits.port),
+        call=np.where(later, "OTHER", visits.call),
+        planned=np.where(later, np.nan, visits.planned),
+    )
+    revised = news._replace(planned=np.where(news.known > now, news.planned + DAY, news.planned))
+    other = replace(log, visits=altered, revisions=revised).only(
+        ~later | (rng.random(log.size) < 0.3)
+    )
+    roomy = layout_of(
+        layout(block("A", 12, 6, 5, lengths_ft=[20]), block("B", 14, 6, 5, lengths_ft=[40, 45]))
+    )
+    before, after = (
+        stowline.solve("yard", replace(it, layout=roomy), **method).solution for it in (log, other)
+    )
+    count = sum(move["time"] <= stamp(now, None) for move in before)
+    assert count > 300 and before[:count] == after[:count] and before[count:] != after[count:]
+
+
+def test_an_appointment_counts_only_from_its_announcement():
+    def row_of_c(announced):
+        booking = {"outbound_mode": "truck", "appointment": at(4), "announced": at(announced)}
+        soon, late = {"planned_departure": at(150)}, {"planned_departure": at(20)}
+        visits = [
+            ("a", 0, 4, booking | {"cargo": "empty"}),
+            ("b", 0, 500, late | {"length_ft": 45}),
+            ("c", 2, 500, soon),
+        ]
+        inventory = frame(
+            *(
+                (name, 0, None, {"block": "A", "bay": 1, "row": row, "tier": 1})
+                for name, row in (("a", 1), ("b", 2))
+            )
+        )
+        visits[0][3]["length_ft"] = soon["length_ft"] = 40
+        return solve(visits, inventory=inventory, rule="minmax").solution[0]["row"]
+
+    # Unannounced, the empty seems to stay for weeks; announced, it leaves before anything else.
+    assert (row_of_c(3), row_of_c(1)) == (1, 2)
+
+
+def chances(beneath, own, fitted=None):
+    """The chance that `own` blocks a single stack of `beneath`."""
+    visits = [(f"c{n}", n, None, it) for n, it in enumerate([*beneath, own])]
+    [log] = stowline.read("yard", frame(*visits), layout=layout(block(rows=1, tiers=6)))
+    env = YARD.env(YardSettings(beliefs=fitted or Beliefs()), 1, 0, [log])
+    env.reset(np.arange(1), np.arange(1))
+    for _ in beneath:
+        env.step(np.zeros(1, int))
+    return env.buffers.obs[0, 0, candidates.BLOCKS]
+
+
+def test_chances_of_blocking_with_known_answers():
+    def on(call, hour, **rest):
+        return {
+            "outbound_mode": "vessel",
+            "outbound_visit": call,
+            "planned_departure": at(hour),
+            **rest,
+        }
+
+    assert chances([on("V", 200)], on("W", 100)) == pytest.approx(0, abs=0.01)
+    assert chances([on("V", 100)], on("W", 200)) == pytest.approx(1, abs=0.01)
+    assert chances([on("V", 100)], on("W", 100)) == pytest.approx(0.5, abs=0.03)
+    assert chances([on("V", 100)] * 3, on("V", 100)) == pytest.approx(3 / 4)
+    assert chances([{"outbound_mode": "truck"}] * 2, {"outbound_mode": "truck"}) == pytest.approx(
+        2 / 3, abs=0.04
+    )
+    known = Beliefs(ports={"X": 0.2, "Y": 0.8}, order={"vessel": (0.99, 0.9, 0.5)})
+    light, heavy = (on("V", 100, discharge_port="Y", weight_kg=kg) for kg in (5000, 25000))
+    assert chances([light], heavy, known) == pytest.approx(0.1)
+    assert chances([heavy], light | {"discharge_port": "X"}, known) == pytest.approx(0.01, abs=1e-6)
+
+
+def test_kaplan_meier_on_a_worked_example():
+    times, survival = beliefs.kaplan_meier(
+        np.array([3.0, 1, 2, 2]), np.array([True, True, False, True])
+    )
+    assert times.tolist() == [1, 2, 2, 3] and survival == pytest.approx([3 / 4, 1 / 2, 1 / 2, 0])
+
+
+def test_open_visits_keep_dwell_times_from_looking_short():
+    rng = np.random.default_rng(0)
+    arrival, dwell = rng.uniform(0, 300, 4000), rng.exponential(150, 4000)
+    visits = [
+        (f"c{n}", a, a + d if a + d < 300 else None)
+        for n, (a, d) in enumerate(zip(arrival, dwell, strict=True))
+    ]
+    [log] = stowline.read("yard", frame(*visits), layout=layout())
+    median = np.median(beliefs.fit(log, log.start + 300 * HOUR, ()).dwell["unknown/laden"])
+    assert median == pytest.approx(150 * np.log(2), rel=0.07)
+    assert np.median(dwell[arrival + dwell < 300]) < 0.6 * median
+
+
+def test_delays_and_loading_order_are_recovered_from_a_log():
+    log = simulated(slots=1200, weeks=8)
+    fitted = beliefs.fit(log, log.departures[-1], (10_000, 20_000))
+    visits = log.visits.where(np.isfinite(log.visits.departure) & (log.visits.port != ""))
+    assert np.median(fitted.delay["vessel"]) == pytest.approx(
+        np.median(visits.departure - visits.planned) / HOUR, abs=1
+    )
+    assert fitted.ports["P000"] < fitted.ports["P001"] and min(fitted.order["vessel"][:2]) > 0.97
+    assert fitted.order["train"][1] == pytest.approx(0.5, abs=0.1)
+
+
+@pytest.mark.parametrize("occupancy", [0.5, 0.8])
+def test_the_simulator_holds_its_occupancy(occupancy):
+    log = simulated(occupancy=occupancy, slots=1200, weeks=6)
+    moments = log.start + DAY * np.linspace(15, 41, 100)
+    present = np.searchsorted(np.sort(log.visits.arrival), moments) - np.searchsorted(
+        log.departures, moments
+    )
+    assert present.mean() / sum(it.slots for it in log.layout.block) == pytest.approx(
+        occupancy, abs=0.03
+    )
+
+
+def test_better_information_helps_and_the_shipped_policy_beats_the_rules():
+    good, poor, none = (
+        simulated(information=it, slots=900, weeks=6) for it in ("good", "poor", "none")
+    )
+    risk = [stowline.solve("yard", it, rule="risk").cost for it in (good, poor, none)]
+    assert risk == sorted(risk)
+    costs = [stowline.solve("yard", good, **method).cost for method in METHODS]
+    assert costs[0] < min(costs[1:]) and costs[1] == max(costs)
+
+
+def test_a_time_limit_changes_nothing_and_searching_is_refused():
+    log = simulated()
+    assert (
+        stowline.solve("yard", log, rule="risk", time_limit=1).solution
+        == stowline.solve("yard", log, rule="risk").solution
+    )
+    with pytest.raises(stowline.InputError, match="online"):
+        stowline.solve("yard", log, policy=Policy.load(YARD.shipped_policy), decode="sample")
+
+
+@pytest.mark.parametrize(
+    ("index", "change", "message"),
+    [
+        (0, {"tier": 2}, "not the next one"),
+        (0, {"row": 3}, "closed"),
+        (0, {"row": 9}, "no such stack"),
+        (0, {"block": "R"}, "takes no dry"),
+        (1, {"time": at(9)}, "should place b"),
+        (2, {"row": 1, "tier": 3}, "20 ft and longer|full"),
+        (3, {"bay": 2, "row": 2, "tier": 1}, "own bay still has room"),
+        (3, {"block": "B"}, "another stack of its block"),
+        (3, {"row": 1, "tier": 3}, "full"),
+        (3, None, "should relocate b"),
+        (5, {}, "after the log's end"),
+    ],
+)
+def test_the_checker_rejects_wrong_moves(index, change, message):
+    yard = layout(
+        block(bays=2, rows=3, tiers=2, closed=[[1, 3]]), block("B"), block("R", cargo=["reefer"])
+    )
+    visits = [
+        ("a", 0, 3, {"length_ft": 40}),
+        ("b", 1, None, {"length_ft": 40}),
+        ("c", 2, None, {"length_ft": 20}),
+    ]
+    [log] = stowline.read("yard", frame(*visits), layout=yard)
+    steps = [
+        ("a", "place", 0, 1, 1, 1),
+        ("b", "place", 1, 1, 1, 2),
+        ("c", "place", 2, 2, 1, 1),
+        ("b", "relocate", 3, 1, 2, 1),
+    ]
+    moves = [
+        {"container": c, "kind": k, "time": at(t), "block": "A", "bay": b, "row": r, "tier": h}
+        for c, k, t, b, r, h in steps
+    ]
+    moves.append({"container": "a", "kind": "retrieve", "time": at(3)})
+    assert YARD.check(log, moves) == 1
+    moves = copy.deepcopy(moves)
+    moves[index : index + 1] = (
+        []
+        if change is None
+        else [moves[min(index, 4)] | change | ({"bay": 1} if index == 2 else {})]
+    )
+    with pytest.raises(Infeasible, match=message):
+        YARD.check(log, moves)

@@ -1,0 +1,164 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from yards import simulated
+
+import stowline
+from stowline import Policy, problems
+from stowline.core.times import DAY, stamp
+from stowline.learning import folder
+from stowline.reporting import replay_report
+from stowline.reporting.replay import Saving
+from stowline.reporting.statistics import Estimate, block_bootstrap
+
+YARD = problems.get("yard")
+SMALL = {
+    "threads": 2,
+    "ppo": {"envs": 16, "memory": 1024, "minibatch": 256},
+    "evaluation": {"every": 2048},
+}
+LOG = simulated(weeks=6)
+
+
+def train(out, log=LOG, **arguments):
+    return stowline.train(
+        "yard", log, out=out, **{"steps": 4096, "settings": SMALL, "quiet": True} | arguments
+    )
+
+
+@pytest.fixture(scope="module")
+def policy(tmp_path_factory):
+    return train(tmp_path_factory.mktemp("run"))
+
+
+def test_nothing_of_the_last_weeks_reaches_fits_weights_or_checkpoints(policy, tmp_path):
+    settings = policy.agent(YARD).settings
+    cut, visits = settings.seen[0].until, LOG.visits
+    assert (
+        np.mean(LOG.departures <= cut) == pytest.approx(0.75, abs=0.01) and settings.beliefs.ports
+    )
+    later = visits._replace(
+        departure=np.where(visits.departure > cut, visits.departure + 9 * DAY, visits.departure)
+    )
+    other = train(tmp_path, replace(LOG, visits=later).only(visits.arrival <= cut))
+    assert other.agent(YARD).settings == settings
+    for name, weight in policy.parts["constructor"].weights.items():
+        np.testing.assert_array_equal(weight, other.parts["constructor"].weights[name])
+    assert (
+        other.parts["constructor"].record.curve["test/reward"]
+        == policy.parts["constructor"].record.curve["test/reward"]
+    )
+
+
+def test_a_yard_run_resumes_exactly(tmp_path):
+    train(tmp_path / "whole")
+    train(tmp_path / "halves", steps=2048)
+    train(tmp_path / "halves", resume=True)
+    whole, halves = (
+        folder.load(tmp_path / name).learner["weights"] for name in ("whole", "halves")
+    )
+    np.testing.assert_array_equal(whole, halves)
+
+
+def test_the_verdict_starts_from_one_stock_after_training_stopped_even_in_another_export(policy):
+    settings = policy.agent(YARD).settings
+    cut = settings.seen[0].until
+    scored, _ = YARD.verdict(LOG.until(LOG.departures[-20]), settings)
+    assert cut < scored.take_over < cut + 1 and scored.scored_from > cut + DAY
+    plans = [
+        stowline.solve("yard", scored, seed=seed, **it).solution
+        for seed, it in enumerate([{"rule": "random"}, {"rule": "lowest"}])
+    ]
+    shared = sum(move["time"] <= stamp(cut, None) for move in plans[0])
+    assert plans[0][:shared] == plans[1][:shared] and plans[0][shared:] != plans[1][shared:]
+    assert YARD.verdict(simulated(seed=1), settings)[0].take_over == -np.inf
+    assert "trained on all" in YARD.verdict(LOG.until(cut), settings)[1][0]
+
+
+def test_evaluate_reports_rules_a_bound_stresses_and_breakdowns(policy, tmp_path):
+    blocks = tuple(
+        type(it)(f"<b>{it.name}", it.bays, it.rows, it.tiers, it.lengths_ft, it.cargo)
+        for it in LOG.layout.block
+    )
+    log = replace(LOG, layout=type(LOG.layout)(blocks))
+    comparison = stowline.evaluate("yard", log, policy=policy, report=tmp_path / "r.html")
+    costs = {name: it.cost.mean for name, it in comparison.methods.items()}
+    assert list(costs) == ["policy", *YARD.rules, "hindsight bound"]
+    assert costs["hindsight bound"] < costs["policy"] < costs["lowest"] < costs["random"]
+    assert comparison.saving.saved.mean == pytest.approx(
+        min(costs[it] for it in YARD.rules) - costs["policy"]
+    )
+    assert comparison.jobs == (LOG.departures >= comparison.instances[0].scored_from).sum()
+    assert len(comparison.stresses) == 2
+    assert comparison.to_dict()["breakdowns"].keys() == {"week", "block", "outbound mode"}
+    page = (tmp_path / "r.html").read_text()
+    assert (
+        "<b>A" not in page
+        and "block &lt;b&gt;A: peak moves an hour" in page
+        and page.count('alt="Moment') == 40
+    )
+
+
+def test_a_tally_over_the_whole_log_equals_the_checked_result():
+    result = stowline.solve("yard", LOG, rule="minmax")
+    tally = YARD.tally(replace(LOG, scored_from=LOG.start), result.solution)
+    assert (tally.costs.sum(), len(tally.costs)) == (result.cost, result.details["retrievals"])
+    assert tally.totals["crane hours"] * 3600 == pytest.approx(
+        result.details["crane_seconds"], abs=0.1
+    )
+    assert (
+        30
+        < tally.details["block A: mean occupancy, %"]
+        < tally.details["block A: peak occupancy, %"]
+        < 100
+    )
+
+
+@pytest.mark.parametrize(
+    ("saved", "words"),
+    [
+        ((0.1, 0.05, 0.15), "saves"),
+        ((0.1, -0.01, 0.21), "not shown"),
+        ((0.1, None, None), "not shown"),
+        ((-0.1, -0.15, -0.05), "loses"),
+    ],
+)
+def test_the_headline_claims_only_what_the_interval_supports(comparison, saved, words):
+    headline = replay_report.describe(
+        replace(comparison, saving=Saving("risk", 0.4, Estimate(*saved)))
+    ).findings[0]
+    assert (
+        words in headline
+        and "risk" in headline
+        and ("replay's estimate" in headline) == (words == "saves")
+    )
+
+
+@pytest.fixture(scope="module")
+def comparison():
+    return stowline.evaluate("yard", simulated(weeks=2))
+
+
+def test_bootstrap_intervals_cover_the_truth_when_days_are_correlated():
+    rng, days, covered = np.random.default_rng(0), np.arange(42).repeat(20), 0
+    for _ in range(100):
+        drift = np.convolve(rng.normal(size=43), (0.5, 0.5), "valid")[days]
+        base = 100 * rng.normal(size=42)[days] + rng.normal(size=(3, len(days)))
+        _, low, high = block_bootstrap(days, base[::-1] + 1 + drift, base, rng)
+        covered += low < 1 < high
+        assert high - low < 2  # the shared noise has cancelled
+    assert covered >= 88
+    assert block_bootstrap(np.arange(3), np.ones((1, 3)), np.zeros((1, 3)), rng) == (1, None, None)
+
+
+def test_a_yard_pair_only_selects(policy, tmp_path):
+    logs = [simulated(seed, weeks=2) for seed in range(2)]
+    pair = stowline.specialise("yard", logs, policy=policy, out=tmp_path, steps=1024, quiet=True)
+    methods = stowline.evaluate("yard", logs[0], policy=Policy.load(tmp_path)).methods
+    assert {
+        "first alone",
+        "specialist alone",
+        "one policy, same steps",
+    } < methods.keys() and "run both" not in methods
+    assert stowline.solve("yard", logs[0], policy=pair).method in ("policy", "specialist")
