@@ -9,7 +9,7 @@ from stowline.learning import folder
 from stowline.study import plan
 
 TINY = plan.Scale(
-    minutes=1e-4, mazes=20, screen=100, heuristic_instances=50, optimal_instances=3, runs=2
+    minutes=2e-4, mazes=20, screen=100, heuristic_instances=50, optimal_instances=3, runs=2
 )
 
 

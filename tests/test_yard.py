@@ -208,14 +208,14 @@ def test_kaplan_meier_on_a_worked_example():
 
 def test_open_visits_keep_dwell_times_from_looking_short():
     rng = np.random.default_rng(0)
-    arrival, dwell = rng.uniform(0, 300, 4000), rng.exponential(150, 4000)
+    arrival, dwell = rng.uniform(0, 300, 20_000), rng.exponential(150, 20_000)
     visits = [
         (f"c{n}", a, a + d if a + d < 300 else None)
         for n, (a, d) in enumerate(zip(arrival, dwell, strict=True))
     ]
     [log] = stowline.read("yard", frame(*visits), layout=layout())
     median = np.median(beliefs.fit(log, log.start + 300 * HOUR, ()).dwell["unknown/laden"])
-    assert median == pytest.approx(150 * np.log(2), rel=0.07)
+    assert median == pytest.approx(150 * np.log(2), rel=0.05)
     assert np.median(dwell[arrival + dwell < 300]) < 0.6 * median
 
 

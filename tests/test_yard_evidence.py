@@ -41,7 +41,10 @@ def test_nothing_of_the_last_weeks_reaches_fits_weights_or_checkpoints(policy, t
     later = visits._replace(
         departure=np.where(visits.departure > cut, visits.departure + 9 * DAY, visits.departure)
     )
-    other = train(tmp_path, replace(LOG, visits=later).only(visits.arrival <= cut))
+    other = train(
+        tmp_path,
+        replace(LOG, visits=later._replace(port=np.where(visits.arrival > cut, "X", visits.port))),
+    )
     assert other.agent(YARD).settings == settings
     for name, weight in policy.parts["constructor"].weights.items():
         np.testing.assert_array_equal(weight, other.parts["constructor"].weights[name])

@@ -5,6 +5,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -18,6 +19,10 @@ BATCH = 512  # instances played at once
 BATCH_CELLS = 2_000_000  # and the most that their sizes may add up to
 MAX_WIDTH = 4096
 BRANCHES = 3  # actions tried from each state that a beam keeps
+RECENT_BYTES = 2**24
+
+# Scores by observation. An environment is played by one network, and they go when it does.
+_recent: WeakKeyDictionary[Env, dict[bytes, np.ndarray]] = WeakKeyDictionary()
 
 Watcher = Callable[[Env, np.ndarray, np.ndarray], None]
 
@@ -44,12 +49,26 @@ def log_softmax(scores: np.ndarray, mask: np.ndarray) -> np.ndarray:
 
 
 def score_running(env: Env, network: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> np.ndarray:
-    """A network's scores, without spending it on finished episodes."""
+    """A network's scores, without spending it on finished episodes or on grids it has just seen.
+
+    A greedy agent that is lost walks in circles until its steps run out.
+    """
     obs, mask = env.buffers[:2]
-    if env.size == 1 or (running := ~env.done).all():
+    if env.size == 1:
         return network(obs, mask)
-    scores = np.zeros(mask.shape, np.float32)
-    scores[running] = network(obs[running], mask[running])
+    scores, rows = np.zeros(mask.shape, np.float32), np.flatnonzero(~env.done)
+    if env.space.kind != "grid":
+        scores[rows] = network(obs[rows], mask[rows])
+        return scores
+    recent = _recent.setdefault(env, {})
+    if len(recent) * obs[0].nbytes > RECENT_BYTES:
+        recent.clear()
+    keys = [obs[row].tobytes() + mask[row].tobytes() for row in rows.tolist()]
+    if new := {key: row for key, row in zip(keys, rows.tolist(), strict=True) if key not in recent}:
+        unseen = list(new.values())
+        recent.update(zip(new, network(obs[unseen], mask[unseen]), strict=True))
+    if keys:
+        scores[rows] = [recent[key] for key in keys]
     return scores
 
 

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import math
 import multiprocessing
 import signal
 from collections.abc import Sequence
@@ -17,6 +18,8 @@ from stowline.policy.pair import SPECIALIST
 from stowline.study.plan import FIRST, PRESET, Run, Scale
 
 log = logging.getLogger("stowline")
+
+SCREENED_A_MINUTE = 25_000  # so that mining takes about as long as a shortened run
 
 Outcome = dict[str, Any]  # the learning curve, and `evaluate`'s JSON as "test"
 
@@ -63,19 +66,13 @@ def carry_out(run: Run, out: Path, scale: Scale, seed: int) -> Outcome:
         "quiet": True,
     }
     if run.second:
-        first = Policy.load(out / FIRST).parts["constructor"].record
-        # Enough to mine as many failures as the thesis, and fewer for a first model cut short.
-        solved = max(first.curve["test/solved"])
-        screen = round(
-            scale.screen
-            * min(1, 0.038 / max(1 - solved, 0.001))
-            * min(1, first.curve["episodes"][-1] / 50_000)
-        )
+        steps = Policy.load(out / FIRST).parts["constructor"].record.curve["steps"][-1]
+        screen = min(scale.screen, math.ceil(SCREENED_A_MINUTE * (scale.minutes or 1e9)))
         # Other failures make another run.
-        folder = out / f"{run.name}-after-{first.curve['steps'][-1]:.0f}-from-{max(screen, 1000)}"
+        folder = out / f"{run.name}-after-{steps:.0f}-from-{screen}"
         arguments: dict[str, Any] = {
             "policy": out / FIRST,
-            "screen": max(screen, 1000),
+            "screen": screen,
             "share": 1e-9,
             "fresh": True,
         }

@@ -252,10 +252,10 @@ def _describe_surroundings(
     block, bay, _ = position(site, survey.stacks[at])
     rows, tiers = site.blocks[block, ROWS], site.blocks[block, TIERS]
     first = site.blocks[block, FIRST_STACK] + bay * rows
-    tighter = longer = 0
+    tighter, longer, ours, slacks = 0, 0, found[at, SLACK], found[:, SLACK]
     for other in range(count):
-        tighter += (found[other, SLACK] >= 0) & (found[other, SLACK] < found[at, SLACK])
-        longer += found[other, SLACK] > found[at, SLACK]
+        tighter += (slacks[other] >= 0) & (slacks[other] < ours)
+        longer += slacks[other] > ours
     features[TIGHTER], features[LONGER] = math.sqrt(tighter / count), longer / count
     features[ROOM] = min(2.0, (found[at, BAY_ROOM] - 1) / (2 * tiers))
     features[EMPTIES] = min(3, found[at, BAY_EMPTIES] - features[IS_GROUND]) / 2

@@ -38,7 +38,7 @@ from stowline.problems.yard.stepper import (
 from stowline.problems.yard.stock import FACTS, NONE, TIERS
 from stowline.problems.yard.survey import blank_survey
 
-EPISODE_EVENTS = 4000
+EPISODE_EVENTS = 8000
 TERMINALS = 48  # simulated ones to train on, at the most
 CHUNK = 50_000  # moves turned into Python objects at a time
 

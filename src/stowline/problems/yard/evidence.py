@@ -53,7 +53,7 @@ def verdict(log: Log, settings: YardSettings) -> tuple[Log, list[str]]:
 
 
 def tally(log: Log, moves: Iterable[Mapping[str, Any]]) -> Tally:
-    blocks = {block.name: block for block in log.layout.block}
+    blocks = {block.name: block.slots for block in log.layout.block}
     stacks = log.layout.stacks()
     held = Counter(stacks[stack][0] for stack in log.visits.stack.tolist() if stack >= 0)
     fullest, filled, hourly = Counter[str](), Counter[str](), Counter[tuple[str, float]]()
@@ -73,13 +73,11 @@ def tally(log: Log, moves: Iterable[Mapping[str, Any]]) -> Tally:
                 dug = 0
         held[block] += (kind == "place") - (kind == "retrieve")
     end, details = max(since.values()), {}
-    for name, block in blocks.items():
+    for name, slots in blocks.items():
         mean = (filled[name] + held[name] * (end - since[name])) / max(end - log.scored_from, 1)
         peak = max((count for (there, _), count in hourly.items() if there == name), default=0)
-        details[f"block {name}: mean occupancy, %"] = 100 * mean / block.slots
-        details[f"block {name}: peak occupancy, %"] = (
-            100 * max(fullest[name], held[name]) / block.slots
-        )
+        details[f"block {name}: mean occupancy, %"] = 100 * mean / slots
+        details[f"block {name}: peak occupancy, %"] = 100 * max(fullest[name], held[name]) / slots
         details[f"block {name}: peak moves an hour"] = peak
     return _tally(log, jobs, {"crane hours": seconds / HOUR}, details)
 

@@ -34,7 +34,15 @@ from stowline.problems.yard.stock import (
     Stock,
     crane_seconds,
 )  # fmt: skip
-from stowline.problems.yard.survey import CHANCE, Survey, blank_survey, judge_stack, take_survey
+from stowline.problems.yard.survey import (
+    CHANCE,
+    Survey,
+    blank_survey,
+    judge_stack,
+    single,
+    spare_digging_room,
+    take_survey,
+)
 
 Time = datetime | str
 Place = Slot | tuple[str, int, int]  # a tier, if given, is ignored: containers go on top
@@ -190,7 +198,7 @@ class LiveYard:
         odds = [math.exp(logit - ranked[0][0]) for logit, _ in ranked]
         total, advice = sum(odds), []
         for odd, (_, at) in zip(odds[: max(top, 1)], ranked, strict=False):
-            stack = self._stacks[self._survey.stacks[picks[at]]]
+            stack = self._stacks[int(self._survey.stacks[picks[at]])]
             advice.append(
                 Advice(Slot(*stack, len(self._ground.stacks[stack]) + 1), odd / total, obs[0, at])
             )
@@ -292,7 +300,7 @@ class LiveYard:
     def _number(self, place: Place) -> int:
         if (stack := tuple(place[:3])) not in self._numbers:
             raise InputError(f"the layout has no stack {'-'.join(map(str, stack))}")
-        return self._numbers[stack]  # type: ignore[index]
+        return self._numbers[stack]
 
     def _hours(self, time: Any) -> float:
         try:
@@ -331,7 +339,7 @@ class LiveYard:
 
     def _refresh(self, stack: tuple[str, int, int] | None) -> None:
         """Copy a stack into the kernels' arrays. One that is too high is simply full there."""
-        if stack in self._numbers:
+        if stack and stack in self._numbers:
             number, boxes = (
                 self._numbers[stack],
                 self._ground.stacks[stack][: self._stock.facts.shape[1]],
@@ -358,7 +366,7 @@ def _consider(
     obs: np.ndarray,
 ) -> bool:
     """Pick the legal ones among the `wanted` stacks, which are sorted, or else the rules' own."""
-    now = np.float32(hours)
+    now = single(hours)
     count = take_survey(site, stock, tables, box, int(box[KIND]), origin, now, survey)
     if len(wanted):
         found = cursor = 0
@@ -369,6 +377,7 @@ def _consider(
                 picks[found] = cursor
                 found += 1
     elif count:
+        count = spare_digging_room(site, stock, survey, count) if origin == NONE else count
         seen.shortlist(site, stock, box, origin, weights, survey, count, streams, 0, picks, scores)
     if picks[0] != NONE:
         seen.describe(site, stock, tables, box, origin, now, weights, survey, count, picks, obs)
@@ -390,5 +399,5 @@ def _commit(
     crane_seconds(site, stock, origin, target, True)
     if target == NONE:
         return 0.0
-    judge_stack(stock, tables, box, target, np.float32(hours), survey)
+    judge_stack(stock, tables, box, target, single(hours), survey)
     return survey.findings[0, CHANCE]

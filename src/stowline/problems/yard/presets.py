@@ -4,17 +4,18 @@ from typing import Any
 
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {
-        "network": {"kind": "scorer", "units": 32, "prior": 15.0},
+        "network": {"kind": "scorer", "units": 32, "prior": 10.0},
         "ppo": {
-            "envs": 256,
-            "memory": 256 * 256,
+            "envs": 128,
+            # Spoiling a good stack is paid for days later. Shorter rollouts learn to ignore that.
+            "memory": 128 * 1024,
             "minibatch": 4096,
             "epochs": 1,
             "advantage": "paired",
-            "discount": 0.993,
-            "learning_rate": {"start": 3e-3, "end": 3e-4, "over": 15e6, "unit": "steps"},
+            "discount": 0.998,
+            "learning_rate": {"start": 3e-3, "end": 3e-4, "over": 12e6, "unit": "steps"},
             "entropy": 0.0,
         },
-        "evaluation": {"every": 2_000_000, "instances": 4},
+        "evaluation": {"every": 1_500_000, "instances": 4},
     },
 }

@@ -26,7 +26,7 @@ from stowline.problems.yard.stock import (
     Stock,
     crane_seconds,
 )  # fmt: skip
-from stowline.problems.yard.survey import CHANCE, Survey, take_survey
+from stowline.problems.yard.survey import CHANCE, Survey, spare_digging_room, take_survey
 
 # An episode's counters.
 CURSOR, BEGIN, END, MOVES, ZONE = range(5)
@@ -96,7 +96,7 @@ def _in_hand(
     visit = events.visit[log, event]
     if events.kind[log, event] != RETRIEVAL:
         return events.facts[log, visit], NONE
-    origin = np.int64(yards.stack_of[row, visit])
+    origin = yards.stack_of[row, visit] + 0  # widened, like `NONE`
     return stock.facts[origin, stock.height[origin] - 1], origin
 
 
@@ -197,6 +197,8 @@ def _advance(
         if count == 0:
             buffers.terminated[row] = True
             return cost + DEAD_END_COST * (counters[END] - event)
+        if origin == NONE:
+            count = spare_digging_room(site, stock, survey, count)
         early = event < max(counters[BEGIN], events.take_over[log, 0])
         if early or rule != NONE:
             streams = yards.shared_stream if early else buffers.streams

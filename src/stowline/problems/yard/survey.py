@@ -6,7 +6,7 @@ from port and weight.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -32,7 +32,10 @@ from stowline.problems.yard.stock import (
     position,
 )  # fmt: skip
 
+single: Any = np.float32  # the inner loops stay in single precision, which is twice as wide
+
 SAMPLES = 12
+DIGGING_STACKS = 2  # stacks' worth of free slots that arrivals leave in a block
 SOON = 0.5  # hours added to every time left, so that its logarithm is tame
 EMPTY_STACK_HOURS = 720.0  # how long the ground is taken to stay
 SAME_CALL_HOURS = 36.0  # plans farther apart are different calls under one name
@@ -54,25 +57,27 @@ class Survey(NamedTuple):
 
 def blank_survey(stacks: int) -> Survey:
     samples = np.zeros((2, SAMPLES), np.float32)
-    return Survey(np.zeros(stacks, np.int64), np.zeros((stacks, FINDINGS), np.float32), *samples)
+    return Survey(
+        np.zeros(stacks, np.int64), np.zeros((stacks, FINDINGS), np.float32, order="F"), *samples
+    )
 
 
 @inline
 def belief(tables: Tables, facts: np.ndarray, now: float) -> tuple[int, float]:
     """The table and the anchor. A plan that is long overdue counts as a new stay."""
-    table, anchor = int(facts[TABLE]), np.float32(facts[ANCHOR])
+    table, anchor = int(facts[TABLE]), single(facts[ANCHOR])
     if table == NONE:
         table = int(facts[DWELL])
-        return table, max(facts[ARRIVAL], np.float32(now) - tables.span[table, 2])
+        return table, max(facts[ARRIVAL], single(now) - tables.span[table, 2])
     if now - anchor > tables.span[table, 2] + 2 * SOON:
-        return int(facts[DWELL]), np.float32(now)
-    return table, max(anchor, np.float32(now) - tables.span[table, 2])
+        return int(facts[DWELL]), single(now)
+    return table, max(anchor, single(now) - tables.span[table, 2])
 
 
 @inline
 def _bin(tables: Tables, table: int, hours: float) -> int:
-    place = (np.float32(hours) - tables.span[table, 0]) * tables.span[table, 1]
-    return int(min(max(place, np.float32(0)), np.float32(BINS - 1)))
+    place = (single(hours) - tables.span[table, 0]) * tables.span[table, 1]
+    return int(min(max(place, single(0)), single(BINS - 1)))
 
 
 @inline
@@ -129,6 +134,28 @@ def take_survey(
                     site, stock, tables, box, origin, block, bay, now, own, survey, count
                 )
     return count
+
+
+@subroutine
+def spare_digging_room(site: Site, stock: Stock, survey: Survey, count: int) -> int:
+    """Drop the blocks that an arrival would leave without room to dig, unless all are that full.
+
+    A container in the way must stay in its block, so a full block is a dead end.
+    """
+    kept = start = 0
+    while start < count:
+        block, stop, room = site.block_of[survey.stacks[start]], start, 0
+        tiers = site.blocks[block, TIERS]
+        while stop < count and site.block_of[survey.stacks[stop]] == block:
+            room, stop = room + tiers - stock.height[survey.stacks[stop]], stop + 1
+        if room > DIGGING_STACKS * tiers:
+            for at in range(start if kept < start else stop, stop):
+                survey.stacks[kept + at - start] = survey.stacks[at]
+                for finding in range(FINDINGS):
+                    survey.findings[kept + at - start, finding] = survey.findings[at, finding]
+            kept += stop - start
+        start = stop
+    return kept if kept else count
 
 
 @subroutine
@@ -218,8 +245,8 @@ def _judge(
         earliest = min(earliest, hours_left(tables, table, now - anchor))
         if times[SAMPLES - 1] - anchor <= tables.span[table, 0]:
             continue  # it is sure to stay longer
-        survival, stays = tables.survival[table], np.float32(0)
-        scale = np.float32(1) / survival[_bin(tables, table, now - anchor)]
+        survival, stays = tables.survival[table], single(0)
+        scale = single(1) / survival[_bin(tables, table, now - anchor)]
         for sample in range(SAMPLES):
             chance = scale * survival[_bin(tables, table, times[sample] - anchor)]
             outlast[sample] *= chance
@@ -230,4 +257,4 @@ def _judge(
         clear += outlast[sample]
     # Odds within its own call add up: on top of k equals, it leaves first 1 time in k + 1.
     findings[CHANCE] = 1 - clear / SAMPLES / (1 + odds)
-    findings[BLOCKED], findings[SLACK] = blocked, math.log(np.float32(earliest / own))
+    findings[BLOCKED], findings[SLACK] = blocked, math.log(single(earliest / own))
