@@ -2,13 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 RUN := runs/demo-$(shell date +%Y%m%d-%H%M%S)
+LOG := $(RUN)/simulated-1.csv --layout $(RUN)/layout.toml
+SHIPPED := src/stowline/problems/yard/policy.safetensors
 
 .PHONY: demo test
 
 # Each demo gets its own folder, since a run is never overwritten.
 demo: .venv/all
-	$(BIN)/stowline train tsp --out $(RUN) --minutes 1
-	$(BIN)/stowline evaluate tsp --policy $(RUN) --instances 500 --report $(RUN)/report.html
+	$(BIN)/stowline generate yard --out $(RUN)
+	$(BIN)/stowline train yard $(LOG) --out $(RUN)/policy --minutes 1 --init $(SHIPPED)
+	$(BIN)/stowline evaluate yard $(LOG) --policy $(RUN)/policy --report $(RUN)/report.html
 
 # Kernels check no bounds in use, so the tests run with the checks on.
 test: .venv/dev

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from datetime import timedelta, timezone
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ import stowline
 from stowline import Policy, problems
 from stowline.core.times import DAY, stamp
 from stowline.learning import folder
+from stowline.problems.yard.layout import Crane, Layout
 from stowline.reporting import replay_report
 from stowline.reporting.replay import Saving
 from stowline.reporting.statistics import Estimate, block_bootstrap
@@ -103,6 +105,21 @@ def test_evaluate_reports_rules_a_bound_stresses_and_breakdowns(policy, tmp_path
     )
 
 
+def test_a_training_log_is_known_in_another_letter_case_and_time_zone(policy):
+    visits = LOG.visits._replace(
+        container=np.char.lower(LOG.visits.container), arrival=LOG.visits.arrival + 5 * 3600
+    )
+    again = replace(LOG, visits=visits, zone=timezone(timedelta(hours=-5)))
+    assert YARD.verdict(again, policy.agent(YARD).settings)[0].take_over > LOG.start
+
+
+def test_weighted_crane_time_counts_in_the_verdict():
+    log = replace(LOG, layout=Layout(LOG.layout.block, crane=Crane(weight=0.5)))
+    result = stowline.solve("yard", log, rule="minmax")
+    tally = YARD.tally(replace(log, scored_from=log.start), result.solution)
+    assert tally.costs.sum() == pytest.approx(result.cost, rel=0.01)
+
+
 def test_a_tally_over_the_whole_log_equals_the_checked_result():
     result = stowline.solve("yard", LOG, rule="minmax")
     tally = YARD.tally(replace(LOG, scored_from=LOG.start), result.solution)
@@ -158,7 +175,9 @@ def test_bootstrap_intervals_cover_the_truth_when_days_are_correlated():
 def test_a_yard_pair_only_selects(policy, tmp_path):
     logs = [simulated(seed, weeks=2) for seed in range(2)]
     pair = stowline.specialise("yard", logs, policy=policy, out=tmp_path, steps=1024, quiet=True)
-    methods = stowline.evaluate("yard", logs[0], policy=Policy.load(tmp_path)).methods
+    comparison = stowline.evaluate("yard", logs[0], policy=Policy.load(tmp_path))
+    methods = comparison.methods
+    assert comparison.instances[0].take_over > logs[0].start
     assert {
         "first alone",
         "specialist alone",

@@ -43,6 +43,8 @@ def times(log):
         ("2.3.2026 14:30", "14.03.2026 0:00"),
         ("2 Mar 2026 14:30", "14-Mar-26"),
         ('"March 2, 2026 2:30 pm"', "20260314"),
+        ("2-3-2026 14.30", "14-3-2026"),
+        ("2026-03-02 14.30.00", "14.03.26"),
         ("46083.604166667", "46095"),
     ],
 )
@@ -61,7 +63,34 @@ def test_an_ambiguous_day_and_month_is_a_question(write):
     assert times(read(write, text, dates="mdy"))[1] == "2026-03-02T10:00:00"
 
 
+def test_short_dates_are_never_guessed(write):
+    assert times(read(write, LOG.format("10-3-2026", "14-3-2026")))[0] == "2026-03-10T00:00:00"
+    text = LOG.format("26-03-02", "26-03-14")
+    with pytest.raises(InputError, match="--dates ymd"):
+        read(write, text)
+    assert times(read(write, text, dates="ymd"))[1] == "2026-03-14T00:00:00"
+
+
+def test_pounds_are_converted_and_metres_refused(write):
+    log = read(write, f"container,arrival,departure,Weight (lbs)\na,{at(0)},,44000\n")
+    assert log.visits.weight_kg[0] == pytest.approx(19958, abs=1)
+    with pytest.raises(InputError, match="length in feet"):
+        read(write, f"container,arrival,departure,Length (m)\na,{at(0)},,12\n")
+
+
+def test_later_rows_of_a_move_log_bring_news_and_its_opening_stock_shows_no_future(write, caplog):
+    rows = [f"a,{at(0)},in,{at(50)},,", f"a,{at(5)},shift,{at(70)},{at(60)},{at(40)}"]
+    rows += [f"old{n},{at(6 + n)},out,{at(6 + n)},," for n in range(8)]
+    log = read(write, "\n".join(["container,time,kind,etd,appointment,announced", *rows]))
+    assert [stamp(it, None) for it in log.revisions.known] == [at(5), at(40)]
+    old = log.visits.where(log.visits.tier == 0)
+    assert np.isnan(old.planned).all() and len(set(np.sign(np.diff(old.arrival)))) == 2
+    assert "8 containers were there before" in caplog.text
+
+
 def test_time_zones(write):
+    named = LOG.format("2026-03-02 10:00 UTC+01:00", "2 Mar 2026 12:00 GMT+0100")
+    assert times(read(write, named)) == ["2026-03-02T09:00:00+00:00", "2026-03-02T11:00:00+00:00"]
     assert (
         times(read(write, LOG.format("2026-03-02T10:00+01:00", "2026-03-02T09:30Z")))[0]
         == "2026-03-02T09:00:00+00:00"
@@ -157,6 +186,11 @@ def test_other_names_codes_and_units(write, caplog):
             "line 3: A-1-1-1 is also on line 2",
         ),
         (
+            LOG.format(at(0), "") + f"z,{at(5)},\n",
+            {"inventory": "container,block,bay,row,tier\nz,A,1,1,1\n"},
+            "inventory.csv, line 2: z is in the starting stock, but",
+        ),
+        (
             LOG.format(at(0), ""),
             {"revisions": f"container,time,etd\nz,{at(1)},{at(2)}\n"},
             "no row is about",
@@ -210,7 +244,11 @@ def test_revisions_of_calls_and_containers_and_a_final_value_that_is_not_trusted
         "V",
         "V",
     ]
-    assert np.isnan(log.visits.planned).tolist() == [False, True, False]
+    assert np.isfinite(log.visits.planned).all()
+    final = text.replace(at(50), at(60), 1).replace(f"V,{at(50)}", f"W,{at(90)}")
+    visits = read(write, final, revisions=news).visits
+    assert np.isnan(visits.planned).all() and visits.call.tolist() == ["V", "V", ""]
+    assert np.isfinite(read(write, final, revisions=news, plans="initial").visits.planned).all()
 
 
 def test_plans_that_match_the_truth_too_well_are_pointed_out(caplog):

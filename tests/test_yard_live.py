@@ -1,6 +1,7 @@
 from datetime import datetime
 
 import numpy as np
+import pandas as pd
 import pytest
 from yards import at, block, layout, simulated
 
@@ -79,7 +80,6 @@ def test_in_shadow_it_accepts_and_records_whatever_was_done(yard):
 @pytest.mark.parametrize(
     "call",
     [
-        lambda yard: yard.retrieve("nobody", at(1)),
         lambda yard: yard.advise("nobody", at(1)),
         lambda yard: yard.advise(Container("x"), "soon"),
         lambda yard: yard.advise(Container("x", "big"), at(1)),
@@ -91,6 +91,21 @@ def test_mistakes_are_named_and_change_nothing(yard, call):
     with pytest.raises(InputError):
         call(yard)
     assert len(yard) == len(yard.record) == 3
+
+
+def test_surprises_are_recorded_and_blanks_are_unknown(yard):
+    assert yard.retrieve("nobody", at(1)).breaches == ("it was not known to be here",)
+    blank = Container("x", None, float("nan"), 12.5, None, None, None, pd.NaT)
+    assert blank == Container("x", weight_kg=12.5)
+    assert "tier 1 was reported" in yard.place(blank, ("A", 1, 1, 1), at(1)).breaches[0]
+
+
+def test_a_starting_stock_gives_the_same_advice_as_its_moves(yard, write):
+    rows = [f"r{n},A,1,{n},1,vessel,V{h},{at(h)}" for n, h in ((1, 20), (2, 110), (3, 60))]
+    loaded = LiveYard(layout(block(rows=3, tiers=2), block("R", cargo=["reefer"])))
+    loaded.load(write("s.csv", "\n".join(["id,block,bay,row,tier,mode,call,etd", *rows])), at(0))
+    assert loaded.advise(leaving("x", 90), at(1)) == yard.advise(leaving("x", 90), at(1))
+    assert len(loaded) == 3 and not loaded.record
 
 
 def test_shadowing_a_replay_gives_the_replays_own_choices():

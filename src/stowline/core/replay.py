@@ -25,8 +25,8 @@ class ReplayProblem(Problem[I]):
     job_name: ClassVar[str]  # as in "retrieval"
 
     @abstractmethod
-    def verdict(self, instance: I, settings: Any, /) -> tuple[I, list[str]]:
-        """The instance, scored only where a policy of these settings has not seen it; and notes."""
+    def verdict(self, instance: I, /, *settings: Any) -> tuple[I, list[str]]:
+        """The instance, scored only where parts of these settings have not seen it; and notes."""
 
     @abstractmethod
     def tally(self, instance: I, solution: Solution, /) -> Tally:

@@ -18,13 +18,16 @@ HOUR, DAY = 3600.0, 86400.0
 YEARS = range(1971, 2200)  # outside them lie placeholders such as 1900-01-01 and 9999-12-31
 _EPOCH, _SPREADSHEET_EPOCH = datetime(1970, 1, 1), datetime(1899, 12, 30)
 _NUMERIC_DATE = re.compile(r"(\d\d?)[./-](\d\d?)[./-](\d{4}|\d\d)\b,?(.*)", re.ASCII)
+_YEAR_IN_DOUBT = re.compile(r"\d\d-\d\d-\d\d\b", re.ASCII)
+_DOTTED_CLOCK = re.compile(r"(?<=[\sT])(\d\d?)\.(\d\d)(?:\.(\d\d))?(?![\d.])", re.ASCII)
+_NAMED_OFFSET = re.compile(r"\s*(UTC|GMT)\s*(?=[+-])")
 _SERIAL, _UNIX = re.compile(r"\d{5}([.,]\d*)?", re.ASCII), re.compile(r"\d{10}(\.\d*)?", re.ASCII)
 
 
 class TimeOptions(TableOptions, frozen=True):
     dates: Annotated[
-        Literal["dmy", "mdy"] | None,
-        Meta(description="dmy or mdy, where 01/02/2026 leaves it open"),
+        Literal["dmy", "mdy", "ymd"] | None,
+        Meta(description="dmy, mdy or ymd, where 01/02/2026 or 26-03-13 leaves it open"),
     ] = None
     timezone: Annotated[
         str | None, Meta(description="of times without an offset, as in Europe/Amsterdam")
@@ -58,6 +61,7 @@ class TimeReader:
 
     def __init__(self, options: TimeOptions):
         self.order, self.given_zone = options.dates, find_zone(options.timezone)
+        self._told = options.dates is not None
         self._examples: dict[bool, str] = {}  # of a time with an offset, and of one without
 
     @property
@@ -78,8 +82,13 @@ class TimeReader:
 
     def _read(self, cell: Cell, table: Table) -> float:
         line, column, text = cell
+        if ":" not in text:  # 10.45 is a quarter to eleven, and no fraction
+            text = _DOTTED_CLOCK.sub(lambda it: ":".join(filter(None, it.groups())), text)
+        if "UTC" in text or "GMT" in text:  # dateutil would reverse the sign, as POSIX does
+            text = _NAMED_OFFSET.sub("", text)
         try:
-            moment = datetime.fromisoformat(text) if "-" in text[4:5] else self._spelt(text)
+            is_iso = text[4:5] == "-" and text[:4].isdigit()
+            moment = datetime.fromisoformat(text) if is_iso else self._spelt(text)
         except InputError as error:
             raise error.within(table.sheet.source, line) from None
         except (ValueError, OverflowError):
@@ -109,6 +118,10 @@ class TimeReader:
         if not (match := _NUMERIC_DATE.fullmatch(text)):
             return _written_out(text)
         first, second, year, clock = match.groups()
+        if not self._told and _YEAR_IN_DOUBT.match(text):
+            raise InputError(f"{text} could be year first or last; add --dates ymd, dmy or mdy")
+        if self.order == "ymd":
+            first, year = year, first.zfill(2)
         if self.order is None and int(first) != int(second):
             raise InputError(f"{text} could be day or month first; add --dates dmy or --dates mdy")
         month, day = (first, second) if self.order == "mdy" else (second, first)

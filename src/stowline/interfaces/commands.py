@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -148,7 +149,11 @@ def _show(*items: str | tuple[Sequence[str], Sequence[Sequence[str]]]) -> None:
 
 
 def _inputs(files: list[Path], policy: Path | None, options: dict[str, Any]) -> list[Path]:
-    return [*files, *map(Path, options.values()), *([policy] if policy else [])]
+    return [
+        *files,
+        *map(Path, filter(os.path.isfile, options.values())),
+        *([policy] if policy else []),
+    ]
 
 
 def _check_output(path: Path, suffixes: tuple[str, ...], inputs: list[Path]) -> None:

@@ -118,6 +118,7 @@ def _split(
 ) -> tuple[Sequence[Instance], Sequence[Instance]]:
     """Instances to mine, and others for the selector, on which the specialist has no head start."""
     if given:
+        given = problem.prepare(agent.settings, given)[1]  # without what is kept for a verdict
         return given[::2], given[1::2] or given
     generated = problem.generate(agent.settings, 2 * mining.screen, stream(seed, "mining"))
     return generated[: mining.screen], generated[mining.screen :]

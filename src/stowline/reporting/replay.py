@@ -12,7 +12,7 @@ from stowline.core.problem import Instance, Solution
 from stowline.core.replay import ReplayProblem, Tally
 from stowline.core.rng import stream
 from stowline.policy.file import Policy
-from stowline.policy.pair import Pair
+from stowline.policy.pair import SELECTOR, Pair
 from stowline.reporting.contenders import Contender, contenders
 from stowline.reporting.statistics import Estimate, block_bootstrap
 
@@ -134,7 +134,8 @@ def compare_replays(
     seed: int,
     pair: Pair | None,
 ) -> ReplayComparison:
-    verdicts = [problem.verdict(it, policy.agent(problem).settings) for it in instances]
+    settings = [policy.agent(problem, name).settings for name in policy.parts if name != SELECTOR]
+    verdicts = [problem.verdict(it, *settings) for it in instances]
     scored, notes = [it for it, _ in verdicts], [note for _, each in verdicts for note in each]
     seeds = max(1, min(SEEDS, SEED_BUDGET // sum(it.size for it in scored)))
 

@@ -44,8 +44,9 @@ def block_bootstrap(
 ) -> Estimate:
     """The mean of `costs` less that of `base`; both are (seeds, jobs), and `days` dates the jobs.
 
-    Neighbouring days share a stock, so whole blocks of days are resampled, the same for both. Their
-    seeds are resampled too. The spread is widened by Student's t for the number of blocks.
+    Neighbouring days share a stock, so whole blocks of days are resampled, the same for both.
+    Each day is a mean over the seeds, whose noise therefore shows between days. The spread is
+    widened by Student's t for the number of blocks.
     """
     mean, day = float(costs.mean() - base.mean()), np.unique(days, return_inverse=True)[1]
     count = int(day.max()) + 1
@@ -57,13 +58,7 @@ def block_bootstrap(
         RESAMPLES, -1
     ) % count
 
-    def total(values: np.ndarray) -> np.ndarray:
-        daily = np.array([np.bincount(day, each) for each in values])
-        shares = rng.multinomial(
-            len(values), np.full(len(values), 1 / len(values)), RESAMPLES
-        ) / len(values)
-        return np.take_along_axis(shares @ daily, drawn, 1).sum(1)
-
-    means = (total(costs) - total(base)) / np.bincount(day)[drawn].sum(1)
+    daily = np.bincount(day, costs.mean(0) - base.mean(0))
+    means = daily[drawn].sum(1) / np.bincount(day)[drawn].sum(1)
     margin = float(stdtrit(blocks - 1, 0.975) * means.std() * math.sqrt(blocks / (blocks - 1)))
     return Estimate(mean, mean - margin, mean + margin)

@@ -64,7 +64,7 @@ def fit(log: Log, now: float, weight_classes: Sequence[float]) -> Beliefs:
     dwell = {}
     for number, name in enumerate(DWELLS):
         # The starting stock over-represents long stays, and may lack its arrival.
-        rows = (visits.mode * len(CLASSES) + cargo == number) & (visits.stack < 0)
+        rows = (visits.mode * len(CLASSES) + cargo == number) & (visits.tier < 0)
         if evidence := int(ended[rows].sum()):
             hours = (end[rows] - visits.arrival[rows]) / HOUR
             dwell[name] = _quantiles(hours, ended[rows], name, evidence / (evidence + PRIOR_VISITS))

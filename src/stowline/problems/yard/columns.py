@@ -1,5 +1,6 @@
 """The columns of a terminal's exports, and what their cells mean."""
 
+import math
 import re
 from collections.abc import Callable
 from typing import TypeVar
@@ -21,7 +22,7 @@ COLUMNS = {
     "length_ft": ("length", "size"),
     "iso": ("iso code", "iso type", "type iso", "size type"),
     "cargo": ("cargo type",),
-    "weight_kg": ("weight", "gross weight"),
+    "weight_kg": ("weight", "gross weight", "weight lb", "weight lbs"),
     "weight_t": ("weight tonnes",),
     "outbound_mode": ("mode",),
     "outbound_visit": ("call", "vessel visit", "voyage"),
@@ -51,8 +52,9 @@ _MODES = {
 # The first character of an ISO 6346 size-type code. So 45G1 is a 40 ft high cube.
 _ISO_LENGTHS = {"1": 10, "2": 20, "3": 30, "4": 40, "L": 45, "9": 45, "M": 48, "P": 53}
 _ISO = re.compile(rf"[{''.join(_ISO_LENGTHS)}][0-9A-Z][A-Z0-9][0-9A-Z]")
-_FEET = re.compile(r"([1-5][0-9])([.,]0*)?\s*(FT|FEET|FOOT|'|HC)?")
+_FEET = re.compile(r"(10|[2-5][0-9])([.,]0*)?\s*(FT|FEET|FOOT|'|HC)?")
 USUAL_LENGTH_FT = 40
+POUND_KG = 0.45359237
 
 
 def mode_number(text: str) -> int:
@@ -158,6 +160,11 @@ def _weights(table: Table) -> np.ndarray:
         weights[given] = table.sheet.numbers(
             [cell for cell, it in zip(cells, given, strict=True) if it]
         )
-    # No container weighs under 100 kg or over 100 t, so the unit is never in doubt.
-    weights[weights <= 0] = np.nan
-    return np.where(weights < 100, 1000 * weights, weights)
+        if re.search(r"(\b|_)(lbs?|pounds)\b", table.header.cells[table.places[name]].lower()):
+            weights *= POUND_KG
+    return np.array([kilograms(weight) for weight in weights.tolist()])
+
+
+def kilograms(weight: float) -> float:
+    """No container weighs under 100 kg or over 100 t, so the unit is never in doubt."""
+    return math.nan if not weight > 0 else 1000 * weight if weight < 100 else weight

@@ -21,14 +21,13 @@ HIDDEN_SHARE, ROLLED_SHARE = 0.25, 0.15
 NEVER = 1e4 * DAY
 
 
-def verdict(log: Log, settings: YardSettings) -> tuple[Log, list[str]]:
+def verdict(log: Log, *settings: YardSettings) -> tuple[Log, list[str]]:
     departures, notes = log.departures, []
     if not len(departures):
         raise InputError(f"{log.name} has no retrieval to score")
-    marks = fitting.marks(log) if settings.seen else set()
-    cut = max(
-        (seen.until for seen in settings.seen if marks.intersection(seen.marks)), default=None
-    )
+    seen = [it for each in settings for it in each.seen]
+    marks = fitting.marks(log) if seen else set()
+    cut = max((it.until for it in seen if marks.intersection(it.marks)), default=None)
     if cut is not None and cut >= departures[-1]:
         notes.append(f"Warning: the policy was trained on all of {log.name}, so this flatters it.")
         cut = None
@@ -47,6 +46,8 @@ def verdict(log: Log, settings: YardSettings) -> tuple[Log, list[str]]:
         f"{log.name}: every method {origin}. After a warm-up of {days:g} days, scoring runs from "
         f"{stamp(round(log.scored_from), log.zone)} to {stamp(departures[-1], log.zone)}."
     )
+    if weight := log.layout.crane.weight:
+        notes.append(f"Each crane minute counts as {weight:g} relocations in these figures.")
     if note := too_exact(log.visits):
         notes.append(f"Warning: in {log.name}, {note}.")
     return log, notes
@@ -57,7 +58,8 @@ def tally(log: Log, moves: Iterable[Mapping[str, Any]]) -> Tally:
     stacks = log.layout.stacks()
     held = Counter(stacks[stack][0] for stack in log.visits.stack.tolist() if stack >= 0)
     fullest, filled, hourly = Counter[str](), Counter[str](), Counter[tuple[str, float]]()
-    since, seconds, dug, jobs = dict.fromkeys(blocks, log.scored_from), 0.0, 0, []
+    since, seconds, dug, jobs = dict.fromkeys(blocks, log.scored_from), 0.0, 0.0, []
+    weight = log.layout.crane.weight / 60
     for time, visit, kind, block, crane in check.walk(log, moves):
         if time >= log.scored_from:
             filled[block] += held[block] * (time - since[block])  # type: ignore[assignment]
@@ -67,10 +69,10 @@ def tally(log: Log, moves: Iterable[Mapping[str, Any]]) -> Tally:
                 max(fullest[block], held[block]),
             )
             hourly[block, time // HOUR] += 1
-            dug += kind == "relocate"
+            dug += (kind == "relocate") + weight * crane
             if kind == "retrieve":
                 jobs.append((visit, dug, block))
-                dug = 0
+                dug = 0.0
         held[block] += (kind == "place") - (kind == "retrieve")
     end, details = max(since.values()), {}
     for name, slots in blocks.items():
@@ -83,8 +85,11 @@ def tally(log: Log, moves: Iterable[Mapping[str, Any]]) -> Tally:
 
 
 def recorded(log: Log) -> Tally | None:
-    """A rehandle is charged to the next retrieval from its block, or else to the next of all."""
-    if not log.moves:
+    """A rehandle is charged to the next retrieval from its block, or else to the next of all.
+
+    A move log does not say how the cranes travelled, so it cannot be costed with their time.
+    """
+    if not log.moves or log.layout.crane.weight:
         return None
     boxes = check.boxes_of(log)
     ground, breaches, housekeeping = check.stocked(log, boxes), 0, 0
@@ -134,16 +139,16 @@ def hindsight(log: Log) -> Log:
 
 
 def stresses(log: Log, seed: int) -> dict[str, Log]:
-    if not np.isfinite(log.visits.planned).any():
+    if not np.isfinite(log.visits.planned).any() and log.revisions.is_appointment.all():
         return {}
     rng, visits = stream(seed, "stress"), log.visits
     # Without a call, each planned departure stands for one.
     calls, call = np.unique(
         np.where(visits.call == "", visits.planned.astype(str), visits.call), return_inverse=True
     )
-    hidden = (rng.permutation(len(calls)) < HIDDEN_SHARE * len(calls))[call] & np.isfinite(
-        visits.planned
-    )
+    planned = np.isfinite(visits.planned)
+    planned[log.revisions.visit[~log.revisions.is_appointment]] = True
+    hidden = (rng.permutation(len(calls)) < HIDDEN_SHARE * len(calls))[call] & planned
     stressed = {f"{HIDDEN_SHARE:.0%} of calls hidden": simulator.hide(log, hidden)}
     if (rolled := simulator.roll_over(log, rng.random(log.size) < ROLLED_SHARE)) is not log:
         stressed[f"up to {ROLLED_SHARE:.0%} of bookings rolled over"] = rolled

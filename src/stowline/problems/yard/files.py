@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from msgspec import Meta
@@ -11,6 +11,7 @@ from msgspec import Meta
 from stowline.core.errors import InputError
 from stowline.core.files import csv_text, read_text
 from stowline.core.problem import Result
+from stowline.core.rng import stream
 from stowline.core.tables import Sheet, Table
 from stowline.core.times import TimeOptions, TimeReader, stamp
 from stowline.problems.yard import columns, movelog, sidefiles
@@ -30,6 +31,10 @@ class YardOptions(TimeOptions, frozen=True):
     revisions: Annotated[Any, Meta(description="a CSV of plans, with when each became known")] = (
         None
     )
+    plans: Annotated[
+        Literal["initial", "final"] | None,
+        Meta(description="with --revisions: initial or final, for the plans in the log itself"),
+    ] = None
     kinds: Annotated[
         str | None, Meta(description="your names for kinds of move, as in relocate=SHFT,place=RECV")
     ] = None
@@ -47,17 +52,26 @@ def convert(data: Any, options: YardOptions) -> Log:
     return data if isinstance(data, Log) else _log(data, "log", options)
 
 
+def inventory(source: Any, layout: Layout, timezone: str | None) -> Visits:
+    """A starting stock on its own."""
+    options = YardOptions(timezone=timezone)
+    table = _table(source, options, ("container", *SLOT))
+    return sidefiles.stock_of(table, TimeReader(options), layout)
+
+
 def too_exact(visits: Visits) -> str | None:
     """A note if plans match the true departures so well that they seem filled in afterwards."""
-    both = np.isfinite(visits.planned) & np.isfinite(visits.departure)
-    close = np.abs(visits.departure[both] - visits.planned[both]) <= SUSPECT_SECONDS
-    if both.sum() < SUSPECT_FROM or close.mean() < SUSPECT_SHARE:
-        return None
-    return (
-        f"{close.mean():.0%} of the planned departures lie within 15 minutes of the true ones. "
-        "If the export holds their final values, a replay sees the future and flatters every rule "
-        "and policy that uses them; supply --revisions, or drop the column"
-    )
+    for number, mode in enumerate(MODES):
+        both = np.isfinite(visits.planned) & np.isfinite(visits.departure) & (visits.mode == number)
+        close = np.abs(visits.departure[both] - visits.planned[both]) <= SUSPECT_SECONDS
+        if both.sum() >= SUSPECT_FROM and close.mean() >= SUSPECT_SHARE:
+            return (
+                f"{close.mean():.0%} of the planned departures{f' by {mode}' if number else ''} "
+                "lie within 15 minutes of the true ones. If the export holds their final values, a "
+                "replay sees the future and flatters every rule and policy that uses them; supply "
+                "--revisions, or drop the column"
+            )
+    return None
 
 
 def export(solved: Sequence[tuple[Log, Result]]) -> str:
@@ -129,12 +143,16 @@ def _log(source: Any, name: str, options: YardOptions) -> Log:
         visits = columns.visits_of(
             table, *times.columns(table, "arrival", "departure", "planned_departure")
         )
-        rows = list(range(len(table.rows)))
+        rows, visit_of, plans = (
+            list(range(len(table.rows))),
+            np.arange(len(table.rows)),
+            Revisions(),
+        )
         table.report_ignored(*ATTRIBUTES, *VISITS, "appointment", "announced")
     else:
-        visits, rows, moves = movelog.read(table, times, options.kinds)
+        visits, rows, visit_of, moves, plans = movelog.read(table, times, options.kinds)
         table.report_ignored(*ATTRIBUTES, *MOVES, *SLOT, "appointment", "announced")
-    news = [sidefiles.appointments(visits, table, times, rows)]
+    news = [plans, sidefiles.appointments(visits, table, times, visit_of)]
     if options.inventory is not None:
         inventory = _table(options.inventory, options, ("container", *SLOT))
         visits = sidefiles.with_inventory(visits, inventory, times, layout)
@@ -143,7 +161,7 @@ def _log(source: Any, name: str, options: YardOptions) -> Log:
         changes = _table(
             options.revisions, options, ("time", "planned_departure"), ("time", "appointment")
         )
-        visits, revised = sidefiles.with_revisions(visits, changes, times)
+        visits, revised = sidefiles.with_revisions(visits, changes, times, options.plans)
         news.append(revised)
     if note := too_exact(visits):
         log.warning("%s: %s.", table.sheet.source, note)
@@ -176,10 +194,14 @@ def _complete(visits: Visits, table: Table, rows: list[int], moves: list[Move]) 
     )
     start = np.nanmin(np.append(moments, np.inf))
     start = start if np.isfinite(start) else 0.0
-    # What was there before the log began must come before its first event.
-    arrival = np.where(
-        stock, np.fmin(visits.arrival, start), np.nan_to_num(visits.arrival, nan=start - 1)
-    )
+    # What was there before the log began comes before its first event. Rows are in the order of
+    # leaving, which the stock must not show.
+    arrival = np.where(stock, np.fmin(visits.arrival, start), visits.arrival)
+    if (unplaced := np.isnan(arrival)).any():
+        arrival[unplaced] = start - 1 - stream(0, "stock").permutation(unplaced.sum())
+        visits.tier[unplaced] = 0
+        cause = "containers were there before the first move, and are stacked in a random order"
+        log.warning("%s: %d %s; an --inventory gives their slots.", source, unplaced.sum(), cause)
     order = np.lexsort((visits.departure, arrival, visits.container))
     again = visits.container[order[1:]] == visits.container[order[:-1]]
     overlaps = again & (arrival[order[1:]] < visits.departure[order[:-1]])

@@ -63,9 +63,17 @@ def prepare(
 
 
 def marks(log: Log) -> set[str]:
-    """Short hashes of a log's visits, which reveal no container's number."""
+    """Short hashes of a log's visits, which reveal no container's number.
+
+    They survive another letter case, dropped seconds, and reading the log in another time zone.
+    """
     pairs = zip(log.visits.container.tolist(), log.visits.arrival.tolist(), strict=True)
-    return {hashlib.sha256(f"{name} {time:.0f}".encode()).hexdigest()[:12] for name, time in pairs}
+    keys = (
+        f"{''.join(filter(str.isalnum, name.upper()))} {stamp(time, zone)[:16]}"
+        for name, time in pairs
+        for zone in {None, log.zone}
+    )
+    return {hashlib.sha256(key.encode()).hexdigest()[:12] for key in keys}
 
 
 def tune(settings: YardSettings, log: Log) -> RiskWeights:

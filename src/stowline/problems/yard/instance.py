@@ -33,7 +33,7 @@ class Visits(NamedTuple):
     port: np.ndarray
     planned: np.ndarray  # as known on arrival
     stack: np.ndarray  # where the starting stock stands; -1 for the others
-    tier: np.ndarray
+    tier: np.ndarray  # 0 for starting stock whose slot is not known; -1 for the others
 
     def where(self, keep: np.ndarray) -> "Visits":
         return Visits(*(column[keep] for column in self))
@@ -93,7 +93,9 @@ class Log:
         return np.sort(self.visits.departure[np.isfinite(self.visits.departure)])
 
     def fingerprint(self) -> bytes:
-        return np.sort(self.visits.arrival).tobytes() + self.departures.tobytes()
+        visits, news = self.visits, self.revisions
+        numbers = (visits.arrival, visits.departure, visits.planned, visits.stack, news.known)
+        return msgspec.json.encode(self.layout) + b"".join(np.sort(it).tobytes() for it in numbers)
 
     def only(self, keep: np.ndarray) -> "Log":
         """The visits for which `keep` is true."""

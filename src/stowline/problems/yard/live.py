@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from datetime import datetime
+from dataclasses import dataclass, field, fields
+from datetime import UTC, datetime
 from os import PathLike
 from typing import Any, NamedTuple
 
@@ -16,10 +16,11 @@ from stowline.core.times import HOUR, find_zone, to_seconds
 from stowline.policy.file import Part, Policy
 from stowline.policy.ops import NUMPY
 from stowline.problems.yard import candidates as seen
+from stowline.problems.yard import files
 from stowline.problems.yard.beliefs import Tables, tabulate
 from stowline.problems.yard.check import Box, Ground
-from stowline.problems.yard.columns import mode_number, size_type
-from stowline.problems.yard.instance import Beliefs
+from stowline.problems.yard.columns import USUAL_LENGTH_FT, kilograms, mode_number, size_type
+from stowline.problems.yard.instance import MODES, Beliefs
 from stowline.problems.yard.layout import Slot, cargo_name, layout_of
 from stowline.problems.yard.problem import YardProblem
 from stowline.problems.yard.stock import (
@@ -45,7 +46,7 @@ from stowline.problems.yard.survey import (
 )
 
 Time = datetime | str
-Place = Slot | tuple[str, int, int]  # a tier, if given, is ignored: containers go on top
+Place = Slot | tuple[str, int, int]  # containers go on top, whatever the tier
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,12 @@ class Container:
     outbound_visit: str = ""
     discharge_port: str = ""
     planned_departure: Time | None = None
+
+    def __post_init__(self) -> None:
+        # A row of a data frame or a database says "unknown" with None, NaN or NaT.
+        for it in fields(self)[1:]:
+            if (value := getattr(self, it.name)) is None or value != value:
+                object.__setattr__(self, it.name, it.default)
 
 
 @dataclass(frozen=True)
@@ -107,7 +114,7 @@ class Entry(NamedTuple):
     container: str
     kind: str  # place, relocate or retrieve
     advised: Slot | None
-    done: Slot
+    done: Slot | None  # None for the retrieval of a container that was not known to be there
     breaches: tuple[str, ...]
 
 
@@ -156,6 +163,21 @@ class LiveYard:
     def __len__(self) -> int:
         return len(self._facts)
 
+    def load(self, inventory: Any, time: Time) -> None:
+        """Stack a starting stock: a CSV file or a data frame, as for `--inventory`."""
+        stock = files.inventory(inventory, self._layout, str(self._zone) if self._zone else None)
+        rows, recorded = stock.where(np.argsort(stock.tier, kind="stable")), len(self.record)
+
+        def moment(seconds: float) -> datetime | None:
+            return None if math.isnan(seconds) else datetime.fromtimestamp(seconds, UTC)
+
+        for name, arrival, _, feet, cargo, kg, mode, call, port, plan, stack, _ in zip(
+            *(column.tolist() for column in rows), strict=True
+        ):
+            facts = (feet or USUAL_LENGTH_FT, cargo, kg, MODES[mode], call, port, moment(plan))
+            self.place(Container(name, *facts), self._stacks[stack], moment(arrival) or time)
+        del self.record[recorded:]
+
     def advise(
         self,
         container: Container | str,
@@ -198,10 +220,9 @@ class LiveYard:
         odds = [math.exp(logit - ranked[0][0]) for logit, _ in ranked]
         total, advice = sum(odds), []
         for odd, (_, at) in zip(odds[: max(top, 1)], ranked, strict=False):
-            stack = self._stacks[int(self._survey.stacks[picks[at]])]
-            advice.append(
-                Advice(Slot(*stack, len(self._ground.stacks[stack]) + 1), odd / total, obs[0, at])
-            )
+            block, bay, row = self._stacks[int(self._survey.stacks[picks[at]])]
+            slot = Slot(block, bay, row, len(self._ground.stacks[block, bay, row]) + 1)
+            advice.append(Advice(slot, odd / total, obs[0, at]))
         self._advised[box.container] = advice[0].slot
         return advice
 
@@ -226,11 +247,16 @@ class LiveYard:
         self._ground.put(box, stack)
         self._refresh(stack)
         done = Slot(*stack, len(self._ground.stacks[stack]))
+        if len(slot) > 3 and int(slot[-1]) != done.tier:
+            breaches.append(f"tier {slot[-1]} was reported, but the next one is {done.tier}")
         return self._log(time, box.container, "relocate" if moved else "place", done, breaches)
 
     def retrieve(self, container: str, time: Time) -> Entry:
         """A container left. If others still stood on it, they sink, and that is a breach."""
-        now, slot, breaches = self._hours(time), self.slot_of(container), self._under(container)
+        now = self._hours(time)
+        if container not in self._facts:
+            return self._log(time, container, "retrieve", None, ["it was not known to be here"])
+        slot, breaches = self.slot_of(container), self._under(container)
         facts = self._facts.pop(container)
         self._ground.take(container)
         self._refresh(slot[:3])
@@ -290,7 +316,7 @@ class LiveYard:
         return [f"it was under {', '.join(above)}"] if above else []
 
     def _log(
-        self, time: Time, container: str, kind: str, done: Slot, breaches: Sequence[str]
+        self, time: Time, container: str, kind: str, done: Slot | None, breaches: Sequence[str]
     ) -> Entry:
         self.record.append(
             Entry(time, container, kind, self._advised.pop(container, None), done, tuple(breaches))
@@ -327,7 +353,12 @@ class LiveYard:
             self._hours(container.planned_departure) if container.planned_departure else math.nan
         )
         fixed = codes.facts(
-            now, length_ft, cargo, container.weight_kg or math.nan, mode, container.discharge_port
+            now,
+            length_ft,
+            cargo,
+            kilograms(container.weight_kg or 0),
+            mode,
+            container.discharge_port,
         )
         if len(codes.kinds) > len(self._site.accepts):
             self._site = codes.site(self._layout)._replace(closed=self._site.closed)

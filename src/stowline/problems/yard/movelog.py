@@ -1,6 +1,7 @@
 """A move log, one row a move, as terminal operating systems export it."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from stowline.core.errors import InputError
 from stowline.core.tables import Table
 from stowline.core.times import TimeReader
 from stowline.problems.yard import columns
-from stowline.problems.yard.instance import Move, Visits
+from stowline.problems.yard.instance import UNKNOWN, Move, Revisions, Visits
 
 KINDS = {
     "place": "in arrival arrive receive receival recv discharge dsch gatein railin rdsc",
@@ -18,12 +19,17 @@ KINDS = {
 }
 
 
-def read(
-    table: Table, times: TimeReader, mapping: str | None
-) -> tuple[Visits, list[int], list[Move]]:
-    """The visits, the row that each begins on, and the moves in time order.
+class MoveLog(NamedTuple):
+    visits: Visits
+    firsts: list[int]  # the row that each visit begins on
+    visit_of: np.ndarray  # by row
+    moves: list[Move]  # in time order
+    news: Revisions
 
-    A visit's attributes are those of its first move: later rows may know more than was known then.
+
+def read(table: Table, times: TimeReader, mapping: str | None) -> MoveLog:
+    """A visit's attributes are those of its first move: later rows know more than was known then.
+
     A container that is first seen leaving or moving gets an arrival of NaN.
     """
     time, planned = times.columns(table, "time", "planned_departure")
@@ -36,8 +42,8 @@ def read(
     departures: list[float] = []
     inside: dict[str, int] = {}
     gone: dict[str, int] = {}
-    moves = []
-    for at in _in_order(time):
+    moves, order, visit_of = [], _in_order(time), np.zeros(len(time), int)
+    for at in order:
         name, kind, line = names[at], kinds[at], table.rows[at].line
         if kind == "place" and name in inside:
             earlier = table.rows[firsts[inside[name]]].line
@@ -50,6 +56,7 @@ def read(
             inside[name] = len(firsts)
             firsts.append(at)
             departures.append(np.inf)
+        visit_of[at] = inside[name]
         moves.append(Move(float(time[at]), inside[name], kind, slots[at]))
         if kind == "retrieve":
             departures[inside.pop(name)], gone[name] = time[at], line
@@ -59,9 +66,25 @@ def read(
         arrival=np.where(late, np.nan, visits.arrival),
         departure=np.array(departures),
         planned=np.where(late, np.nan, visits.planned),
+        mode=np.where(late, UNKNOWN, visits.mode),
         call=np.where(late, "", visits.call),
+        port=np.where(late, "", visits.port),
     )
-    return visits, firsts, moves
+    return MoveLog(visits, firsts, visit_of, moves, _changed_plans(visits, rows, order, moves))
+
+
+def _changed_plans(visits: Visits, rows: Visits, order: list[int], moves: list[Move]) -> Revisions:
+    """A later row's plan is news from that move on."""
+    plans, news = visits.planned.copy(), []
+    for at, (time, visit, kind, _) in zip(order, moves, strict=True):
+        if (
+            kind != "retrieve"
+            and np.isfinite(rows.planned[at])
+            and rows.planned[at] != plans[visit]
+        ):
+            plans[visit] = rows.planned[at]
+            news.append((visit, time, plans[visit], rows.call[at] or visits.call[visit], False))
+    return Revisions(*map(np.array, zip(*news, strict=True)))
 
 
 def _in_order(time: np.ndarray) -> list[int]:
