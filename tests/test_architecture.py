@@ -45,7 +45,7 @@ def test_imports_run_downward_and_only_learning_has_torch(package):
 def test_checkers_share_no_code_with_kernels():
     for path in ROOT.glob("problems/*/check.py"):
         ours = {name.split(".")[-2] for name in imports(path) if name.startswith("stowline")}
-        assert ours <= {"errors", "times", "instance", "layout"}
+        assert ours <= {"errors", "times", "instance", "layout", "check"}
 
 
 def test_a_failed_write_leaves_the_old_file_and_no_draft(tmp_path, monkeypatch):

@@ -8,7 +8,6 @@ import numpy as np
 from stowline.core.env import Agent, Env, Space
 from stowline.core.problem import Problem
 from stowline.core.settings import Settings
-from stowline.policy.decoding import single_pass
 
 LAMPS = 3
 NAMES = tuple("abc")
@@ -114,6 +113,3 @@ class LampProblem(Problem):
 
     def check(self, instance, solution):
         return 1 + sum(guess != lit for guess, lit in zip(solution, instance.lit, strict=False))
-
-    def solve(self, instance, agents, search):
-        return single_pass(self, [instance], agents["constructor"], search.seed)[0]

@@ -10,12 +10,16 @@ if TYPE_CHECKING:
     from stowline.interfaces.training import specialise, train
     from stowline.policy.file import Policy
     from stowline.problems.maze.instance import Maze
+    from stowline.problems.relocation.instance import Bay
     from stowline.problems.tsp.instance import Cities
+    from stowline.problems.vrp.instance import Customers
     from stowline.problems.yard.live import Container, LiveYard
 
 __all__ = [
+    "Bay",
     "Cities",
     "Container",
+    "Customers",
     "InputError",
     "LiveYard",
     "Maze",
@@ -33,8 +37,10 @@ __all__ = [
 
 # Imported on first use, so that the command line can answer --help without loading Numba.
 _HOMES = {
+    "Bay": "problems.relocation.instance",
     "Cities": "problems.tsp.instance",
     "Container": "problems.yard.live",
+    "Customers": "problems.vrp.instance",
     "LiveYard": "problems.yard.live",
     "InputError": "core.errors",
     "Maze": "problems.maze.instance",

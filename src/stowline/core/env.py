@@ -63,9 +63,9 @@ class Env(ABC):
     def _begin(self, rows: np.ndarray) -> None:
         """Start an episode in each of `rows`, on the instance that `buffers` names."""
 
-    @abstractmethod
     def _generate(self, slots: np.ndarray, rng: np.random.Generator) -> None:
-        """Put a new instance in each of the pool's `slots`."""
+        """Put a new instance in each of the pool's `slots`. Not needed if the pool is given."""
+        raise NotImplementedError
 
     @property
     def done(self) -> np.ndarray:

@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
-import numpy.ma  # noqa: F401 (Numba would import it at the first call, inside a time limit)
+import numpy as np
+import numpy.ma
 from numba.core import event
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
@@ -20,12 +21,17 @@ from platformdirs import user_cache_path
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+# Kernels store indices unsigned, which spares the check for negative ones, and widen them to count.
+wide: Any = np.int64
+
 log = logging.getLogger("stowline")
 
 
 # Kernels allocate nothing, so they can do without reference counting, which would otherwise cost
 # more than the work itself whenever a tuple of arrays is passed on.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_SHARED = ("env.py", "search.py")  # hold constants and tuples that kernels use
+_PROBLEMS = Path(__file__).parent.parent / "problems"
 
 
 def kernel(function: F) -> F:
@@ -71,10 +77,14 @@ def _cache_folder(package: Path) -> Path | None:
     Numba's own check misses edits to a callee in another file.
     """
     digest = hashlib.sha256(str(numba.config.BOUNDSCHECK).encode())
-    for source in sorted({*package.glob("*.py"), *Path(__file__).parent.glob("*.py")}):
-        code = source.read_bytes()
-        if re.search(rb"@(kernel|subroutine|inline)\s", code) or source.name == "env.py":
-            digest.update(code)
+    folders = [package, Path(__file__).parent]
+    for folder in folders:
+        for source in sorted(folder.glob("*.py")):
+            code = source.read_bytes()
+            if re.search(rb"@(kernel|subroutine|inline)\s", code) or source.name in _SHARED:
+                digest.update(code)
+                others = re.findall(rb"from stowline\.problems\.(\w+)", code)
+                folders += sorted({_PROBLEMS / it.decode() for it in others} - set(folders))
     root = Path(numba.config.CACHE_DIR or user_cache_path("stowline"))
     folder = root / f"{package.name}-{digest.hexdigest()[:16]}"
     try:

@@ -1,5 +1,6 @@
 """What a problem provides. The rest of Stowline knows problems only through this."""
 
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -44,6 +45,9 @@ class Search(NamedTuple):
     seed: int = 0
     decoder: Decoder | None = None
     width: int | None = None  # a fixed amount of work, which repeats exactly
+    iterations: int | None = None  # likewise, for a steered search
+    workers: int = 1
+    stop: threading.Event = threading.Event()  # once it is set, the best so far is the answer
 
 
 class Answer(NamedTuple):
@@ -53,6 +57,7 @@ class Answer(NamedTuple):
     method: str
     decisions: int = 0
     optimal: bool = False
+    trace: Sequence[tuple[float, float]] = ()  # of a search: seconds, and the best cost by then
 
 
 @dataclass(frozen=True)
@@ -67,7 +72,13 @@ class Result:
     solution: Solution | None = field(repr=False)
     optimal: bool = False
     reason: str = ""
-    details: Mapping[str, float] = field(default_factory=dict)  # parts of the cost
+    details: Mapping[str, Any] = field(default_factory=dict)  # parts of the cost, units, times
+    trace: Sequence[tuple[float, float]] = field(default=(), repr=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        """A line of `solve --json`."""
+        values = vars(self) | {"seconds": round(self.seconds, 6)}
+        return {key: value for key, value in values.items() if key != "trace"}
 
 
 class Problem(ABC, Generic[I]):
@@ -92,6 +103,7 @@ class Problem(ABC, Generic[I]):
     # Whether the reference is quick enough to be computed for every training run.
     quick_reference: ClassVar[bool] = False
     formats: ClassVar[tuple[str, ...]]  # the suffixes that `export` writes
+    joint_formats: ClassVar[tuple[str, ...]] = (".csv",)  # those that hold several solutions
     test_instances: ClassVar[int]  # how many `evaluate` generates by default
     screen_instances: ClassVar[int]  # and how many `specialise` looks through
     shipped_policy: ClassVar[Path]
@@ -101,8 +113,8 @@ class Problem(ABC, Generic[I]):
         """The instances in a file, or an `InputError` with its line."""
 
     @abstractmethod
-    def convert(self, data: Any, options: Any) -> I:
-        """An instance from an array, a data frame or an instance."""
+    def convert(self, data: Any, options: Any) -> I | list[I]:
+        """An instance, or several, from an array, a data frame or an instance."""
 
     @abstractmethod
     def generate(self, settings: Any, count: int, rng: np.random.Generator) -> list[I]: ...
@@ -124,13 +136,6 @@ class Problem(ABC, Generic[I]):
         """A generated instance as the files that `read` takes, by file name."""
 
     @abstractmethod
-    def solve(self, instance: I, agents: Mapping[str, Agent], search: Search) -> Answer:
-        """The best answer by the deadline, by whichever method measured best.
-
-        `agents` has the policy's agent for each of `parts`.
-        """
-
-    @abstractmethod
     def export(self, suffix: str, solved: Sequence[tuple[I, Result]]) -> str:
         """The text of an output file in one of `formats`."""
 
@@ -138,11 +143,31 @@ class Problem(ABC, Generic[I]):
     def plot(self, axes: Any, instance: I, solution: Solution | None, /) -> None:
         """Draw on matplotlib axes."""
 
+    def solve(self, instance: I, agent: Agent, search: Search, /) -> Answer | None:
+        """The best answer by the deadline, if a method of its own beats the agent's beam."""
+        return None
+
+    def beam(self, instance: I, agent: Agent, search: Search, /) -> Answer | None:
+        """A beam of its own that the agent guides, in place of the general one."""
+        return None
+
+    def incumbent(self, instance: I, /) -> tuple[str, float] | None:
+        """The name and the cost of what the user does today, if the input says."""
+        return None
+
+    def total(self, results: Sequence[Result], /) -> str | None:
+        """A sentence about several results together."""
+        return None
+
+    def check_export(self, suffix: str, instance: I, /) -> None:
+        """Refuse a format that this instance cannot be written in, before any work is spent."""
+        return None
+
     def reference(self, instance: I) -> Answer | None:
         """A classical solver's answer, or None if the instance is beyond it."""
         return None
 
-    def audit(self, instance: I, solution: Solution, /) -> tuple[float, Mapping[str, float]]:
+    def audit(self, instance: I, solution: Solution, /) -> tuple[float, Mapping[str, Any]]:
         """`check`, with any parts of the cost that a result should show."""
         return self.check(instance, solution), {}
 
@@ -173,11 +198,11 @@ class Problem(ABC, Generic[I]):
 
     def result(self, instance: I, answer: Answer) -> Result:
         """Every answer passes through the checker here before a user sees it."""
-        solution, method, _, optimal = answer
+        solution, method, _, optimal, trace = answer
         try:
             if solution is None:
                 raise Infeasible("no solution exists" if optimal else "no solution was found")
             cost, details = self.audit(instance, solution)
         except Infeasible as reason:
             return Result(instance.name, None, False, 0.0, method, None, reason=str(reason))
-        return Result(instance.name, cost, True, 0.0, method, solution, optimal, details=details)
+        return Result(instance.name, cost, True, 0.0, method, solution, optimal, "", details, trace)

@@ -15,6 +15,7 @@ import numpy as np
 from msgspec import Meta
 
 from stowline.core.errors import InputError
+from stowline.core.files import read_text
 from stowline.core.settings import Settings
 
 log = logging.getLogger("stowline")
@@ -92,10 +93,12 @@ class Sheet:
         `names` maps each column that the caller knows to its other spellings. Where several files
         share one `--columns`, not `all_mapped` columns are in each.
         """
-        known = {_key(name): ours for ours, others in names.items() for name in (ours, *others)}
+        known = {
+            header_key(name): ours for ours, others in names.items() for name in (ours, *others)
+        }
         mapped = self._mapped(names)
         for at, header in enumerate(self.rows[:HEADER_WITHIN]):
-            keys = [_key(cell) for cell in header.cells]
+            keys = [header_key(cell) for cell in header.cells]
             taken = {mapped[key] for key in keys if key in mapped}
             found = [
                 mapped.get(key) or (None if known.get(key) in taken else known.get(key))
@@ -117,7 +120,7 @@ class Sheet:
                     f"--columns takes OURS=YOURS pairs, where OURS is one of {', '.join(names)}; "
                     f"got {pair!r}"
                 )
-            mapped[_key(theirs)] = ours.strip()
+            mapped[header_key(theirs)] = ours.strip()
         return mapped
 
     def _under(self, at: int, found: list[str | None], names: Iterable[str]) -> "Table":
@@ -125,7 +128,9 @@ class Sheet:
         places: dict[str, int] = {}
         for ours in names:
             rivals = [place for place, name in enumerate(found) if name == ours]
-            exact = [place for place in rivals if _key(header.cells[place]) == _key(ours)]
+            exact = [
+                place for place in rivals if header_key(header.cells[place]) == header_key(ours)
+            ]
             if len(exact or rivals) > 1:
                 both = " and ".join(repr(header.cells[place]) for place in exact or rivals)
                 cause = f"{both} could each be {ours}; choose with --columns {ours}=NAME"
@@ -207,6 +212,27 @@ class Table:
             log.warning("%s: ignored the columns %s", self.sheet.source, ", ".join(ignored))
 
 
+def table_of(
+    source: Any,
+    options: TableOptions,
+    names: Mapping[str, Sequence[str]],
+    *needed: Sequence[str],
+    all_mapped: bool = True,
+) -> Table:
+    """From a file or a data frame. The arguments are those of `Sheet.table`."""
+    if isinstance(source, str | Path):
+        sheet = Sheet.from_text(read_text(Path(source)), Path(source), options)
+    elif hasattr(source, "columns"):
+        sheet = Sheet.from_frame(source, options)
+    else:
+        raise InputError("expected a CSV file or a data frame")
+    if table := sheet.table(names, *needed, all_mapped=all_mapped):
+        return table
+    wanted = "; or ".join(", ".join(columns) for columns in needed)
+    cause = f"expected a header with {wanted}. Name other headers with --columns"
+    raise InputError(cause, sheet.source, sheet.rows[0].line if sheet.rows else None)
+
+
 def is_blank(text: str) -> bool:
     """Empty, or one of the ways in which databases say so."""
     return len(text) < 5 and text.casefold() in _BLANKS
@@ -257,7 +283,7 @@ def _delimiter(text: str) -> str:
     return best if any(best in line for line in lines[len(lines) // 2 :]) else " "
 
 
-def _key(header: str) -> str:
+def header_key(header: str) -> str:
     """A header without its case, spacing, punctuation and unit."""
     return re.sub(r"\(.*\)|\[.*\]|[\W_]", "", header.casefold())
 

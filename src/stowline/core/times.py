@@ -69,6 +69,12 @@ class TimeReader:
         """The zone to write times in."""
         return self.given_zone or (UTC if True in self._examples else None)
 
+    def on_the_wall(self, seconds: float) -> float:
+        """The same moment, counted as if the local clock showed UTC."""
+        if math.isnan(seconds) or self.zone is None:
+            return seconds
+        return to_seconds(datetime.fromtimestamp(seconds, self.zone).replace(tzinfo=None), None)
+
     def columns(self, table: Table, *names: str) -> list[np.ndarray]:
         """NaN where a cell is blank, or a column is missing."""
         present = [name for name in names if name in table]

@@ -4,20 +4,29 @@ A `source` is a path, an array, a data frame, an instance, or a list of those. E
 the problem's options, such as `start` or `scenarios`. Bad input raises `InputError`.
 """
 
-from collections.abc import Iterator, Mapping
+import functools
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from msgspec.structs import replace
+
 from stowline.core.errors import InputError, require
 from stowline.core.files import check_writable, write_atomic
-from stowline.core.problem import Decoder, Instance, Problem, Result
+from stowline.core.interrupts import deferred_interrupt
+from stowline.core.problem import Instance, Problem, Result
 from stowline.core.replay import ReplayProblem
 from stowline.core.rng import stream
+from stowline.core.search import STEERER, SearchProblem
 from stowline.core.settings import merge, parse, plain
 from stowline.interfaces.inputs import FilePath, builtin, given, instances_of, policy_of, problem_of
-from stowline.policy import solving
 from stowline.policy.file import Policy
 from stowline.policy.pair import Mode, Pair
+from stowline.policy.solving import Effort, Solver
 
 if TYPE_CHECKING:
     from stowline.reporting.comparison import Comparison
@@ -51,31 +60,63 @@ def solve_all(
     *,
     policy: Policy | FilePath | None = None,
     rule: str | None = None,
-    time_limit: float | None = None,
-    decode: Decoder | None = None,
-    width: int | None = None,
     pair: Mode | None = None,
-    seed: int = 0,
-    **options: Any,
+    **arguments: Any,
 ) -> Iterator[Result]:
     """A checked result for each instance, in order, as soon as it is found.
 
     With no `policy` or `rule`, the shipped policy runs. `time_limit=0` is its single pass. Without
-    a limit, the problem's best method gets about a second. `decode` forces sampling or a beam, and
-    `width` gives it a fixed amount of work, which repeats exactly for a `seed`. A policy with a
-    specialist runs "both" members, or lets its selector "select" one, as `pair` says.
+    a limit, the problem's best method gets about a second. `decode` forces sampling or a beam.
+    `width` gives that a fixed amount of work, as `iterations` does a steered search; both repeat
+    exactly for a `seed`. `steering` is "policy", "fixed", "uniform" or "roulette". `workers` share
+    the instances, or search one together. A policy with a specialist runs "both" members, or lets
+    its selector "select" one, as `pair` says. Ctrl-C ends a steered search with its best so far.
     """
     kind = problem_of(problem)
-    effort = _effort(time_limit, decode, width, seed)
+    effort, options = _effort(arguments)
     instances = instances_of(kind, source, options)
-    if rule is not None:
-        if policy is not None:
-            raise InputError("give a policy or a rule, not both")
-        return (solving.with_rule(kind, instance, rule, effort) for instance in instances)
+    if rule is not None and policy is not None:
+        raise InputError("give a policy or a rule, not both")
     loaded = policy_of(kind, policy)
-    agents = {part: loaded.agent(kind, part) for part in kind.parts}
-    team = Pair.of(kind, loaded, pair)
-    return (solving.with_policy(kind, instance, agents, team, effort) for instance in instances)
+    if (
+        policy is not None
+        and STEERER in loaded.parts
+        and not (effort.is_single_pass or effort.decodes)
+    ):
+        effort = replace(effort, steering=effort.steering or "policy")
+    threads, team = min(effort.workers, len(instances)), Pair.of(kind, loaded, pair)
+    solver = Solver(kind, replace(effort, workers=effort.workers // threads))
+
+    def answer(instance: Instance) -> Result:
+        if rule is not None:
+            return solver.with_rule(instance, rule)
+        return solver.with_policy(instance, loaded, team)
+
+    searches = isinstance(kind, SearchProblem) and not (
+        rule or effort.is_single_pass or effort.decodes
+    )
+    return _in_order(answer, instances, threads, solver.stop if searches else None)
+
+
+def _in_order(
+    answer: Callable[[Instance], Result],
+    instances: Sequence[Instance],
+    threads: int,
+    stop: threading.Event | None,
+) -> Iterator[Result]:
+    """Ctrl-C sets `stop`: the searches under way answer, and then it is raised if more remain."""
+    running: deque[Callable[[], Result]] = deque()
+    waiting = deque(instances)
+    with ThreadPoolExecutor(threads) as pool:
+        while running or waiting:
+            while waiting and len(running) < threads and not (stop and stop.is_set()):
+                work = functools.partial(answer, waiting.popleft())
+                running.append(work if threads == 1 else pool.submit(work).result)
+            if not running:
+                raise KeyboardInterrupt
+            with deferred_interrupt(stop) if stop else nullcontext():
+                result = running.popleft()()
+            yield result
 
 
 def evaluate(
@@ -85,24 +126,20 @@ def evaluate(
     policy: Policy | FilePath | None = None,
     instances: int | None = None,
     settings: Mapping[str, Any] | None = None,
-    time_limit: float | None = None,
-    decode: Decoder | None = None,
-    width: int | None = None,
     pair: Mode | None = None,
-    seed: int = 0,
     runs: int = 8,
     report: FilePath | None = None,
-    **options: Any,
+    **arguments: Any,
 ) -> "Comparison | ReplayComparison":
     """Set the policy's single pass beside every rule and the reference, on the same instances.
 
     Without a `source`, `instances` are generated like the policy's own, from a stream that
     training never draws on; `settings`, as in `{"problem": {"size": 20}}`, changes the generator.
-    A `time_limit` or a `width` adds a search, guided once by the policy and once by the best rule.
+    A `time_limit`, `width` or `iterations` adds the search, with and without the policy.
     Where the rules' ceiling is known, the gap is split over `runs` passes with other tie-breaks.
     """
     kind = problem_of(problem)
-    effort = _effort(time_limit, decode, width, seed)
+    effort, options = _effort(arguments)
     loaded, chosen = policy_of(kind, policy), instances_of(kind, source, options)
     if report:
         require("report", "matplotlib", "jinja2")
@@ -114,7 +151,7 @@ def evaluate(
     if not 1 <= runs <= MAX_RUNS:
         raise InputError(f"--runs lies between 1 and {MAX_RUNS:,}")
     origin = "the given data" if chosen else "the generator"
-    chosen = chosen or _generated(kind, loaded, instances, builtin(settings or {}), seed)
+    chosen = chosen or _generated(kind, loaded, instances, builtin(settings or {}), effort.seed)
 
     team = Pair.of(kind, loaded, pair)
     if isinstance(kind, ReplayProblem):
@@ -151,7 +188,7 @@ def generate(
         policy_of(kind, None),
         instances,
         builtin(settings or {}),
-        _effort(None, None, None, seed).seed,
+        _effort({"seed": seed})[0].seed,
     )
 
 
@@ -167,9 +204,7 @@ def _generated(
     return problem.generate(parse(problem.settings_type, values), count, stream(seed, "test"))
 
 
-def _effort(
-    time_limit: float | None, decode: str | None, width: int | None, seed: int
-) -> solving.Effort:
-    return parse(
-        solving.Effort, given(time_limit=time_limit, decode=decode, width=width, seed=seed)
-    )
+def _effort(arguments: Mapping[str, Any]) -> tuple[Effort, dict[str, Any]]:
+    """The keywords that say how much work to spend, and the rest, which are the problem's."""
+    ours = {key: it for key, it in arguments.items() if key in Effort.__struct_fields__}
+    return parse(Effort, given(**ours)), {k: it for k, it in arguments.items() if k not in ours}

@@ -3,11 +3,13 @@
 import argparse
 import tomllib
 from pathlib import Path
-from typing import Any, get_type_hints
+from typing import Any, get_args, get_type_hints
 
 from stowline.core.errors import InputError
 from stowline.core.problem import Problem
+from stowline.core.search import SearchProblem
 from stowline.core.settings import merge
+from stowline.policy.solving import SteeringName
 
 
 def solve(parser: argparse.ArgumentParser, problem: Problem) -> None:
@@ -16,7 +18,7 @@ def solve(parser: argparse.ArgumentParser, problem: Problem) -> None:
     method.add_argument("--policy", type=Path, metavar="P", help="a policy file or a run's folder")
     rules = ", ".join(filter(None, [*problem.rules, problem.reference_name]))
     method.add_argument("--rule", metavar="NAME", help=f"instead of a policy: {rules}")
-    _effort(parser, "for each instance; 0 is the policy's single pass (default: about 1)")
+    _effort(parser, problem, "for each instance; 0 is the policy's single pass (default: about 1)")
     parser.add_argument(
         "--json", action="store_true", help="print a line of JSON for each instance"
     )
@@ -72,7 +74,7 @@ def evaluate(parser: argparse.ArgumentParser, problem: Problem) -> None:
     count = f"how many to generate (default: {problem.test_instances})"
     parser.add_argument("--instances", type=_count, metavar="N", help=count)
     _set(parser, "a setting of the generator, as in problem.NAME=VALUE; may be repeated")
-    _effort(parser, "also compare a search of this length, with and without the policy")
+    _effort(parser, problem, "also compare a search of this length, with and without the policy")
     parser.add_argument("--runs", type=int, default=8, metavar="N", help="passes, to split the gap")
     parser.add_argument("--json", action="store_true", help="print JSON instead of a table")
     parser.add_argument("--report", type=Path, metavar="HTML", help="write a self-contained page")
@@ -83,7 +85,8 @@ def problem_options(parser: argparse.ArgumentParser, problem: Problem) -> None:
     hints = get_type_hints(problem.options_type, include_extras=True)
     for name in problem.options_type.__struct_fields__:
         flag, description = f"--{name.replace('_', '-')}", hints[name].__metadata__[0].description
-        group.add_argument(flag, help=description, default=argparse.SUPPRESS)
+        action = "store_true" if hints[name].__origin__ is bool else "store"
+        group.add_argument(flag, action=action, help=description, default=argparse.SUPPRESS)
 
 
 def settings(assignments: list[str] | None) -> dict[str, Any]:
@@ -129,10 +132,15 @@ def _set(parser: argparse.ArgumentParser, text: str) -> None:
     parser.add_argument("--set", action="append", dest="settings", metavar="NAME=VALUE", help=text)
 
 
-def _effort(parser: argparse.ArgumentParser, time_help: str) -> None:
+def _effort(parser: argparse.ArgumentParser, problem: Problem, time_help: str) -> None:
     parser.add_argument("--time-limit", type=float, metavar="SECONDS", help=time_help)
     parser.add_argument("--decode", choices=("greedy", "sample", "beam"), help="force this decoder")
     parser.add_argument("--width", type=int, metavar="N", help="runs side by side; repeats exactly")
+    parser.add_argument("--workers", type=int, metavar="N", help="cores to use (default: 1)")
+    if isinstance(problem, SearchProblem):
+        exact = "of the search, instead of a time limit; repeats exactly"
+        parser.add_argument("--iterations", type=_count, metavar="N", help=exact)
+        parser.add_argument("--steering", choices=get_args(SteeringName), help="of the search")
     parser.add_argument("--pair", choices=("both", "select"), help="how to use a specialist")
     parser.add_argument("--seed", type=int, default=0, metavar="N")
 

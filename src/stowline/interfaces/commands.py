@@ -12,7 +12,7 @@ import msgspec
 
 from stowline.core.errors import InputError, require
 from stowline.core.files import check_writable, read_bytes, write_atomic
-from stowline.core.problem import Problem, Result
+from stowline.core.problem import Instance, Problem, Result
 from stowline.core.settings import parse
 from stowline.interfaces import api, arguments, training
 from stowline.policy.file import FILE_NAME
@@ -35,19 +35,29 @@ def solve(
     inputs = _inputs(files, given["policy"], options)
     if out:
         _check_output(out, (*problem.formats, ".json"), inputs)
-        if out.suffix.lower() not in (".csv", ".json") and len(instances) > 1:
+        if out.suffix.lower() not in (*problem.joint_formats, ".json") and len(instances) > 1:
             raise InputError(f"a {out.suffix} file holds one solution; use .csv or .json", out)
+        problem.check_export(out.suffix.lower(), instances[0])
     if plot:
         require("report", "matplotlib")
         _check_output(plot, PICTURES, inputs)
 
-    solved = []
-    for instance, result in zip(instances, api.solve_all(problem, instances, **given), strict=True):
-        solved.append((instance, result))
-        print(
-            _json(result) if as_json else _line(result, len(instances) == 1 and not out), flush=True
-        )
+    solved, whole = [], len(instances) == 1 and not out
+    try:
+        for each in zip(instances, api.solve_all(problem, instances, **given), strict=True):
+            solved.append(each)
+            print(_json(each[1]) if as_json else _line(each[1], whole), flush=True)
+    finally:  # Ctrl-C loses no answer
+        if solved:
+            _write(problem, solved, out, plot)
+    if len(solved) > 1 and (total := problem.total([result for _, result in solved])):
+        log.info("%s", total)
+    return 0 if all(result.feasible for _, result in solved) else 1
 
+
+def _write(
+    problem: Problem, solved: list[tuple[Instance, Result]], out: Path | None, plot: Path | None
+) -> None:
     if out and out.suffix.lower() == ".json":
         write_atomic(out, "".join(f"{_json(result)}\n" for _, result in solved))
     elif out and any(result.feasible for _, result in solved):
@@ -57,7 +67,6 @@ def solve(
 
         picture = figures.solutions(problem, solved[:PLOTTED])
         write_atomic(plot, figures.render(picture, plot.suffix[1:].lower()))
-    return 0 if all(result.feasible for _, result in solved) else 1
 
 
 def train(problem: Problem, **given: Any) -> int:
@@ -163,7 +172,7 @@ def _check_output(path: Path, suffixes: tuple[str, ...], inputs: list[Path]) -> 
 
 
 def _json(result: Result) -> str:
-    line = msgspec.json.encode(vars(result) | {"seconds": round(result.seconds, 6)}).decode()
+    line = msgspec.json.encode(result.to_dict()).decode()
     # The quick encoder leaves accents as they are, which not every terminal can take.
     return line if line.isascii() else json.dumps(json.loads(line), separators=(",", ":"))
 
@@ -173,7 +182,9 @@ def _line(result: Result, with_solution: bool) -> str:
     if not result.feasible:
         return f"{result.instance}: not solved, {result.reason} {how}"
     line = f"{result.instance}: cost {result.cost:.10g}{', optimal' * result.optimal} {how}"
-    line += "".join(f"\n  {name.replace('_', ' ')}: {it:,}" for name, it in result.details.items())
+    for name, value in result.details.items():
+        if not isinstance(value, list):
+            line += f"\n  {name.replace('_', ' ')}: {value}"
     if not with_solution:
         return line
     text = json.dumps((result.solution or [])[:SHOWN_CHARACTERS], ensure_ascii=False)

@@ -33,7 +33,8 @@ def instances_of(problem: Problem, source: Any, options: Mapping[str, Any]) -> l
         if isinstance(item, str | PathLike):
             instances += problem.read(Path(item), settings)
         else:
-            instances.append(problem.convert(item, settings))
+            converted = problem.convert(item, settings)
+            instances += converted if isinstance(converted, list) else [converted]
     if not instances:
         raise InputError("the list of instances is empty")
     return instances

@@ -1,10 +1,8 @@
 """A training run: PPO until the budget ends, with evaluations, checkpoints and the best policy."""
 
 import math
-import signal
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,9 +10,11 @@ import msgspec
 
 from stowline.core.env import Env
 from stowline.core.errors import InputError
+from stowline.core.interrupts import deferred_interrupt
 from stowline.core.kernels import clock
 from stowline.core.problem import Instance, Problem
 from stowline.core.rng import stream
+from stowline.core.search import STEERER, SearchProblem
 from stowline.core.settings import parse, plain
 from stowline.learning import folder as files
 from stowline.learning.config import Config, Progress
@@ -23,6 +23,7 @@ from stowline.learning.model import Model, Spread, threads
 from stowline.learning.ppo import Learner
 from stowline.learning.validation import Validation
 from stowline.policy.file import Part, Policy, Record, fingerprint
+from stowline.policy.steerer import steering_of
 
 CHECKPOINT_SECONDS = 20
 CURVE_POINTS = 200  # evaluations kept in the policy file
@@ -46,6 +47,8 @@ class Job(NamedTuple):
 
 class Run:
     def __init__(self, job: Job, folder: Path, device: str, checkpoint: files.Checkpoint | None):
+        if job.part == STEERER and isinstance(job.problem, SearchProblem):
+            job = job._replace(problem=steering_of(job.problem))
         self.job, self.folder = job, folder
         problem, config = job.problem, job.config
         settings, training, fixed = _material(job)
@@ -98,7 +101,7 @@ class Run:
         with (
             threads(config.threads) as spread,
             display(self.folder / files.BOARD, first_step, quiet) as show,
-            _deferred_interrupt() as interrupted,
+            deferred_interrupt(threading.Event()) as interrupted,
         ):
             origin, saved = clock() - self.progress.seconds, -math.inf
             stopped = False
@@ -189,26 +192,3 @@ def _material(job: Job) -> tuple[Any, Sequence[Instance], Sequence[Instance]]:
     else:
         training, fixed = (), problem.generate(settings, count, stream(0, "validation"))
     return settings, training, fixed[:: math.ceil(len(fixed) / count)]
-
-
-@contextmanager
-def _deferred_interrupt() -> Iterator[threading.Event]:
-    """The first Ctrl-C or SIGTERM only sets the event; a second one acts as usual."""
-    event = threading.Event()
-    if threading.current_thread() is not threading.main_thread():
-        yield event
-        return
-
-    def restore() -> None:
-        for number, handler in usual.items():
-            signal.signal(number, handler)
-
-    def defer(*_: object) -> None:
-        event.set()
-        restore()
-
-    usual = {number: signal.signal(number, defer) for number in (signal.SIGINT, signal.SIGTERM)}
-    try:
-        yield event
-    finally:
-        restore()

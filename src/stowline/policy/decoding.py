@@ -137,6 +137,8 @@ def decode(problem: Problem, instance: Instance, agent: Agent, search: Search) -
         raise InputError(
             f"{problem.name} is decided online: it cannot keep the best of several runs"
         )
+    if search.decoder != "sample" and (answer := problem.beam(instance, agent, search)):
+        return answer
     method = _sample if search.decoder == "sample" else _beam
     widest = max(1, min(MAX_WIDTH, BATCH_CELLS // instance.size))
     if search.width and search.width > widest:

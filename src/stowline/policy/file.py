@@ -1,7 +1,7 @@
 """A policy: named parts, each a network with the record of how it was trained."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -53,9 +53,9 @@ class Part:
         if env.space is not self._fits:
             self.check(env.space)
             self._fits = env.space
-        return score_running(env, self._logits)
+        return score_running(env, self.logits)
 
-    def _logits(self, obs: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    def logits(self, obs: np.ndarray, mask: np.ndarray) -> np.ndarray:
         return self.record.network.forward(NUMPY, self.weights, obs, mask, critic=False).logits
 
     def check(self, space: Space) -> None:
@@ -77,6 +77,7 @@ class Policy:
     problem: str
     feature_version: int
     parts: dict[str, Part]
+    _agents: dict[str, Agent] = field(default_factory=dict, init=False, compare=False)
 
     def __repr__(self) -> str:
         return f"Policy({self.problem!r}, parts={list(self.parts)})"
@@ -117,11 +118,14 @@ class Policy:
 
     def agent(self, problem: Problem, part: str = CONSTRUCTOR) -> Agent:
         """A part, ready to play. One that this policy lacks comes from the shipped policy."""
+        if part in self._agents:
+            return self._agents[part]
         if part in self.parts:
             name, found = "policy", self.parts[part]
         else:
             name, found = f"shipped {part}", Policy.load(problem.shipped_policy).parts[part]
-        return Agent(name, found, parse(problem.settings_type, found.record.config["problem"]))
+        settings = parse(problem.settings_type, found.record.config["problem"])
+        return self._agents.setdefault(part, Agent(name, found, settings))
 
     def trained_on(self, instance: Instance) -> bool:
         given = [part.record.trained_on for part in self.parts.values() if part.record.trained_on]

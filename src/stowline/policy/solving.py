@@ -1,9 +1,9 @@
 """Answering one instance: which method runs, for how long, and the check at the end."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import replace
-from typing import Annotated
+import threading
+from dataclasses import dataclass, field, replace
+from typing import Annotated, Literal
 
 from msgspec import Meta
 
@@ -11,12 +11,17 @@ from stowline.core.env import Agent
 from stowline.core.errors import InputError
 from stowline.core.kernels import clock
 from stowline.core.problem import Answer, Decoder, Instance, Problem, Result, Search
+from stowline.core.search import STEERER, SearchProblem
 from stowline.core.settings import Count, Settings
+from stowline.policy import searching, steering
 from stowline.policy.decoding import decode, single_pass
+from stowline.policy.file import Policy
 from stowline.policy.pair import Pair
 
 DEFAULT_SECONDS = 1.0
 SEARCH_SHARE = 0.97  # of a time limit; the rest is for reading out and checking the answer
+
+SteeringName = Literal["policy", "fixed", "uniform", "roulette"]
 
 
 class Effort(Settings, frozen=True):
@@ -25,73 +30,117 @@ class Effort(Settings, frozen=True):
     time_limit: Annotated[float, Meta(ge=0, le=1e9)] | None = None
     decode: Decoder | None = None
     width: Count | None = None
+    iterations: Annotated[int, Meta(ge=1, le=10**15)] | None = None
+    steering: SteeringName | None = None
+    workers: Annotated[int, Meta(ge=1, le=256)] = 1
     seed: Annotated[int, Meta(ge=0)] = 0
 
     def __post_init__(self) -> None:
-        if self.is_single_pass and (self.width or self.decode in ("sample", "beam")):
+        if self.is_single_pass and (self.decodes or self.steers):
             raise ValueError(
-                "a single pass has no search: drop --width, or allow sample or beam time"
+                "a single pass has no search: drop the search's options, or allow time"
             )
+        if self.decodes and self.steers:
+            raise ValueError("--decode and --width do not go with --iterations and --steering")
 
     @property
     def is_single_pass(self) -> bool:
         return self.time_limit == 0 or self.decode == "greedy"
 
     @property
+    def decodes(self) -> bool:
+        return bool(self.width) or self.decode in ("sample", "beam")
+
+    @property
+    def steers(self) -> bool:
+        return bool(self.iterations or self.steering)
+
+    @property
     def asks_for_search(self) -> bool:
-        return not self.is_single_pass and bool(self.time_limit or self.decode or self.width)
+        return not self.is_single_pass and bool(self.time_limit or self.decodes or self.steers)
 
-    def search(self) -> Search:
+
+@dataclass
+class Solver:
+    """One problem and one effort. Its methods may be called from several threads."""
+
+    problem: Problem
+    effort: Effort
+    stop: threading.Event = field(default_factory=threading.Event)
+
+    def __post_init__(self) -> None:
+        if self.effort.steers and not isinstance(self.problem, SearchProblem):
+            raise InputError(f"{self.problem.name} has no steered search")
+
+    def with_policy(self, instance: Instance, policy: Policy, pair: Pair | None) -> Result:
+        """The single pass, the decoder that was asked for, or else the problem's best method.
+
+        Of a pair, the member that wins the single pass, or that is selected, goes on to search.
+        """
+        problem, effort, started, limits = self.problem, self.effort, clock(), self._limits()
+        if isinstance(problem, SearchProblem) and not (effort.is_single_pass or effort.decodes):
+            name, steer = self._steering(problem, policy)
+            return self._checked(
+                instance, searching.search(problem, instance, name, steer, limits), started
+            )
+        agent, answer = (
+            pair.play(problem, [instance], effort.seed)[0]
+            if pair
+            else (policy.agent(problem), None)
+        )
+        if effort.decodes:
+            answer = decode(problem, instance, agent, limits)
+        elif effort.is_single_pass or problem.online:
+            answer = answer or single_pass(problem, [instance], agent, effort.seed)[0]
+        else:
+            answer = problem.solve(instance, agent, limits) or decode(
+                problem, instance, agent, limits
+            )
+        return self._checked(instance, answer, started)
+
+    def with_agent(self, instance: Instance, agent: Agent) -> Result:
+        """One pass of a rule or a network, or a search that it guides."""
+        problem, effort, started = self.problem, self.effort, clock()
+        if effort.steers:
+            raise InputError("--rule builds a solution, and does not go with a steered search")
+        # An online problem has no search to spend a time limit on.
+        if effort.decodes or (effort.asks_for_search and not problem.online):
+            answer = decode(problem, instance, agent, self._limits())
+        else:
+            [answer] = single_pass(problem, [instance], agent, effort.seed)
+        return self._checked(instance, answer, started)
+
+    def with_rule(self, instance: Instance, name: str) -> Result:
+        problem = self.problem
+        if name in problem.rules:
+            return self.with_agent(instance, problem.rules[name])
+        if name != problem.reference_name:
+            known = ", ".join(filter(None, [*problem.rules, problem.reference_name]))
+            raise InputError(f"{problem.name} has no rule {name!r}; choose from {known}")
+        started = clock()
+        if (answer := problem.reference(instance)) is None:
+            raise InputError(f"{instance.name} is too large for {name}")
+        return self._checked(instance, answer, started)
+
+    def _limits(self) -> Search:
         """The clock starts now."""
-        seconds = self.time_limit or (math.inf if self.width else DEFAULT_SECONDS)
-        return Search(clock() + SEARCH_SHARE * seconds, self.seed, self.decode, self.width)
+        it = self.effort
+        seconds = it.time_limit or (math.inf if it.width or it.iterations else DEFAULT_SECONDS)
+        deadline = clock() + SEARCH_SHARE * seconds
+        return Search(deadline, it.seed, it.decode, it.width, it.iterations, it.workers, self.stop)
 
+    def _steering(self, problem: SearchProblem, policy: Policy) -> tuple[str, steering.Steering]:
+        name = self.effort.steering or problem.default_steering
+        if name != "policy":
+            return f"{name} steering", steering.RULES[name]
+        agent = policy.agent(problem, STEERER)
+        return f"steered by the {agent.name}", steering.by_network(agent, problem.menu)
 
-def with_policy(
-    problem: Problem,
-    instance: Instance,
-    agents: Mapping[str, Agent],
-    pair: Pair | None,
-    effort: Effort,
-) -> Result:
-    """The single pass, the decoder that was asked for, or else the problem's best method.
-
-    Of a pair, the member that wins the single pass, or that is selected, goes on to search.
-    """
-    started, search, main = clock(), effort.search(), problem.parts[0]
-    agent, answer = pair.play(problem, [instance], effort.seed)[0] if pair else (agents[main], None)
-    if effort.is_single_pass:
-        answer = answer or single_pass(problem, [instance], agent, effort.seed)[0]
-    elif effort.decode or effort.width:
-        answer = decode(problem, instance, agent, search)
-    else:
-        answer = problem.solve(instance, {**agents, main: agent}, search)
-    return _checked(problem, instance, answer, started)
-
-
-def with_agent(problem: Problem, instance: Instance, agent: Agent, effort: Effort) -> Result:
-    """One pass of a rule or a network, or a search that it guides."""
-    started = clock()
-    # An online problem has no search to spend a time limit on.
-    if effort.asks_for_search and (effort.decode or effort.width or not problem.online):
-        answer = decode(problem, instance, agent, effort.search())
-    else:
-        [answer] = single_pass(problem, [instance], agent, effort.seed)
-    return _checked(problem, instance, answer, started)
-
-
-def with_rule(problem: Problem, instance: Instance, name: str, effort: Effort) -> Result:
-    if name in problem.rules:
-        return with_agent(problem, instance, problem.rules[name], effort)
-    if name != problem.reference_name:
-        known = ", ".join(filter(None, [*problem.rules, problem.reference_name]))
-        raise InputError(f"{problem.name} has no rule {name!r}; choose from {known}")
-    started = clock()
-    if (answer := problem.reference(instance)) is None:
-        raise InputError(f"{instance.name} is too large for {name}")
-    return _checked(problem, instance, answer, started)
-
-
-def _checked(problem: Problem, instance: Instance, answer: Answer, started: float) -> Result:
-    result = problem.result(instance, answer)
-    return replace(result, seconds=clock() - started)
+    def _checked(self, instance: Instance, answer: Answer, started: float) -> Result:
+        problem = self.problem
+        result = problem.result(instance, answer)
+        if isinstance(problem, SearchProblem) and (plan := problem.plan(instance)) is not None:
+            theirs = problem.result(instance, Answer(plan, "your plan", optimal=answer.optimal))
+            if theirs.cost is not None and (result.cost is None or theirs.cost <= result.cost):
+                result = theirs
+        return replace(result, seconds=clock() - started)

@@ -12,7 +12,10 @@ if TYPE_CHECKING:
 REGISTRY = {
     "maze": "stowline.problems.maze.problem:MazeProblem",
     "tsp": "stowline.problems.tsp.problem:TspProblem",
+    "vrp": "stowline.problems.vrp.problem:VrpProblem",
     "yard": "stowline.problems.yard.problem:YardProblem",
+    "relocation": "stowline.problems.relocation.problem:RelocationProblem",
+    "picking": "stowline.problems.picking.problem:PickingProblem",
 }
 
 

@@ -1,9 +1,9 @@
 """A policy beside every rule and the reference, on the same instances."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 import msgspec
 import numpy as np
@@ -11,9 +11,10 @@ import numpy as np
 from stowline.core.errors import MissingExtra
 from stowline.core.kernels import clock
 from stowline.core.problem import Answer, Instance, Problem, Result
-from stowline.policy import solving
+from stowline.core.search import SearchProblem
 from stowline.policy.file import Policy
 from stowline.policy.pair import Pair
+from stowline.policy.solving import Effort, Solver, SteeringName
 from stowline.reporting.ceiling import GapSplit, split_gap
 from stowline.reporting.contenders import FIRST_ALONE, SPECIALIST_ALONE, Passes, Role, contenders
 from stowline.reporting.statistics import Estimate, mean_of, share_of
@@ -91,6 +92,12 @@ class Comparison:
         return min(rules, key=_weakness, default=None)
 
     @property
+    def searches(self) -> dict[str, Estimate | None]:
+        """The cost of each search without the policy, in per cent above the one with it, paired."""
+        trials = [trial for trial in self.trials if trial.role == "search"]
+        return {it.name: percent_above(it.costs, trials[0].costs) for it in trials[1:]}
+
+    @property
     def overlap(self) -> tuple[str, dict[str, float]] | None:
         """For a pair, table 6.1 of Verbakel (2024): a test, and who passes it on what share."""
         costs = {trial.name: trial.costs for trial in self.trials}
@@ -120,6 +127,7 @@ class Comparison:
             "trained_on": self.trained_on,
             "methods": [_plain(it) for it in self.methods.values()],
             "overlap": overlap and {"test": overlap[0], **overlap[1]},
+            "searches": {name: it and it._asdict() for name, it in self.searches.items()},
             "gap_split": self.gap_split and _plain(self.gap_split),
             "instances": [
                 {
@@ -137,7 +145,7 @@ def compare(
     policy: Policy,
     instances: Sequence[Instance],
     source: str,
-    effort: solving.Effort,
+    effort: Effort,
     pair: Pair | None,
     runs: int,
 ) -> Comparison:
@@ -146,30 +154,39 @@ def compare(
 
     methods = contenders(problem, policy, pair)
     trials = [_passes(problem, instances, *method, seed) for method in methods]
+    if all(present := [problem.incumbent(it) for it in instances]):
+        results = [Result("", it[1], True, 0.0, it[0], None) for it in present if it]
+        trials.append(Trial(f"present: {results[0].method}", "present", results, 0.0))
     comparison = Comparison(problem, policy, instances, source, seed, trials)
 
     if effort.asks_for_search:
-        effort = msgspec.structs.replace(effort, decode=effort.decode or "beam")
-        agents, best = {problem.parts[0]: agent}, comparison.best_rule
-        guided = {
-            agent.name: [solving.with_policy(problem, it, agents, pair, effort) for it in instances]
-        }
-        if best:
-            guided[best.name] = [
-                solving.with_agent(
-                    problem, it, problem.baselines(agent.settings)[best.name], effort
-                )
-                for it in instances
-            ]
-        for name, results in guided.items():
-            seconds = float(np.mean([result.seconds for result in results]))
-            trials.append(Trial(f"{name} + {effort.decode}", "search", results, seconds))
+        trials += _searches(comparison, effort, pair)
     if reference := _reference(problem, instances):
         trials.append(reference)
     split = split_gap(
         problem, instances, comparison.optima, agent.settings, methods[0].passes, seed, runs
     )
     return replace(comparison, gap_split=split)
+
+
+def _searches(comparison: Comparison, effort: Effort, pair: Pair | None) -> Iterator[Trial]:
+    """The same search, at equal effort, with the policy and with each thing in its place."""
+    problem, policy, best = comparison.problem, comparison.policy, comparison.best_rule
+
+    def trial(name: str, solve: Callable[..., Result], *arguments: Any) -> Trial:
+        results = [solve(instance, *arguments) for instance in comparison.instances]
+        return Trial(name, "search", results, float(np.mean([it.seconds for it in results])))
+
+    if isinstance(problem, SearchProblem) and not effort.decodes:
+        for name in get_args(SteeringName):
+            solver = Solver(problem, msgspec.structs.replace(effort, steering=name))
+            yield trial(f"{name} steering", solver.with_policy, policy, pair)
+        return
+    solver, decoder = Solver(problem, effort), effort.decode or "beam"
+    yield trial(f"policy + {decoder}", solver.with_policy, policy, pair)
+    if best:
+        rule = problem.baselines(policy.agent(problem).settings)[best.name]
+        yield trial(f"{best.name} + {decoder}", solver.with_agent, rule)
 
 
 def _passes(

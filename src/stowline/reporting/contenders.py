@@ -14,7 +14,7 @@ SAME_STEPS = "one policy, same steps"
 MODES: dict[Mode, str] = {"both": "run both", "select": "selector"}
 
 Passes = Callable[[Sequence[Instance], int], Sequence[Answer]]  # from instances and a seed
-Role = Literal["policy", "member", "rule", "search", "reference"]
+Role = Literal["policy", "member", "rule", "present", "search", "reference"]
 
 
 class Contender(NamedTuple):

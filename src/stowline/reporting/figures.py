@@ -5,11 +5,12 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter
 
 from stowline.core.problem import Instance, Problem, Result
-from stowline.reporting.comparison import Summary
+from stowline.reporting.comparison import Summary, Trial
 from stowline.reporting.statistics import Estimate
 
 PANEL = 3.2  # inches
@@ -60,6 +61,27 @@ def curves(
         axes.grid(alpha=0.3)
         if len(runs) > 1 and at == 1:
             axes.legend(fontsize="small")
+    return figure
+
+
+def progress(trials: Sequence[Trial]) -> Figure:
+    """Each search's best cost against time, above the best that any found, over the instances."""
+    figure = Figure((2.4 * PANEL, PANEL), layout="constrained")
+    axes, best = figure.add_subplot(), np.min([it.costs for it in trials], axis=0)
+    for trial in trials:
+        pairs = zip(trial.results, best, strict=True)
+        traces = [
+            np.array(it.trace) / (1, cost)
+            for it, cost in pairs
+            if it and it.trace and 0 < cost < np.inf
+        ]
+        if traces:
+            seconds, shares = np.median(traces, axis=0)[:, 0], np.mean(traces, axis=0)[:, 1]
+            axes.plot(seconds, 100 * (shares - 1), label=trial.name)
+    axes.set(xlabel="seconds", ylabel="% above the best found")
+    axes.set_yscale("symlog", linthresh=0.1)
+    axes.grid(alpha=0.3)
+    figure.legend(fontsize="small", loc="outside right upper")
     return figure
 
 

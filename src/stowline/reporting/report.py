@@ -39,10 +39,12 @@ def html(comparison: Comparison) -> str:
         for at, instance in enumerate(comparison.instances[:PICTURED])
     ]
     compared = [method for method in comparison.methods.values() if method.versus_policy]
+    traced = [it for it in comparison.trials if any(each and each.trace for each in it.results)]
     return page(
         "comparison.html",
         **wording.describe(comparison)._asdict(),
         differences=figures.differences(compared) if compared else None,
+        progress=figures.progress(traced) if traced else None,
         solutions=solutions,
         **about(comparison.policy),
     )

@@ -52,7 +52,7 @@ def block_bootstrap(
     count = int(day.max()) + 1
     if count < FEWEST_DAYS:
         return Estimate(mean, None, None)
-    length = round(count ** (1 / 3))
+    length = int(count**0.42)
     blocks = round(count / length)
     drawn = (rng.integers(count, size=(RESAMPLES, blocks, 1)) + np.arange(length)).reshape(
         RESAMPLES, -1

@@ -71,6 +71,10 @@ def findings(comparison: Comparison) -> list[str]:
     lines = []
     if rule := comparison.best_rule:
         lines.append(_verdict(comparison.methods[comparison.trials[0].name], rule))
+    if margins := [
+        f"{name} {interval(it, '+')}%" for name, it in comparison.searches.items() if it
+    ]:
+        lines.append(f"Against the search with the policy, at equal effort: {'; '.join(margins)}.")
     if split := comparison.gap_split:
         lines.append(
             f"Over {split.runs} runs on {split.instances:,} instances the gap is "
@@ -106,7 +110,7 @@ def interval(estimate: Estimate | None, sign: str = "") -> str:
 
 
 def duration(seconds: float | None) -> str:
-    if seconds is None:
+    if not seconds:
         return ""
     value, unit = next(
         (seconds / size, unit)

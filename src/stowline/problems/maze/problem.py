@@ -1,12 +1,12 @@
 """The maze as a `Problem`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
 from stowline.core.env import Agent
-from stowline.core.problem import CONSTRUCTOR, Answer, Problem, Result, Search, Solution
+from stowline.core.problem import Answer, Problem, Result, Search, Solution
 from stowline.policy.decoding import single_pass
 from stowline.policy.file import FILE_NAME, Part
 from stowline.policy.planner import Planner
@@ -58,9 +58,9 @@ class MazeProblem(Problem[Maze]):
         path = bfs.shortest_path(instance)
         return Answer(path, self.reference_name, len(path) - 1 if path else 0, optimal=True)
 
-    def solve(self, instance: Maze, agents: Mapping[str, Agent], search: Search) -> Answer:
+    def solve(self, instance: Maze, policy: Agent, search: Search) -> Answer:
         """Always a shortest path: the policy's if BFS finds none shorter."""
-        policy, shortest = agents[CONSTRUCTOR], self.reference(instance)
+        shortest = self.reference(instance)
         if shortest.solution is None or not self._fits(instance, policy):
             return shortest
         [walked] = single_pass(self, [instance], policy, search.seed)

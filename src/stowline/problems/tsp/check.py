@@ -1,8 +1,8 @@
 """The TSP checker. It shares no code with the kernels, and follows TSPLIB's formulas as written."""
 
 import math
-from collections.abc import Callable, Sequence
-from itertools import pairwise
+from collections.abc import Callable, Iterable, Sequence
+from itertools import pairwise, starmap
 
 from stowline.core.errors import Infeasible
 from stowline.problems.tsp.instance import EARTH_RADIUS_KM, Cities, Id
@@ -22,11 +22,21 @@ def check(cities: Cities, tour: Sequence[Id]) -> float:
     stops = [position[city] for city in tour]
     if not cities.is_open and len(stops) > 1:
         stops.append(stops[0])
+    return total(cities, starmap(ruler(cities), pairwise(stops)))
+
+
+def ruler(cities: Cities) -> Callable[[int, int], float]:
+    """The distance between two positions."""
     if cities.matrix is not None:
-        length = math.fsum(cities.matrix[i, j] for i, j in pairwise(stops))
-    else:
-        points, measure = cities.data.tolist(), _METRICS[cities.metric]
-        length = math.fsum(measure(points[i], points[j]) for i, j in pairwise(stops))
+        return cities.matrix.item
+    points, measure = cities.data.tolist(), _METRICS[cities.metric]
+    return lambda i, j: measure(points[i], points[j])
+
+
+def total(cities: Cities, lengths: Iterable[float]) -> float:
+    length = math.fsum(lengths)
+    if cities.metric == "solomon":
+        return round(length, 1)
     whole = length.is_integer() and cities.metric not in ("euclidean", "great-circle")
     return int(length) if whole else length
 
@@ -40,7 +50,8 @@ def _offsets(a: Point, b: Point) -> list[float]:
 
 
 def _squared(a: Point, b: Point) -> float:
-    return sum(offset * offset for offset in _offsets(a, b))
+    dx, dy, dz = a[0] - b[0], a[1] - b[1], a[2] - b[2] if len(a) > 2 else 0
+    return dx * dx + dy * dy + dz * dz
 
 
 def _att(a: Point, b: Point) -> int:
@@ -75,6 +86,7 @@ _METRICS: dict[str, Callable[[Point, Point], float]] = {
     **dict.fromkeys(("EUC_2D", "EUC_3D"), lambda a, b: _nint(math.sqrt(_squared(a, b)))),
     **dict.fromkeys(("MAN_2D", "MAN_3D"), lambda a, b: _nint(sum(_offsets(a, b)))),
     **dict.fromkeys(("MAX_2D", "MAX_3D"), lambda a, b: _nint(max(_offsets(a, b)))),
+    "solomon": lambda a, b: int(math.sqrt(100 * _squared(a, b))) / 10,
     "CEIL_2D": lambda a, b: math.ceil(math.sqrt(_squared(a, b))),
     "ATT": _att,
     "GEO": _geo,

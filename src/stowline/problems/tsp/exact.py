@@ -14,6 +14,12 @@ EFFORT = 20.0
 PRECISION = 1e9  # CP-SAT needs whole numbers; the longest edge becomes this
 
 
+def is_tiny(cities: Cities, seconds: float) -> bool:
+    """Whether `held_karp` is done in that time."""
+    count = cities.size
+    return count <= 8 or (count <= TINY and 1e-9 * count**2 * 2**count < seconds)
+
+
 def held_karp(cities: Cities) -> list[int]:
     first, last = cities.ends
     middle = [city for city in range(cities.size) if city not in (first, last)]

@@ -13,7 +13,7 @@ from stowline.core.errors import InputError
 from stowline.core.files import csv_text, read_text
 from stowline.core.problem import Result
 from stowline.core.tables import Sheet, TableOptions
-from stowline.problems.tsp import sheets, tsplib
+from stowline.problems.tsp import plans, sheets, tsplib
 from stowline.problems.tsp.instance import Cities
 
 
@@ -22,6 +22,9 @@ class TspOptions(TableOptions, frozen=True):
     end: Annotated[
         str | int | None, Meta(description="the id of the last city: the route stays open")
     ] = None
+    plan: Annotated[Any, Meta(description="your own tour to start from: .tour, or CSV with id")] = (
+        None
+    )
 
 
 def read(path: Path, options: TspOptions) -> list[Cities]:
@@ -68,9 +71,11 @@ def _tour_text(cities: Cities, result: Result) -> str:
 
 
 def _with_ends(cities: Cities, options: TspOptions) -> Cities:
-    if options.start is None and options.end is None:
+    if options.start is not None or options.end is not None:
+        cities = dataclasses.replace(cities, start=options.start, end=options.end)
+    if options.plan is None:
         return cities
-    return dataclasses.replace(cities, start=options.start, end=options.end)
+    return dataclasses.replace(cities, plan=plans.tour(options.plan, cities, options))
 
 
 def _from_json(text: str, path: Path) -> Cities:

@@ -8,7 +8,8 @@ import numpy as np
 from msgspec import Meta
 
 from stowline.core.errors import InputError
-from stowline.core.settings import Settings, Share
+from stowline.core.search import SearchSettings
+from stowline.core.settings import Share
 
 MAX_CITIES = 200_000
 MAX_MATRIX = 5_000
@@ -21,6 +22,7 @@ METRICS = {
     "matrix": 0,
     "euclidean": 2,
     "great-circle": 2,
+    "solomon": 2,  # cut to one decimal
     "EUC_2D": 2,
     "EUC_3D": 3,
     "CEIL_2D": 2,
@@ -41,8 +43,10 @@ RuleName = Literal[
 ]  # fmt: skip
 
 
-class TspSettings(Settings, frozen=True):
+class TspSettings(SearchSettings, frozen=True):
     cities: Annotated[int, Meta(ge=2, le=MAX_CITIES)] = 20
+    # With it, sizes range up to this, and most instances have clusters, as real ones do.
+    most_cities: Annotated[int, Meta(ge=2, le=MAX_CITIES)] | None = None
     grid: Annotated[int, Meta(ge=2, le=10_000)] = 10
     real: bool = False  # real coordinates, instead of the grid's whole ones
     # Mixed into training only: instances with real coordinates and up to five times the cities.
@@ -70,6 +74,7 @@ class Cities:
     start: Id | None = None
     end: Id | None = None
     name: str = "cities"
+    plan: Sequence[Id] = field(default=(), repr=False)  # the user's own tour
 
     def __post_init__(self) -> None:
         for key in ("points", "matrix"):
@@ -80,7 +85,9 @@ class Cities:
             _check_matrix(self.matrix)
         else:
             _check_points(self.points, self.metric)
-        object.__setattr__(self, "ids", np.asarray(self.ids, object).tolist() or range(self.size))
+        if not isinstance(self.ids, range):  # a range says that the cities had no labels
+            ids = np.asarray(self.ids, object).tolist() or range(self.size)
+            object.__setattr__(self, "ids", ids)
         if not len(set(self.ids)) == len(self.ids) == self.size:
             raise InputError(f"{self.size} cities need {self.size} different ids")
         if self.end is not None and self.start is None:
@@ -116,6 +123,10 @@ class Cities:
         """The positions of the first and the last city; the same one for a round trip."""
         first = 0 if self.start is None else self.ids.index(self.start)
         return first, first if self.end is None else self.ids.index(self.end)
+
+    def positions(self, ids: Sequence[Id]) -> list[int]:
+        position = {city: at for at, city in enumerate(self.ids)}
+        return [position[city] for city in ids]
 
     def fingerprint(self) -> bytes:
         rows = np.sort(self.data, axis=1) if self.metric == "matrix" else self.data

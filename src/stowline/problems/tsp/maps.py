@@ -55,7 +55,7 @@ class Map(NamedTuple):
     near: np.ndarray
 
 
-def blank(maps: int, cities: int, tabulated: int) -> Maps:
+def blank(maps: int, cities: int, tabulated: int, near: int = NEIGHBOURS) -> Maps:
     return Maps(
         size=np.full(maps, cities),
         metric=np.full(maps, EXACT),
@@ -63,16 +63,16 @@ def blank(maps: int, cities: int, tabulated: int) -> Maps:
         points=np.zeros((maps, cities, 3)),
         matrix=np.zeros((maps, tabulated, tabulated)),
         reach=np.zeros((maps, cities)),
-        near=np.zeros((maps, 2, cities, min(NEIGHBOURS, cities - 1)), np.int32),
+        near=np.zeros((maps, 2, cities, min(near, cities - 1)), np.int32),
         plan=np.zeros((maps, cities), np.int32),
         origin=np.tile(np.arange(cities, dtype=np.int32), (maps, 1)),
     )
 
 
-def stack(instances: Sequence[Cities]) -> Maps:
+def stack(instances: Sequence[Cities], near: int = NEIGHBOURS) -> Maps:
     """Maps that still need `prepare`."""
     tabulated = [c.size for c in instances if c.metric == "matrix" or c.size <= TABULATED]
-    maps = blank(len(instances), max(c.size for c in instances), max(tabulated, default=0))
+    maps = blank(len(instances), max(c.size for c in instances), max(tabulated, default=0), near)
     for slot, cities in enumerate(instances):
         count = maps.size[slot] = cities.size
         maps.metric[slot], maps.ends[slot] = CODES[cities.metric], cities.ends
@@ -87,7 +87,21 @@ def prepare(maps: Maps, slots: np.ndarray) -> None:
     """Fill in the matrices, reaches and neighbour lists of maps whose points or matrix are set."""
     for slot in slots[(maps.size[slots] > maps.matrix.shape[1])]:
         _renumber(maps, slot)
-    _prepare(maps, slots, np.empty(NEIGHBOURS))
+    _prepare(maps, slots, np.empty(maps.near.shape[3]))
+
+
+def single(maps: Maps) -> Map:
+    """The first map, outside a kernel."""
+    size = int(maps.size[0])
+    metric = MATRIX if size <= maps.matrix.shape[1] else int(maps.metric[0])
+    return Map(size, metric, maps.points[0], maps.matrix[0], maps.reach[0], maps.near[0])
+
+
+def neighbours(cities: Cities, count: int) -> np.ndarray:
+    """Each city's nearest ones, in the user's numbering."""
+    maps = stack([cities], count)
+    prepare(maps, np.zeros(1, np.int64))
+    return maps.origin[0][maps.near[0, FORWARD]][maps.origin[0].argsort()]
 
 
 def full_matrix(cities: Cities) -> np.ndarray:

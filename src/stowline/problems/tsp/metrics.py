@@ -7,14 +7,14 @@ import numpy as np
 from stowline.core.kernels import inline, kernel, subroutine
 from stowline.problems.tsp.instance import EARTH_RADIUS_KM, Cities
 
-(MATRIX, EXACT, ROUNDED, CEILED, ATT, MANHATTAN, MAXIMUM, GEO, GREAT_CIRCLE, XRAY1, XRAY2) = range(
-    11
-)
+MATRIX, EXACT, ROUNDED, CEILED, ATT, MANHATTAN, MAXIMUM = range(7)
+GEO, GREAT_CIRCLE, XRAY1, XRAY2, TENTHS = range(7, 12)
 
 CODES = {
     "matrix": MATRIX,
     "euclidean": EXACT,
     "great-circle": GREAT_CIRCLE,
+    "solomon": TENTHS,
     "EUC_2D": ROUNDED,
     "EUC_3D": ROUNDED,
     "CEIL_2D": CEILED,
@@ -62,6 +62,8 @@ def _rarer(metric: int, dx: float, dy: float, dz: float) -> float:
     squared = dx * dx + dy * dy + dz * dz
     if metric == CEILED:
         return np.ceil(math.sqrt(squared))
+    if metric == TENTHS:
+        return np.floor(math.sqrt(100 * squared)) / 10
     if metric == ATT:
         return np.ceil(math.sqrt(squared / 10))
     if metric == MANHATTAN:

@@ -9,18 +9,24 @@ from stowline.problems.tsp.instance import Cities, Id
 
 
 def plot(axes: Any, cities: Cities, tour: Sequence[Id] | None) -> None:
-    points = _layout(cities)
-    dot = max(0.2, min(4.0, 40 / cities.size**0.5))
+    points, dot = canvas(axes, cities)
     if tour:
         position = {city: at for at, city in enumerate(cities.ids)}
         stops = [position[city] for city in (*tour, *([] if cities.is_open else tour[:1]))]
-        axes.plot(*points[stops].T, color="tab:blue", linewidth=max(0.3, dot / 3))
+        axes.plot(*points[stops].T, color="tab:blue", linewidth=max(0.3, dot / 3), zorder=1)
+
+
+def canvas(axes: Any, cities: Cities) -> tuple[np.ndarray, float]:
+    """Draw the cities, the first in red. Returns where they lie, and the size of a dot."""
+    points = _layout(cities)
+    dot = max(0.2, min(4.0, 40 / cities.size**0.5))
     axes.plot(*points.T, "o", color="0.2", markersize=dot)
     axes.plot(*points[cities.ends[0]], "o", color="tab:red")
     axes.set(xticks=[], yticks=[])
     axes.set_aspect("equal", "datalim")
     if cities.points is None:
         axes.set_xlabel("places estimated from the distances", fontsize="small")
+    return points, dot
 
 
 def _layout(cities: Cities) -> np.ndarray:

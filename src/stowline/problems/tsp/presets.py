@@ -3,6 +3,7 @@
 from typing import Any
 
 from stowline.core.settings import merge
+from stowline.policy.steerer import STEERER_SETUP
 from stowline.problems import verbakel
 
 PRESETS: dict[str, dict[str, Any]] = {
@@ -21,6 +22,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         },
         "evaluation": {"every": 400_000, "instances": 2000},
     },
+    "steerer": merge(STEERER_SETUP, {"problem": {"cities": 200, "most_cities": 2000}}),
     "verbakel2024": merge(
         verbakel.SETUP,
         {

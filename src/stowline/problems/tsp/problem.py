@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from stowline.core.env import Agent
-from stowline.core.problem import CONSTRUCTOR, Answer, Problem, Search, Solution
-from stowline.policy.decoding import decode
+from stowline.core.kernels import clock
+from stowline.core.problem import Answer, Solution
+from stowline.core.search import SearchProblem
 from stowline.policy.file import FILE_NAME
 from stowline.policy.networks import prior_rule
 from stowline.problems.tsp import ceiling, check, exact, files, generator, plot
@@ -16,11 +17,12 @@ from stowline.problems.tsp.instance import Cities, TspSettings
 from stowline.problems.tsp.presets import PRESETS
 from stowline.problems.tsp.rules import RULES
 from stowline.problems.tsp.thesis import HEURISTICS, ThesisEnv
+from stowline.problems.tsp.walk import MENU, TourWalk
 
 UNTRAINED = "policy's prior alone"
 
 
-class TspProblem(Problem[Cities]):
+class TspProblem(SearchProblem[Cities]):
     name = "tsp"
     summary = "the shortest tour through a set of cities"
     feature_version = 1
@@ -28,6 +30,7 @@ class TspProblem(Problem[Cities]):
     options_type = files.TspOptions
     presets = PRESETS
     rules = RULES
+    menu = MENU
     reference_name = "or-tools"
     formats = (".csv", ".tour")
     test_instances = 200
@@ -40,6 +43,7 @@ class TspProblem(Problem[Cities]):
     texts = staticmethod(files.texts)
     generate = staticmethod(generator.generate)
     check = staticmethod(check.check)
+    walk = staticmethod(TourWalk)
     plot = staticmethod(plot.plot)
 
     def env(
@@ -74,10 +78,13 @@ class TspProblem(Problem[Cities]):
         found = exact.cp_sat(instance)
         return found and Answer(_ids(instance, found[0]), self.reference_name, optimal=found[1])
 
-    def solve(self, instance: Cities, agents: Mapping[str, Agent], search: Search) -> Answer:
-        if instance.size <= exact.TINY:
-            return Answer(_ids(instance, exact.held_karp(instance)), "held-karp", optimal=True)
-        return decode(self, instance, agents[CONSTRUCTOR], search._replace(decoder="beam"))
+    def exact(self, instance: Cities, deadline: float) -> Answer | None:
+        if not exact.is_tiny(instance, deadline - clock()):
+            return None
+        return Answer(_ids(instance, exact.held_karp(instance)), "held-karp", optimal=True)
+
+    def plan(self, instance: Cities) -> Solution | None:
+        return list(instance.plan) or None
 
 
 def _ids(cities: Cities, order: Sequence[int]) -> Solution:

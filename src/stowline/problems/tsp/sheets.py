@@ -1,6 +1,7 @@
 """Cities from tables: coordinates, a list of distances, or a square matrix."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -17,7 +18,7 @@ COLUMNS = {
     "lon": ("lng", "long", "longitude"),
     "from": ("origin", "source"),
     "to": ("destination", "target"),
-    "distance": ("cost", "length", "duration"),
+    "distance": ("cost", "length", "duration", "time", "minutes", "seconds", "km"),
 }
 PLANE, GLOBE, PAIRS = ("x", "y"), ("lat", "lon"), ("from", "to", "distance")
 
@@ -29,10 +30,11 @@ def read(sheet: Sheet, name: str) -> Cities:
         return _square(sheet, name)
     if all(column in table for column in PAIRS):
         return _pairs(table, name)
-    return _points(table, name)
+    return points(table, name)
 
 
-def _points(table: Table, name: str) -> Cities:
+def points(table: Table, name: str, *used: str) -> Cities:
+    """`used` names the columns that the caller reads itself."""
     source = table.sheet.source
     on_globe = all(column in table for column in GLOBE)
     if on_globe and all(column in table for column in PLANE):
@@ -44,14 +46,14 @@ def _points(table: Table, name: str) -> Cities:
             raise InputError(cause, source, table.header.line)
         on_globe = any(f"{column}=" in mapped for column in GLOBE)
     axes = GLOBE if on_globe else (*PLANE, "z") if "z" in table else PLANE
-    points = table.numbers(*axes)
+    places = table.numbers(*axes)
     if on_globe:
-        for at, axis in np.argwhere(np.abs(points) > (90, 360)):
-            cause = f"{('latitude', 'longitude')[axis]} {points[at, axis]:g} is out of range"
+        for at, axis in np.argwhere(np.abs(places) > (90, 360)):
+            cause = f"{('latitude', 'longitude')[axis]} {places[at, axis]:g} is out of range"
             raise InputError(cause, source, table.rows[at].line)
-    labels = ids(table.cells("id"), source) if "id" in table else range(1, len(points) + 1)
-    table.report_ignored("id", *axes)
-    return Cities(points, metric="great-circle" if on_globe else "euclidean", ids=labels, name=name)
+    labels = ids(table.cells("id"), source) if "id" in table else range(1, len(places) + 1)
+    table.report_ignored("id", *axes, *(it for it in used if it not in COLUMNS))
+    return Cities(places, metric="great-circle" if on_globe else "euclidean", ids=labels, name=name)
 
 
 def _pairs(table: Table, name: str) -> Cities:
@@ -147,7 +149,7 @@ def _matrix(sheet: Sheet, rows: list[Row], labels: Row | None, name: str) -> Cit
         texts = [*texts[:size], *[""] * (size - len(texts))]
         texts[at] = "0"
         cells += [Cell(line, "a distance", text) for text in texts]
-    names: list[Id] = list(range(1, size + 1))
+    names: Sequence[Id] = range(1, size + 1)
     if labels:
         names = [*ids([Cell(labels.line, "label", text) for text in labels.cells], sheet.source)]
     return Cities(matrix=sheet.numbers(cells).reshape(size, size), ids=names, name=name)

@@ -66,22 +66,26 @@ def is_tsplib(text: str) -> bool:
 
 
 def read(text: str, path: Path) -> Cities:
-    document = _split(text, path)
+    document = split(text, path)
     document.word("TYPE", ("TSP", "ATSP"), "TSP")
     for name, lines in document.sections.items():
         if name not in _SECTIONS:
             raise InputError(f"{name} is not supported for a TSP", path, lines[0][0])
-    kinds = ["EXPLICIT", *(name for name in METRICS if name.isupper())]
+    return cities_of(document)
+
+
+def cities_of(document: Document) -> Cities:
+    path, kinds = document.path, ["EXPLICIT", *(name for name in METRICS if name.isupper())]
     metric = document.word("EDGE_WEIGHT_TYPE", kinds)
-    size = _dimension(document, MAX_MATRIX if metric == "EXPLICIT" else MAX_CITIES)
+    size = dimension(document, MAX_MATRIX if metric == "EXPLICIT" else MAX_CITIES)
     name = document.entries.get("NAME", (0, ""))[1].removesuffix(".tsp") or path.stem
     if metric != "EXPLICIT":
-        nodes, points = _nodes(document, "NODE_COORD_SECTION", size, METRICS[metric])
+        nodes, points = nodes_of(document, "NODE_COORD_SECTION", size, METRICS[metric])
         return Cities(points, metric=metric, ids=nodes, name=name)
     drawn = [
         key for key in ("DISPLAY_DATA_SECTION", "NODE_COORD_SECTION") if key in document.sections
     ]
-    places = _nodes(document, drawn[0], size, 2)[1] if drawn else None
+    places = nodes_of(document, drawn[0], size, 2)[1] if drawn else None
     return Cities(places, _matrix(document, size), ids=range(1, size + 1), name=name)
 
 
@@ -91,7 +95,7 @@ def tour_text(name: str, cost: float, nodes: Sequence[int]) -> str:
     return "\n".join(header + body) + "\n"
 
 
-def _split(text: str, path: Path) -> Document:
+def split(text: str, path: Path) -> Document:
     document, section = Document(path), None
     for number, raw in enumerate(text.split("\n"), 1):
         line = raw.strip().rstrip("\x1a")
@@ -115,7 +119,7 @@ def _split(text: str, path: Path) -> Document:
     return document
 
 
-def _dimension(document: Document, limit: int) -> int:
+def dimension(document: Document, limit: int) -> int:
     if "DIMENSION" not in document.entries:
         raise InputError("DIMENSION is missing", document.path)
     line, value = document.entries["DIMENSION"]
@@ -127,7 +131,7 @@ def _dimension(document: Document, limit: int) -> int:
     return int(size)
 
 
-def _numbers(lines: Lines, path: Path) -> np.ndarray:
+def numbers(lines: Lines, path: Path) -> np.ndarray:
     """All the numbers in `lines`, however they are wrapped."""
     rows = []
     for number, line in lines:
@@ -143,18 +147,18 @@ def _numbers(lines: Lines, path: Path) -> np.ndarray:
     return np.concatenate(rows)
 
 
-def _nodes(document: Document, name: str, size: int, axes: int) -> tuple[list[int], np.ndarray]:
+def nodes_of(document: Document, name: str, size: int, axes: int) -> tuple[list[int], np.ndarray]:
     """Node numbers in rising order, and their coordinates."""
     path, section = document.path, document.section(name)
     lines = [(number, line) for number, line in section if line and line != "-1"]
     for number, line in lines:
         if len(line.split()) != axes + 1:
-            cause = f"expected a node number and {axes} coordinates, found {line[:60]!r}"
+            cause = f"expected a node number and {axes} more, found {line[:60]!r}"
             raise InputError(cause, path, number)
     if len(lines) != size:
         cause = f"DIMENSION is {size}, but {name} has {len(lines)} nodes"
         raise InputError(cause, path, section[-1][0])
-    table = _numbers(lines, path).reshape(size, axes + 1)
+    table = numbers(lines, path).reshape(size, axes + 1)
     for at in np.flatnonzero((table[:, 0] % 1 != 0) | (np.abs(table[:, 0]) > 1e12)):
         raise InputError(f"node {table[at, 0]} is not a whole number", path, lines[at][0])
     nodes = table[:, 0].astype(np.int64)
@@ -166,7 +170,7 @@ def _nodes(document: Document, name: str, size: int, axes: int) -> tuple[list[in
 def _matrix(document: Document, size: int) -> np.ndarray:
     layout = document.word("EDGE_WEIGHT_FORMAT", ("FULL_MATRIX", *_TRIANGLES))
     lines = document.section("EDGE_WEIGHT_SECTION")
-    values = _numbers(lines, document.path)
+    values = numbers(lines, document.path)
     given = np.ones((size, size), np.bool_)
     if layout in _TRIANGLES:
         triangle, offset = _TRIANGLES[layout]

@@ -126,6 +126,3 @@ class YardEnv(Env):
             state.counters[rows, END] = np.minimum(total, begin + EPISODE_EVENTS)
         restart = np.full(len(rows), RESTART)
         step(*self.pool, state, self.buffers, self.scratch, self.rule, rows, restart)
-
-    def _generate(self, slots: np.ndarray, rng: np.random.Generator) -> None:
-        raise AssertionError("the pool is always given")

@@ -9,10 +9,10 @@ import numpy as np
 from msgspec import Meta
 
 from stowline.core.errors import InputError
-from stowline.core.files import csv_text, read_text
+from stowline.core.files import csv_text
 from stowline.core.problem import Result
 from stowline.core.rng import stream
-from stowline.core.tables import Sheet, Table
+from stowline.core.tables import Table, table_of
 from stowline.core.times import TimeOptions, TimeReader, stamp
 from stowline.problems.yard import columns, movelog, sidefiles
 from stowline.problems.yard.columns import ATTRIBUTES, COLUMNS, SLOT
@@ -121,17 +121,7 @@ def _toml(layout: Layout) -> str:
 def _table(
     source: Any, options: YardOptions, *needed: Sequence[str], strict: bool = False
 ) -> Table:
-    if isinstance(source, str | Path):
-        sheet = Sheet.from_text(read_text(Path(source)), Path(source), options)
-    elif hasattr(source, "columns"):
-        sheet = Sheet.from_frame(source, options)
-    else:
-        raise InputError("expected a CSV file or a data frame")
-    if table := sheet.table(COLUMNS, *needed, all_mapped=strict):
-        return table
-    wanted = "; or ".join(", ".join(names) for names in needed)
-    cause = f"expected a header with {wanted}. Name other headers with --columns"
-    raise InputError(cause, sheet.source, sheet.rows[0].line if sheet.rows else None)
+    return table_of(source, options, COLUMNS, *needed, all_mapped=strict)
 
 
 def _log(source: Any, name: str, options: YardOptions) -> Log:

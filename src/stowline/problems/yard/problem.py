@@ -1,15 +1,14 @@
 """The yard as a `Problem`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import get_args
 
 from msgspec.structs import replace
 
 from stowline.core.env import Agent
-from stowline.core.problem import CONSTRUCTOR, Answer, Result, Search, Solution
+from stowline.core.problem import Result, Solution
 from stowline.core.replay import ReplayProblem
-from stowline.policy.decoding import single_pass
 from stowline.policy.file import FILE_NAME
 from stowline.policy.networks import prior_rule
 from stowline.problems.yard import check, evidence, files, fitting, plot, simulator
@@ -63,10 +62,6 @@ class YardProblem(ReplayProblem[Log]):
 
     def rivals(self, settings: YardSettings) -> Sequence[Agent]:
         return [_rules(settings)["risk"]]
-
-    def solve(self, instance: Log, agents: Mapping[str, Agent], search: Search) -> Answer:
-        """One pass, however long: a terminal cannot try twice."""
-        return single_pass(self, [instance], agents[CONSTRUCTOR], search.seed)[0]
 
     def export(self, suffix: str, solved: Sequence[tuple[Log, Result]]) -> str:
         return files.export(solved)

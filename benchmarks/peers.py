@@ -1,0 +1,115 @@
+"""PyVRP, OR-Tools and VROOM on Stowline's instances. Each gets one core, and its set-up is timed.
+
+They need whole numbers, so Solomon's tenths are scaled by ten. Our checker costs their routes.
+"""
+
+import time
+from datetime import timedelta
+
+import numpy as np
+
+from stowline.problems.tsp.maps import full_matrix
+
+ENDLESS = 10**9
+
+
+def whole(customers):
+    """The matrix, and demands, openings, closings and service times, as whole numbers."""
+    scale = 10 if customers.places.metric == "solomon" else 1
+    times = (customers.opens, customers.closes, customers.service)
+    columns = [customers.demand, *(np.minimum(scale * it, ENDLESS) for it in times)]
+    matrix = (scale * full_matrix(customers.places)).round().astype(np.int64)
+    return matrix, *(it.round().astype(int).tolist() for it in columns)
+
+
+def fleet(customers):
+    """Peers are slow with a vehicle for every customer, so they get a generous fleet instead."""
+    return customers.vehicles or int(1.4 * customers.demand.sum() / customers.capacity) + 3
+
+
+def pyvrp(customers, seconds):
+    import pyvrp as it
+
+    deadline = time.perf_counter() + seconds
+    matrix, demand, opens, closes, service = whole(customers)
+    timed = customers.is_timed
+    windows = [
+        {"tw_early": a, "tw_late": b} if timed else {} for a, b in zip(opens, closes, strict=True)
+    ]
+    data = it.ProblemData(
+        [it.Location(*point) for point in customers.places.points.tolist()],
+        [
+            it.Client(at, [demand[at]], [], service[at], **windows[at])
+            for at in range(1, len(demand))
+        ],
+        [it.Depot(0)],
+        [it.VehicleType(fleet(customers), [int(customers.capacity)], **windows[0])],
+        [matrix],
+        [matrix * timed],
+    )
+    best = it.solve(data, lambda _: time.perf_counter() > deadline, collect_stats=False).best
+    return [[stop.idx + 1 for stop in route if stop.is_client()] for route in best.routes()]
+
+
+def or_tools(customers, seconds):
+    """Its routing solver, with guided local search. It also takes `Cities`."""
+    from ortools.constraint_solver import pywrapcp, routing_enums_pb2
+
+    started, is_tour = time.perf_counter(), not hasattr(customers, "demand")
+    if is_tour:
+        matrix, vehicles = full_matrix(customers).round().astype(np.int64), 1
+    else:
+        (matrix, demand, opens, closes, service), vehicles = whole(customers), fleet(customers)
+    manager = pywrapcp.RoutingIndexManager(len(matrix), vehicles, 0)
+    model = pywrapcp.RoutingModel(manager)
+    model.SetArcCostEvaluatorOfAllVehicles(model.RegisterTransitMatrix(matrix.tolist()))
+    if not is_tour:
+        model.AddDimension(
+            model.RegisterUnaryTransitVector(demand), 0, int(customers.capacity), True, "load"
+        )
+    if not is_tour and customers.is_timed:
+        trips = model.RegisterTransitMatrix((matrix + np.array(service)[:, None]).tolist())
+        model.AddDimension(trips, closes[0], closes[0], False, "time")
+        for at in range(1, len(matrix)):
+            model.GetDimensionOrDie("time").CumulVar(manager.NodeToIndex(at)).SetRange(
+                opens[at], closes[at]
+            )
+    settings = pywrapcp.DefaultRoutingSearchParameters()
+    settings.local_search_metaheuristic = (
+        routing_enums_pb2.LocalSearchMetaheuristic.GUIDED_LOCAL_SEARCH
+    )
+    settings.time_limit.FromMilliseconds(
+        max(1, int(1000 * (started + seconds - time.perf_counter())))
+    )
+    found, routes = model.SolveWithParameters(settings), []
+    for vehicle in range(vehicles if found else 0):
+        routes.append([])
+        node = found.Value(model.NextVar(model.Start(vehicle)))
+        while not model.IsEnd(node):
+            routes[-1].append(manager.IndexToNode(node))
+            node = found.Value(model.NextVar(node))
+    return routes
+
+
+def vroom(customers, seconds):
+    """It stops when it finds nothing better, and overruns a short limit on a large instance."""
+    import vroom as it
+
+    matrix, demand, opens, closes, service = whole(customers)
+    problem = it.Input()
+    problem.set_durations_matrix("car", matrix.astype(np.uint32))
+    windows = [it.TimeWindow(*each) for each in zip(opens, closes, strict=True)]
+    timed = customers.is_timed
+    for at in range(fleet(customers)):
+        hours = windows[0] if timed else None
+        problem.add_vehicle(
+            it.Vehicle(at, 0, 0, capacity=[int(customers.capacity)], time_window=hours)
+        )
+    for at in range(1, len(demand)):
+        hours = [windows[at]] if timed else []
+        problem.add_job(it.Job(at, at, 0, service[at], it.Amount([demand[at]]), time_windows=hours))
+    steps = problem.solve(5 if seconds > 1 else 1, 1, timedelta(seconds=seconds)).routes
+    return [each["id"].tolist() for _, each in steps[steps["type"] == "job"].groupby("vehicle_id")]
+
+
+PEERS = {"PyVRP": pyvrp, "OR-Tools": or_tools, "VROOM": vroom}

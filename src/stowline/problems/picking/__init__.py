@@ -1,0 +1,1 @@
+"""Order batching and picker routing in a warehouse of parallel aisles."""

@@ -1,0 +1,41 @@
+"""What the site's present method costs: its recorded carts, or first come, first served."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from stowline.problems.picking import check
+from stowline.problems.picking.instance import Present, Wave
+from stowline.problems.picking.rules import Batching
+from stowline.problems.picking.sequence import rows_in_order
+
+
+def cost(wave: Wave, routing: str) -> Present:
+    """`as-listed` walks each cart's lines in the file's order."""
+    job = Batching(wave, "exact" if routing == "as-listed" else routing)
+    if recorded := any(wave.labels.get("batch", ())):
+        # A line without a cart is taken to have gone out with its own order alone.
+        carts = [
+            name or at
+            for name, at in zip(wave.labels["batch"], wave.lines.order.tolist(), strict=True)
+        ]
+    else:
+        tour = job.build("fcfs", np.arange(1, job.size))
+        cart_of = np.zeros(len(wave.orders), int)
+        cart_of[job.origin[tour[tour > 0]]] = (tour == 0).cumsum()[tour > 0]
+        carts = cart_of[wave.lines.order].tolist()
+    members, trolley = defaultdict(list), job.trolley()
+    for line, cart in enumerate(carts):
+        members[cart].append(line)
+    rows = [
+        wave.lines.row[it].tolist()
+        if routing == "as-listed"
+        else rows_in_order(job, trolley, np.array(it))
+        for it in members.values()
+    ]
+    total, details = check.price(wave, rows, job.routing)
+    return Present(
+        f"{'recorded carts' if recorded else 'first come, first served'}, {routing}",
+        total,
+        details["distance"],
+    )

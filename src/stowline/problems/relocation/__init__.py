@@ -1,0 +1,1 @@
+"""The restricted container relocation problem: empty a bay in a known order."""

@@ -1,0 +1,78 @@
+"""The TSP's search, as a walk that can be steered."""
+
+import numpy as np
+
+from stowline.core.kernels import clock, kernel, wide
+from stowline.core.rng import seeds, stream
+from stowline.core.search import BEST, CURRENT, GAUGES, Menu, Setting, Walk
+from stowline.problems.tsp import exact, insertion, kernighan, maps, nearness
+from stowline.problems.tsp.circuit import circuit_of
+from stowline.problems.tsp.instance import Cities, Id
+from stowline.problems.tsp.maps import Map, distance
+from stowline.problems.tsp.tour import read_out
+
+MENU = Menu(
+    kernighan.OPERATORS, (30, 80, 200), Setting(0, 80, 1.0), hot=1.5, cold=0.05, warming=0.3
+)
+
+
+class TourWalk(Walk):
+    menu, name = MENU, "lin-kernighan"
+
+    def __init__(self, cities: Cities, seed: int, deadline: float):
+        self.cities, self.size = cities, cities.size
+        pool, slots = maps.stack([cities]), np.zeros(1, np.int64)
+        maps.prepare(pool, slots)
+        insertion.plan(pool, slots)
+        self.land = land = maps.single(pool)
+        self.origin, self.ends = pool.origin[0], pool.ends[0].tolist()
+        orders = [np.empty(self.size, np.int32)]
+        read_out(pool.plan, self.ends[0], orders[0])
+        if cities.plan:
+            orders.append(self.origin.argsort().astype(np.int32)[cities.positions(cities.plan)])
+        gauges, order = np.zeros(GAUGES), min(orders, key=lambda it: _length(land, it))
+        closing = _path(land, order[[-1, 0]]) if cities.is_open else 0
+        gauges[CURRENT] = gauges[BEST] = _length(land, order) - closing
+        self.state = circuit_of(order, gauges, seeds(stream(seed, "walk"), 1))
+
+        directed = cities.matrix is not None and not np.array_equal(cities.matrix, cities.matrix.T)
+        ends, costs = nearness.candidates(land, directed, deadline - clock())
+        fixed = self.ends if cities.is_open else (-1, -1)
+        mean = gauges[BEST] / self.size or 1.0
+        self.graph = kernighan.Graph(ends, costs, directed, fixed[0], fixed[1], 1e-9 * mean)
+        # Clusters make the mean edge long, and ties make the median one 0.
+        spread = costs[0, :, -1] - costs[0, :, 0] if directed else costs[0, :, :4].mean(1)
+        self.unit = max(float(np.median(spread)), 0.05 * mean)
+        self.traits = (float(np.log(self.unit / mean).clip(-2, 2)), float(directed))
+
+    def run(self, setting: Setting, temperature: float, iterations: float, work: float) -> None:
+        chain = np.zeros((kernighan.DEPTH, 5), np.int64)
+        arguments = (*setting[:2], temperature, float(iterations), work)
+        kernighan.iterate(self.land, self.graph, self.state, chain, *arguments)
+
+    def solution(self) -> list[Id]:
+        order = np.roll(self.state.best, -int((self.state.best == self.ends[0]).argmax()))
+        if self.cities.is_open and order[-1] != self.ends[1]:
+            order = np.roll(order[::-1], 1)
+        return [self.cities.ids[at] for at in self.origin[order].tolist()]
+
+
+def short_tour(cities: Cities) -> list[int]:
+    """For a caller with many small instances, whose ids are their positions. It repeats exactly."""
+    if exact.is_tiny(cities, 0):
+        return exact.held_karp(cities)
+    walk = TourWalk(cities, 0, np.inf)
+    walk.run(Setting(kernighan.STRETCH, cities.size // 3, 1.0), 0.0, 2 * cities.size, np.inf)
+    return [int(it) for it in walk.solution()]
+
+
+def _length(land: Map, order: np.ndarray) -> float:
+    return _path(land, np.append(order, order[0]))
+
+
+@kernel
+def _path(land: Map, order: np.ndarray) -> float:
+    length = 0.0
+    for at in range(1, len(order)):
+        length += distance(land, wide(order[at - 1]), wide(order[at]))
+    return length

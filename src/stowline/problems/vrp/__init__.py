@@ -1,0 +1,1 @@
+"""Vehicle routing from one depot. It measures distances as the TSP does."""

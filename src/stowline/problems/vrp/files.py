@@ -1,0 +1,152 @@
+"""Which reader an input goes to, and what the options add to it."""
+
+import dataclasses
+import logging
+import math
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from stowline.core import clocks
+from stowline.core.errors import Infeasible, InputError
+from stowline.core.files import read_text
+from stowline.core.tables import Cell, Sheet
+from stowline.problems.tsp import files as city_files
+from stowline.problems.tsp import plans, tsplib
+from stowline.problems.tsp.instance import Cities, Id
+from stowline.problems.vrp import check, sheets, vrplib
+from stowline.problems.vrp.instance import Customers, Fault
+from stowline.problems.vrp.options import VrpOptions
+from stowline.problems.vrp.vrplib import Draft
+
+log = logging.getLogger("stowline")
+
+
+def read(path: Path, options: VrpOptions) -> list[Customers]:
+    text = read_text(path)
+    try:
+        if not (tsplib.is_tsplib(text) or vrplib.is_solomon(text)):
+            sheet = Sheet.from_text(text, path, options)
+            draft = sheets.read(sheet, path.stem, options, _matrix(options.matrix, options))
+        elif options.matrix is not None:
+            raise InputError("--matrix goes with a table; this file has its own distances")
+        else:
+            draft = (vrplib.read if tsplib.is_tsplib(text) else vrplib.read_solomon)(text, path)
+        return [_finish(draft, options, path)]
+    except InputError as error:
+        raise error.within(path) from None
+
+
+def convert(data: Any, options: VrpOptions) -> Customers:
+    """From `Customers`, a data frame, or an array of x, y and demand with the depot first."""
+    if isinstance(data, Customers):
+        if options == VrpOptions():
+            check.require_reachable(data)
+            return data
+        values = {key: it for key, it in vars(data).items() if key != "places"}
+        return _finish(Draft(data.places, values, data.places.ids[0]), options, None)
+    if hasattr(data, "columns"):
+        data = (
+            data
+            if getattr(getattr(data, "index", None), "name", None) is None
+            else data.reset_index()
+        )
+        sheet = Sheet.from_frame(data, options)
+        draft = sheets.read(sheet, "customers", options, _matrix(options.matrix, options))
+        return _finish(draft, options, sheet.source)
+    table = Cities(data).data
+    if table.shape[1] != 3 or options.matrix is not None:
+        raise InputError("an array has x, y and demand; for anything else, use Customers")
+    places = Cities(table[:, :2], name="customers")
+    return _finish(Draft(places, {"demand": table[:, 2]}, 0), options, None)
+
+
+def _matrix(source: Any, options: VrpOptions) -> Cities | None:
+    theirs = city_files.TspOptions(decimal=options.decimal)
+    if isinstance(source, str):
+        return city_files.read(Path(source), theirs)[0]
+    if hasattr(source, "columns"):
+        return city_files.convert(source, theirs)
+    return None if source is None else Cities(matrix=source)
+
+
+def _finish(draft: Draft, options: VrpOptions, source: Any) -> Customers:
+    places, values = draft.places, _with_options(draft, options)
+    depot = draft.depot if options.depot is None else options.depot
+    names = [str(name) for name in places.ids]
+    if str(depot) not in names:
+        raise InputError(f"the depot {depot!r} is not one of the ids", source)
+    first = names.index(str(depot))
+    order = np.array([first, *range(first), *range(first + 1, places.size)])
+
+    def reordered(it: Any) -> Any:
+        if not isinstance(it, np.ndarray):
+            return it
+        return it[order] if it.ndim == 1 else it[np.ix_(order, order)]
+
+    points = None if places.points is None else places.points[order]
+    ids = [places.ids[at] for at in order]
+    places = dataclasses.replace(places, points=points, matrix=reordered(places.matrix), ids=ids)
+    try:
+        customers = Customers(places, **{key: reordered(it) for key, it in values.items()})
+        check.require_reachable(customers)
+    except Fault as fault:
+        raise fault.within(source, draft.lines[order[fault.at]] if draft.lines else None) from None
+    if options.plan is None:
+        return customers
+    routes = _plan(options.plan, customers, options)
+    try:
+        check.audit(customers, routes)
+    except Infeasible as reason:
+        log.warning("Your plan is not feasible, and plays no part: %s.", reason)
+        return customers
+    return dataclasses.replace(customers, plan=routes)
+
+
+def _with_options(draft: Draft, options: VrpOptions) -> dict[str, Any]:
+    values = dict(draft.values)
+    values |= {key: it for key in ("capacity", "vehicles") if (it := getattr(options, key))}
+    values["is_open"] = options.open or values.get("is_open", False)
+    values["vehicles"] = None if values.get("vehicles") is None else int(values["vehicles"])
+    if ("demand" in values) != ("capacity" in values):
+        cause = "demands need a --capacity" if "demand" in values else "a capacity needs demands"
+        raise InputError(cause)
+    if options.shift is not None:
+        values["shift"] = clocks.span_minutes(str(options.shift))
+        if math.isnan(values["shift"]):
+            raise InputError(f"the shift {options.shift!r} is not a length of time like 8h or 7:30")
+        values["clock"] = values.get("clock") or bool(re.search("[:hms]", str(options.shift)))
+    if durations := _matrix(options.durations, options):
+        minutes = clocks.MINUTES[options.duration_unit]
+        values["durations"] = minutes * sheets.aligned(durations, draft.places, "--durations")
+    if options.speed and durations:
+        raise InputError("give --speed or --durations, not both")
+    if options.speed:
+        values["pace"] = 60 / options.speed
+    timed = "shift" in values or np.isfinite(values.get("closes", np.inf)).any()
+    needs_speed = values.get("clock") or (timed and values.get("on_globe"))
+    if needs_speed and not {"pace", "durations"} & values.keys():
+        raise InputError("these times need a --speed, or a matrix of --durations")
+    return values
+
+
+def _plan(source: Any, customers: Customers, options: VrpOptions) -> list[list[Id]]:
+    """From lists of ids, a `.sol` file or a table. Visits to the depot may be in it."""
+    ids = customers.places.ids
+    if not isinstance(source, str):
+        if not all(isinstance(route, list) for route in source):
+            raise InputError("a plan is a list of routes, each a list of ids")
+        routes, source = [[Cell(0, "id", str(it)) for it in route] for route in source], "the plan"
+    elif re.search(r"^\s*route\s*#?\s*\d+\s*:", text := read_text(Path(source)), re.I | re.M):
+        routes = [
+            plans.by_place([Cell(at, "id", it) for it in line.partition(":")[2].split()], ids, 0)
+            for at, line in enumerate(text.split("\n"), 1)
+            if re.match(r"\s*route\s*#?\s*\d", line, re.IGNORECASE)
+        ]
+    else:
+        routes = plans.routes_in(text, source, options)
+    routes = [[cell for cell in route if cell.text != str(ids[0])] for route in routes]
+    order = iter(plans.each_once([cell for route in routes for cell in route], ids[1:], source))
+    return [[next(order) for _ in route] for route in routes if route]
