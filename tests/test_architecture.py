@@ -17,6 +17,7 @@ LEVELS = {
     "learning": 3,
     "reporting": 3,
     "interfaces": 4,
+    "service": 4,
     "study": 4,
 }
 

@@ -33,6 +33,15 @@ def test_documented_python_runs(code, capsys):
     assert capsys.readouterr().out
 
 
+@pytest.mark.parametrize(
+    "command", re.findall(r"^stowline (train .* runs/how-to.*)", TEXT, re.MULTILINE)
+)
+def test_the_how_tos_commands_run(cli, command):
+    words = shlex.split(command.replace("--minutes 2", "--steps 1"), comments=True)
+    small = ["--set", "evaluation.instances=2", "--set", "ppo.memory=512"]
+    assert cli(*words, *small).status == 0
+
+
 def test_the_documented_configuration_trains(write, tmp_path):
     toml = re.search(r"```toml\n(.*?)```", (ROOT / "docs/training.md").read_text(), re.DOTALL)[1]
     stowline.train("tsp", out="run", config=write("c.toml", toml), steps=1, quiet=True)

@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 
 from stowline.reporting import wording
-from stowline.reporting.comparison import percent_above
-from stowline.reporting.statistics import mean_of, share_of
+from stowline.reporting.statistics import mean_of, percent_above, share_of
 
 
 def test_a_mean_has_students_interval():

@@ -4,8 +4,7 @@ import pytest
 
 import stowline
 from stowline import problems
-from stowline.learning import config as configs
-from stowline.learning import folder
+from stowline.learning import config as configs, folder
 from stowline.study import plan
 
 TINY = plan.Scale(

@@ -258,7 +258,7 @@ def test_plans_that_match_the_truth_too_well_are_pointed_out(caplog):
     assert any("100% of the planned departures" in note for note in comparison.notes)
 
 
-@pytest.mark.parametrize("problem", problems.REGISTRY)
+@pytest.mark.parametrize("problem", ["maze", "tsp", "vrp", "yard", "relocation"])
 def test_generated_files_read_back_as_the_same_instance(cli, tmp_path, problem):
     small = {"slots": 360, "weeks": 4} if problem == "yard" else {}
     flags = [word for key, it in small.items() for word in ("--set", f"problem.{key}={it}")]

@@ -4,59 +4,65 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from stowline.core.errors import InputError, StowlineError
-    from stowline.core.problem import Result
-    from stowline.interfaces.api import evaluate, generate, read, solve, solve_all
-    from stowline.interfaces.training import specialise, train
-    from stowline.policy.file import Policy
-    from stowline.problems.maze.instance import Maze
-    from stowline.problems.relocation.instance import Bay
-    from stowline.problems.tsp.instance import Cities
-    from stowline.problems.vrp.instance import Customers
-    from stowline.problems.yard.live import Container, LiveYard
-
-__all__ = [
-    "Bay",
-    "Cities",
-    "Container",
-    "Customers",
-    "InputError",
-    "LiveYard",
-    "Maze",
-    "Policy",
-    "Result",
-    "StowlineError",
-    "evaluate",
-    "generate",
-    "read",
-    "solve",
-    "solve_all",
-    "specialise",
-    "train",
-]
+    from stowline.core.env import (
+        Agent as Agent,
+        Env as Env,
+        EnvSettings as EnvSettings,
+        Space as Space,
+    )
+    from stowline.core.errors import (
+        Infeasible as Infeasible,
+        InputError as InputError,
+        StowlineError as StowlineError,
+    )
+    from stowline.core.own import rule as rule
+    from stowline.core.plain import Decision as Decision, PlainProblem as PlainProblem
+    from stowline.core.problem import Problem as Problem, Result as Result
+    from stowline.interfaces.api import (
+        evaluate as evaluate,
+        generate as generate,
+        read as read,
+        solve as solve,
+        solve_all as solve_all,
+    )
+    from stowline.interfaces.conformance import check as check
+    from stowline.interfaces.training import specialise as specialise, train as train
+    from stowline.interfaces.tuning import tune as tune
+    from stowline.policy.file import Policy as Policy
+    from stowline.problems.maze.instance import Maze as Maze
+    from stowline.problems.relocation.instance import Bay as Bay
+    from stowline.problems.tsp.instance import Cities as Cities
+    from stowline.problems.vrp.instance import Customers as Customers
+    from stowline.problems.yard.advice import Container as Container
+    from stowline.problems.yard.live import LiveYard as LiveYard
 
 # Imported on first use, so that the command line can answer --help without loading Numba.
-_HOMES = {
-    "Bay": "problems.relocation.instance",
-    "Cities": "problems.tsp.instance",
-    "Container": "problems.yard.live",
-    "Customers": "problems.vrp.instance",
-    "LiveYard": "problems.yard.live",
-    "InputError": "core.errors",
-    "Maze": "problems.maze.instance",
-    "Policy": "policy.file",
-    "Result": "core.problem",
-    "StowlineError": "core.errors",
-    "specialise": "interfaces.training",
-    "train": "interfaces.training",
+_MODULES = {
+    "core.env": "Agent Env EnvSettings Space",
+    "core.errors": "Infeasible InputError StowlineError",
+    "core.own": "rule",
+    "core.plain": "Decision PlainProblem",
+    "core.problem": "Problem Result",
+    "interfaces.api": "evaluate generate read solve solve_all",
+    "interfaces.conformance": "check",
+    "interfaces.training": "specialise train",
+    "interfaces.tuning": "tune",
+    "policy.file": "Policy",
+    "problems.maze.instance": "Maze",
+    "problems.relocation.instance": "Bay",
+    "problems.tsp.instance": "Cities",
+    "problems.vrp.instance": "Customers",
+    "problems.yard.advice": "Container",
+    "problems.yard.live": "LiveYard",
 }
+_HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}
 
 
 def __getattr__(name: str) -> Any:
-    if name not in __all__:
+    if name not in _HOMES:
         raise AttributeError(f"module 'stowline' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"stowline.{_HOMES.get(name, 'interfaces.api')}"), name)
+    return getattr(importlib.import_module(f"stowline.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return sorted(_HOMES)

@@ -1,11 +1,27 @@
 """The batched environment that training, decoding and rules all work on."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 
+from stowline.core.errors import InputError
+from stowline.core.own import Desk, find
 from stowline.core.rng import seeds, stream
+from stowline.core.settings import Settings
+
+
+class EnvSettings(Settings, frozen=True):
+    """What every problem's settings say about a user's own rules, by name."""
+
+    own: tuple[str, ...] = ()  # propose beside the built-in ones
+    leader: str | None = None  # the one of them that training starts from
+    alone: bool = False  # the only one makes every decision
+
+    def __post_init__(self) -> None:
+        if self.leader not in (None, *self.own):
+            raise ValueError(f"there is no own rule {self.leader!r} to start from")
 
 
 class Space(NamedTuple):
@@ -15,6 +31,11 @@ class Space(NamedTuple):
     shape: tuple[int, ...]  # (candidates, features), (height, width, planes) or (features,)
     actions: tuple[str, ...]
     features: tuple[str, ...]  # a name for each entry of the last axis
+
+    def with_own(self, rules: tuple[str, ...]) -> "Space":
+        """With a candidate for each of these own rules."""
+        actions = self.actions + rules
+        return self._replace(shape=(len(actions), *self.shape[1:]), actions=actions)
 
 
 class Buffers(NamedTuple):
@@ -54,6 +75,7 @@ class Env(ABC):
             streams=np.zeros(size, np.uint64),
         )
         self._resets = np.zeros(1, np.int64)
+        self.desks: list[Desk] = []
 
     @abstractmethod
     def step(self, actions: np.ndarray) -> None:
@@ -79,6 +101,27 @@ class Env(ABC):
         numbers of decisions, or where a decision affects only its own part of the state.
         """
         return None
+
+    def proposals(self) -> np.ndarray:
+        """(episodes, actions): a number for each action's move, equal where rules agree; or -1."""
+        return np.tile(np.arange(len(self.space.actions)), (self.size, 1))
+
+    def view(self) -> tuple[Sequence[str], np.ndarray]:
+        """Names, and an (episodes, actions, names) array that describes each action's move."""
+        if self.space.kind != "candidates":
+            raise InputError("own rules need an observation with a row for each move")
+        return self.space.features, self.buffers.obs
+
+    def open_desks(
+        self, problem: str, names: Sequence[str], fields: Sequence[str], rows: int
+    ) -> np.ndarray:
+        """The addresses at which this environment's kernels ask these own rules."""
+        self.desks = [Desk(find(problem, name), fields, rows) for name in names]
+        return np.array([desk.address for desk in self.desks], np.int64)
+
+    def reseed(self, seed: int) -> None:
+        """From here on, resets draw as if it had been made with this seed."""
+        self.seed, self._resets[0] = seed, 0
 
     def reset(self, rows: np.ndarray, instances: np.ndarray | None = None) -> None:
         """Start new episodes in `rows`: on those `instances` of the pool, or on drawn ones."""

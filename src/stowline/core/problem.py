@@ -11,6 +11,7 @@ import numpy as np
 
 from stowline.core.env import Agent, Env
 from stowline.core.errors import Infeasible
+from stowline.core.own import OwnRule
 from stowline.core.settings import Settings
 
 Solution = Any  # as the user sees it: plain lists and dicts of the file's own ids
@@ -98,7 +99,10 @@ class Problem(ABC, Generic[I]):
     parts: ClassVar[tuple[str, ...]] = (CONSTRUCTOR,)
     # Training configurations by name. "default" trains the first part; other parts use their name.
     presets: ClassVar[Mapping[str, Mapping[str, Any]]]
-    rules: ClassVar[Mapping[str, Agent]]
+    rules: ClassVar[Mapping[str, Agent]] = {}
+    standard_rules: Sequence[OwnRule] = ()  # more baselines, written like a user's own
+    # Whether its actions are rules' proposals. If not, every legal move is an action.
+    proposes: ClassVar[bool] = True
     reference_name: ClassVar[str | None] = None
     # Whether the reference is quick enough to be computed for every training run.
     quick_reference: ClassVar[bool] = False
@@ -106,7 +110,7 @@ class Problem(ABC, Generic[I]):
     joint_formats: ClassVar[tuple[str, ...]] = (".csv",)  # those that hold several solutions
     test_instances: ClassVar[int]  # how many `evaluate` generates by default
     screen_instances: ClassVar[int]  # and how many `specialise` looks through
-    shipped_policy: ClassVar[Path]
+    shipped_policy: ClassVar[Path | None] = None
 
     @abstractmethod
     def read(self, path: Path, options: Any) -> list[I]:

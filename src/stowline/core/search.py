@@ -8,8 +8,8 @@ from typing import Annotated, Any, ClassVar, NamedTuple, Self
 import numpy as np
 from msgspec import Meta
 
+from stowline.core.env import EnvSettings
 from stowline.core.problem import CONSTRUCTOR, Answer, I, Problem, Solution
-from stowline.core.settings import Settings
 
 STEERER = "steerer"
 HEATS = (0.4, 1.0, 2.5)
@@ -19,7 +19,7 @@ CURRENT, BEST, ITERATIONS, WORK, ACCEPTED, IMPROVED = range(6)
 GAUGES = 6
 
 
-class SearchSettings(Settings, frozen=True):
+class SearchSettings(EnvSettings, frozen=True):
     # The least and the most work in a steerer's training episodes, in about milliseconds.
     search_ms: tuple[Annotated[float, Meta(gt=0)], Annotated[float, Meta(le=1e6)]] = (10.0, 200.0)
 

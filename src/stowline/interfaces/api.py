@@ -4,6 +4,7 @@ A `source` is a path, an array, a data frame, an instance, or a list of those. E
 the problem's options, such as `start` or `scenarios`. Bad input raises `InputError`.
 """
 
+import dataclasses
 import functools
 import threading
 from collections import deque
@@ -23,7 +24,17 @@ from stowline.core.replay import ReplayProblem
 from stowline.core.rng import stream
 from stowline.core.search import STEERER, SearchProblem
 from stowline.core.settings import merge, parse, plain
-from stowline.interfaces.inputs import FilePath, builtin, given, instances_of, policy_of, problem_of
+from stowline.interfaces.inputs import (
+    FilePath,
+    baselines_of,
+    builtin,
+    default_settings,
+    given,
+    instances_of,
+    policy_of,
+    problem_of,
+    rules_of,
+)
 from stowline.policy.file import Policy
 from stowline.policy.pair import Mode, Pair
 from stowline.policy.solving import Effort, Solver
@@ -60,6 +71,7 @@ def solve_all(
     *,
     policy: Policy | FilePath | None = None,
     rule: str | None = None,
+    rules: Any = None,
     pair: Mode | None = None,
     **arguments: Any,
 ) -> Iterator[Result]:
@@ -71,31 +83,24 @@ def solve_all(
     exactly for a `seed`. `steering` is "policy", "fixed", "uniform" or "roulette". `workers` share
     the instances, or search one together. A policy with a specialist runs "both" members, or lets
     its selector "select" one, as `pair` says. Ctrl-C ends a steered search with its best so far.
+    `rules` are your own: a Python file, a rule, or a list of those.
     """
     kind = problem_of(problem)
     effort, options = _effort(arguments)
     instances = instances_of(kind, source, options)
-    if rule is not None and policy is not None:
-        raise InputError("give a policy or a rule, not both")
+    names, threads = rules_of(kind, rules), min(effort.workers, len(instances))
+    solver = Solver(kind, effort := replace(effort, workers=effort.workers // threads))
+    if rule is not None:
+        if policy is not None:
+            raise InputError("give a policy or a rule, not both")
+        known = baselines_of(kind, parse(kind.settings_type, {}), names)
+        return _in_order(lambda it: solver.with_rule(it, rule, known), instances, threads, None)
     loaded = policy_of(kind, policy)
-    if (
-        policy is not None
-        and STEERER in loaded.parts
-        and not (effort.is_single_pass or effort.decodes)
-    ):
-        effort = replace(effort, steering=effort.steering or "policy")
-    threads, team = min(effort.workers, len(instances)), Pair.of(kind, loaded, pair)
-    solver = Solver(kind, replace(effort, workers=effort.workers // threads))
-
-    def answer(instance: Instance) -> Result:
-        if rule is not None:
-            return solver.with_rule(instance, rule)
-        return solver.with_policy(instance, loaded, team)
-
-    searches = isinstance(kind, SearchProblem) and not (
-        rule or effort.is_single_pass or effort.decodes
-    )
-    return _in_order(answer, instances, threads, solver.stop if searches else None)
+    team, steers = Pair.of(kind, loaded, pair), not (effort.is_single_pass or effort.decodes)
+    if steers and policy is not None and STEERER in loaded.parts:
+        solver.effort = replace(effort, steering=effort.steering or "policy")
+    stop = solver.stop if steers and isinstance(kind, SearchProblem) else None
+    return _in_order(lambda it: solver.with_policy(it, loaded, team), instances, threads, stop)
 
 
 def _in_order(
@@ -126,6 +131,7 @@ def evaluate(
     policy: Policy | FilePath | None = None,
     instances: int | None = None,
     settings: Mapping[str, Any] | None = None,
+    rules: Any = None,
     pair: Mode | None = None,
     runs: int = 8,
     report: FilePath | None = None,
@@ -151,22 +157,31 @@ def evaluate(
     if not 1 <= runs <= MAX_RUNS:
         raise InputError(f"--runs lies between 1 and {MAX_RUNS:,}")
     origin = "the given data" if chosen else "the generator"
-    chosen = chosen or _generated(kind, loaded, instances, builtin(settings or {}), effort.seed)
+    agent, names = loaded.agent(kind), rules_of(kind, rules)
+    known = baselines_of(kind, agent.settings, names)
+    chosen = chosen or _generated(
+        kind, agent.settings, instances, builtin(settings or {}), effort.seed
+    )
 
     team = Pair.of(kind, loaded, pair)
+    from stowline.reporting import reliance
+
+    leaning = reliance.measure(kind, agent, known, chosen, effort.seed) if report or names else []
     if isinstance(kind, ReplayProblem):
         from stowline.reporting import replay, replay_report
 
         if effort.asks_for_search:
             raise InputError(f"{kind.name} is decided online: there is no search to compare")
-        replays = replay.compare_replays(kind, loaded, chosen, origin, effort.seed, team)
+        replays = replay.compare_replays(kind, loaded, chosen, origin, effort.seed, team, known)
+        replays = dataclasses.replace(replays, reliance=leaning)
         if report:
             write_atomic(Path(report), replay_report.html(replays))
         return replays
 
     from stowline.reporting.comparison import compare
 
-    comparison = compare(kind, loaded, chosen, origin, effort, team, runs)
+    comparison = compare(kind, loaded, chosen, origin, effort, team, known, runs)
+    comparison = dataclasses.replace(comparison, reliance=leaning)
     if report:
         from stowline.reporting.report import html
 
@@ -185,7 +200,7 @@ def generate(
     kind = problem_of(problem)
     return _generated(
         kind,
-        policy_of(kind, None),
+        default_settings(kind),
         instances,
         builtin(settings or {}),
         _effort({"seed": seed})[0].seed,
@@ -193,14 +208,14 @@ def generate(
 
 
 def _generated(
-    problem: Problem, policy: Policy, count: int | None, changes: Mapping[str, Any], seed: int
+    problem: Problem, settings: Any, count: int | None, changes: Mapping[str, Any], seed: int
 ) -> list[Instance]:
     count = problem.test_instances if count is None else count
     if not 1 <= count <= MAX_GENERATED:
         raise InputError(f"--instances lies between 1 and {MAX_GENERATED:,}")
     if set(changes) - {"problem"}:
         raise InputError("only the generator can be set here, as in --set problem.NAME=VALUE")
-    values = merge({"problem": plain(policy.agent(problem).settings)}, changes)["problem"]
+    values = merge({"problem": plain(settings)}, changes)["problem"]
     return problem.generate(parse(problem.settings_type, values), count, stream(seed, "test"))
 
 

@@ -16,7 +16,12 @@ def solve(parser: argparse.ArgumentParser, problem: Problem) -> None:
     parser.add_argument("files", nargs="+", type=Path, metavar="FILE")
     method = parser.add_mutually_exclusive_group()
     method.add_argument("--policy", type=Path, metavar="P", help="a policy file or a run's folder")
-    rules = ", ".join(filter(None, [*problem.rules, problem.reference_name]))
+    rules = ", ".join(
+        filter(
+            None,
+            [*problem.rules, *(it.name for it in problem.standard_rules), problem.reference_name],
+        )
+    )
     method.add_argument("--rule", metavar="NAME", help=f"instead of a policy: {rules}")
     _effort(parser, problem, "for each instance; 0 is the policy's single pass (default: about 1)")
     parser.add_argument(
@@ -30,6 +35,7 @@ def solve(parser: argparse.ArgumentParser, problem: Problem) -> None:
 def train(parser: argparse.ArgumentParser, problem: Problem) -> None:
     _run(parser)
     parser.add_argument("--preset", metavar="NAME", help=", ".join(problem.presets))
+    parser.add_argument("--start-from", metavar="RULE", help="begin at the level of this own rule")
     parser.add_argument("--init", type=Path, metavar="P", help="start from this policy's weights")
     parser.add_argument(
         "--part", metavar="NAME", help=f"which to train: {', '.join(problem.parts)}"
@@ -80,7 +86,41 @@ def evaluate(parser: argparse.ArgumentParser, problem: Problem) -> None:
     parser.add_argument("--report", type=Path, metavar="HTML", help="write a self-contained page")
 
 
+def tune(parser: argparse.ArgumentParser, problem: Problem) -> None:
+    _files(parser)
+    parser.add_argument(
+        "--out", type=Path, required=True, metavar="DIR", help="run it again to resume"
+    )
+    parser.add_argument("--trials", type=int, metavar="N", help="in all (default: 20)")
+    parser.add_argument("--minutes", type=float, metavar="M", help="for each trial (default: 0.5)")
+    parser.add_argument("--steps", type=_count, metavar="N", help="for each trial")
+    parser.add_argument("--workers", type=int, metavar="N", help="trials at once, on a core each")
+    parser.add_argument("--seeds", type=int, metavar="N", help="for the verdict (default: 3)")
+    parser.add_argument("--preset", metavar="NAME", help=", ".join(problem.presets))
+    _set(parser, "a setting over the preset; may be repeated")
+    parser.add_argument("--seed", type=int, metavar="N")
+
+
+def check(parser: argparse.ArgumentParser, problem: Problem) -> None:
+    _set(parser, "a setting of the generator, as in problem.NAME=VALUE; may be repeated")
+
+
+def serve(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--host", help="default: 127.0.0.1; any other needs STOWLINE_TOKEN")
+    parser.add_argument("--port", type=int, metavar="N", help="default: 8000")
+    parser.add_argument("--workers", type=int, metavar="N", help="solves at once (default: 1)")
+    parser.add_argument(
+        "--policy",
+        action="append",
+        dest="policies",
+        metavar="P",
+        help="in place of its problem's shipped one; may be repeated",
+    )
+    parser.add_argument("--rules", metavar="FILE.py", help="own rules that those policies need")
+
+
 def problem_options(parser: argparse.ArgumentParser, problem: Problem) -> None:
+    parser.add_argument("--rules", type=Path, metavar="FILE.py", help="run it, and use its rules")
     group = parser.add_argument_group(f"{problem.name} input")
     hints = get_type_hints(problem.options_type, include_extras=True)
     for name in problem.options_type.__struct_fields__:

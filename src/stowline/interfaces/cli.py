@@ -15,9 +15,11 @@ COMMANDS = {
     "train": "train a policy with PPO",
     "evaluate": "compare a policy with every rule and the reference",
     "specialise": "train a second policy on what a first one does worst",
+    "tune": "search for better training settings",
     "generate": "write example instances",
+    "check": "test that a problem keeps the protocol",
 }
-STUDY = "rerun the experiments of Verbakel (2024)"
+WITHOUT_PROBLEM = {"serve": "answer over HTTP", "study": "rerun the experiments of Verbakel (2024)"}
 INTERRUPTED, BROKEN_PIPE = 130, 141
 
 
@@ -48,12 +50,14 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _run(argv: list[str]) -> int:
     """The command and the problem come first, since the other options depend on both."""
-    if argv[:1] == ["study"]:
+    if argv and (name := argv[0]) in WITHOUT_PROBLEM:
         from stowline.interfaces import arguments, commands
 
-        parser = argparse.ArgumentParser("stowline study", description=STUDY, allow_abbrev=False)
-        arguments.study(parser)
-        return commands.study(**vars(parser.parse_args(argv[1:])))
+        parser = argparse.ArgumentParser(
+            f"stowline {name}", description=WITHOUT_PROBLEM[name], allow_abbrev=False
+        )
+        getattr(arguments, name)(parser)
+        return getattr(commands, name)(**vars(parser.parse_args(argv[1:])))
     head = _top_parser().parse_args(argv[:2])
 
     # Imports make no garbage, and searching them for it takes a tenth of a short run.
@@ -72,7 +76,7 @@ def _run(argv: list[str]) -> int:
         allow_abbrev=False,
     )
     getattr(arguments, head.command)(parser, problem)
-    if head.command != "generate":
+    if head.command not in ("generate", "check"):
         arguments.problem_options(parser, problem)
     return getattr(commands, head.command)(problem, **vars(parser.parse_intermixed_args(argv[2:])))
 
@@ -86,8 +90,11 @@ def _top_parser() -> argparse.ArgumentParser:
     for name, text in COMMANDS.items():
         more = f"The options depend on the problem: see stowline {name} PROBLEM --help."
         command = commands.add_parser(name, help=text, description=text, epilog=more)
-        command.add_argument("problem", metavar="PROBLEM", help=", ".join(REGISTRY))
-    commands.add_parser("study", help=STUDY)
+        command.add_argument(
+            "problem", metavar="PROBLEM", help=", ".join([*REGISTRY, "or your own"])
+        )
+    for name, text in WITHOUT_PROBLEM.items():
+        commands.add_parser(name, help=text)
     return parser
 
 

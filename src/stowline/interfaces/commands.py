@@ -110,6 +110,33 @@ def generate(problem: Problem, out: Path, settings: list[str] | None, **given: A
     return 0
 
 
+def tune(problem: Problem, files: list[Path], settings: list[str] | None, **given: Any) -> int:
+    from stowline.interfaces import tuning
+
+    # By name, so that a worker process can find it.
+    tuned = tuning.tune(problem.name, files or None, settings=arguments.settings(settings), **given)
+    log.info("%s", tuned.verdict)
+    print(given["out"] / tuning.BEST)
+    return 0
+
+
+def check(problem: Problem, settings: list[str] | None) -> int:
+    from stowline.interfaces import conformance
+
+    for promise in conformance.check(problem, arguments.settings(settings)):
+        print(f"ok: {promise}")
+    return 0
+
+
+def serve(**given: Any) -> int:
+    require("serve", "fastapi", "uvicorn", "prometheus_client")
+    from stowline.service import app
+
+    values = {key: it for key, it in given.items() if it is not None}
+    app.serve(parse(app.Service, values | {"token": os.environ.get("STOWLINE_TOKEN") or None}))
+    return 0
+
+
 def study(out: Path, **given: Any) -> int:
     from stowline.study.conduct import HEADER, REPORT, Study, conduct
 

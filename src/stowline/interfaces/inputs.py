@@ -9,10 +9,13 @@ from typing import Any
 import numpy as np
 
 from stowline import problems
+from stowline.core import own
+from stowline.core.env import Agent
 from stowline.core.errors import InputError
 from stowline.core.problem import Instance, Problem
 from stowline.core.settings import parse
 from stowline.policy.file import Policy
+from stowline.policy.own import baselines
 
 FilePath = str | PathLike
 
@@ -42,10 +45,37 @@ def instances_of(problem: Problem, source: Any, options: Mapping[str, Any]) -> l
 
 def policy_of(problem: Problem, policy: Policy | FilePath | None) -> Policy:
     if policy is None:
+        if not problem.shipped_policy:
+            raise InputError(f"{problem.name} ships no policy; train one, and give --policy")
         return _shipped(problem.shipped_policy)
     loaded = policy if isinstance(policy, Policy) else Policy.load(policy)
     loaded.check(problem, None if isinstance(policy, Policy) else policy)
     return loaded
+
+
+def rules_of(problem: Problem, rules: Any) -> tuple[str, ...]:
+    """The names of this problem's own rules, in a Python file, a rule, or a list of those."""
+    if rules is None:
+        return ()
+    loaded = []
+    for item in rules if isinstance(rules, list | tuple) else [rules]:
+        loaded += [item] if isinstance(item, own.OwnRule) else own.load(Path(item))
+    if not (names := tuple(dict.fromkeys(it.name for it in loaded if it.problem == problem.name))):
+        raise InputError(f'--rules holds no function marked @stowline.rule("{problem.name}")')
+    for name in set(names) & {*problem.rules, "policy", problem.reference_name}:
+        raise InputError(f"the name {name!r} is taken; give your rule another")
+    return names
+
+
+def default_settings(problem: Problem) -> Any:
+    """Of the shipped policy, if there is one."""
+    if problem.shipped_policy:
+        return policy_of(problem, None).agent(problem).settings
+    return parse(problem.settings_type, problem.presets["default"].get("problem", {}))
+
+
+def baselines_of(problem: Problem, settings: Any, names: tuple[str, ...] = ()) -> dict[str, Agent]:
+    return {**problem.baselines(settings), **baselines(problem, settings, names)}
 
 
 def builtin(value: Any) -> Any:
@@ -65,11 +95,11 @@ def given(**values: Any) -> dict[str, Any]:
 
 
 def _is_collection(source: Any) -> bool:
-    """A list of rows of numbers is one array; any other list holds several sources."""
+    """A list of numbers, or of rows of them, is one array; any other holds several sources."""
     if not isinstance(source, list | tuple):
         return False
     if not source or not isinstance(source[0], list | tuple | np.ndarray):
-        return True
+        return not (source and isinstance(source[0], int | float))
     return any(isinstance(cell, list | tuple | np.ndarray) for cell in source[0])
 
 

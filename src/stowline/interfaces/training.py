@@ -10,8 +10,17 @@ from typing import TYPE_CHECKING, Any
 from stowline.core.errors import InputError, require
 from stowline.core.problem import Problem
 from stowline.core.settings import merge, parse, read_toml
-from stowline.interfaces.inputs import FilePath, builtin, given, instances_of, policy_of, problem_of
+from stowline.interfaces.inputs import (
+    FilePath,
+    builtin,
+    given,
+    instances_of,
+    policy_of,
+    problem_of,
+    rules_of,
+)
 from stowline.policy.file import Policy
+from stowline.policy.own import LEADER_PRIOR
 
 if TYPE_CHECKING:
     from stowline.learning.start import Request
@@ -31,6 +40,8 @@ def train(
     seed: int | None = None,
     init: Policy | FilePath | None = None,
     part: str | None = None,
+    rules: Any = None,
+    start_from: str | None = None,
     resume: bool = False,
     device: str = "cpu",
     quiet: bool = False,
@@ -41,7 +52,8 @@ def train(
 
     Settings are laid over each other: the `preset`, the TOML file `config`, then `settings`, as
     in `{"ppo": {"envs": 64}}`. `init` starts from a policy's weights. `callback` gets each
-    evaluation's metrics, and ends the run by returning True.
+    evaluation's metrics, and ends the run by returning True. Your own `rules` propose beside the
+    built-in ones, and training may `start_from` one of them.
     """
     kind = problem_of(problem)
     if part is not None and part not in kind.parts:
@@ -50,8 +62,15 @@ def train(
         )
     flags = given(minutes=minutes, steps=steps, episodes=episodes, preset=preset, config=config)
     flags |= given(seed=seed, init=init, part=part, resume=resume or None, device=device)
+    is_path = isinstance(rules, str | PathLike)
+    flags |= given(rules=rules if is_path else rules and "<rules>", start_from=start_from)
     request = _request("train", kind, source, out, flags, settings, options)
     from stowline.learning import start
+
+    if (names := rules_of(kind, rules)) or start_from:
+        if part not in (None, kind.parts[0]):
+            raise InputError(f"own rules propose to the {kind.parts[0]} only")
+        request = request._replace(settings=merge(_own(kind, names, start_from), request.settings))
 
     return start.train(
         request._replace(start=None if init is None else policy_of(kind, init)), quiet, callback
@@ -67,6 +86,7 @@ def specialise(
     screen: int | None = None,
     share: float | None = None,
     fresh: bool = False,
+    rules: Any = None,
     minutes: float | None = None,
     steps: int | None = None,
     episodes: int | None = None,
@@ -85,6 +105,7 @@ def specialise(
     starts from `policy`'s weights unless it is `fresh`.
     """
     kind = problem_of(problem)
+    rules_of(kind, rules)
     mining = given(screen=screen, share=share, fresh=fresh or None)
     flags = given(policy=policy, **mining, minutes=minutes, steps=steps, episodes=episodes)
     flags |= given(config=config, seed=seed, resume=resume or None, device=device)
@@ -93,6 +114,16 @@ def specialise(
 
     checked = parse(specialists.Mining, {"screen": kind.screen_instances} | mining)
     return specialists.specialise(request._replace(start=policy_of(kind, policy)), checked, quiet)
+
+
+def _own(problem: Problem, names: tuple[str, ...], leader: str | None) -> dict[str, Any]:
+    standard = [it.name for it in problem.standard_rules if it.name == leader]
+    settings: dict[str, Any] = {"problem": {"own": [*names, *standard]}}
+    if leader:
+        settings = merge(
+            settings, {"problem": {"leader": leader}, "network": {"prior": LEADER_PRIOR}}
+        )
+    return settings | ({"preset": "own-rules"} if "own-rules" in problem.presets else {})
 
 
 def _request(
@@ -127,7 +158,7 @@ def _command(name: str, source: Any, flags: Mapping[str, Any], settings: Mapping
         *dict.fromkeys(builtin(s) if isinstance(s, str | PathLike) else "<data>" for s in sources)
     ]
     for key, value in flags.items():
-        words += [f"--{key}"] + ([] if value is True else [str(value)])
+        words += [f"--{key.replace('_', '-')}"] + ([] if value is True else [str(value)])
     for assignment in _assignments(settings):
         words += ["--set", assignment]
     return f"stowline {name} {shlex.join(words)}"

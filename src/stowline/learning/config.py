@@ -99,6 +99,7 @@ class Config(Settings, frozen=True, kw_only=True):
     seed: Annotated[int, Meta(ge=0)] = 0
     # Results depend on it, so a run records it. By default the cores, up to four.
     threads: Annotated[int, Meta(ge=1, le=256)]
+    workers: Count = 1  # the processes that `torchrun` started; each has `ppo.envs` of its own
     # Train on this many generated instances, instead of on new ones all the time.
     instances: Annotated[int, Meta(ge=1, le=1_000_000)] | None = None
     budget: Budget
@@ -111,6 +112,7 @@ class Config(Settings, frozen=True, kw_only=True):
 def build(problem: Problem, *layers: Mapping[str, Any]) -> Config:
     """Merge and validate layers of settings, and spell out every default."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    cores = (cores or 1) // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
     values = merge({"threads": min(cores or 1, DEFAULT_THREADS), "problem": {}}, *layers)
     # Limits do not add up across layers: asking for steps must not keep a preset's minutes.
     budgets = [layer["budget"] for layer in layers if layer.get("budget")]

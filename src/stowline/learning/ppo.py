@@ -13,6 +13,7 @@ from stowline.core.kernels import clock
 from stowline.core.rng import stream
 from stowline.learning import advantages
 from stowline.learning.config import PPO, Config, Progress, scheduled
+from stowline.learning.crew import ALONE, Crew
 from stowline.learning.model import Model, Spread
 from stowline.learning.rollouts import Collector, Memory
 from stowline.policy.archive import prefixed
@@ -62,13 +63,16 @@ def loss(model: Model, batch: Batch, ppo: PPO, entropy_weight: float) -> tuple[T
 class Learner:
     """Everything that training changes. Each thread owns a share of the environments."""
 
-    def __init__(self, config: Config, model: Model, make_env: Callable[[int, int], Env]):
+    def __init__(
+        self, config: Config, model: Model, make_env: Callable[[int, int], Env], crew: Crew = ALONE
+    ):
         """`make_env` takes a size and a seed."""
-        self.config, self.ppo, self.model = config, config.ppo, model
+        self.config, self.ppo, self.model, self.crew = config, config.ppo, model, crew
+        self.seed = config.seed + (crew.rank << 64)
         ppo, teams = self.ppo, config.ppo.envs // config.ppo.team
         threads = min(config.threads, teams)
         shares = list(pairwise(teams * at // threads * ppo.team for at in range(threads + 1)))
-        seeds = stream(config.seed, "training").integers(2**62, size=threads).tolist()
+        seeds = stream(self.seed, "training").integers(2**62, size=threads).tolist()
         envs = [make_env(b - a, seed) for (a, b), seed in zip(shares, seeds, strict=True)]
         self.memory = Memory.allocate(envs[0], ppo.memory // ppo.envs, ppo.envs)
         self.collectors = [
@@ -84,7 +88,7 @@ class Learner:
 
     def update(self, progress: Progress, spread: Spread) -> tuple[Progress, dict[str, float]]:
         """One rollout and its epochs. The progress that comes back has the old `seconds`."""
-        ppo, seed, started = self.ppo, self.config.seed, clock()
+        ppo, seed, started = self.ppo, self.seed, clock()
         learning_rate = scheduled(ppo.learning_rate, progress, self.config.budget)
         entropy_weight = scheduled(ppo.entropy, progress, self.config.budget)
         self.adam.param_groups[0]["lr"] = learning_rate
@@ -99,20 +103,25 @@ class Learner:
         batch, played = self._estimate(entropy_weight - in_loss), np.flatnonzero(self.memory.played)
         rng, sums = stream(seed, "minibatches", progress.updates), np.zeros(len(LOSS_METRICS))
         distinct, view = np.unique(batch.view[played], return_inverse=True)
+        steps, episodes, earned = self.crew.add_up(
+            np.array([len(played), len(returns), returns.sum()])
+        )
+        # All workers take the same number of steps, since they average each one's gradient.
+        minibatches = -(-int(steps) // (self.crew.size * ppo.minibatch))
         for _ in range(ppo.epochs):
             # Samples of one observation stay together, so an epoch computes it only once.
             order = played[np.argsort(rng.permutation(len(distinct))[view], kind="stable")]
-            for rows in np.array_split(order, -(-len(played) // ppo.minibatch)):
+            for rows in np.array_split(np.resize(order, max(len(order), minibatches)), minibatches):
                 sums += self._improve(batch, rows, in_loss, spread)
 
         metrics = dict(zip(LOSS_METRICS, sums / (ppo.epochs * len(played)), strict=True)) | {
-            "reward": returns.mean() if len(returns) else np.nan,
+            "reward": earned / episodes if episodes else np.nan,
             "learning_rate": learning_rate,
             "entropy_weight": entropy_weight,
             "collect_seconds": collected - started,
             "learn_seconds": clock() - collected,
         }
-        steps, episodes = progress.steps + len(played), progress.episodes + len(returns)
+        steps, episodes = progress.steps + int(steps), progress.episodes + int(episodes)
         return Progress(progress.updates + 1, steps, episodes, progress.seconds), metrics
 
     def _estimate(self, entropy_weight: float) -> Batch:
@@ -166,6 +175,9 @@ class Learner:
         for other_gradient, other_metrics in others:
             gradient += other_gradient
             metrics += other_metrics
+        if self.crew.size > 1:
+            ops = self.model.ops
+            gradient = ops.tensor(self.crew.add_up(ops.numpy(gradient))) / self.crew.size
         norm, sums = float(gradient.dot(gradient)) ** 0.5, self.model.ops.numpy(metrics)
         if not np.isfinite(norm + sums.sum()):
             raise TrainingError("the loss is no longer finite; try a lower ppo.learning_rate")

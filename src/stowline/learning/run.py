@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
+import numpy as np
+import safetensors.numpy
 
 from stowline.core.env import Env
 from stowline.core.errors import InputError
@@ -18,10 +20,12 @@ from stowline.core.search import STEERER, SearchProblem
 from stowline.core.settings import parse, plain
 from stowline.learning import folder as files
 from stowline.learning.config import Config, Progress
+from stowline.learning.crew import Crew
 from stowline.learning.display import display
 from stowline.learning.model import Model, Spread, threads
 from stowline.learning.ppo import Learner
 from stowline.learning.validation import Validation
+from stowline.policy import archive, own
 from stowline.policy.file import Part, Policy, Record, fingerprint
 from stowline.policy.steerer import steering_of
 
@@ -46,15 +50,17 @@ class Job(NamedTuple):
 
 
 class Run:
-    def __init__(self, job: Job, folder: Path, device: str, checkpoint: files.Checkpoint | None):
+    def __init__(
+        self, job: Job, folder: Path, device: str, checkpoint: files.Checkpoint | None, crew: Crew
+    ):
         if job.part == STEERER and isinstance(job.problem, SearchProblem):
             job = job._replace(problem=steering_of(job.problem))
-        self.job, self.folder = job, folder
+        self.job, self.folder, self.crew = job, folder, crew
         problem, config = job.problem, job.config
         settings, training, fixed = _material(job)
 
         def make_env(size: int, seed: int) -> Env:
-            return problem.env(settings, size, seed, training)
+            return own.episodes(problem, settings, size, seed, training)
 
         space = make_env(1, 0).space
         start = checkpoint.best if checkpoint else job.start
@@ -67,8 +73,8 @@ class Run:
             if earlier
             else config.network.initial(space, stream(config.seed, "weights"))
         )
-        self.learner = Learner(config, Model(config.network, weights, device), make_env)
-        self.validation = Validation(problem, settings, fixed)
+        self.learner = Learner(config, Model(config.network, weights, device), make_env, crew)
+        self.validation = None if crew.rank else Validation(problem, settings, fixed)
 
         self.inputs = [fingerprint(instance) for instance in job.instances]
         seen = {*self.inputs, *map(fingerprint, job.held_out if job.instances else training)}
@@ -88,7 +94,8 @@ class Run:
         if earlier:
             self.learner.scale.moments[:] = earlier.record.reward_scale
         if checkpoint and earlier:
-            self.learner.restore(checkpoint.learner)
+            state = checkpoint.learner
+            self.learner.restore(archive.under(f"worker{crew.rank}", state) if crew.rank else state)
             self.progress, self.history = checkpoint.progress, checkpoint.history
             self._keep(
                 weights, earlier.record.steps, earlier.record.episodes, earlier.record.reward_scale
@@ -109,8 +116,9 @@ class Run:
                 row = self._advance(spread, origin)
                 show(row, config.budget.used(self.progress))
                 stopped = bool("test/reward" in row and callback and callback(row))
-                stopped |= interrupted.is_set()
-                if clock() - saved >= CHECKPOINT_SECONDS:
+                votes = stopped or interrupted.is_set(), clock() - saved >= CHECKPOINT_SECONDS
+                stopped, is_due = self.crew.add_up(np.array(votes, int)) > 0
+                if is_due:
                     self._save()
                     saved = clock()
             policy = self._save()
@@ -125,10 +133,10 @@ class Run:
         if self.history:
             self.progress, metrics = self.learner.update(before, spread)
             row = {f"train/{name}": float(value) for name, value in metrics.items()}
-        self.progress = self.progress._replace(seconds=clock() - origin)
+        self.progress = self.progress._replace(seconds=self.crew.first(clock() - origin)[0])
         every, unit = config.evaluation.every, config.evaluation.unit
         due = getattr(self.progress, unit) // every > getattr(before, unit) // every
-        if due or not self.history or config.budget.used(self.progress) >= 1:
+        if self.validation and (due or not self.history or config.budget.used(self.progress) >= 1):
             metrics = self.validation.measure(self.learner.model, spread)
             row |= {f"test/{name}": value for name, value in metrics.items()}
             # A tie goes to the later weights: a small set is soon solved while learning goes on.
@@ -153,7 +161,15 @@ class Run:
         self.best = Part(record, weights)
 
     def _save(self) -> Policy:
-        job, tests = self.job, self._tests()
+        job, tests, state, crew = self.job, self._tests(), self.learner.state(), self.crew
+        for rank in range(1, crew.size):
+            theirs = crew.bytes_of(
+                rank, safetensors.numpy.save(state) if rank == crew.rank else b""
+            )
+            if not crew.rank:
+                state |= archive.prefixed(f"worker{rank}", safetensors.numpy.load(theirs))
+        if crew.rank:
+            return Policy(job.problem.name, job.problem.feature_version, {job.part: self.best})
         tests = tests[::-1][:: math.ceil(len(tests) / CURVE_POINTS)][::-1]
         names = [name for name in tests[-1] if not name.startswith("train/")]
         curve = {
@@ -166,7 +182,6 @@ class Run:
         )
         parts = self.others | {job.part: Part(record, self.best.weights)}
         policy = Policy(job.problem.name, job.problem.feature_version, parts)
-        state = self.learner.state()
         files.save(
             self.folder,
             files.Checkpoint(

@@ -17,6 +17,7 @@ from stowline.core.settings import Settings, merge, parse, plain
 from stowline.learning import folder, selector, start
 from stowline.learning.config import Config, Progress, Schedule, scheduled
 from stowline.learning.model import threads
+from stowline.policy import own
 from stowline.policy.decoding import BATCH, costs, single_pass
 from stowline.policy.file import FILE_NAME, Part, Policy, Record
 from stowline.policy.pair import CONTROL, SELECTOR, SPECIALIST, first_impressions
@@ -88,7 +89,8 @@ def mine(
     if problem.quick_reference:
         bar = costs(problem, instances, [problem.reference(it) for it in instances])
     else:
-        rules = problem.rivals(agent.settings)
+        theirs = own.baselines(problem, agent.settings).values()
+        rules = [*problem.rivals(agent.settings), *theirs] or [agent]
         bar = np.min([_spread(_costs(problem, it), instances, workers) for it in rules], axis=0)
     badness = selector.benefit(cost, bar)
     if problem.quick_reference:

@@ -1,14 +1,16 @@
 """Starting a run, or resuming one that matches what is asked for."""
 
+import tempfile
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from stowline.core.errors import InputError
 from stowline.core.problem import Instance, Problem
 from stowline.core.settings import plain
-from stowline.learning import config as configs
-from stowline.learning import folder as files
+from stowline.learning import config as configs, folder as files
+from stowline.learning.crew import assembled, restarts
 from stowline.learning.run import Callback, Job, Run
 from stowline.policy.file import Policy, fingerprint
 
@@ -29,12 +31,33 @@ class Request(NamedTuple):
 
 
 def train(request: Request, quiet: bool = False, callback: Callback | None = None) -> Policy:
-    # A mistake in the settings is reported before the folder is made.
-    job = None if request.resume else _new(request)
-    with files.claim(request.out, request.resume):
-        checkpoint = files.load(request.out)
+    asked = request.resume
+    with assembled() as crew, ExitStack() as held:
+        request = request._replace(
+            settings={**request.settings, "workers": crew.size},
+            # After a worker has died, `torchrun` starts the same command again.
+            resume=request.resume or (restarts() > 0 and (crew.rank > 0 or request.out.is_dir())),
+        )
+        # A mistake in the settings is reported before the folder is made.
+        job, out = None if request.resume else _new(request), request.out
+        if crew.rank:  # it needs no shared disk, and leaves nothing behind
+            out = Path(held.enter_context(tempfile.TemporaryDirectory()))
+        else:
+            held.enter_context(files.claim(out, request.resume))
+        if crew.size > 1:
+            path = out / files.CHECKPOINT
+            data = crew.bytes_of(0, path.read_bytes() if path.exists() else b"")
+            if data and crew.rank:
+                path.write_bytes(data)
+        checkpoint = files.load(out)
+        if checkpoint and not asked and request.command not in _commands(checkpoint):
+            raise InputError("there is a run here; add --resume, or choose another --out", out)
         job = _resumed(request, checkpoint) if checkpoint else job or _new(request)
-        return Run(job, request.out, request.device, checkpoint).go(quiet, callback)
+        return Run(job, out, request.device, checkpoint, crew).go(quiet or crew.rank > 0, callback)
+
+
+def _commands(checkpoint: files.Checkpoint) -> Sequence[str]:
+    return checkpoint.best.parts[checkpoint.part].record.commands
 
 
 def configure(request: Request) -> configs.Config:

@@ -8,6 +8,7 @@ import numpy as np
 from stowline.core.env import Env, Rule
 from stowline.core.problem import Answer, Instance, Problem
 from stowline.learning.model import Spread
+from stowline.policy import own
 from stowline.policy.decoding import batches, costs, log_softmax, play, single_pass
 
 SEED = 1
@@ -21,7 +22,7 @@ class Validation:
         self.instances = [instance for batch in self.batches for instance in batch]
         rivals = [
             self._costs(single_pass(problem, self.instances, rule, SEED))
-            for rule in problem.rivals(settings)
+            for rule in [*problem.rivals(settings), *own.baselines(problem, settings).values()]
         ]
         self.best_rule = np.min(rivals, axis=0) if rivals else None
         self.optimum = None
@@ -59,7 +60,7 @@ class _Game:
     """One batch, played greedily, with a tally of the actions and their probabilities."""
 
     def __init__(self, problem: Problem, settings: Any, batch: Sequence[Instance], rule: Rule):
-        env = problem.env(settings, len(batch), SEED, batch)
+        env = own.episodes(problem, settings, len(batch), SEED, batch)
         env.reset(np.arange(env.size), np.arange(env.size))
         self.actions = env.space.actions
         self.taken, self.confidence = np.zeros(len(self.actions)), 0.0

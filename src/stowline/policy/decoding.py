@@ -14,6 +14,7 @@ from stowline.core.errors import InputError, StowlineError
 from stowline.core.kernels import clock, kernel
 from stowline.core.problem import Answer, Instance, Problem, Search
 from stowline.core.rng import stream
+from stowline.policy.own import episodes
 
 BATCH = 512  # instances played at once
 BATCH_CELLS = 2_000_000  # and the most that their sizes may add up to
@@ -76,19 +77,19 @@ def play(
     env: Env, rule: Rule, deadline: float = math.inf, watch: Watcher | None = None
 ) -> Episodes:
     """Take the best legal action until every episode ends, or until the deadline."""
-    episodes = Episodes(np.zeros(env.size), np.zeros(env.size, np.int64))
+    played = Episodes(np.zeros(env.size), np.zeros(env.size, np.int64))
     actions = np.zeros(env.size, np.int64)
     _, mask, reward, terminated, truncated, *_ = env.buffers
     running = int((~env.done).sum())
     while running and clock() < deadline:
         scores = rule(env)
-        if not _choose(scores, mask, terminated, truncated, actions, episodes.decisions):
+        if not _choose(scores, mask, terminated, truncated, actions, played.decisions):
             raise DeadEnd
         if watch:
             watch(env, scores, actions)
         env.step(actions)
-        running = _collect(reward, terminated, truncated, episodes.returns)
-    return episodes
+        running = _collect(reward, terminated, truncated, played.returns)
+    return played
 
 
 def batches(instances: Sequence[Instance]) -> Iterator[list[int]]:
@@ -113,7 +114,7 @@ def single_pass(
     rest = [index for index in range(len(instances)) if index not in answers]
     for number, batch in enumerate(batches([instances[index] for index in rest])):
         chosen = [instances[rest[at]] for at in batch]
-        env = problem.env(agent.settings, len(chosen), _seed(seed, agent, number), chosen)
+        env = episodes(problem, agent.settings, len(chosen), _seed(seed, agent, number), chosen)
         env.reset(np.arange(env.size), np.arange(env.size))
         decisions = play(env, agent.scores).decisions
         for row, at in enumerate(batch):
@@ -147,7 +148,9 @@ def decode(problem: Problem, instance: Instance, agent: Agent, search: Search) -
     width, attempt = 1, 0
     while True:
         started = clock()
-        env = problem.env(agent.settings, width, _seed(search.seed, agent, attempt), [instance])
+        env = episodes(
+            problem, agent.settings, width, _seed(search.seed, agent, attempt), [instance]
+        )
         env.reset(np.arange(width), np.zeros(width, np.int64))
         # Only an environment that always holds a whole solution may cut its first pass short.
         deadline = search.deadline if attempt or env.anytime else math.inf

@@ -122,6 +122,8 @@ class Policy:
             return self._agents[part]
         if part in self.parts:
             name, found = "policy", self.parts[part]
+        elif not problem.shipped_policy:
+            raise InputError(f"this policy has no {part}, and {problem.name} ships none")
         else:
             name, found = f"shipped {part}", Policy.load(problem.shipped_policy).parts[part]
         settings = parse(problem.settings_type, found.record.config["problem"])

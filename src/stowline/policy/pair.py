@@ -8,6 +8,7 @@ import numpy as np
 from stowline.core.env import Agent, Space
 from stowline.core.errors import InputError
 from stowline.core.problem import Answer, Instance, Problem
+from stowline.policy import own
 from stowline.policy.decoding import batches, costs, log_softmax, single_pass
 from stowline.policy.file import Part, Policy
 from stowline.policy.ops import NUMPY
@@ -76,7 +77,9 @@ def first_impressions(
     """What a selector sees: the first observation's mean features, and each member's opinion."""
     rows: dict[int, np.ndarray] = {}
     for batch in batches(instances):
-        env = problem.env(members[0].settings, len(batch), 0, [instances[at] for at in batch])
+        env = own.episodes(
+            problem, members[0].settings, len(batch), 0, [instances[at] for at in batch]
+        )
         env.reset(np.arange(env.size), np.arange(env.size))
         obs, mask = env.buffers[:2]
         cues, chances = {}, []

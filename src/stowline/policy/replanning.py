@@ -7,7 +7,7 @@ Reward: the per cent by which the plan became shorter; at first, against the bes
 Ending: terminated when every trip is final.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -52,6 +52,8 @@ SHARE, LOAD, REACH, LENGTH, ITEMS, TRIPS, LAST_LOAD = range(7)
 class Job(Protocol):
     """An instance whose items are numbered from 1. A tour lists them, with a 0 after each trip."""
 
+    problem: str
+    fields: Sequence[str]  # of a move that an own rule sees
     size: int  # the items, and one more
     facts: np.ndarray  # by item: its share of a full trip to it, of the capacity, and its distance
     fleet: int
@@ -61,6 +63,9 @@ class Job(Protocol):
     def build(self, rule: str, waiting: np.ndarray) -> np.ndarray:
         """A tour of these items, with the fullest trips first."""
 
+    def follow(self, desk: int, waiting: np.ndarray) -> np.ndarray:
+        """Likewise, by an own rule that picks the next item for the newest trip."""
+
     def measure(self, tour: np.ndarray, lengths: np.ndarray) -> None:
         """Fill in lengths that add up, over each trip's part of the tour, to its own."""
 
@@ -68,6 +73,7 @@ class Job(Protocol):
 class Plans(NamedTuple):
     proposals: np.ndarray  # (episodes, actions, 2 × size): tours, padded with 0
     final: np.ndarray  # (episodes, actions): how much of each would be final
+    twins: np.ndarray  # for each action, the last one with the same plan
     costs: np.ndarray
     chosen: np.ndarray  # the action whose tour is the plan
     cost: np.ndarray  # (episodes, 2): of the plan, and of the first best proposal
@@ -79,21 +85,24 @@ class ReplanningEnv(Env):
     def __init__(
         self,
         pool: Sequence[Any],
-        prepare: Callable[[Any], Job],
+        prepare: Any,
         rules: Sequence[str],
-        rounds: int,
+        settings: Any,
         size: int,
         seed: int,
     ):
-        actions = (*rules, KEEP)
+        """`prepare` is the class of the jobs. The settings give `rounds`, and any own rules."""
+        rules, rounds = ((), 1) if settings.alone else (rules, settings.rounds)
+        actions = (*rules, KEEP, *settings.own)
         space = Space("candidates", (len(actions), len(FEATURES)), actions, FEATURES)
         super().__init__(space, size, seed, len(pool))
         self.pool, self.rules, self.rounds = pool, rules, rounds
         self._prepare, self._jobs = prepare, dict[int, Job]()
         shape, most = (size, len(actions)), 2 * max(it.size for it in pool)
-        whole = (np.zeros(it, np.int64) for it in ((*shape, most), shape, size))
-        proposals, final, chosen = whole
-        self.state = Plans(proposals, final, np.zeros(shape), chosen, np.zeros((size, 2)))
+        self.open_desks(prepare.problem, settings.own, prepare.fields, most)
+        whole = (np.zeros(it, np.int64) for it in ((*shape, most), shape, shape, size))
+        proposals, final, twins, chosen = whole
+        self.state = Plans(proposals, final, twins, np.zeros(shape), chosen, np.zeros((size, 2)))
 
     def step(self, actions: np.ndarray) -> None:
         state, self.buffers.reward[:] = self.state, 0
@@ -107,6 +116,9 @@ class ReplanningEnv(Env):
             state.proposals[row], settled = self.tour(row), state.final[row, action]
             rest = self.tour(row)[settled:]
             self._propose(row, settled, rest[rest > 0])
+
+    def proposals(self) -> np.ndarray:
+        return self.state.twins
 
     def job(self, row: int) -> Any:
         if (slot := int(self.buffers.instance[row])) not in self._jobs:
@@ -126,11 +138,11 @@ class ReplanningEnv(Env):
         if not len(waiting):
             return
         state, job, proposals = self.state, self.job(row), self.state.proposals[row]
-        for proposal, rule in zip(proposals, self.rules, strict=False):
-            tour = job.build(rule, waiting)
+        tours = [job.build(rule, waiting) for rule in self.rules]
+        theirs = [job.follow(desk.address, waiting) for desk in self.desks]
+        kept = self.tour(row)[settled:].copy() if settled else (tours + theirs)[0]
+        for proposal, tour in zip(proposals, [*tours, kept, *theirs], strict=True):
             proposal[settled : settled + len(tour)], proposal[settled + len(tour) :] = tour, 0
-        if not settled:
-            proposals[-1] = proposals[0]
         lengths, found = np.zeros(proposals.shape), np.zeros((3, 7, len(proposals)))
         for proposal, each in zip(proposals, lengths, strict=True):
             job.measure(proposal, each)
@@ -167,7 +179,8 @@ class ReplanningEnv(Env):
         obs.clip(-6, 6, out=obs)
         # Rules often agree, and then the last of them stands for all.
         same = (costs[:, None] == costs) & (final[LENGTH, :, None] == final[LENGTH])
-        self.buffers.mask[row] = ~np.triu(same, 1).any(1)
+        twins = self.state.twins[row] = len(costs) - 1 - same[:, ::-1].argmax(1)
+        self.buffers.mask[row] = twins == np.arange(len(costs))
 
 
 @kernel

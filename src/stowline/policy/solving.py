@@ -2,6 +2,7 @@
 
 import math
 import threading
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Annotated, Literal
 
@@ -110,12 +111,12 @@ class Solver:
             [answer] = single_pass(problem, [instance], agent, effort.seed)
         return self._checked(instance, answer, started)
 
-    def with_rule(self, instance: Instance, name: str) -> Result:
+    def with_rule(self, instance: Instance, name: str, rules: Mapping[str, Agent]) -> Result:
         problem = self.problem
-        if name in problem.rules:
-            return self.with_agent(instance, problem.rules[name])
+        if name in rules:
+            return self.with_agent(instance, rules[name])
         if name != problem.reference_name:
-            known = ", ".join(filter(None, [*problem.rules, problem.reference_name]))
+            known = ", ".join(filter(None, [*rules, problem.reference_name]))
             raise InputError(f"{problem.name} has no rule {name!r}; choose from {known}")
         started = clock()
         if (answer := problem.reference(instance)) is None:

@@ -4,11 +4,12 @@ import functools
 import importlib
 from typing import TYPE_CHECKING
 
-from stowline.core.errors import InputError
+from stowline.core.errors import InputError, require
 
 if TYPE_CHECKING:
     from stowline.core.problem import Problem
 
+GROUP = "stowline.problems"  # of entry points
 REGISTRY = {
     "maze": "stowline.problems.maze.problem:MazeProblem",
     "tsp": "stowline.problems.tsp.problem:TspProblem",
@@ -19,9 +20,20 @@ REGISTRY = {
 }
 
 
+def names() -> dict[str, str]:
+    """With those that installed packages register. Looking for them takes a while."""
+    from importlib.metadata import entry_points
+
+    return {it.name: it.value for it in entry_points(group=GROUP)} | REGISTRY
+
+
 @functools.cache
 def get(name: str) -> "Problem":
-    if name not in REGISTRY:
-        raise InputError(f"there is no problem {name!r}; choose from {', '.join(REGISTRY)}")
-    module, _, attribute = REGISTRY[name].partition(":")
+    if name.startswith("gym:"):
+        require("gym", "gymnasium")
+        return importlib.import_module(f"{__name__}.gymnasium").GymnasiumProblem(name)
+    if not (target := REGISTRY.get(name) or names().get(name)):
+        known = ", ".join(names())
+        raise InputError(f"there is no problem {name!r}; choose from {known} or gym:ID")
+    module, _, attribute = target.partition(":")
     return getattr(importlib.import_module(module), attribute)()

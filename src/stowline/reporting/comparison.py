@@ -1,13 +1,14 @@
 """A policy beside every rule and the reference, on the same instances."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, get_args
 
 import msgspec
 import numpy as np
 
+from stowline.core.env import Agent
 from stowline.core.errors import MissingExtra
 from stowline.core.kernels import clock
 from stowline.core.problem import Answer, Instance, Problem, Result
@@ -17,12 +18,12 @@ from stowline.policy.pair import Pair
 from stowline.policy.solving import Effort, Solver, SteeringName
 from stowline.reporting.ceiling import GapSplit, split_gap
 from stowline.reporting.contenders import FIRST_ALONE, SPECIALIST_ALONE, Passes, Role, contenders
-from stowline.reporting.statistics import Estimate, mean_of, share_of
+from stowline.reporting.reliance import Reliance
+from stowline.reporting.statistics import SAME_COST, Estimate, mean_of, percent_above, share_of
 
 log = logging.getLogger("stowline")
 
 TIMED_INSTANCES, TIMED_SECONDS = 50, 0.3
-SAME_COST = 1e-9  # relative
 
 
 class Trial(NamedTuple):
@@ -68,6 +69,7 @@ class Comparison:
     seed: int
     trials: Sequence[Trial] = field(repr=False)  # the policy's single pass comes first
     gap_split: GapSplit | None = None
+    reliance: Sequence[Reliance] = ()
 
     @property
     def trained_on(self) -> list[str]:
@@ -128,6 +130,7 @@ class Comparison:
             "methods": [_plain(it) for it in self.methods.values()],
             "overlap": overlap and {"test": overlap[0], **overlap[1]},
             "searches": {name: it and it._asdict() for name, it in self.searches.items()},
+            "reliance": [it.to_dict() for it in self.reliance],
             "gap_split": self.gap_split and _plain(self.gap_split),
             "instances": [
                 {
@@ -147,12 +150,13 @@ def compare(
     source: str,
     effort: Effort,
     pair: Pair | None,
+    rules: Mapping[str, Agent],
     runs: int,
 ) -> Comparison:
     """Single passes; and any search that `effort` asks for, with and without the policy."""
     agent, seed = policy.agent(problem), effort.seed
 
-    methods = contenders(problem, policy, pair)
+    methods = contenders(problem, policy, pair, rules)
     trials = [_passes(problem, instances, *method, seed) for method in methods]
     if all(present := [problem.incumbent(it) for it in instances]):
         results = [Result("", it[1], True, 0.0, it[0], None) for it in present if it]
@@ -160,7 +164,7 @@ def compare(
     comparison = Comparison(problem, policy, instances, source, seed, trials)
 
     if effort.asks_for_search:
-        trials += _searches(comparison, effort, pair)
+        trials += _searches(comparison, effort, pair, rules)
     if reference := _reference(problem, instances):
         trials.append(reference)
     split = split_gap(
@@ -169,7 +173,9 @@ def compare(
     return replace(comparison, gap_split=split)
 
 
-def _searches(comparison: Comparison, effort: Effort, pair: Pair | None) -> Iterator[Trial]:
+def _searches(
+    comparison: Comparison, effort: Effort, pair: Pair | None, rules: Mapping[str, Agent]
+) -> Iterator[Trial]:
     """The same search, at equal effort, with the policy and with each thing in its place."""
     problem, policy, best = comparison.problem, comparison.policy, comparison.best_rule
 
@@ -185,8 +191,7 @@ def _searches(comparison: Comparison, effort: Effort, pair: Pair | None) -> Iter
     solver, decoder = Solver(problem, effort), effort.decode or "beam"
     yield trial(f"policy + {decoder}", solver.with_policy, policy, pair)
     if best:
-        rule = problem.baselines(policy.agent(problem).settings)[best.name]
-        yield trial(f"{best.name} + {decoder}", solver.with_agent, rule)
+        yield trial(f"{best.name} + {decoder}", solver.with_agent, rules[best.name])
 
 
 def _passes(
@@ -245,14 +250,6 @@ def _summarise(trial: Trial, optima: np.ndarray, policy: np.ndarray) -> Summary:
         seconds=trial.seconds,
         decision_seconds=trial.decision_seconds,
     )
-
-
-def percent_above(costs: np.ndarray, base: np.ndarray) -> Estimate | None:
-    """Paired, over the instances where both are known. Relative, so that large ones do not rule."""
-    both = np.isfinite(costs) & np.isfinite(base) & ((base > 0) | (costs == base))
-    costs, base = costs[both], base[both]
-    excess = (costs - base) / np.where(base > 0, base, 1)
-    return mean_of(100 * np.where(np.abs(excess) > SAME_COST, excess, 0))
 
 
 def _weakness(rule: Summary) -> tuple[float, float]:

@@ -1,6 +1,6 @@
 """The methods that a comparison runs: the policy, the members of a pair, and the rules."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from stowline.core.env import Agent
@@ -23,7 +23,9 @@ class Contender(NamedTuple):
     passes: Passes
 
 
-def contenders(problem: Problem, policy: Policy, pair: Pair | None) -> list[Contender]:
+def contenders(
+    problem: Problem, policy: Policy, pair: Pair | None, rules: Mapping[str, Agent]
+) -> list[Contender]:
     """The policy comes first."""
     agent = policy.agent(problem)
 
@@ -41,5 +43,4 @@ def contenders(problem: Problem, policy: Policy, pair: Pair | None) -> list[Cont
         singles = (*pair.members, policy.agent(problem, CONTROL))
         for name, single in zip((FIRST_ALONE, SPECIALIST_ALONE, SAME_STEPS), singles, strict=True):
             methods.append(Contender(name, "member", alone(single)))
-    rules = problem.baselines(agent.settings)
     return methods + [Contender(name, "rule", alone(rule)) for name, rule in rules.items()]

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from stowline.core.env import Agent
 from stowline.core.errors import Infeasible
 from stowline.core.problem import Instance, Solution
 from stowline.core.replay import ReplayProblem, Tally
@@ -14,6 +15,7 @@ from stowline.core.rng import stream
 from stowline.policy.file import Policy
 from stowline.policy.pair import SELECTOR, Pair
 from stowline.reporting.contenders import Contender, contenders
+from stowline.reporting.reliance import Reliance
 from stowline.reporting.statistics import Estimate, block_bootstrap
 
 SEEDS = 5
@@ -86,6 +88,7 @@ class ReplayComparison:
     saving: Saving | None
     stresses: Mapping[str, Saving | None]
     solution: Solution = field(repr=False)  # the policy's, on the first history
+    reliance: Sequence[Reliance] = ()
 
     @property
     def jobs(self) -> int:
@@ -122,6 +125,7 @@ class ReplayComparison:
                 | {"details": method.figures("details")}
                 for outcome, method in zip(self.methods.values(), self.replays, strict=True)
             ],
+            "reliance": [it.to_dict() for it in self.reliance],
             "breakdowns": self.breakdowns(),
         }
 
@@ -133,6 +137,7 @@ def compare_replays(
     source: str,
     seed: int,
     pair: Pair | None,
+    rules: Mapping[str, Agent],
 ) -> ReplayComparison:
     settings = [policy.agent(problem, name).settings for name in policy.parts if name != SELECTOR]
     verdicts = [problem.verdict(it, *settings) for it in instances]
@@ -144,7 +149,7 @@ def compare_replays(
     ) -> list[Replays]:
         return [_replay(problem, it, histories, seeds, seed) for it in methods]
 
-    methods = contenders(problem, policy, pair)
+    methods = contenders(problem, policy, pair, rules)
     replays = run(methods, scored, seeds)
     if not any(it.tallies for it in replays):
         raise Infeasible(f"no method can replay this: {replays[0].failure}")

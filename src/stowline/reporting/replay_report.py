@@ -2,7 +2,7 @@
 
 from stowline.reporting.replay import ReplayComparison, Saving
 from stowline.reporting.statistics import Estimate
-from stowline.reporting.wording import Grid, Text
+from stowline.reporting.wording import Grid, Text, reliance_tables
 
 FRAMES = 40
 LEGEND = (
@@ -32,7 +32,12 @@ def describe(comparison: ReplayComparison) -> Text:
     findings += [f"{it.name} is not feasible: {it.failure}." for it in methods if it.failure]
     scored = f"{comparison.jobs:,} {problem.job_name}s from {comparison.source}"
     title = f"{problem.name}: {scored}, seed {comparison.seed}"
-    return Text(title, [(header, rows)], [*findings, *comparison.notes], LEGEND)
+    return Text(
+        title,
+        [(header, rows), *reliance_tables(comparison.reliance)],
+        [*findings, *comparison.notes],
+        LEGEND,
+    )
 
 
 def html(comparison: ReplayComparison) -> str:

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 Z = 1.959964
+SAME_COST = 1e-9  # relative
 RESAMPLES, FEWEST_DAYS = 2000, 6
 
 
@@ -62,3 +63,11 @@ def block_bootstrap(
     means = daily[drawn].sum(1) / np.bincount(day)[drawn].sum(1)
     margin = float(stdtrit(blocks - 1, 0.975) * means.std() * math.sqrt(blocks / (blocks - 1)))
     return Estimate(mean, mean - margin, mean + margin)
+
+
+def percent_above(costs: np.ndarray, base: np.ndarray) -> Estimate | None:
+    """Paired, over the instances where both are known. Relative, so that large ones do not rule."""
+    both = np.isfinite(costs) & np.isfinite(base) & ((base != 0) | (costs == base))
+    costs, base = costs[both], base[both]
+    excess = (costs - base) / np.where(base != 0, np.abs(base), 1)
+    return mean_of(100 * np.where(np.abs(excess) > SAME_COST, excess, 0))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from stowline.reporting.comparison import Comparison, Summary
+from stowline.reporting.reliance import Reliance
 from stowline.reporting.statistics import Estimate
 
 LEGEND = (
@@ -24,7 +25,13 @@ class Text(NamedTuple):
 
 
 def describe(comparison: Comparison) -> Text:
-    return Text(title(comparison), tables(comparison), findings(comparison), LEGEND)
+    every = [*tables(comparison), *reliance_tables(comparison.reliance)]
+    return Text(title(comparison), every, findings(comparison), LEGEND)
+
+
+def reliance_tables(reliance: Sequence[Reliance]) -> list[Grid]:
+    rows = [[it.rule, f"{it.agreement:.0%}", interval(it.dropped, "+")] for it in reliance]
+    return [(["rule", "the policy agrees", "cost without it, %"], rows)] if rows else []
 
 
 def title(comparison: Comparison) -> str:

@@ -12,13 +12,14 @@ from typing import NamedTuple
 import numpy as np
 
 from stowline.core.env import Buffers, Env, Space
-from stowline.core.kernels import kernel
+from stowline.core.kernels import kernel, wide
 from stowline.policy.planner import MOVES, PLANES
 from stowline.problems.maze.bfs import is_free
 from stowline.problems.maze.generator import Mazes, blank, fill
 from stowline.problems.maze.instance import Maze, MazeSettings
 
 ACTIONS = ("up", "down", "left", "right")
+FIELDS = ("dx", "dy", "blocked", "is_back", "distance", "goal_dx", "goal_dy")
 OBSTACLES, AGENT, GOAL = range(len(PLANES))
 BUMP_REWARD, GOAL_REWARD, STEP_REWARD = -3.0, 0.0, -1.0
 
@@ -49,6 +50,11 @@ class MazeEnv(Env):
 
     def step(self, actions: np.ndarray) -> None:
         _step(self.pool, self.state, self.buffers, actions)
+
+    def view(self) -> tuple[Sequence[str], np.ndarray]:
+        view = np.empty((self.size, len(ACTIONS), len(FIELDS)), np.float32)
+        _view(self.pool, self.state, self.buffers.instance, view)
+        return FIELDS, view
 
     def path(self, row: int) -> list[list[int]]:
         start = self.pool.start[self.buffers.instance[row]]
@@ -86,6 +92,21 @@ def _begin(mazes: Mazes, walks: Walks, buffers: Buffers, rows: np.ndarray) -> No
         walks.position[row, 0], walks.position[row, 1] = start[0], start[1]
         walks.steps[row] = walks.moved[row] = 0
         buffers.terminated[row] = start[0] == goal[0] and start[1] == goal[1]
+
+
+@kernel
+def _view(mazes: Mazes, walks: Walks, instance: np.ndarray, view: np.ndarray) -> None:
+    for row, maze in enumerate(instance):
+        last = MOVES[walks.trail[row, max(0, walks.moved[row] - 1)]]
+        for move in range(len(MOVES)):
+            dx, dy = wide(MOVES[move, 0]), wide(MOVES[move, 1])
+            x, y = walks.position[row, 0] + dx, walks.position[row, 1] + dy
+            across, down = mazes.goal[maze, 0] - x, mazes.goal[maze, 1] - y
+            blocked = not is_free(mazes.walls[maze], x, y)
+            is_back = walks.moved[row] > 0 and last[0] == -dx and last[1] == -dy
+            values = (dx, dy, wide(blocked), wide(is_back), abs(across) + abs(down), across, down)
+            for at in range(len(FIELDS)):
+                view[row, move, at] = values[at]
 
 
 @kernel

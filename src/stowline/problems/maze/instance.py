@@ -6,15 +6,16 @@ from typing import Annotated, Literal
 import numpy as np
 from msgspec import Meta
 
+from stowline.core.env import EnvSettings
 from stowline.core.errors import InputError
-from stowline.core.settings import Settings, Share
+from stowline.core.settings import Share
 
 MAX_SIDE = 4096
 
 Cell = tuple[int, int]  # (x, y): the column and the row, from 0
 
 
-class MazeSettings(Settings, frozen=True):
+class MazeSettings(EnvSettings, frozen=True):
     size: Annotated[int, Meta(ge=3, le=256)] = 10
     obstacles: Annotated[float, Meta(ge=0, le=0.8)] = 0.5
     steps: Annotated[int, Meta(ge=1, le=100_000)] = 50

@@ -35,5 +35,11 @@ PRESETS: dict[str, dict[str, Any]] = {
         },
         "evaluation": {"every": 100_000, "instances": 1000},
     },
+    # Own rules are shown beside each move's fields, which a scorer reads.
+    "own-rules": {
+        "network": {"kind": "scorer"},
+        "ppo": {"learning_rate": 3e-3},
+        "evaluation": {"instances": 1000},
+    },
     "verbakel2024": merge(verbakel.SETUP, {"problem": {"size": 5}}),
 }

@@ -9,6 +9,7 @@ from stowline.core.env import Agent
 from stowline.core.problem import Answer, Problem, Result, Search, Solution
 from stowline.policy.decoding import single_pass
 from stowline.policy.file import FILE_NAME, Part
+from stowline.policy.networks import CNN
 from stowline.policy.planner import Planner
 from stowline.problems.maze import bfs, check, files, generator, plot
 from stowline.problems.maze.env import MazeEnv
@@ -27,6 +28,7 @@ class MazeProblem(Problem[Maze]):
     rules = RULES
     reference_name = "bfs"
     quick_reference = True
+    proposes = False
     formats = (".csv",)
     test_instances = 2000
     screen_instances = 200_000
@@ -72,8 +74,8 @@ class MazeProblem(Problem[Maze]):
         return files.export(solved)
 
     def _fits(self, instance: Maze, policy: Agent) -> bool:
-        """Only the planner reads mazes of other sizes than it was trained on."""
+        """A CNN reads only mazes of the size that it was trained on."""
         part = policy.scores
-        if isinstance(part, Part) and not isinstance(part.record.network, Planner):
+        if isinstance(part, Part) and isinstance(part.record.network, CNN):
             return instance.shape == (policy.settings.size,) * 2
         return True

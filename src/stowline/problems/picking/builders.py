@@ -3,9 +3,12 @@
 import numpy as np
 
 from stowline.core.kernels import kernel, subroutine
+from stowline.core.own import ask, offer
 from stowline.problems.picking.floor import Floor, Trolley, mark_all
 from stowline.problems.picking.lengths import measure
 
+FIELDS = ("added_distance", "alone", "load", "lines", "order", "cart_load", "cart_orders")
+MOST_OFFERED = 1000
 WINDOW = 160  # orders, or carts in the making, that are compared with each other
 
 
@@ -55,6 +58,41 @@ def seed(
                         newest, most, joined = order, worth, together
             if newest:
                 cart[newest], load, length = first, load + floor.load[newest], joined
+
+
+@kernel
+def follow(
+    floor: Floor,
+    trolley: Trolley,
+    waiting: np.ndarray,
+    solo: np.ndarray,
+    desk: int,
+    origin: np.ndarray,
+    following: np.ndarray,
+    cart: np.ndarray,
+    offers: np.ndarray,
+) -> None:
+    """An own rule picks among the oldest orders that fit the newest cart."""
+    left, head, first, load, held, length = len(waiting), 0, 0, 0.0, 0.0, 0.0
+    while left:
+        count = 0
+        for order in waiting:
+            if count < MOST_OFFERED and not cart[order] and load + floor.load[order] <= 1:
+                following[order], lines = head, 1.0 * floor.starts[order + 1] - floor.starts[order]
+                added = _together(floor, trolley, order, 0, following) - length
+                offer(
+                    desk,
+                    count,
+                    (added, solo[order], floor.load[order], lines, 1.0 * origin[order], load, held),
+                )
+                offers[count], count = order, count + 1
+        if not count:
+            head, first, load, held, length = 0, 0, 0.0, 0.0, 0.0
+            continue
+        head = offers[ask(desk, count)]
+        first = cart[head] = first or head
+        left, load, held = left - 1, load + floor.load[head], held + 1
+        length = _together(floor, trolley, head, 0, following)
 
 
 @subroutine

@@ -56,7 +56,7 @@ class PickingProblem(SearchProblem[Wave]):
     ) -> ReplanningEnv:
         pool = instances or generator.generate(settings, POOL, stream(seed, "waves"))
         rules = settings.heuristics or get_args(RuleName)
-        return ReplanningEnv(pool, Batching, rules, settings.rounds, size, seed)
+        return ReplanningEnv(pool, Batching, rules, settings, size, seed)
 
     def solution(self, instance: Wave, env: ReplanningEnv, row: int) -> Solution:
         return env.job(row).carts(env.tour(row))

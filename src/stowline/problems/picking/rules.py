@@ -12,6 +12,7 @@ BIAS = {"": 0.0, "large": 0.7, "small": -0.4}  # toward joining large or small l
 
 
 class Batching(Plan):
+    problem, fields = "picking", builders.FIELDS
     penalty, timed = 0.0, False
 
     def __init__(self, wave: Wave, routing: str | None = None):
@@ -45,6 +46,14 @@ class Batching(Plan):
                 cart,
                 *scratch,
             )
+        return self.tour(waiting, cart[waiting])
+
+    def follow(self, desk: int, waiting: np.ndarray) -> np.ndarray:
+        cart, following, offers = np.zeros((3, self.size), np.int64)
+        by_arrival, floor = waiting[self.origin[waiting].argsort()], self.floor
+        builders.follow(
+            floor, self.trolley(), by_arrival, self.solo, desk, self.origin, following, cart, offers
+        )
         return self.tour(waiting, cart[waiting])
 
     def tour(self, orders: np.ndarray, carts: np.ndarray) -> np.ndarray:

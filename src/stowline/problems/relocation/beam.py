@@ -32,6 +32,7 @@ from stowline.problems.relocation.stacks import (
 Guide = Callable[[np.ndarray, np.ndarray], np.ndarray]  # costs to add, from features and a mask
 BOUND_WEIGHT = 0.5  # of a state's lower bound, beside its cost when MinMax completes it
 SPARE = 2  # children made for each one that is kept: some are twins, or cannot win
+_NO_DESKS = np.zeros(0, np.int64)
 WIDEST_CELLS = 2**24
 
 
@@ -90,7 +91,7 @@ class _Beam:
             count = len(level.origins)
             offers, totals = np.empty((count, CANDIDATES), np.int64), np.empty((count, CANDIDATES))
             obs = np.zeros((count if self.guide else 0, *SPACE.shape), np.float32)
-            appraise(level.cells, sizes, level.origins, self.spare, offers, totals, obs)
+            appraise(level.cells, sizes, level.origins, self.spare, _NO_DESKS, offers, totals, obs)
             totals += level.spent[:, None]
             row, at = divmod(int(totals.argmin()), CANDIDATES)
             late, in_sight = clock() >= deadline, level.cells[row, HEIGHT].sum() <= HORIZON

@@ -24,6 +24,7 @@ from stowline.problems.relocation.stacks import (
     copy,
     dislike,
     label_at,
+    own_choice,
     play_out,
     relocate,
     top_of,
@@ -71,13 +72,14 @@ def appraise(
     sizes: np.ndarray,
     origins: np.ndarray,
     spare: np.ndarray,
+    desks: np.ndarray,
     offers: np.ndarray,
     totals: np.ndarray,
     obs: np.ndarray,
 ) -> None:
     """For each state that has a stack to dig in: its offers, best by MinMax first, and their costs.
 
-    Where there are fewer offers, the costs are infinite. `obs` may be empty.
+    Then come own rules' offers. Missing and repeated ones cost infinitely much. `obs` may be empty.
     """
     for row, origin in enumerate(origins):
         cells, size = states[row], sizes[row]
@@ -90,14 +92,19 @@ def appraise(
         if not count:
             low, high = 0, size[STACKS]
             count = _shortlist(cells, size, origin, low, high, offers[row])
-        for at in range(count):
+        for at in range(len(desks) if count else 0):
+            offers[row, CANDIDATES + at] = own_choice(desks[at], cells, size, origin)
+        for at, stack in enumerate(offers[row]):
+            is_new = stack != NONE
+            for earlier in range(at if at >= CANDIDATES else 0):
+                is_new &= offers[row, earlier] != stack
+            if not is_new:
+                continue
             copy(cells, spare, low, high)
             totals[row, at] = relocate(spare, size, origin, offers[row, at])
             totals[row, at] += play_out(THRIFTY, spare, size, low, high, HORIZON, offers[:0])[0]
         if len(obs) and count:
-            _describe(
-                cells, size, origin, low, high, offers[row, :count], totals[row, :count], obs[row]
-            )
+            _describe(cells, size, origin, low, high, offers[row], totals[row], obs[row])
 
 
 @subroutine
@@ -116,8 +123,8 @@ def _shortlist(
                 at -= 1
             offers[at], count = key, min(count + 1, CANDIDATES)
         seen_ground |= is_ground
-    for at in range(CANDIDATES):
-        offers[at] &= (1 << BITS) - 1
+    for at in range(len(offers)):
+        offers[at] = offers[at] & (1 << BITS) - 1 if at < count else NONE
     return count
 
 
@@ -134,8 +141,11 @@ def _describe(
 ) -> None:
     label, due, tiers, rows = top_of(cells, origin), cells[FLOOR, origin], size[TIERS], high - low
     span, best, mean = size[COUNT] - due, np.inf, 0.0
+    count = 0
     for total in totals:
-        best, mean = min(best, total), mean + total / len(totals)
+        if total < np.inf:
+            best, mean, count = min(best, total), mean + total, count + 1
+    mean /= count
     left = refuges = 0
     for stack in range(low, high):
         left += cells[HEIGHT, stack]
@@ -155,6 +165,8 @@ def _describe(
         float(size[HAS_CRANE]),
     )
     for at, stack in enumerate(offers):
+        if totals[at] == np.inf:
+            continue
         floor, height, spoilt = cells[FLOOR, stack], cells[HEIGHT, stack], 0
         for other in range(low, high if floor > label else low):
             spoilt += _between(cells, other, 0, cells[HEIGHT, other], label, floor)

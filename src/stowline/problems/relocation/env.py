@@ -15,10 +15,11 @@ from stowline.core.env import Env
 from stowline.core.kernels import kernel
 from stowline.core.rng import stream
 from stowline.problems.relocation import generator
-from stowline.problems.relocation.candidates import CANDIDATES, SPACE, appraise
+from stowline.problems.relocation.candidates import SPACE, appraise
 from stowline.problems.relocation.instance import Bay, RelocationSettings
 from stowline.problems.relocation.stacks import (
     COUNT,
+    FIELDS,
     NEVER,
     NONE,
     RULE_NAMES,
@@ -54,12 +55,20 @@ class RelocationEnv(Env):
         self, settings: RelocationSettings, size: int, seed: int, bays: Sequence[Bay] = ()
     ):
         bays = bays or generator.generate(settings, min(POOL, 200 * size), stream(seed, "bays"))
-        super().__init__(SPACE, size, seed, len(bays))
-        self.pool, self.rule = pack(bays), settings.rule
+        super().__init__(SPACE.with_own(settings.own), size, seed, len(bays))
+        self.pool = pack(bays)
+        self.addresses = self.open_desks(
+            "relocation", settings.own, FIELDS, self.pool.cells.shape[2]
+        )
+        self.rule = RULE_NAMES.index(settings.rule) if settings.rule else NONE
+        self.rule = int(self.addresses[0]) if settings.alone else self.rule
         cells, sizes = (np.zeros((size, *it.shape[1:]), it.dtype) for it in self.pool)
         most = int((self.pool.dimensions[:, COUNT] * self.pool.dimensions[:, TIERS]).max()) + 1
         origins, retrieved, moved = np.full((3, size), NONE)
-        moves, offers = np.zeros((size, most, 2), np.int64), np.zeros((size, CANDIDATES), np.int64)
+        moves, offers = (
+            np.zeros((size, most, 2), np.int64),
+            np.zeros(self.buffers.mask.shape, np.int64),
+        )
         self.state = Digs(
             cells, sizes, origins, retrieved, moves, moved, offers, np.zeros(offers.shape)
         )
@@ -72,6 +81,9 @@ class RelocationEnv(Env):
     def ledger(self) -> tuple[np.ndarray, np.ndarray]:
         return self.state.retrieved, np.zeros(self.size, np.int64)
 
+    def proposals(self) -> np.ndarray:
+        return self.state.offers
+
     def moves(self, bay: Bay, row: int) -> list[list[int]]:
         return np.array(numbers(bay))[self.state.moves[row, : self.state.moved[row]]].tolist()
 
@@ -80,10 +92,8 @@ class RelocationEnv(Env):
         state.cells[rows], state.sizes[rows] = self.pool.cells[slots], self.pool.dimensions[slots]
         for row in rows.tolist():
             cells, size = state.cells[row], state.sizes[row]
-            if self.rule:
-                state.moved[row] = finish(
-                    RULE_NAMES.index(self.rule), cells, size, state.moves[row]
-                )[1]
+            if self.rule != NONE:
+                state.moved[row] = finish(self.rule, cells, size, state.moves[row])[1]
                 state.origins[row] = NONE
             else:
                 (state.origins[row], state.retrieved[row]), state.moved[row] = (
@@ -96,7 +106,7 @@ class RelocationEnv(Env):
         state, buffers = self.state, self.buffers
         buffers.obs[rows] = 0
         appraise(
-            state.cells[rows], state.sizes[rows], state.origins[rows], self.spare,
+            state.cells[rows], state.sizes[rows], state.origins[rows], self.spare, self.addresses,
             state.offers[rows], state.totals[rows], buffers.obs[rows],
         )  # fmt: skip
         buffers.mask[rows] = state.totals[rows] < np.inf

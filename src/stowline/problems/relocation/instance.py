@@ -6,8 +6,9 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
+from stowline.core.env import EnvSettings
 from stowline.core.errors import InputError
-from stowline.core.settings import Settings, Share
+from stowline.core.settings import Share
 
 MAX_ROWS, MAX_TIERS, MAX_STACKS = 200, 30, 5000
 SPARE_TIERS = 2  # above the highest stack, unless a limit is given (Caserta and others 2011)
@@ -19,7 +20,7 @@ Rows = Annotated[int, Meta(ge=2, le=MAX_ROWS)]
 Height = Annotated[int, Meta(ge=1, le=MAX_TIERS - SPARE_TIERS)]
 
 
-class RelocationSettings(Settings, frozen=True):
+class RelocationSettings(EnvSettings, frozen=True):
     stacks: tuple[Rows, Rows] = (3, 12)  # the fewest and the most
     height: tuple[Height, Height] = (3, 10)
     crane_share: Share = 0.0  # of bays that are wide, uneven and costed in crane seconds

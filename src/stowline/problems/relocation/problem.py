@@ -53,6 +53,8 @@ class RelocationProblem(Problem[Bay]):
     def beam(self, instance: Bay, agent: Agent, search: Search) -> Answer | None:
         """MinMax completes every state, and a network adds its opinion of each move."""
         part, guide = agent.scores, None
+        if agent.settings.own:
+            return None
         if isinstance(part, Part):
             part.check(SPACE)
 

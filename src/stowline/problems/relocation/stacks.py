@@ -10,6 +10,7 @@ from typing import NamedTuple, get_args
 import numpy as np
 
 from stowline.core.kernels import inline, subroutine, wide
+from stowline.core.own import ask, first_field, offer
 from stowline.problems.relocation.instance import LIFT_SECONDS, ROW_SECONDS, Bay, RuleName
 
 RULE_NAMES: tuple[str, ...] = get_args(RuleName)
@@ -19,6 +20,7 @@ STACKS, ROWS, TIERS, COUNT, TIED, HAS_CRANE = range(6)  # a bay's dimensions
 # A stack is its height and its smallest label; then each tier's label, and the smallest beneath it.
 HEIGHT, FLOOR, LABELS = range(3)
 AWAY = 4 * ROW_SECONDS / LIFT_SECONDS  # relocations that a row away from the lane costs
+FIELDS = ("stack", "height", "earliest", "blockers", "container", "origin", "tiers")
 NONE, NEVER, BITS = -1, 2**62, 13
 index = np.uint32
 
@@ -156,6 +158,8 @@ def _choice(
     rule: int, cells: np.ndarray, size: np.ndarray, origin: int, low: int, high: int
 ) -> int:
     """Within the bay while it has room."""
+    if rule > THRIFTY:
+        return own_choice(rule, cells, size, origin)
     label, least = top_of(cells, origin), NEVER
     first = low if high - low == size[ROWS] else origin - origin % size[ROWS]
     start, stop = first, first + size[ROWS]
@@ -165,6 +169,26 @@ def _choice(
         if least != NEVER:
             return least & (1 << BITS) - 1
         start, stop = low, high
+    return NONE
+
+
+@subroutine
+def own_choice(desk: int, cells: np.ndarray, size: np.ndarray, origin: int) -> int:
+    """An own rule's number is its desk's address."""
+    start, count = origin - origin % size[ROWS], 0
+    stop, shared = (
+        start + size[ROWS],
+        (1.0 * top_of(cells, origin), origin + 1.0, 1.0 * size[TIERS]),
+    )
+    for _ in range(2):
+        for stack in range(start, stop):
+            if stack != origin and cells[HEIGHT, stack] < size[TIERS]:
+                own = stack + 1.0, 1.0 * cells[HEIGHT, stack], 1.0 * cells[FLOOR, stack]
+                offer(desk, count, (*own, 1.0 * blockers(cells, stack, stack + 1), *shared))
+                count += 1
+        if count:
+            return int(first_field(desk, ask(desk, count), len(FIELDS))) - 1
+        start, stop = 0, size[STACKS]
     return NONE
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from stowline.core.env import Env, Space
 from stowline.problems.tsp import generator, insertion, maps
 from stowline.problems.tsp.instance import Cities, TspSettings
-from stowline.problems.tsp.tour import RULE_NAMES, Tours, blank_tours, read_out
+from stowline.problems.tsp.tour import FIELDS, RULE_NAMES, Tours, blank_tours, read_out
 
 
 class TourEnv(Env):
@@ -25,7 +25,6 @@ class TourEnv(Env):
     ):
         super().__init__(space, size, seed, len(instances))
         self.settings = settings
-        self.rules = np.array([RULE_NAMES.index(name) for name in space.actions])
         self.ties = np.zeros(maps.NEIGHBOURS, np.int32)
         if instances:
             self.pool = maps.stack(instances)
@@ -33,6 +32,9 @@ class TourEnv(Env):
         else:
             tabulated = settings.cities if settings.cities <= maps.TABULATED else 0
             self.pool = maps.blank(size, generator.most_cities(settings), tabulated)
+        desks = self.open_desks("tsp", settings.own, FIELDS, self.pool.plan.shape[1])
+        built_in = space.actions[: len(space.actions) - len(desks)]
+        self.rules = np.array([*map(RULE_NAMES.index, built_in), *-desks], np.int64)
         self.state = blank_tours(size, self.pool.plan.shape[1], len(self.rules), window)
 
     def order(self, row: int) -> list[int]:

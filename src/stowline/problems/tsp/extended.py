@@ -36,6 +36,7 @@ from stowline.problems.tsp.tour import (
     fallback,
     join,
     propose,
+    side_of,
     start,
     tour_of,
 )
@@ -69,13 +70,16 @@ class ExtendedEnv(TourEnv):
     def __init__(
         self, settings: TspSettings, size: int, seed: int, instances: Sequence[Cities] = ()
     ):
-        rules = settings.heuristics or RULE_NAMES
+        rules = (*(settings.heuristics or RULE_NAMES), *settings.own)
         space = Space("candidates", (len(rules), len(FEATURES)), rules, FEATURES)
         super().__init__(space, STOPS, settings, size, seed, instances)
         self.window = blank_window()
 
     def step(self, actions: np.ndarray) -> None:
         _step(self.pool, self.state, self.buffers, self.rules, self.window, self.ties, actions)
+
+    def proposals(self) -> np.ndarray:
+        return 2 * self.state.proposals[:, :, 0] + [side_of(it) for it in self.rules.tolist()]
 
     def _begin(self, rows: np.ndarray) -> None:
         _begin(self.pool, self.state, self.buffers, self.rules, self.window, self.ties, rows)
@@ -112,7 +116,7 @@ def _step(
         if buffers.terminated[row]:
             continue
         action, tour = actions[row], tour_of(tours, row)
-        side, plan = rules[action] // RULES_A_SIDE, tours.proposals[row, action]
+        side, plan = side_of(rules[action]), tours.proposals[row, action]
         extend(tour, side, plan[0])
         at = 1
         while plan[at] != NO_CITY:
@@ -144,14 +148,15 @@ def _observe(
         if side == FORWARD:
             unit = _local_unit(tour, planned, tours.unit[row])
         for action in range(len(rules)):
-            if rules[action] // RULES_A_SIDE != side:
+            if side_of(rules[action]) != side:
                 continue
             propose(land, tour, rules[action], ties)
             proposals[action, 0] = ties[0]
             first = 0
-            while rules[first] // RULES_A_SIDE != side or proposals[first, 0] != ties[0]:
+            while side_of(rules[first]) != side or proposals[first, 0] != ties[0]:
                 first += 1
-            obs[first, PROPOSED_BY + rules[action] % RULES_A_SIDE] = 1
+            if rules[action] >= 0:
+                obs[first, PROPOSED_BY + rules[action] % RULES_A_SIDE] = 1
             mask[action] = first == action
             if mask[action]:
                 _describe_city(land, tour, side, ties[0], unit, obs[action])

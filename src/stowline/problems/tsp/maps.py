@@ -53,6 +53,7 @@ class Map(NamedTuple):
     matrix: np.ndarray
     reach: np.ndarray
     near: np.ndarray
+    origin: np.ndarray
 
 
 def blank(maps: int, cities: int, tabulated: int, near: int = NEIGHBOURS) -> Maps:
@@ -94,7 +95,9 @@ def single(maps: Maps) -> Map:
     """The first map, outside a kernel."""
     size = int(maps.size[0])
     metric = MATRIX if size <= maps.matrix.shape[1] else int(maps.metric[0])
-    return Map(size, metric, maps.points[0], maps.matrix[0], maps.reach[0], maps.near[0])
+    return Map(
+        size, metric, maps.points[0], maps.matrix[0], maps.reach[0], maps.near[0], maps.origin[0]
+    )
 
 
 def neighbours(cities: Cities, count: int) -> np.ndarray:
@@ -128,7 +131,13 @@ def map_of(maps: Maps, slot: int) -> Map:
     size = maps.size[slot]
     metric = MATRIX if size <= maps.matrix.shape[1] else maps.metric[slot]
     return Map(
-        size, metric, maps.points[slot], maps.matrix[slot], maps.reach[slot], maps.near[slot]
+        size,
+        metric,
+        maps.points[slot],
+        maps.matrix[slot],
+        maps.reach[slot],
+        maps.near[slot],
+        maps.origin[slot],
     )
 
 

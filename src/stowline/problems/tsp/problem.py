@@ -3,7 +3,10 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from stowline.core.env import Agent
+from stowline.core.errors import InputError
 from stowline.core.kernels import clock
 from stowline.core.problem import Answer, Solution
 from stowline.core.search import SearchProblem
@@ -49,6 +52,10 @@ class TspProblem(SearchProblem[Cities]):
     def env(
         self, settings: TspSettings, size: int, seed: int, instances: Sequence[Cities] = ()
     ) -> TourEnv:
+        if settings.alone:
+            settings = replace(settings, environment="thesis", observation="none")
+        elif settings.own and settings.environment == "thesis":
+            raise InputError("own rules propose only in the extended environment")
         if settings.environment == "extended":
             return ExtendedEnv(settings, size, seed, instances)
         kind = ForesightEnv if settings.observation == "candidates" else ThesisEnv

@@ -17,7 +17,7 @@ from stowline.core.rng import below
 from stowline.problems.tsp.env import TourEnv
 from stowline.problems.tsp.instance import Cities, TspSettings
 from stowline.problems.tsp.maps import BACKWARD, FORWARD, Maps, distance, hop, map_of
-from stowline.problems.tsp.tour import RULES_A_SIDE, Tours, extend, propose, start, tour_of
+from stowline.problems.tsp.tour import Tours, extend, propose, side_of, start, tour_of
 
 HEURISTICS = ("nn", "mr", "nn2", "mr2")
 PLANES = ("start", "end", "cities left")
@@ -36,7 +36,12 @@ class ThesisEnv(TourEnv):
 
     def _space(self, settings: TspSettings) -> Space:
         side = settings.grid if settings.observation == "planes" else 0
-        return Space("grid", (side, side, len(PLANES)), settings.heuristics or HEURISTICS, PLANES)
+        return Space(
+            "grid",
+            (side, side, len(PLANES)),
+            settings.own or settings.heuristics or HEURISTICS,
+            PLANES,
+        )
 
     def step(self, actions: np.ndarray) -> None:
         _step(self.pool, self.state, self.buffers, self.rules[actions], self.ties)
@@ -65,7 +70,7 @@ def _step(maps: Maps, tours: Tours, buffers: Buffers, rules: np.ndarray, ties: n
         if buffers.terminated[row]:
             continue
         land, tour = map_of(maps, buffers.instance[row]), tour_of(tours, row)
-        side = rules[row] // RULES_A_SIDE
+        side = side_of(rules[row])
         city = ties[below(buffers.streams, row, propose(land, tour, rules[row], ties))]
         buffers.reward[row] = -hop(land, side, tour.ends[side], city)
         extend(tour, side, city)

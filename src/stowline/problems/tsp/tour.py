@@ -9,6 +9,7 @@ from typing import NamedTuple, get_args
 import numpy as np
 
 from stowline.core.kernels import inline, kernel, subroutine
+from stowline.core.own import ask, offer
 from stowline.problems.tsp.instance import RuleName
 from stowline.problems.tsp.maps import (
     BACKWARD,
@@ -23,8 +24,10 @@ from stowline.problems.tsp.maps import (
 )
 
 # A rule's number is its side × RULES_A_SIDE + its kind. Kinds 0 to 3 are ranks of nearness.
+# An own rule grows the tail, and its number is minus its desk's address.
 RULE_NAMES: tuple[str, ...] = get_args(RuleName)
 NEAREST, REGRET, INSERTION, RULES_A_SIDE = 0, 4, 5, 6
+FIELDS = ("distance", "to_start", "nearest_other", "city", "last_city", "cities_left")
 NO_CITY = -1
 TIE = 1e-9  # relative: sums of square roots that are equal differ in their last bits
 
@@ -110,7 +113,10 @@ def extend(tour: Tour, side: int, city: int) -> None:
 @subroutine
 def propose(land: Map, tour: Tour, rule: int, ties: np.ndarray) -> int:
     """Put the cities that `rule` likes best in `ties`, and count them. There is at least one."""
-    side, kind = rule // RULES_A_SIDE, rule % RULES_A_SIDE
+    if rule < 0:
+        ties[0] = _own(land, tour, -rule)
+        return 1
+    side, kind = side_of(rule), rule % RULES_A_SIDE
     if kind == INSERTION:
         ties[0] = tour.links[side, tour.ends[side]]
         return 1
@@ -121,6 +127,26 @@ def propose(land: Map, tour: Tour, rule: int, ties: np.ndarray) -> int:
         ties[0] = _ranked(land, tour, side, tour.ends[side], kind)
         count = 0 if ties[0] == NO_CITY else 1
     return count if count else _nearest(land, tour, side, ties)
+
+
+@inline
+def side_of(rule: int) -> int:
+    return max(rule, 0) // RULES_A_SIDE
+
+
+@subroutine
+def _own(land: Map, tour: Tour, desk: int) -> int:
+    """Every unvisited city is a move, in the order of the plan."""
+    tail = city = tour.ends[FORWARD]
+    for place in range(tour.left[0]):
+        city = tour.links[FORWARD, city]
+        lengths = distance(land, tail, city), distance(land, city, tour.ends[BACKWARD])
+        numbers = 1.0 * land.origin[city], 1.0 * land.origin[tail], 1.0 * tour.left[0]
+        offer(desk, place, (*lengths, fallback(land, tour, FORWARD, city, 0), *numbers))
+    city = tail
+    for _ in range(ask(desk, tour.left[0]) + 1):
+        city = tour.links[FORWARD, city]
+    return city
 
 
 @inline

@@ -3,7 +3,8 @@
 import numpy as np
 
 from stowline.core.kernels import inline, kernel, subroutine
-from stowline.problems.vrp.roads import DEMAND, HOMEWARD, OPENS, OUTWARD, Roads, leg
+from stowline.core.own import ask, offer
+from stowline.problems.vrp.roads import CLOSES, DEMAND, HOMEWARD, OPENS, OUTWARD, Roads, leg
 from stowline.problems.vrp.routes import (
     LEAVE,
     LOAD,
@@ -21,6 +22,7 @@ from stowline.problems.vrp.routes import (
     unlink,
 )
 
+FIELDS = ("added_distance", "from_depot", "demand", "opens", "closes", "customer", "load", "stops")
 BATCH = 16  # customers whose regret is compared
 OPEN_ROUTES = 6  # that a sweep may still add to, where windows leave routes half empty
 
@@ -171,6 +173,39 @@ def regret(
                 quotes[at, route] = _quote(roads, routes, waiting[at], roads.size + route, streams)[
                     1
                 ]
+
+
+@kernel
+def follow(
+    roads: Roads,
+    routes: Routes,
+    waiting: np.ndarray,
+    desk: int,
+    origin: np.ndarray,
+    offers: np.ndarray,
+    streams: np.ndarray,
+) -> None:
+    """An own rule picks a customer that fits the newest route, to go where it is cheapest."""
+    clear(roads, routes)
+    route, left = roads.size, len(waiting)
+    while left:
+        count, held = 0, (routes.marks[route, LOAD], 1.0 * stops(routes, route))
+        for customer in waiting:
+            if route_of(routes, customer) != UNROUTED:
+                continue
+            node, added = _quote(roads, routes, customer, route, streams)
+            if node or not held[1]:
+                it, number = roads.facts[customer], 1.0 * origin[customer]
+                offer(
+                    desk,
+                    count,
+                    (added, it[OUTWARD], it[DEMAND], it[OPENS], it[CLOSES], number, *held),
+                )
+                offers[count, 0], offers[count, 1], count = customer, node or route, count + 1
+        if count:
+            chosen = ask(desk, count)
+            _put(roads, routes, offers[chosen, 0], offers[chosen, 1])
+        left, route = left - (count > 0), route + (count == 0)
 
 
 @kernel

@@ -13,8 +13,7 @@ from stowline.core import clocks
 from stowline.core.errors import Infeasible, InputError
 from stowline.core.files import read_text
 from stowline.core.tables import Cell, Sheet
-from stowline.problems.tsp import files as city_files
-from stowline.problems.tsp import plans, tsplib
+from stowline.problems.tsp import files as city_files, plans, tsplib
 from stowline.problems.tsp.instance import Cities, Id
 from stowline.problems.vrp import check, sheets, vrplib
 from stowline.problems.vrp.instance import Customers, Fault

@@ -53,7 +53,7 @@ class VrpProblem(SearchProblem[Customers]):
     ) -> ReplanningEnv:
         pool = instances or generator.generate(settings, POOL, stream(seed, "customers"))
         rules = settings.heuristics or get_args(RuleName)
-        return ReplanningEnv(pool, Routing, rules, settings.rounds, size, seed)
+        return ReplanningEnv(pool, Routing, rules, settings, size, seed)
 
     def solution(self, instance: Customers, env: ReplanningEnv, row: int) -> Solution:
         return env.job(row).routes(env.tour(row))

@@ -6,10 +6,12 @@ from stowline.core.kernels import kernel
 from stowline.problems.vrp import builders
 from stowline.problems.vrp.instance import Customers
 from stowline.problems.vrp.roads import DEMAND, HOMEWARD, OUTWARD, Prepared, Roads, leg
-from stowline.problems.vrp.routes import LOAD, STOPS, blank_routes
+from stowline.problems.vrp.routes import LOAD, STOPS, Routes, blank_routes
 
 
 class Routing(Prepared):
+    problem, fields = "vrp", builders.FIELDS
+
     def __init__(self, customers: Customers):
         super().__init__(customers)
         roads, facts = self.roads, self.roads.facts
@@ -33,14 +35,25 @@ class Routing(Prepared):
             builders.regret(
                 roads, routes, far_first, np.empty((builders.BATCH, len(waiting))), unused
             )
-        starts = routes.links[:, STOPS].nonzero()[0]
-        starts = starts[np.lexsort((starts, -routes.marks[starts, LOAD].round(9)))]
-        tour = np.empty(len(waiting) + len(starts), np.int64)
-        builders.write_out(routes, starts, tour)
-        return tour
+        return _tour(routes, len(waiting))
+
+    def follow(self, desk: int, waiting: np.ndarray) -> np.ndarray:
+        routes, offers = blank_routes(self.size), np.zeros((len(waiting), 2), np.int64)
+        builders.follow(
+            self.roads, routes, waiting, desk, self.origin, offers, np.zeros(1, np.uint64)
+        )
+        return _tour(routes, len(waiting))
 
     def measure(self, tour: np.ndarray, lengths: np.ndarray) -> None:
         _measure(self.roads, tour, lengths)
+
+
+def _tour(routes: Routes, customers: int) -> np.ndarray:
+    starts = routes.links[:, STOPS].nonzero()[0]
+    starts = starts[np.lexsort((starts, -routes.marks[starts, LOAD].round(9)))]
+    tour = np.empty(customers + len(starts), np.int64)
+    builders.write_out(routes, starts, tour)
+    return tour
 
 
 @kernel

@@ -106,21 +106,28 @@ def shortlist(
     row: int,
     picks: np.ndarray,
     scores: np.ndarray,
+    desks: np.ndarray,
+    offers: np.ndarray,
 ) -> None:
-    """Fill `picks` with places in the survey; `NONE` where a rule has nothing new to offer."""
+    """Fill `picks` with places in the survey; `NONE` where a rule has nothing new to offer.
+
+    `offers` gets the stacks, repeated ones included. The own rules of `desks` come last.
+    """
     picks.fill(NONE)
     scores.fill(-np.inf)
     for at in range(count):
         value = score(RISK_RULE, site, stock, box, origin, weights, survey, at)
         if value + TIE_BREAK > scores[BY_RISK - 1]:
             _insert(at, value + TIE_BREAK * uniform(streams, row), picks, scores)
-    if count <= TWINS:
-        return
-    for number, rule in enumerate(PROPOSERS):
-        pick = best_by(rule, site, stock, box, origin, weights, survey, count, streams, row)
-        for earlier in picks[: BY_RISK + number]:
+    for action in range(len(picks)):
+        pick, number = picks[action], action - BY_RISK
+        if number >= 0 and (count > TWINS or number >= len(PROPOSERS)):
+            rule = PROPOSERS[number] if number < len(PROPOSERS) else desks[number - len(PROPOSERS)]
+            pick = best_by(rule, site, stock, box, origin, weights, survey, count, streams, row)
+        offers[action] = NONE if pick == NONE else survey.stacks[pick]
+        for earlier in picks[: action if number >= 0 else 0]:
             pick = NONE if earlier == pick else pick
-        picks[BY_RISK + number] = pick
+        picks[action] = pick
 
 
 @inline

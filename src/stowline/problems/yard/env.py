@@ -19,10 +19,10 @@ from stowline.core.env import Env
 from stowline.core.rng import stream
 from stowline.core.times import stamp
 from stowline.problems.yard import simulator
-from stowline.problems.yard.candidates import ACTIONS, SPACE
+from stowline.problems.yard.candidates import SPACE
 from stowline.problems.yard.events import RETRIEVAL, Pool, pool_of
 from stowline.problems.yard.instance import Log, YardSettings
-from stowline.problems.yard.rules import RULE_NAMES
+from stowline.problems.yard.rules import FIELDS, RULE_NAMES
 from stowline.problems.yard.stepper import (
     BEGIN,
     COUNTERS,
@@ -50,11 +50,13 @@ class YardEnv(Env):
     def __init__(self, settings: YardSettings, size: int, seed: int, logs: Sequence[Log] = ()):
         # Fitting a terminal's beliefs takes too long to repeat at every reset.
         logs = logs or simulator.varied(settings, min(size, TERMINALS), stream(seed, "terminals"))
-        super().__init__(SPACE, size, seed, len(logs))
+        super().__init__(SPACE.with_own(settings.own), size, seed, len(logs))
         self.pool = events, site, _ = pool_of(logs, settings)
         self.rule = RULE_NAMES.index(settings.rule) if settings.rule else NONE
         self.rows, self.tiers = np.arange(size), int(site.blocks[..., TIERS].max())
-        stacks = site.closed.shape[1]
+        stacks, actions = site.closed.shape[1], len(self.space.actions)
+        desks = self.open_desks("yard", settings.own, FIELDS, stacks)
+        self.rule = int(desks[0]) if settings.alone else self.rule
         self.state = Yards(
             facts=np.zeros((size, stacks, self.tiers, FACTS), np.float32),
             height=np.zeros((size, stacks), np.int64),
@@ -62,14 +64,14 @@ class YardEnv(Env):
             stack_of=np.zeros((size, events.leaves.shape[1]), np.int32),
             counters=np.zeros((size, COUNTERS), np.int64),
             spent=np.zeros(size),
-            offers=np.zeros((size, len(ACTIONS)), np.int64),
-            chances=np.zeros((size, len(ACTIONS))),
+            offers=np.zeros((size, actions), np.int64),
+            chances=np.zeros((size, actions)),
             shared_stream=np.zeros(size, np.uint64),
         )
         weights = np.array(msgspec.structs.astuple(settings.risk), float)
-        picks, scores = np.zeros(len(ACTIONS), np.int64), np.zeros(len(ACTIONS))
+        picks, scores = np.zeros(actions, np.int64), np.zeros(actions)
         self.scratch = Scratch(
-            blank_survey(stacks), picks, scores, weights, np.zeros((size, 0, 4), np.int32)
+            blank_survey(stacks), picks, scores, weights, desks, np.zeros((size, 0, 4), np.int32)
         )
 
     def reset(self, rows: np.ndarray, instances: np.ndarray | None = None) -> None:
@@ -86,6 +88,9 @@ class YardEnv(Env):
     def ledger(self) -> tuple[np.ndarray, np.ndarray]:
         """A placement affects only the blocks that take its kind of container."""
         return self.state.counters[:, CURSOR], self.state.counters[:, ZONE]
+
+    def proposals(self) -> np.ndarray:
+        return self.state.offers
 
     def finished(self) -> np.ndarray:
         """Which episodes reached their end, and no dead end."""

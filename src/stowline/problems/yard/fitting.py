@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from msgspec.structs import asdict
-from msgspec.structs import replace as changed
+from msgspec.structs import asdict, replace as changed
 
 from stowline.core.errors import InputError
 from stowline.core.times import stamp
@@ -78,7 +77,7 @@ def marks(log: Log) -> set[str]:
 
 def tune(settings: YardSettings, log: Log) -> RiskWeights:
     """The risk rule's weights, one at a time, and the first once more."""
-    env = YardEnv(changed(settings, rule="risk"), TUNING_SEEDS, 0, [log])
+    env = YardEnv(changed(settings, rule="risk", own=(), leader=None), TUNING_SEEDS, 0, [log])
     rows, weights = np.arange(TUNING_SEEDS), asdict(settings.risk)
 
     def cost(trial: dict[str, float]) -> float:

@@ -9,6 +9,7 @@ import msgspec
 import numpy as np
 from msgspec import Meta
 
+from stowline.core.env import EnvSettings
 from stowline.core.settings import Settings, Share, Weight
 from stowline.problems.yard.layout import Layout, Slot
 
@@ -143,7 +144,7 @@ class Seen(Settings, frozen=True):
     marks: tuple[str, ...]
 
 
-class YardSettings(Settings, frozen=True):
+class YardSettings(EnvSettings, frozen=True):
     # The simulator.
     slots: Annotated[int, Meta(ge=300, le=500_000)] = 1200
     weeks: Annotated[float, Meta(ge=1, le=520)] = 8.0

@@ -1,121 +1,43 @@
 """A yard that is kept up to date move by move, and advises on each container as it comes."""
 
+import functools
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, fields
 from datetime import UTC, datetime
 from os import PathLike
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 import numpy as np
 
 from stowline.core.errors import InputError
-from stowline.core.kernels import kernel
+from stowline.core.own import Desk, find
+from stowline.core.settings import parse
 from stowline.core.times import HOUR, find_zone, to_seconds
+from stowline.policy import own
 from stowline.policy.file import Part, Policy
-from stowline.policy.ops import NUMPY
-from stowline.problems.yard import candidates as seen
-from stowline.problems.yard import files
+from stowline.problems.yard import candidates as seen, files
+from stowline.problems.yard.advice import Advice, Container, Entry, Place, Time
 from stowline.problems.yard.beliefs import Tables, tabulate
 from stowline.problems.yard.check import Box, Ground
 from stowline.problems.yard.columns import USUAL_LENGTH_FT, kilograms, mode_number, size_type
-from stowline.problems.yard.instance import MODES, Beliefs
+from stowline.problems.yard.instance import MODES, Beliefs, YardSettings
 from stowline.problems.yard.layout import Slot, cargo_name, layout_of
+from stowline.problems.yard.live_kernels import commit, consider, stack_all
 from stowline.problems.yard.problem import YardProblem
+from stowline.problems.yard.rules import FIELDS
 from stowline.problems.yard.stock import (
     FACTS,
-    KIND,
     MODE,
     NONE,
     PLAN_FACTS,
     RISK,
     Codes,
-    Site,
     Stock,
-    crane_seconds,
 )  # fmt: skip
 from stowline.problems.yard.survey import (
-    CHANCE,
-    Survey,
     blank_survey,
-    judge_stack,
-    single,
-    spare_digging_room,
-    take_survey,
 )
-
-Time = datetime | str
-Place = Slot | tuple[str, int, int]  # containers go on top, whatever the tier
-
-
-@dataclass(frozen=True)
-class Container:
-    """What is known of a container on its arrival. `length_ft` may be an ISO 6346 code."""
-
-    id: str
-    length_ft: int | str = 40
-    cargo: str = "dry"
-    weight_kg: float | None = None
-    outbound_mode: str = "unknown"
-    outbound_visit: str = ""
-    discharge_port: str = ""
-    planned_departure: Time | None = None
-
-    def __post_init__(self) -> None:
-        # A row of a data frame or a database says "unknown" with None, NaN or NaT.
-        for it in fields(self)[1:]:
-            if (value := getattr(self, it.name)) is None or value != value:
-                object.__setattr__(self, it.name, it.default)
-
-
-@dataclass(frozen=True)
-class Advice:
-    slot: Slot
-    preference: float  # the policy's probability; all candidates' add up to 1
-    features: np.ndarray = field(repr=False, compare=False)
-
-    @property
-    def chance_of_blocking(self) -> float:
-        return float(self.features[seen.BLOCKS])
-
-    @property
-    def reasons(self) -> list[str]:
-        """Facts that the policy saw. They describe the slot, and are not its reasoning."""
-        features, beneath = self.features, self.slot.tier - 1
-        if not beneath:
-            return ["an empty stack: it blocks nothing", self._room()]
-        ratio = math.exp(2 * float(features[seen.FIT]))
-        fit = (
-            "about when it does"
-            if 0.8 < ratio < 1.25
-            else f"after {ratio:.1f} times its own time left"
-        )
-        reasons = [
-            f"{self.chance_of_blocking:.0%} chance that it blocks one of the {beneath} beneath",
-            f"the first of them should leave {fit}",
-        ]
-        if own := round(float(features[seen.OWN_CALL]) * beneath):
-            reasons.append(f"{own} of them leave on the same call")
-        if features[seen.TOP_BLOCKS] > 0.5:
-            reasons.append("the top container probably needs a relocation anyway")
-        return [*reasons, self._room()]
-
-    def _room(self) -> str:
-        if self.features[seen.REFUGE] < seen.SAFE_CHANCE:
-            return "its bay has another safe stack for it"
-        return "its bay has no other safe stack for it"
-
-
-class Entry(NamedTuple):
-    """What was advised, and what was done."""
-
-    time: Time
-    container: str
-    kind: str  # place, relocate or retrieve
-    advised: Slot | None
-    done: Slot | None  # None for the retrieval of a container that was not known to be there
-    breaches: tuple[str, ...]
 
 
 class LiveYard:
@@ -134,12 +56,16 @@ class LiveYard:
     ):
         problem, layout = YardProblem(), layout_of(layout)
         policy = (
-            policy if isinstance(policy, Policy) else Policy.load(policy or problem.shipped_policy)
+            policy
+            if isinstance(policy, Policy)
+            else Policy.load(policy or YardProblem.shipped_policy)
         )
         policy.check(problem)
         _, part, settings = policy.agent(problem)
         assert isinstance(part, Part)
-        part.check(seen.SPACE)
+        space = seen.SPACE.with_own(settings.own)
+        part.check(own.extended(space, seen.FEATURES, settings) if settings.own else space)
+        self._settings, self._actions = settings, len(space.actions)
         self.record: list[Entry] = []
         self._layout, self._part, self._zone = layout, part, find_zone(timezone)
         self._beliefs, self._codes = (
@@ -155,7 +81,9 @@ class LiveYard:
             np.zeros((count, tiers, FACTS), np.float32), np.zeros(count, np.int64), cranes
         )
         self._survey, self._streams = blank_survey(count), np.zeros(1, np.uint64)
-        self._site, self._tables = self._codes.site(layout), tabulate(self._beliefs, [""])
+        self._site, self._tables = self._codes.site(layout), _tables(part)
+        self._desks = [Desk(find("yard", name), FIELDS, count) for name in settings.own]
+        self._addresses = np.array([desk.address for desk in self._desks], np.int64)
         self._facts: dict[str, np.ndarray] = {}
         self._advised: dict[str, Slot] = {}
         self._origin: float | None = None
@@ -166,17 +94,42 @@ class LiveYard:
     def load(self, inventory: Any, time: Time) -> None:
         """Stack a starting stock: a CSV file or a data frame, as for `--inventory`."""
         stock = files.inventory(inventory, self._layout, str(self._zone) if self._zone else None)
-        rows, recorded = stock.where(np.argsort(stock.tier, kind="stable")), len(self.record)
 
         def moment(seconds: float) -> datetime | None:
             return None if math.isnan(seconds) else datetime.fromtimestamp(seconds, UTC)
 
-        for name, arrival, _, feet, cargo, kg, mode, call, port, plan, stack, _ in zip(
-            *(column.tolist() for column in rows), strict=True
+        rows = []
+        for name, arrival, _, feet, cargo, kg, mode, call, port, plan, stack, tier in zip(
+            *(column.tolist() for column in stock), strict=True
         ):
             facts = (feet or USUAL_LENGTH_FT, cargo, kg, MODES[mode], call, port, moment(plan))
-            self.place(Container(name, *facts), self._stacks[stack], moment(arrival) or time)
-        del self.record[recorded:]
+            rows.append(
+                (
+                    Container(name, *facts),
+                    Slot._make((*self._stacks[stack], tier)),
+                    moment(arrival) or time,
+                )
+            )
+        self.restore(rows)
+
+    def restore(self, stock: Iterable[tuple[Container, Slot, Time]]) -> None:
+        """Fill an empty yard at once, from containers with their slots and their arrivals."""
+        if self._facts:
+            raise InputError("a starting stock needs an empty yard")
+        ground, places, described = Ground(self._layout), [], dict[str, tuple[float, ...]]()
+        ground.blocks = self._ground.blocks
+        for container, slot, arrival in sorted(stock, key=lambda it: it[1].tier):
+            stack, name = slot[:3], container.id
+            if stack not in self._numbers or slot.tier > ground.blocks[slot.block].tiers:
+                raise InputError(f"{name} stands at {slot}, which is no slot of the layout")
+            if name in described or slot.tier != len(ground.stacks[stack]) + 1:
+                raise InputError(f"{name} at {slot} is listed twice, shares its slot, or floats")
+            box, described[name] = self._encode(container, self._hours(arrival))
+            ground.put(box, stack)
+            places.append(self._numbers[stack])
+        facts = np.array(list(described.values()), np.float32).reshape(-1, FACTS)
+        stack_all(self._stock, self._tables, facts, np.array(places, np.int64), self._survey)
+        self._ground, self._facts = ground, dict(zip(described, facts, strict=True))
 
     def advise(
         self,
@@ -193,7 +146,8 @@ class LiveYard:
         box, facts = self._describe(container, now)
         origin = self._numbers.get(self._ground.places.get(box.container, ("", 0, 0)), NONE)
         wanted = np.array(sorted({self._number(it) for it in candidates or ()}), np.int64)
-        picks = np.full(len(seen.ACTIONS) if candidates is None else len(wanted), NONE)
+        picks = np.full(self._actions if candidates is None else len(wanted), NONE)
+        offers = np.full(self._actions, NONE)
         obs = np.empty((1, len(picks), len(seen.FEATURES)), np.float32)
         arguments = (
             self._site,
@@ -205,14 +159,24 @@ class LiveYard:
             self._weights,
             self._survey,
         )
-        if not len(picks) or not _consider(
-            *arguments, self._streams, wanted, picks, np.empty(len(picks)), obs[0]
+        if not len(picks) or not consider(
+            *arguments,
+            self._streams,
+            wanted,
+            picks,
+            np.empty(len(picks)),
+            self._addresses,
+            offers,
+            obs[0],
         ):
             return []
-        legal = picks != NONE
-        logits = self._part.record.network.forward(
-            NUMPY, self._part.weights, obs, legal[None], False
-        ).logits[0]
+        legal, shown = picks != NONE, obs
+        if self._desks:
+            for desk in self._desks:
+                desk.check()
+            proposed = self._survey.stacks[picks, None] == offers[-len(self._desks) :]
+            shown = own.flagged(obs, proposed[None], self._settings)
+        logits = self._part.logits(shown, legal[None])[0]
         ranked = sorted(
             zip(logits[legal].tolist(), legal.nonzero()[0].tolist(), strict=True),
             key=lambda it: -it[0],
@@ -242,7 +206,7 @@ class LiveYard:
                 else NONE
             )
             arguments = (self._site, self._stock, self._tables, facts, source, self._numbers[stack])
-            facts[RISK] = _commit(*arguments, now, self._survey)
+            facts[RISK] = commit(*arguments, now, self._survey)
         self._facts[box.container] = facts
         self._ground.put(box, stack)
         self._refresh(stack)
@@ -269,7 +233,7 @@ class LiveYard:
                 self._numbers[slot[:3]],
                 NONE,
             )
-            _commit(*arguments, now, self._survey)
+            commit(*arguments, now, self._survey)
         return self._log(time, container, "retrieve", slot, breaches)
 
     def revise(
@@ -333,7 +297,7 @@ class LiveYard:
             seconds = to_seconds(
                 datetime.fromisoformat(time) if isinstance(time, str) else time, self._zone
             )
-        except (ValueError, AttributeError):
+        except (ValueError, AttributeError, OverflowError):
             seconds = math.nan
         if math.isnan(seconds):
             raise InputError(f"{time!r} is neither a datetime nor a time in ISO 8601")
@@ -345,13 +309,15 @@ class LiveYard:
         if isinstance(container, str) or name in self._facts:
             slot = self.slot_of(name)
             return self._ground.stacks[slot[:3]][slot.tier - 1], self._facts[name]
-        length_ft, is_reefer = size_type(str(container.length_ft))
-        cargo = cargo_name(container.cargo)
-        cargo = "reefer" if is_reefer and cargo == "dry" else cargo
-        mode, codes = mode_number(container.outbound_mode), self._codes
-        planned = (
-            self._hours(container.planned_departure) if container.planned_departure else math.nan
+        box, facts = self._encode(container, now)
+        return box, np.array(facts, np.float32)
+
+    def _encode(self, container: Container, now: float) -> tuple[Box, tuple[float, ...]]:
+        length_ft, cargo, mode = _kind(
+            str(container.length_ft), container.cargo, container.outbound_mode
         )
+        codes, plan = self._codes, container.appointment or container.planned_departure
+        planned = self._hours(plan) if plan else math.nan
         fixed = codes.facts(
             now,
             length_ft,
@@ -365,8 +331,13 @@ class LiveYard:
         if len(codes.ports) > len(self._tables.port_rank):
             ranks = [self._beliefs.ports.get(port, -1.0) for port in codes.ports]
             self._tables = self._tables._replace(port_rank=np.array(ranks, np.float32))
-        facts = (*codes.plan(planned, container.outbound_visit, mode, False), *fixed, 0, 0)
-        return Box(name, length_ft, cargo), np.array(facts, np.float32)
+        facts = (
+            *codes.plan(planned, container.outbound_visit, mode, bool(container.appointment)),
+            *fixed,
+            0,
+            0,
+        )
+        return Box(container.id, length_ft, cargo), facts
 
     def _refresh(self, stack: tuple[str, int, int] | None) -> None:
         """Copy a stack into the kernels' arrays. One that is too high is simply full there."""
@@ -380,55 +351,13 @@ class LiveYard:
                 self._stock.facts[number, tier] = self._facts[box.container]
 
 
-@kernel
-def _consider(
-    site: Site,
-    stock: Stock,
-    tables: Tables,
-    box: np.ndarray,
-    origin: int,
-    hours: float,
-    weights: np.ndarray,
-    survey: Survey,
-    streams: np.ndarray,
-    wanted: np.ndarray,
-    picks: np.ndarray,
-    scores: np.ndarray,
-    obs: np.ndarray,
-) -> bool:
-    """Pick the legal ones among the `wanted` stacks, which are sorted, or else the rules' own."""
-    now = single(hours)
-    count = take_survey(site, stock, tables, box, int(box[KIND]), origin, now, survey)
-    if len(wanted):
-        found = cursor = 0
-        for stack in wanted:
-            while cursor < count and survey.stacks[cursor] < stack:
-                cursor += 1
-            if cursor < count and survey.stacks[cursor] == stack:
-                picks[found] = cursor
-                found += 1
-    elif count:
-        count = spare_digging_room(site, stock, survey, count) if origin == NONE else count
-        seen.shortlist(site, stock, box, origin, weights, survey, count, streams, 0, picks, scores)
-    if picks[0] != NONE:
-        seen.describe(site, stock, tables, box, origin, now, weights, survey, count, picks, obs)
-    return picks[0] != NONE
+@functools.lru_cache(1024)
+def _kind(size: str, cargo: str, mode: str) -> tuple[int, str, int]:
+    (length_ft, is_reefer), cargo = size_type(size), cargo_name(cargo)
+    return length_ft, "reefer" if is_reefer and cargo == "dry" else cargo, mode_number(mode)
 
 
-@kernel
-def _commit(
-    site: Site,
-    stock: Stock,
-    tables: Tables,
-    box: np.ndarray,
-    origin: int,
-    target: int,
-    hours: float,
-    survey: Survey,
-) -> float:
-    """Move the crane, and return the chance that the container blocks on `target`."""
-    crane_seconds(site, stock, origin, target, True)
-    if target == NONE:
-        return 0.0
-    judge_stack(stock, tables, box, target, single(hours), survey)
-    return survey.findings[0, CHANCE]
+@functools.lru_cache(8)
+def _tables(part: Part) -> Tables:
+    settings = parse(YardSettings, part.record.config["problem"])
+    return tabulate(settings.beliefs or Beliefs(), [""])

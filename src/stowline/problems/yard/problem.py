@@ -20,7 +20,8 @@ from stowline.problems.yard.presets import PRESETS
 def _rules(settings: YardSettings) -> dict[str, Agent]:
     """With the beliefs and the tuned weights of `settings`. The environment plays them itself."""
     return {
-        name: Agent(name, prior_rule, replace(settings, rule=name)) for name in get_args(RuleName)
+        name: Agent(name, prior_rule, replace(settings, rule=name, own=(), leader=None))
+        for name in get_args(RuleName)
     }
 
 

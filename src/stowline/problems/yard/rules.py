@@ -5,11 +5,13 @@ from typing import get_args
 import numpy as np
 
 from stowline.core.kernels import inline, subroutine
+from stowline.core.own import ask, offer
 from stowline.core.rng import uniform
 from stowline.problems.yard.instance import RuleName
 from stowline.problems.yard.stock import (
     DWELL,
     HEAVINESS,
+    MODE,
     NONE,
     PORT,
     TABLE,
@@ -18,6 +20,7 @@ from stowline.problems.yard.stock import (
     Site,
     Stock,
     crane_seconds,
+    position,
 )  # fmt: skip
 from stowline.problems.yard.survey import BAY_ROOM, BLOCKED, CHANCE, SLACK, Survey, same_call
 
@@ -26,6 +29,13 @@ RULE_NAMES: tuple[str, ...] = (*get_args(RuleName), "sacrifice")
 RANDOM, LOWEST, CATEGORY, MINMAX, RESHUFFLES, RISK_RULE, SACRIFICE = range(len(RULE_NAMES))
 WASTE, HASTE, HEIGHT, ROOM = range(4)  # the fields of `RiskWeights`
 TIE_BREAK = 1e-6
+FIELDS = (
+    "block", "bay", "row", "height", "tiers",
+    "chance_of_blocking", "expected_blocked", "slack", "bay_room",
+    "same_call", "same_port",
+    "top_weight_class", "weight_class", "mode",
+    "is_relocation", "crane_seconds",
+)  # fmt: skip
 
 
 @inline
@@ -76,6 +86,26 @@ def _category(stock: Stock, box: np.ndarray, stack: int, found: np.ndarray) -> f
 
 
 @subroutine
+def _own(
+    desk: int, site: Site, stock: Stock, box: np.ndarray, origin: int, survey: Survey, count: int
+) -> int:
+    """An own rule's number is its desk's address."""
+    for at in range(count):
+        stack, found = survey.stacks[at], survey.findings[at]
+        (block, bay, row), height = position(site, stack), stock.height[stack]
+        top, stands = stock.facts[stack, max(height - 1, 0)], height > 0
+        values = (
+            block + 1.0, bay + 1.0, 1.0 * row, 1.0 * height, 1.0 * site.blocks[block, TIERS],
+            1.0 * found[CHANCE], 1.0 * found[BLOCKED], 1.0 * found[SLACK], 1.0 * found[BAY_ROOM],
+            1.0 * (stands and same_call(box, top)), 1.0 * (stands and top[PORT] == box[PORT] > 0),
+            1.0 * top[HEAVINESS] if stands else -1.0, 1.0 * box[HEAVINESS], 1.0 * box[MODE],
+            1.0 * (origin != NONE), crane_seconds(site, stock, origin, stack, False),
+        )  # fmt: skip
+        offer(desk, at, values)
+    return ask(desk, count)
+
+
+@subroutine
 def best_by(
     rule: int,
     site: Site,
@@ -89,6 +119,8 @@ def best_by(
     row: int,
 ) -> int:
     """The rule's place in the survey. Ties are drawn at random."""
+    if rule > SACRIFICE:
+        return _own(rule, site, stock, box, origin, survey, count)
     best, top = 0, -np.inf
     for at in range(count):
         value = score(rule, site, stock, box, origin, weights, survey, at)

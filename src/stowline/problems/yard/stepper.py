@@ -54,6 +54,7 @@ class Scratch(NamedTuple):
     picks: np.ndarray
     scores: np.ndarray
     weights: np.ndarray  # of the risk rule
+    desks: np.ndarray
     record: np.ndarray  # (episodes, moves, 4): event, visit, stack and tier; empty in training
 
 
@@ -240,13 +241,14 @@ def _advance(
             row,
             picks,
             scratch.scores,
+            scratch.desks,
+            yards.offers[row],
         )
         describe(
             site, stock, tables, box, origin, now, weights, survey, count, picks, buffers.obs[row]
         )
         for action, at in enumerate(picks):
             buffers.mask[row, action] = at != NONE
-            yards.offers[row, action] = survey.stacks[max(at, 0)]
             yards.chances[row, action] = survey.findings[max(at, 0), CHANCE]
         counters[ZONE] = 0
         while not site.accepts[int(box[KIND]), counters[ZONE]]:

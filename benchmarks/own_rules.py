@@ -1,0 +1,42 @@
+"""An own rule's time, plain and compiled, beside a built-in rule's."""
+
+import time
+from pathlib import Path
+
+import numba
+from common import header, parser, row
+
+import stowline
+from stowline import problems
+from stowline.core import own
+from stowline.interfaces.inputs import baselines_of
+from stowline.policy.decoding import single_pass
+
+BUILT_IN = {
+    "yard": ("risk", 1),
+    "relocation": ("minmax", 2000),
+    "tsp": ("nn", 2000),
+    "vrp": ("regret", 100),
+    "picking": ("seed", 100),
+    "maze": ("toward-goal", 2000),
+}
+
+if __name__ == "__main__":
+    parser(__doc__).parse_args()
+    header("Milliseconds for the instances", "Built-in", "Own, compiled", "Own, plain")
+    for rule in own.load(Path(__file__).parent.parent / "examples/rules.py"):
+        problem, (built_in, count) = problems.get(rule.problem), BUILT_IN[rule.problem]
+        plain, instances, times = (
+            getattr(rule.function, "py_func", rule.function),
+            stowline.generate(rule.problem, count),
+            [],
+        )
+        stowline.rule(rule.problem, "plain")(plain)
+        stowline.rule(rule.problem, "compiled")(numba.njit(plain))
+        agents = baselines_of(problem, problem.settings_type(), ("compiled", "plain"))
+        for name in (built_in, "compiled", "plain"):
+            single_pass(problem, instances[:1], agents[name], 0)
+            started = time.perf_counter()
+            single_pass(problem, instances, agents[name], 0)
+            times.append(f"{1e3 * (time.perf_counter() - started):.0f}")
+        row(f"{rule.problem}, {count:,}, beside {built_in}", *times)

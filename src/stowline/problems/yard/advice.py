@@ -1,0 +1,88 @@
+"""What a live yard is told, and what it answers."""
+
+import math
+from dataclasses import dataclass, field, fields
+from datetime import datetime
+from typing import NamedTuple
+
+import numpy as np
+
+from stowline.problems.yard import candidates as seen
+from stowline.problems.yard.layout import Slot
+
+Time = datetime | str
+Place = Slot | tuple[str, int, int]  # containers go on top, whatever the tier
+
+
+@dataclass(frozen=True)
+class Container:
+    """What is known of a container on its arrival. `length_ft` may be an ISO 6346 code."""
+
+    id: str
+    length_ft: int | str = 40
+    cargo: str = "dry"
+    weight_kg: float | None = None
+    outbound_mode: str = "unknown"
+    outbound_visit: str = ""
+    discharge_port: str = ""
+    planned_departure: Time | None = None
+    appointment: Time | None = None  # of its truck; it takes the place of the plan
+
+    def __post_init__(self) -> None:
+        # A row of a data frame or a database says "unknown" with None, NaN or NaT.
+        values = vars(self)
+        for name, default in _DEFAULTS:
+            if (value := values[name]) is None or value != value:
+                values[name] = default
+
+
+_DEFAULTS = [(it.name, it.default) for it in fields(Container)[1:]]
+
+
+@dataclass(frozen=True)
+class Advice:
+    slot: Slot
+    preference: float  # the policy's probability; all candidates' add up to 1
+    features: np.ndarray = field(repr=False, compare=False)
+
+    @property
+    def chance_of_blocking(self) -> float:
+        return float(self.features[seen.BLOCKS])
+
+    @property
+    def reasons(self) -> list[str]:
+        """Facts that the policy saw. They describe the slot, and are not its reasoning."""
+        features, beneath = self.features, self.slot.tier - 1
+        if not beneath:
+            return ["an empty stack: it blocks nothing", self._room()]
+        ratio = math.exp(2 * float(features[seen.FIT]))
+        fit = (
+            "about when it does"
+            if 0.8 < ratio < 1.25
+            else f"after {ratio:.1f} times its own time left"
+        )
+        reasons = [
+            f"{self.chance_of_blocking:.0%} chance that it blocks one of the {beneath} beneath",
+            f"the first of them should leave {fit}",
+        ]
+        if own := round(float(features[seen.OWN_CALL]) * beneath):
+            reasons.append(f"{own} of them leave on the same call")
+        if features[seen.TOP_BLOCKS] > 0.5:
+            reasons.append("the top container probably needs a relocation anyway")
+        return [*reasons, self._room()]
+
+    def _room(self) -> str:
+        if self.features[seen.REFUGE] < seen.SAFE_CHANCE:
+            return "its bay has another safe stack for it"
+        return "its bay has no other safe stack for it"
+
+
+class Entry(NamedTuple):
+    """What was advised, and what was done."""
+
+    time: Time
+    container: str
+    kind: str  # place, relocate or retrieve
+    advised: Slot | None
+    done: Slot | None  # None for the retrieval of a container that was not known to be there
+    breaches: tuple[str, ...]

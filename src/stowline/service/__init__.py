@@ -1,0 +1,1 @@
+"""Decisions over HTTP. It keeps no state, so a restart loses nothing."""

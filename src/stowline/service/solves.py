@@ -1,0 +1,138 @@
+"""Solving in worker processes, so that a long solve never holds up a slot request."""
+
+import asyncio
+import logging
+import logging.handlers
+import multiprocessing
+import signal
+import tempfile
+from collections.abc import Mapping
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any, get_type_hints
+
+import msgspec
+
+from stowline import problems
+from stowline.core import own
+from stowline.core.errors import InputError, StowlineError
+from stowline.interfaces import api
+from stowline.policy.file import Policy
+from stowline.service.messages import MAX_SECONDS, SolveRequest
+
+# The most that an instance's `size` may be. Beyond it, even a single pass takes seconds.
+MAX_SIZES = {
+    "maze": 2**20,
+    "tsp": 20_000,
+    "vrp": 5001,
+    "yard": 30_000,
+    "relocation": 100_000,
+    "picking": 5001,
+}
+MAX_INSTANCES = 1000
+PATIENCE = MAX_SECONDS + 30  # then a worker is replaced
+
+Reply = tuple[int, bytes]  # an HTTP status, and JSON
+
+
+class Worker:
+    """One process. If it dies or hangs, the request fails and another takes its place."""
+
+    def __init__(self, policies: Mapping[str, Policy], rules: str | None):
+        self._arguments = policies, rules
+
+    async def start(self) -> None:
+        """Returns once the kernels are warm."""
+        context = multiprocessing.get_context("spawn")
+        self._pipe, theirs = context.Pipe()
+        self._process = context.Process(target=_work, args=(theirs, *self._arguments), daemon=True)
+        self._process.start()
+        theirs.close()
+        await asyncio.to_thread(self._pipe.recv)
+
+    def stop(self) -> None:
+        if process := getattr(self, "_process", None):
+            process.kill()
+            process.join()
+
+    async def solve(self, problem: str, request: SolveRequest) -> Reply | None:
+        def exchange() -> Reply | None:
+            try:
+                self._pipe.send((problem, request))
+                return self._pipe.recv() if self._pipe.poll(PATIENCE) else None
+            except (EOFError, OSError):
+                return None
+
+        return await asyncio.to_thread(exchange)
+
+
+def _work(pipe: Connection, policies: Mapping[str, Policy], rules: str | None) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the server ends it
+    if rules:
+        own.load(Path(rules))
+    for name in problems.REGISTRY:
+        _warm(name, policies.get(name))
+    try:
+        pipe.send(None)
+        while True:
+            name, request = pipe.recv()
+            pipe.send(answer(name, request, policies.get(name)))
+    except (EOFError, OSError):
+        return
+
+
+def _warm(name: str, policy: Policy | None) -> None:
+    small = {"yard": {"slots": 300, "weeks": 1}, "tsp": {"cities": 210}}.get(name, {})
+    instances = api.generate(name, 2, settings={"problem": small})
+    if name == "tsp":
+        instances += api.generate(name, settings={"problem": {"cities": 6}})
+    for limit in (0, 0.05):
+        list(api.solve_all(name, instances, policy=policy, time_limit=limit))
+    for rule in problems.get(name).rules:
+        list(api.solve_all(name, instances[:1], rule=rule))
+
+
+def answer(name: str, request: SolveRequest, policy: Policy | None) -> Reply:
+    log, notes = logging.getLogger("stowline"), logging.handlers.BufferingHandler(10**6)
+    log.addHandler(notes)
+    with tempfile.TemporaryDirectory() as folder:
+
+        def cleaned(text: object) -> str:
+            return str(text).replace(str(Path(folder, "x"))[:-1], "")
+
+        try:
+            results = [it.to_dict() for it in _solve(name, request, policy, Path(folder))]
+            return 200, msgspec.json.encode(
+                {"results": results, "notes": [cleaned(it.getMessage()) for it in notes.buffer]}
+            )
+        except StowlineError as error:
+            return 422, msgspec.json.encode({"detail": cleaned(error)})
+        finally:
+            log.removeHandler(notes)
+
+
+def _solve(name: str, request: SolveRequest, policy: Policy | None, folder: Path) -> list[Any]:
+    """Every option that could name a file gets one made here, from the request's text."""
+    hints, options = get_type_hints(problems.get(name).options_type), dict[str, Any]()
+
+    def written(key: str, text: object) -> Path:
+        (folder / key).write_bytes(str(text).encode(errors="replace"))
+        return folder / key
+
+    for key, value in request.options.items():
+        if key not in hints:
+            raise InputError(f"{name} has no option {key!r}; it has {', '.join(hints)}")
+        options[key] = written(key, value) if hints[key] is Any else value
+    instances = api.read(name, written("text", request.text), **options)
+    if len(instances) > MAX_INSTANCES or sum(it.size for it in instances) > MAX_SIZES[name]:
+        raise InputError(f"this {name} input is too large for the service; use the command line")
+    if len(instances) * request.time_limit > MAX_SECONDS:
+        raise InputError(
+            f"{len(instances)} instances may take {MAX_SECONDS:g} s in all; lower time_limit"
+        )
+    method: dict[str, Any] = {"rule": request.rule} if request.rule else {"policy": policy}
+    if "time_limit" in request.model_fields_set:
+        method["time_limit"] = request.time_limit
+    if request.rule and request.rule == problems.get(name).reference_name:
+        raise InputError(f"{request.rule} keeps to no time limit; use the command line")
+    return list(api.solve_all(name, instances, seed=request.seed, **method))

@@ -1,0 +1,66 @@
+import json
+
+import pytest
+from toy import LampProblem
+
+import stowline
+from stowline import InputError
+from stowline.core.rng import stream
+from stowline.interfaces import tuning
+from stowline.learning import folder
+
+
+def test_tuning_finds_a_working_rate_resumes_and_writes_what_train_accepts(tmp_path):
+    arguments = {"out": tmp_path, "steps": 1024, "settings": {"ppo": {"learning_rate": 3e-4}}}
+    stowline.tune(LampProblem(), trials=2, seeds=2, **arguments)
+    tuned = stowline.tune(LampProblem(), trials=10, **arguments)
+    states = [it.state.name for it in tuning._study(tmp_path / tuning.JOURNAL, 0).trials]
+    assert len(states) == 10 and "PRUNED" in states and tuned.saved.mean > 0
+    assert json.loads((tmp_path / "verdict.json").read_text())["mean"] == tuned.saved.mean
+    stowline.train(
+        LampProblem(), out=tmp_path / "run", config=tmp_path / "best.toml", steps=1, quiet=True
+    )
+    assert (
+        folder.load(tmp_path / "run").config.ppo.learning_rate
+        == tuned.settings["ppo"]["learning_rate"]
+        > 3e-4
+    )
+    with pytest.raises(InputError, match="other files, settings or budget"):
+        stowline.tune(LampProblem(), out=tmp_path, steps=2048)
+
+
+def test_the_verdicts_instances_are_never_trained_on(tmp_path, monkeypatch):
+    problem, train, seen = LampProblem(), tuning.training.train, set()
+    instances = problem.generate(problem.settings_type(), 8, stream(0, "given"))
+
+    def noted(problem, source, **arguments):
+        seen.update(source)
+        return train(problem, source, **arguments)
+
+    monkeypatch.setattr(tuning.training, "train", noted)
+    stowline.tune(problem, instances, out=tmp_path, steps=256, trials=2, seeds=2)
+    assert set(instances) - seen == {instances[0], instances[4]}
+
+
+def test_workers_share_one_journal(cli, tmp_path):
+    small = ("--set", "evaluation.instances=20", "--set", "problem.size=4")
+    done = cli(
+        "tune",
+        "maze",
+        "--out",
+        tmp_path,
+        "--steps",
+        4096,
+        "--trials",
+        3,
+        "--workers",
+        2,
+        "--seeds",
+        2,
+        *small,
+    )
+    assert (
+        done.out.strip().endswith("best.toml")
+        and done.err.count("Trial ") == 3
+        and "unseen" in done.err
+    )
