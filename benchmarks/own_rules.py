@@ -1,6 +1,5 @@
 """An own rule's time, plain and compiled, beside a built-in rule's."""
 
-import time
 from pathlib import Path
 
 import numba
@@ -9,6 +8,7 @@ from common import header, parser, row
 import stowline
 from stowline import problems
 from stowline.core import own
+from stowline.core.kernels import clock
 from stowline.interfaces.inputs import baselines_of
 from stowline.policy.decoding import single_pass
 
@@ -36,7 +36,7 @@ if __name__ == "__main__":
         agents = baselines_of(problem, problem.settings_type(), ("compiled", "plain"))
         for name in (built_in, "compiled", "plain"):
             single_pass(problem, instances[:1], agents[name], 0)
-            started = time.perf_counter()
+            started = clock()
             single_pass(problem, instances, agents[name], 0)
-            times.append(f"{1e3 * (time.perf_counter() - started):.0f}")
+            times.append(f"{1e3 * (clock() - started):.0f}")
         row(f"{rule.problem}, {count:,}, beside {built_in}", *times)

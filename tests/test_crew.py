@@ -66,10 +66,7 @@ def test_workers_stay_equal_and_a_death_changes_nothing(write, tmp_path):
             timeout=300,
         )
     lives, dies = folder.load(tmp_path / "lives"), folder.load(tmp_path / "dies")
-    assert (tmp_path / "died").exists() and lives.progress[:2] == dies.progress[:2] == (
-        4,
-        4 * 2 * 128,
-    )
+    assert (tmp_path / "died").exists() and lives.progress[:2] == dies.progress[:2] == (5, 1120)
     for other in (
         lives.learner["worker1/weights"],
         dies.learner["weights"],

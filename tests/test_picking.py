@@ -162,6 +162,28 @@ def test_lateness_is_reported_and_can_be_weighted_in(write):
     assert weighted.cost == weighted.trace[-1][1]
 
 
+@pytest.mark.parametrize(
+    ("wave", "due", "options", "minutes"),
+    [
+        ("w", "2026-03-03 02:00", {"start": "22:00"}, 240),
+        ("w", "02:00", {"start": "22:00"}, 240),
+        ("w", "0830", {}, 30),
+        ("2026-03-02", "2026-03-03 07:00", {}, 23 * 60),
+        ("2026-03-02", "2026-03-02", {}, 16 * 60),
+        ("2026-03-02 14:10", "2026-03-02 14:01", {"window": "2h"}, 1),
+    ],
+)
+def test_due_times_count_from_the_waves_own_start(write, wave, due, options, minutes):
+    path = write("o.csv", f"order,aisle,position,wave,due\na,1,1,{wave},{due}\n")
+    [it] = stowline.read("picking", path, layout=LAYOUT, **{"start": "08:00"} | options)
+    assert it.shift.due.tolist() == [minutes]
+
+
+def test_a_trolleys_name_is_no_baseline(write):
+    text = "order,aisle,position,cart\n" + "".join(f"{it},1,{it},C1\n" for it in range(6))
+    assert solve(write, text, capacity=2)[0].details["present_method"].startswith("first come")
+
+
 def test_locations_pairs_and_hesslers_format(write):
     places = write("l.csv", "location,aisle,position\nL1,01,2\nL2,2,8\n")
     assert solve(write, "order,bin\na,l1\na,L2\n", locations=places)[0].cost == 24
@@ -195,6 +217,8 @@ def test_pick_lists_keep_users_text_as_text(cli, write, tmp_path):
     ("text", "options", "message"),
     [
         (LINES, {"capacity": 1.5}, "line 2: order a fits no cart"),
+        ("order,aisle,position,day,wave\n1,1,1,Mon,1\n2,1,1,Tue,1\n", {}, "2 dates"),
+        (DATED.replace("Date", "Made").replace("2026-03-02 10:30", "TBD"), {}, "2 dates"),
         (LINES, {"capacity": None}, "--capacity"),
         (LINES, {"layout": None}, "--layout"),
         (LINES, {"capacity_in": "weight"}, "needs the column weight"),

@@ -117,6 +117,8 @@ def test_tables_and_exports(cli, write, tmp_path):
     )
     gap = write("g.csv", "stack,tier,order\n1,1,1\n1,2,3\n3,1,2\n")
     assert solve(gap).solution == [[1, 2]]
+    assert solve(write("n.csv", "stack,tier,order\n11,1,1\n11,2,3\n12,1,2\n"), stacks=2).cost == 2
+    assert solve(write("e.csv", "stack,tier,order\nA,1,1\nA,2,3\nB,,\n")).cost == 1
     assert solve(write("c.dat", "2 3\n2 1 3\n1 2\n")).cost == 2
     assert solve(write("c.dat", "2 3\n2 1 3\n1 2\n"), stacks=3).cost == 1
 
@@ -132,6 +134,7 @@ def test_tables_and_exports(cli, write, tmp_path):
         ("1000000000 3\n", {}, "the limits are"),
         (LEE.replace("T 2", "T 1000000000"), {}, "the limits are"),
         (LEE.replace("\n2 1", "\n1 2"), {}, "line 4: bay 1, row 2"),
+        ("stack,tier,order\n11,1,1\n12,1,2\n", {}, "Are the others empty"),
         ("stack,tier,order\n1,2,1\n", {}, "line 2: tier 2 of stack 1 has nothing under it"),
         ("stack,tier,order\n1,1,1\n1,1,2\n", {}, "line 3: .* listed twice"),
     ],

@@ -104,6 +104,8 @@ def test_a_path_is_only_text(client, write):
         ("/solve/tsp", SQUARE | {"rule": "or-tools"}, "no time limit"),
         ("/solve/tsp", {"text": "x,y\n" + "1,1\n" * 20_001}, "too large for the service"),
         ("/solve/tsp", {"text": "x,y\n1,\n"}, "text, line 2: y is empty"),
+        ("/solve/tsp", {"text": f"[[{'9' * 5000},0]]"}, "a list of rows"),
+        ("/solve/picking", SQUARE | {"options": {"layout": "a=" + "[" * 3000}}, "layout"),
         ("/yard/slots", SNAPSHOT | {"time": "soon"}, "ISO 8601"),
         ("/yard/slots", SNAPSHOT | {"timezone": "../x"}, "no time zone"),
         ("/yard/slots", SNAPSHOT | {"container": "nobody"}, "not in the yard"),

@@ -196,7 +196,9 @@ def test_a_beam_over_the_thesiss_rules_improves_on_tie_breaks_alone():
 
 
 def test_a_limit_too_short_for_one_pass_still_gives_a_whole_tour():
-    result = stowline.solve("tsp", random_cities("euclidean", 500, 0), time_limit=1e-6)
+    result = stowline.solve(
+        "tsp", random_cities("euclidean", 500, 0), time_limit=1e-6, decode="beam"
+    )
     assert result.feasible and "time limit" in result.method
 
 

@@ -184,7 +184,7 @@ def test_other_column_names_are_mapped_and_ignored_ones_are_reported(write, capl
 )
 def test_matrices_with_and_without_labels(write, text, ids):
     cities = read(write, text)
-    assert (cities.ids, cities.matrix.tolist()) == (ids, [[0, 1, 2], [3, 0, 4], [5, 6, 0]])
+    assert (list(cities.ids), cities.matrix.tolist()) == (ids, [[0, 1, 2], [3, 0, 4], [5, 6, 0]])
 
 
 @pytest.mark.parametrize(

@@ -209,6 +209,35 @@ def test_matrices_go_by_label_or_by_place(write):
     assert timed.details["returns"] == ["07:00:00"]
 
 
+def test_units_of_time_come_from_headers_and_bare_clock_times_are_clock_times(write):
+    pairs = write(
+        "od.csv", "from,to,distance,duration (h)\nDepot,A,10,0.5\nDepot,B,10,0.5\nA,B,5,0.75\n"
+    )
+    text = "id,demand,opens,closes\nDepot,0,,\nA,1,0800,08.30\nB,1,0800,0830\n"
+    in_seconds = (
+        text.replace("closes", "closes (s)")
+        .replace("0800", "0")
+        .replace("08.30", "3600")
+        .replace("0830", "3600")
+    )
+    for each, unit in ((text, "clock"), (in_seconds, "minutes")):
+        result = solve(write, each, capacity=2, matrix=pairs, durations=pairs)
+        assert (result.cost, result.details["time_unit"]) == (40, unit)
+    with pytest.raises(InputError, match="name their unit"):
+        solve(write, in_seconds.replace(" (s)", ""), capacity=2, matrix=pairs, durations=pairs)
+
+
+def test_one_decimal_mark_holds_for_the_whole_table(write):
+    text = "Name\tCustomer ID\tx\ty\tdemand\nShop\t0\t0,5\t0\t0\n"
+    text += "Shop\t1\t1\t0\t1.200\nShop\t2\t2\t0\t900\n"
+    assert sorted(solve(write, text, capacity=1500).details["loads"]) == [900, 1200]
+
+
+def test_a_plan_inside_an_instance_is_checked_too():
+    with pytest.raises(InputError, match="leaves out 2"):
+        stowline.solve("vrp", Customers(Cities(np.eye(3)[:, :2]), [0, 1, 1], 2, plan=[[1]]))
+
+
 @pytest.mark.parametrize("suffix", ["sol", "csv"])
 def test_routes_of_your_own_are_never_made_worse(cli, write, tmp_path, suffix, caplog):
     [(name, text)] = VRP.texts(stowline.generate("vrp")[0]).items()
@@ -234,6 +263,15 @@ def test_routes_of_your_own_are_never_made_worse(cli, write, tmp_path, suffix, c
             "line 1: the column 'pickup'",
         ),
         (DAY, {"capacity": 5}, "--speed"),
+        (DAY.replace("opens", "from when"), {"capacity": 5}, "the column 'from when'"),
+        (DAY.replace("opens", "window"), {"capacity": 5}, "both give a window"),
+        (DAY.replace("18:00,", "18:00,60"), {"capacity": 5}, "line 2: service time at the depot"),
+        (DAY, {"capacity": 5, "ignore": "lat,lon"}, "needs a --matrix"),
+        (
+            "x,y,demand,type\n0,0,0,depot\n1,1,1,collection\n",
+            {"capacity": 5},
+            "line 3: 'collection'",
+        ),
         (DAY, {"capacity": 5, "speed": 1}, "line 3: customer b cannot be served even alone"),
         (DAY, {"capacity": 5, "speed": 50, "shift": 8}, "the shift is 8"),
         (DAY.replace("11:00", "11"), {"capacity": 5, "speed": 50}, "line 3: closes is '11'"),

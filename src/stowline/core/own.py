@@ -8,6 +8,7 @@ import ctypes
 import functools
 import re
 import runpy
+import sys
 import traceback
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -61,6 +62,8 @@ def load(path: Path) -> list[OwnRule]:
     """Run a Python file, and return the rules that it defines."""
     if not path.is_file():
         raise InputError("there is no such file of rules", path)
+    if (folder := str(path.absolute().parent)) not in sys.path:
+        sys.path.append(folder)  # for the modules beside it
     try:
         names = runpy.run_path(str(path.absolute()))
     except Exception as error:
@@ -76,6 +79,8 @@ class Desk:
         self.own, self.error = own, None
         names = (re.sub(r"\W+", "_", name.replace("'", "")) for name in fields)
         self._record = np.dtype([(name, np.float64) for name in names])
+        for name in set(self._record.names or ()) & set(dir(np.ndarray)):
+            raise InputError(f"a feature named {name!r} would be hidden by NumPy's own; rename it")
         self._memory = np.zeros(HEADER + rows * len(fields), np.int64)
         self._moves = self._memory[HEADER:].view(self._record).view(np.recarray)
         self._moves.flags.writeable = False

@@ -92,9 +92,13 @@ class PlainProblem(Problem[Case]):
 
     def read(self, path: Path, options: Any) -> list[Case]:
         try:
-            return [Case(json.loads(read_text(path)), path.stem)]
+            case = Case(json.loads(read_text(path)), path.stem)
+            _advance(self.episode(case.data), None)
         except json.JSONDecodeError as error:
             raise InputError(error.msg, path, error.lineno) from None
+        except (LookupError, TypeError, AttributeError) as error:
+            raise InputError(f"{self.name} cannot play this: {error!r}", path) from error
+        return [case]
 
     def convert(self, data: Any, options: Any) -> Case:
         return data if isinstance(data, Case) else Case(data)

@@ -27,6 +27,8 @@ def parse(kind: type[T], values: Any, source: str | Path | None = None) -> T:
     except msgspec.ValidationError as error:
         cause = str(error).replace("$.", "").replace("Object contains unknown field", "no setting")
         raise InputError(cause, source) from None
+    except UnicodeError:
+        raise InputError("a name or a value is not valid text", source) from None
 
 
 def plain(settings: Any) -> Any:
@@ -50,5 +52,18 @@ def merge(*layers: Mapping[str, Any]) -> dict[str, Any]:
 def read_toml(path: Path) -> dict[str, Any]:
     try:
         return msgspec.toml.decode(read_text(path))
-    except msgspec.DecodeError as error:
+    except InputError:
+        raise
+    except (ValueError, RecursionError, msgspec.DecodeError) as error:
         raise InputError(str(error), path) from None
+
+
+def layout_from(kind: type[T], source: Any) -> T:
+    """From a TOML file, or from a dict of the same shape."""
+    if source is None:
+        raise InputError("this needs a layout; add --layout FILE.toml")
+    if isinstance(source, kind):
+        return source
+    if isinstance(source, dict):
+        return parse(kind, source)
+    return parse(kind, read_toml(Path(source)), Path(source))

@@ -8,6 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -131,6 +132,8 @@ class Sheet:
             exact = [
                 place for place in rivals if header_key(header.cells[place]) == header_key(ours)
             ]
+            if ours == "id" and not exact:  # Customer ID, rather than Name
+                exact = [it for it in rivals if header_key(header.cells[it]).endswith(("id", "no"))]
             if len(exact or rivals) > 1:
                 both = " and ".join(repr(header.cells[place]) for place in exact or rivals)
                 cause = f"{both} could each be {ours}; choose with --columns {ours}=NAME"
@@ -161,16 +164,19 @@ class Sheet:
         return values
 
     def _decimal_mark(self, cells: Sequence[Cell]) -> str:
-        """The first number that can be read in only one way settles it."""
+        """A number that can be read in only one way settles it: of these, or else of the sheet."""
         doubtful = None
         for cell in cells:
             if "." in cell.text or "," in cell.text:
-                marks = [mark for mark in ".," if not math.isnan(to_number(cell.text, mark))]
+                marks = _marks(cell.text)
                 if len(marks) == 1:
                     return marks[0]
                 doubtful = doubtful or (cell if marks else None)
         if doubtful is None:
             return "."
+        others = {text for _, row in self.rows for text in row if "." in text or "," in text}
+        if len(settled := {marks[0] for it in others if len(marks := _marks(it)) == 1}) == 1:
+            return settled.pop()
         mark = "." if "." in doubtful.text else ","
         # Semicolons go with decimal commas, and everything else with decimal points.
         if (mark == ",") == (self.delimiter == ";"):
@@ -195,6 +201,9 @@ class Table:
     def __contains__(self, name: str) -> bool:
         return name in self.places
 
+    def heading(self, name: str) -> str:
+        return self.header.cells[self.places[name]] if name in self else ""
+
     def cells(self, name: str) -> list[Cell]:
         at = self.places[name]
         return [Cell(line, name, cells[at] if at < len(cells) else "") for line, cells in self.rows]
@@ -212,6 +221,14 @@ class Table:
             log.warning("%s: ignored the columns %s", self.sheet.source, ", ".join(ignored))
 
 
+def sheet_of(source: Any, options: TableOptions) -> Sheet:
+    if isinstance(source, str | Path):
+        return Sheet.from_text(read_text(Path(source)), Path(source), options)
+    if hasattr(source, "columns"):
+        return Sheet.from_frame(source, options)
+    raise InputError("expected a CSV file or a data frame")
+
+
 def table_of(
     source: Any,
     options: TableOptions,
@@ -220,12 +237,7 @@ def table_of(
     all_mapped: bool = True,
 ) -> Table:
     """From a file or a data frame. The arguments are those of `Sheet.table`."""
-    if isinstance(source, str | Path):
-        sheet = Sheet.from_text(read_text(Path(source)), Path(source), options)
-    elif hasattr(source, "columns"):
-        sheet = Sheet.from_frame(source, options)
-    else:
-        raise InputError("expected a CSV file or a data frame")
+    sheet = sheet_of(source, options)
     if table := sheet.table(names, *needed, all_mapped=all_mapped):
         return table
     wanted = "; or ".join(", ".join(columns) for columns in needed)
@@ -268,6 +280,10 @@ def ids(cells: Sequence[Cell], source: str | Path) -> list[int] | list[str]:
     return list(first)
 
 
+def _marks(text: str) -> list[str]:
+    return [mark for mark in ".," if not math.isnan(to_number(text, mark))]
+
+
 def _delimiter(text: str) -> str:
     """The mark that splits the most lines alike. Commas come late: they may be decimal marks."""
     lines = [line for line in text[:200_000].split("\n")[:200] if line.strip()]
@@ -289,5 +305,7 @@ def header_key(header: str) -> str:
 
 
 def _text(value: Any) -> str:
+    if isinstance(value, timedelta):
+        return f"{value.total_seconds()} s"
     text = str(value).strip()
     return "" if not isinstance(value, str) and text in ("None", "nan", "NaT", "<NA>") else text

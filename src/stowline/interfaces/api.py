@@ -95,6 +95,8 @@ def solve_all(
             raise InputError("give a policy or a rule, not both")
         known = baselines_of(kind, parse(kind.settings_type, {}), names)
         return _in_order(lambda it: solver.with_rule(it, rule, known), instances, threads, None)
+    if names and policy is None:
+        raise InputError(f"the shipped policy uses no own rule; add --rule {names[0]}")
     loaded = policy_of(kind, policy)
     team, steers = Pair.of(kind, loaded, pair), not (effort.is_single_pass or effort.decodes)
     if steers and policy is not None and STEERER in loaded.parts:

@@ -12,6 +12,7 @@ from stowline import problems
 from stowline.core import own
 from stowline.core.env import Agent
 from stowline.core.errors import InputError
+from stowline.core.plain import Case, PlainProblem
 from stowline.core.problem import Instance, Problem
 from stowline.core.settings import parse
 from stowline.policy.file import Policy
@@ -32,7 +33,7 @@ def instances_of(problem: Problem, source: Any, options: Mapping[str, Any]) -> l
         return []
     settings = parse(problem.options_type, builtin(options))
     instances: list[Instance] = []
-    for item in source if _is_collection(source) else [source]:
+    for item in source if _is_collection(problem, source) else [source]:
         if isinstance(item, str | PathLike):
             instances += problem.read(Path(item), settings)
         else:
@@ -94,12 +95,14 @@ def given(**values: Any) -> dict[str, Any]:
     return {key: builtin(value) for key, value in values.items() if value is not None}
 
 
-def _is_collection(source: Any) -> bool:
-    """A list of numbers, or of rows of them, is one array; any other holds several sources."""
+def _is_collection(problem: Problem, source: Any) -> bool:
+    """A list of rows of numbers is one array; any other holds several sources."""
     if not isinstance(source, list | tuple):
         return False
+    if isinstance(problem, PlainProblem):  # its instance may itself be a list
+        return all(isinstance(it, Case | str | PathLike) for it in source)
     if not source or not isinstance(source[0], list | tuple | np.ndarray):
-        return not (source and isinstance(source[0], int | float))
+        return True
     return any(isinstance(cell, list | tuple | np.ndarray) for cell in source[0])
 
 

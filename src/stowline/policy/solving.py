@@ -84,19 +84,15 @@ class Solver:
             return self._checked(
                 instance, searching.search(problem, instance, name, steer, limits), started
             )
-        agent, answer = (
-            pair.play(problem, [instance], effort.seed)[0]
-            if pair
-            else (policy.agent(problem), None)
-        )
-        if effort.decodes:
-            answer = decode(problem, instance, agent, limits)
-        elif effort.is_single_pass or problem.online:
-            answer = answer or single_pass(problem, [instance], agent, effort.seed)[0]
-        else:
-            answer = problem.solve(instance, agent, limits) or decode(
-                problem, instance, agent, limits
+        agent, is_pass = policy.agent(problem), effort.is_single_pass or problem.online
+        answer = None if is_pass or effort.decodes else problem.solve(instance, agent, limits)
+        if answer is None:
+            agent, answer = (
+                pair.play(problem, [instance], effort.seed)[0] if pair else (agent, None)
             )
+            if effort.decodes or not is_pass:
+                answer = decode(problem, instance, agent, limits)
+            answer = answer or single_pass(problem, [instance], agent, effort.seed)[0]
         return self._checked(instance, answer, started)
 
     def with_agent(self, instance: Instance, agent: Agent) -> Result:

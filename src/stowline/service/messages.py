@@ -79,7 +79,10 @@ class SlotRequest(Message):
     top: int = Field(5, ge=1, le=100)
 
 
-class Ranked(Stack):
+class Ranked(Message):
+    block: str
+    bay: int
+    row: int
     tier: int
     preference: float
     chance_of_blocking: float

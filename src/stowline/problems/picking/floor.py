@@ -48,7 +48,7 @@ class Plan:
         self.routing = routing or wave.routing
         base = min(layout.front, layout.back, key=lambda it: abs(it - entrance.position))
         aisles = list(layout.places.values())
-        x = np.unique([*aisles, entrance.x])
+        x = np.unique(np.array([*aisles, entrance.x], float))
         column = np.searchsorted(x, np.append(lines.x, entrance.x))
         depth = np.abs(np.append(lines.position, entrance.position) - base)
         spots, spot_of = np.unique(column + 1j * depth, return_inverse=True)

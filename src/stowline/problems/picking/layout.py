@@ -1,12 +1,10 @@
 """Parallel aisles, the cross aisles that join them, and the depot."""
 
-from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
 from msgspec import Meta
 
-from stowline.core.errors import InputError
-from stowline.core.settings import Settings, parse, read_toml
+from stowline.core.settings import Settings, layout_from
 
 MAX_AISLES = 2000
 Length = Annotated[float, Meta(ge=-1e12, le=1e12)]
@@ -77,9 +75,4 @@ class Layout(Settings, frozen=True):
 
 
 def layout_of(source: Any) -> Layout:
-    """From a TOML file, or from a dict of the same shape."""
-    if source is None:
-        raise InputError("a warehouse needs its layout; add --layout FILE.toml")
-    if isinstance(source, Layout | dict):
-        return parse(Layout, source) if isinstance(source, dict) else source
-    return parse(Layout, read_toml(Path(source)), Path(source))
+    return layout_from(Layout, source)

@@ -1,5 +1,6 @@
 """What the site's present method costs: its recorded carts, or first come, first served."""
 
+import logging
 from collections import defaultdict
 
 import numpy as np
@@ -9,11 +10,25 @@ from stowline.problems.picking.instance import Present, Wave
 from stowline.problems.picking.rules import Batching
 from stowline.problems.picking.sequence import rows_in_order
 
+log = logging.getLogger("stowline")
+
+OVERFULL = 1.5  # capacities; a recorded cart beyond it is a trolley's name, used for several trips
+
+
+def _are_trips(wave: Wave) -> bool:
+    loads = defaultdict[str, float](float)
+    for cart, order in set(zip(wave.labels["batch"], wave.lines.order.tolist(), strict=True)):
+        loads[cart] += wave.loads[order] * bool(cart)
+    if (most := max(loads.values())) > OVERFULL * wave.capacity:
+        cause = "so the recorded carts are not taken as the baseline"
+        log.warning("%s: a cart holds %g, far over the capacity, %s.", wave.name, most, cause)
+    return bool(most <= OVERFULL * wave.capacity)
+
 
 def cost(wave: Wave, routing: str) -> Present:
     """`as-listed` walks each cart's lines in the file's order."""
     job = Batching(wave, "exact" if routing == "as-listed" else routing)
-    if recorded := any(wave.labels.get("batch", ())):
+    if recorded := any(wave.labels.get("batch", ())) and _are_trips(wave):
         # A line without a cart is taken to have gone out with its own order alone.
         carts = [
             name or at

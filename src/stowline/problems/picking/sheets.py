@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import datetime
 
 import msgspec
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 from stowline.core import clocks
 from stowline.core.errors import InputError
 from stowline.core.tables import Cell, Table, header_key, is_blank, table_of
-from stowline.core.times import DAY, TimeReader, stamp
+from stowline.core.times import DAY, TimeReader, stamp, to_seconds
 from stowline.problems.picking import present
 from stowline.problems.picking.instance import MAX_ORDERS, TOLERANCE, Lines, Shift, Wave
 from stowline.problems.picking.layout import Layout, layout_of
@@ -30,10 +31,12 @@ COLUMNS = {
     "due": ("due time", "due date", "deadline", "cut off"),
     "wave": ("wave id", "wave number"),
 }
+DAY_MINUTES = DAY / 60
 PLACED, LOCATED = ("order", "aisle", "position"), ("order", "location")
 _PAIR = re.compile(r"[\[(]\s*[^,;]+[,;]\s*([^,;]+?)\s*[\])]")
 _DATE = re.compile(
     r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{2,4}|\d\d?[- ][A-Za-z]{3,9}[- ]\d{2,4}"
+    r"|[A-Za-z]{3,9}\.? \d\d?,? \d{4}"
 )
 
 
@@ -49,6 +52,11 @@ def read(source: object, name: str, options: PickingOptions) -> list[Wave]:
     orders = np.array(_texts(table, "order"))
     groups = np.array([""] * len(orders) if pooled else _groups(table, options))
     loads, due = _loads(table, options), _due(table, options)
+    release = (
+        _releases(table, groups, options)
+        if due is not None and options.start
+        else np.full(len(orders), np.nan)
+    )
     table.report_ignored(*COLUMNS)
     labels = {
         it: np.array([cell.text for cell in table.cells(it)])
@@ -92,7 +100,7 @@ def read(source: object, name: str, options: PickingOptions) -> list[Wave]:
             capacity,
             options.routing,
             f"{name} {groups[rows[0]]}".strip(),
-            None if due is None else _shift(due[rows], order, options),
+            None if due is None else _shift(due[rows], order, release[rows[0]], options),
             labels={key: it[rows].tolist() for key, it in labels.items()},
         )
         waves.append(replace(wave, present=present.cost(wave, options.present)))
@@ -158,10 +166,9 @@ def _located(table: Table, layout: Layout, options: PickingOptions) -> tuple[np.
 
 
 def _groups(table: Table, options: PickingOptions) -> Sequence[str]:
-    if "wave" not in table:
-        _ask_about_dates(table, options)
-        return [""] * len(table.rows)
-    names = _texts(table, "wave")
+    names = [""] * len(table.rows) if "wave" not in table else _texts(table, "wave")
+    if options.wave is None:
+        _ask_about_dates(table, options, names)
     if options.window is None:
         return names
     span = DAY if options.window.casefold() == "day" else 60 * clocks.span_minutes(options.window)
@@ -178,20 +185,23 @@ def _groups(table: Table, options: PickingOptions) -> Sequence[str]:
     ]
 
 
-def _ask_about_dates(table: Table, options: PickingOptions) -> None:
-    if options.window:
+def _ask_about_dates(table: Table, options: PickingOptions, waves: Sequence[str]) -> None:
+    """Where a wave, or the whole file, holds several."""
+    if options.window and "wave" not in table:
         raise InputError("--window needs a column; name it with --wave")
     for at, name in enumerate(table.header.cells):
-        texts = {
-            cells[at] for _, cells in table.rows if at < len(cells) and not is_blank(cells[at])
+        if at in table.places.values() or options.window:
+            continue
+        pairs = {
+            (wave, row[at])
+            for wave, (_, row) in zip(waves, table.rows, strict=True)
+            if at < len(row) and not is_blank(row[at])
         }
-        dates = {match[0] for text in texts if (match := _DATE.match(text))}
-        named = header_key(name).endswith(("date", "day")) and not dates
-        if (
-            at not in table.places.values()
-            and len(texts if named else dates) > 1
-            and (named or all(map(_DATE.match, texts)))
-        ):
+        texts = {text for _, text in pairs}
+        dated = [(wave, match[0]) for wave, text in pairs if (match := _DATE.match(text))]
+        dates, days = {it for _, it in dated}, set(dated) or pairs
+        is_date = header_key(name).endswith(("date", "day")) or 2 * len(dated) > len(pairs)
+        if is_date and len(days) > len({wave for wave, _ in days}):
             by_day = " --window day" * (len(texts) > len(dates) > 0)
             raise InputError(
                 f"the column {name} has {len(dates or texts)} dates. May orders of different "
@@ -204,8 +214,12 @@ def _ask_about_dates(table: Table, options: PickingOptions) -> None:
 def _seconds(table: Table, name: str, options: PickingOptions) -> tuple[np.ndarray, bool]:
     """On the wall clock, NaN where blank; and whether they have dates."""
     cells = table.cells(name)
-    minutes = np.array([clocks.clock_minutes(cell.text) for cell in cells])
-    if all(is_blank(cell.text) for cell, it in zip(cells, minutes, strict=True) if np.isnan(it)):
+    given = [at for at, cell in enumerate(cells) if not is_blank(cell.text)]
+    minutes = np.full(len(cells), np.nan)
+    minutes[given] = [
+        *map(clocks.clock_minutes, clocks.with_colons([cells[at].text for at in given]))
+    ]
+    if np.isfinite(minutes[given]).all():
         return 60 * minutes, False
     reader = TimeReader(options)
     [seconds] = reader.columns(table, name)
@@ -248,7 +262,10 @@ def _due(table: Table, options: PickingOptions) -> np.ndarray | None:
         return None
     due = np.full(len(cells), np.inf)
     if options.start is None:
-        if any(":" in cells[at].text or _DATE.match(cells[at].text) for at in given):
+        if any(
+            ":" in it or _DATE.match(it)
+            for it in clocks.with_colons([cells[at].text for at in given])
+        ):
             raise InputError(
                 "due times need --start, as in --start 08:00",
                 table.sheet.source,
@@ -259,16 +276,42 @@ def _due(table: Table, options: PickingOptions) -> np.ndarray | None:
         raise InputError(f"the start {options.start!r} is no time like 08:00")
     else:
         due[given] = _seconds(table, "due", options)[0][given] / 60
+        due[[at for at in given if _DATE.fullmatch(cells[at].text)]] += (
+            DAY_MINUTES  # that day's end
+        )
     return due
 
 
-def _shift(due: np.ndarray, order: np.ndarray, options: PickingOptions) -> Shift:
-    """An order is due when the first of its lines is. A wave starts on the day of the first."""
+def _releases(table: Table, groups: np.ndarray, options: PickingOptions) -> np.ndarray:
+    """When each line's wave is released, in minutes, if the waves are dates or times; or NaN."""
+    names = set(groups.tolist())
+    if options.window:
+        whole = {it: it if "-" in it else f"1970-01-01T{it}" for it in names}
+        return np.array(
+            [to_seconds(datetime.fromisoformat(whole[it]), None) / 60 for it in groups.tolist()]
+        )
+    if all(_DATE.match(it) or clocks.clock_minutes(it) >= 0 for it in names):
+        return _seconds(table, "wave", options)[0] / 60
+    return np.full(len(groups), np.nan)
+
+
+def _shift(due: np.ndarray, order: np.ndarray, release: float, options: PickingOptions) -> Shift:
+    """An order is due when the first of its lines is.
+
+    A wave starts at `--start` on its own day, or at its release if that is later. Without a day of
+    its own, it starts at the last `--start` before its first due time.
+    """
     earliest = np.full(order.max() + 1, np.inf)
     np.minimum.at(earliest, order, due)
     if options.start is not None and (first := earliest.min()) < np.inf:
-        midnight = first // (DAY / 60) * (DAY / 60) if first > 2 * DAY / 60 else 0
-        earliest -= midnight + clocks.clock_minutes(options.start)
+        start = clocks.clock_minutes(options.start)
+        begins = np.fmax(start, release % DAY_MINUTES)
+        if first < 2 * DAY_MINUTES:  # times of day: those before the start are tomorrow's
+            earliest += DAY_MINUTES * (earliest < start) - begins
+        elif release >= 2 * DAY_MINUTES:
+            earliest -= release - release % DAY_MINUTES + begins
+        else:
+            earliest -= first - (first - start) % DAY_MINUTES + begins - start
     return Shift(
         earliest,
         options.pickers,

@@ -1,9 +1,11 @@
 """Caserta bays, Lee yards and tables; plans as CSV and as text drawings."""
 
 import dataclasses
+import logging
 import math
 import re
 from collections.abc import Sequence
+from itertools import compress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -15,6 +17,8 @@ from stowline.core.problem import Result
 from stowline.core.tables import Sheet, TableOptions, to_number
 from stowline.problems.relocation import check
 from stowline.problems.relocation.instance import MAX_ROWS, MAX_TIERS, Bay, check_size
+
+log = logging.getLogger("stowline")
 
 COLUMNS = {
     "stack": ("row", "column", "pile"),
@@ -189,12 +193,32 @@ def _table(sheet: Sheet, options: RelocationOptions, name: str) -> Bay:
     if "" in names:
         raise InputError("stack is empty", sheet.source, table.rows[names.index("")].line)
     every = list(dict.fromkeys(names))
-    if numbered := all(re.fullmatch("[0-9]{1,9}", it) for it in every):
-        check_size(0, max(map(int, every)), 0)
-        every = [str(it) for it in range(int("0" not in every), max(map(int, every)) + 1)]
-    every += [str(at + 1 - ("0" in every)) for at in range(len(every), options.stacks or 0)]
+    numbers = [int(it) for it in every if re.fullmatch("[0-9]{1,9}", it)]
+    first = int(0 not in numbers)
+    span = range(first, max(numbers, default=0) + 1)
+    if numbered := len(numbers) == len(every) and len(span) <= (options.stacks or len(span)):
+        if not options.stacks and (min(numbers) > 1 or len(span) >= 2 * len(numbers) - 1 > 3):
+            cause = f"{len(numbers)} stacks are numbered up to {span[-1]}. Are the others empty?"
+            raise InputError(f"{cause} Say how many there are with --stacks", sheet.source)
+        check_size(0, len(span), 0)
+        if missing := [str(it) for it in span if it not in numbers]:
+            log.warning("%s: took the stacks %s to be empty", sheet.source, ", ".join(missing))
+        every = [str(it) for it in span]
+    every += [
+        str(at + first) if numbered else f"empty {at + 1}"
+        for at in range(len(every), options.stacks or 0)
+    ]
+    # A row with nothing but its stack says that the stack is empty.
+    filled = [
+        bool(a.text or b.text)
+        for a, b in zip(table.cells("tier"), table.cells("order"), strict=True)
+    ]
+    table, names = (
+        dataclasses.replace(table, rows=[*compress(table.rows, filled)]),
+        [*compress(names, filled)],
+    )
     stacks, values = {it: list[float]() for it in every}, table.numbers("tier", "order")
-    ground = 0 if values[:, 0].min() == 0 else 1
+    ground = 0 if (values[:, 0] == 0).any() else 1
     for at in values[:, 0].argsort(kind="stable").tolist():
         stack, (tier, label) = stacks[names[at]], values[at].tolist()
         if tier != ground + len(stack):

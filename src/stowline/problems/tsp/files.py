@@ -83,7 +83,9 @@ def _from_json(text: str, path: Path) -> Cities:
         cities = _from_array(json.loads(text))
     except json.JSONDecodeError as error:
         raise InputError(error.msg, path, error.lineno) from None
-    except RecursionError:
+    except InputError:
+        raise
+    except (RecursionError, ValueError):
         raise InputError("expected a list of rows") from None
     return dataclasses.replace(cities, ids=range(1, cities.size + 1), name=path.stem)
 

@@ -15,7 +15,8 @@ from stowline.problems.tsp.instance import Cities, Id
 
 COLUMNS = {
     "id": tuple(name for name in sheets.COLUMNS["id"] if name != "stop"),
-    "route": ("vehicle", "truck", "tour"),
+    "route": ("vehicle", "truck", "van", "tour", "trip", "route id", "vehicle id"),
+    **dict.fromkeys(("instance", "demand", "time"), ()),  # in Stowline's own output
     "stop": ("sequence", "seq", "position", "order"),
 }
 
@@ -44,6 +45,7 @@ def routes_in(text: str, source: str, options: TableOptions) -> list[list[Cell]]
     sheet = Sheet.from_text(text, source, msgspec.structs.replace(options, columns=None))
     if not (table := sheet.table(COLUMNS, ("id",))):
         raise InputError("expected a header with id, and optionally route and stop", source, 1)
+    table.report_ignored(*COLUMNS)
     cells, routes = table.cells("id"), dict[str, list[Cell]]()
     names = [it.text for it in table.cells("route")] if "route" in table else [""] * len(cells)
     stops = (

@@ -10,7 +10,19 @@ from stowline.core.tables import HEADER_WITHIN, Cell, Row, Sheet, Table, ids, to
 from stowline.problems.tsp.instance import MAX_MATRIX, Cities, Id
 
 COLUMNS = {
-    "id": ("name", "city", "node", "stop", "location", "label", "customer"),
+    "id": (
+        "name",
+        "city",
+        "node",
+        "stop",
+        "location",
+        "label",
+        "customer",
+        "customer id",
+        "customer no",
+        "stop id",
+        "location id",
+    ),
     "x": ("xcoord", "x coordinate", "easting"),
     "y": ("ycoord", "y coordinate", "northing"),
     "z": ("zcoord", "z coordinate"),
@@ -18,18 +30,30 @@ COLUMNS = {
     "lon": ("lng", "long", "longitude"),
     "from": ("origin", "source"),
     "to": ("destination", "target"),
-    "distance": ("cost", "length", "duration", "time", "minutes", "seconds", "km"),
+    "distance": ("cost", "length", "km"),
+    "duration": (
+        "time",
+        "travel time",
+        "minutes",
+        "seconds",
+        "hours",
+        "duration s",
+        "duration min",
+        "duration h",
+    ),
 }
-PLANE, GLOBE, PAIRS = ("x", "y"), ("lat", "lon"), ("from", "to", "distance")
+PLANE, GLOBE = ("x", "y"), ("lat", "lon")
+PAIRS, TIMES = ("from", "to", "distance"), ("from", "to", "duration")
 
 
 def read(sheet: Sheet, name: str) -> Cities:
-    table = sheet.table(COLUMNS, PLANE, GLOBE, PAIRS)
+    table = sheet.table(COLUMNS, PLANE, GLOBE, PAIRS, TIMES)
     # A matrix may well have cities called X and Y.
     if table is None or _is_labelled(sheet.rows[sheet.rows.index(table.header) :]):
         return _square(sheet, name)
-    if all(column in table for column in PAIRS):
-        return _pairs(table, name)
+    for columns in (PAIRS, TIMES):
+        if all(column in table for column in columns):
+            return pairs(table, name, columns[-1])
     return points(table, name)
 
 
@@ -56,7 +80,7 @@ def points(table: Table, name: str, *used: str) -> Cities:
     return Cities(places, metric="great-circle" if on_globe else "euclidean", ids=labels, name=name)
 
 
-def _pairs(table: Table, name: str) -> Cities:
+def pairs(table: Table, name: str, column: str) -> Cities:
     """A pair that is given in one direction only costs the same in both."""
     source, starts, stops = table.sheet.source, table.cells("from"), table.cells("to")
     named = {cell.text: cell for pair in zip(starts, stops, strict=True) for cell in pair}
@@ -67,7 +91,7 @@ def _pairs(table: Table, name: str) -> Cities:
     if len(labels) > MAX_MATRIX:
         raise InputError(f"a matrix is limited to {MAX_MATRIX:,} cities", source)
     matrix = np.full((len(labels), len(labels)), np.nan)
-    for start, stop, length in zip(starts, stops, table.numbers("distance")[:, 0], strict=True):
+    for start, stop, length in zip(starts, stops, table.numbers(column)[:, 0], strict=True):
         pair = position[start.text], position[stop.text]
         if not (math.isnan(matrix[pair]) or matrix[pair] == length):
             raise InputError(
@@ -78,7 +102,7 @@ def _pairs(table: Table, name: str) -> Cities:
     np.fill_diagonal(matrix, 0)
     for i, j in np.argwhere(np.isnan(matrix)):
         raise InputError(f"there is no distance between {labels[i]} and {labels[j]}", source)
-    table.report_ignored(*PAIRS)
+    table.report_ignored("from", "to", column)
     return Cities(matrix=matrix, ids=labels, name=name)
 
 

@@ -38,7 +38,7 @@ def audit(customers: Customers, routes: Sequence[Sequence[Id]]) -> tuple[float, 
     }
     if customers.is_timed or customers.clock:
         times = [[*map(customers.time, timetable(customers, it, distance))] for it in trips]
-        details["time_unit"] = "clock" if customers.clock else "the file's own"
+        details["time_unit"] = "clock" if customers.clock else customers.time_unit
         details["departures"] = [it[0] for it in times]
         details["arrivals"] = [
             it[1 : len(route) + 1] for it, route in zip(times, routes, strict=True)

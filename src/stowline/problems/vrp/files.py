@@ -7,13 +7,14 @@ import re
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 
 from stowline.core import clocks
 from stowline.core.errors import Infeasible, InputError
 from stowline.core.files import read_text
-from stowline.core.tables import Cell, Sheet
-from stowline.problems.tsp import files as city_files, plans, tsplib
+from stowline.core.tables import Cell, Sheet, TableOptions, sheet_of
+from stowline.problems.tsp import files as city_files, plans, sheets as city_sheets, tsplib
 from stowline.problems.tsp.instance import Cities, Id
 from stowline.problems.vrp import check, sheets, vrplib
 from stowline.problems.vrp.instance import Customers, Fault
@@ -41,10 +42,12 @@ def read(path: Path, options: VrpOptions) -> list[Customers]:
 def convert(data: Any, options: VrpOptions) -> Customers:
     """From `Customers`, a data frame, or an array of x, y and demand with the depot first."""
     if isinstance(data, Customers):
+        if data.plan and options.plan is None:
+            options = msgspec.structs.replace(options, plan=[list(it) for it in data.plan])
         if options == VrpOptions():
             check.require_reachable(data)
             return data
-        values = {key: it for key, it in vars(data).items() if key != "places"}
+        values = {key: it for key, it in vars(data).items() if key not in ("places", "plan")}
         return _finish(Draft(data.places, values, data.places.ids[0]), options, None)
     if hasattr(data, "columns"):
         data = (
@@ -66,9 +69,23 @@ def _matrix(source: Any, options: VrpOptions) -> Cities | None:
     theirs = city_files.TspOptions(decimal=options.decimal)
     if isinstance(source, str):
         return city_files.read(Path(source), theirs)[0]
-    if hasattr(source, "columns"):
+    # A square frame with pandas' own numbering has no labels.
+    if hasattr(source, "columns") and list(source.columns) != list(range(len(source))):
         return city_files.convert(source, theirs)
     return None if source is None else Cities(matrix=source)
+
+
+def _durations(options: VrpOptions) -> tuple[Cities, float]:
+    """The matrix, and the minutes in its unit. A list of pairs may hold distances too."""
+    source, minutes = options.durations, clocks.MINUTES[options.duration_unit]
+    if isinstance(source, str) or hasattr(source, "columns"):
+        sheet = sheet_of(source, TableOptions(decimal=options.decimal))
+        if table := sheet.table(city_sheets.COLUMNS, city_sheets.TIMES):
+            unit = clocks.unit_of(table.heading("duration"))
+            return city_sheets.pairs(table, "", "duration"), unit or minutes
+    matrix = _matrix(source, options)
+    assert matrix is not None
+    return matrix, minutes
 
 
 def _finish(draft: Draft, options: VrpOptions, source: Any) -> Customers:
@@ -117,15 +134,20 @@ def _with_options(draft: Draft, options: VrpOptions) -> dict[str, Any]:
         if math.isnan(values["shift"]):
             raise InputError(f"the shift {options.shift!r} is not a length of time like 8h or 7:30")
         values["clock"] = values.get("clock") or bool(re.search("[:hms]", str(options.shift)))
-    if durations := _matrix(options.durations, options):
-        minutes = clocks.MINUTES[options.duration_unit]
-        values["durations"] = minutes * sheets.aligned(durations, draft.places, "--durations")
-    if options.speed and durations:
+    in_minutes = values.pop("in_minutes", False)
+    if (durations := options.durations) is not None:
+        matrix, minutes = _durations(options)
+        values["durations"] = minutes * sheets.aligned(matrix, draft.places, "--durations")
+        if minutes != 1 and not in_minutes and np.isfinite(values.get("closes", np.inf)).any():
+            raise InputError("the windows are plain numbers; name their unit, as in closes (s)")
+    if options.speed and durations is not None:
         raise InputError("give --speed or --durations, not both")
     if options.speed:
         values["pace"] = 60 / options.speed
+    if options.speed or durations is not None:
+        values["time_unit"] = "minutes"
     timed = "shift" in values or np.isfinite(values.get("closes", np.inf)).any()
-    needs_speed = values.get("clock") or (timed and values.get("on_globe"))
+    needs_speed = values.get("clock") or in_minutes or (timed and values.get("on_globe"))
     if needs_speed and not {"pace", "durations"} & values.keys():
         raise InputError("these times need a --speed, or a matrix of --durations")
     return values

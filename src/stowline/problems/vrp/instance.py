@@ -49,6 +49,7 @@ class Customers:
     pace: float = 1.0
     shift: float = math.inf
     is_open: bool = False
+    time_unit: str = "the file's own"
     clock: bool = False  # times are minutes, from midnight
     on_globe: bool = False  # the points are latitudes and longitudes, even beside a matrix
     plan: Sequence[Sequence[Id]] = field(default=(), repr=False)  # the user's own routes

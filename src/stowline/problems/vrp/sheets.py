@@ -24,6 +24,9 @@ COLUMNS = {name: city_sheets.COLUMNS[name] for name in ("id", "x", "y", "z", "la
         "ready",
         "ready time",
         "earliest",
+        "opening",
+        "opening time",
+        "time from",
         "start time",
         "from",
         "tw early",
@@ -35,6 +38,10 @@ COLUMNS = {name: city_sheets.COLUMNS[name] for name in ("id", "x", "y", "z", "la
         "due date",
         "due time",
         "latest",
+        "closing",
+        "closing time",
+        "time to",
+        "until",
         "end time",
         "to",
         "deadline",
@@ -51,6 +58,7 @@ _CONSTRAINT = re.compile(
     re.IGNORECASE,
 )
 _DEPOT = ("depot", "warehouse", "hub", "true", "yes", "1")
+_CUSTOMER = ("customer", "client", "delivery", "stop", "drop", "false", "no", "0", "")
 
 
 def read(sheet: Sheet, name: str, options: VrpOptions, matrix: Cities | None) -> Draft:
@@ -63,6 +71,8 @@ def read(sheet: Sheet, name: str, options: VrpOptions, matrix: Cities | None) ->
     _refuse_constraints(table, options)
     if any(all(axis in table for axis in axes) for axes in needed[:2]):
         places = city_sheets.points(table, name, *COLUMNS)
+    elif not matrix:
+        raise InputError("without coordinates, this needs a --matrix", sheet.source)
     else:
         table.report_ignored(*COLUMNS)
         labels = (
@@ -85,6 +95,12 @@ def read(sheet: Sheet, name: str, options: VrpOptions, matrix: Cities | None) ->
     opens, closes, values["clock"] = windows.read(table, options)
     values["opens"], values["closes"] = np.nan_to_num(opens), np.nan_to_num(closes, nan=np.inf)
     values["service"] = np.nan_to_num(_service(table))
+    values["in_minutes"] = values["clock"] or any(windows.units(table))
+    for at in (
+        at for at, it in enumerate(places.ids) if str(it) == str(depot) and values["service"][at]
+    ):
+        cause = "service time at the depot is not supported; open the depot that much later"
+        raise InputError(cause, sheet.source, table.rows[at].line)
     return Draft(places, values, depot, [row.line for row in table.rows])
 
 
@@ -110,7 +126,7 @@ def _refuse_constraints(table: Table, options: VrpOptions) -> None:
             del table.places[ours]
     for at, name in enumerate(table.header.cells):
         unused = at not in table.places.values() and name.casefold() not in ignored
-        if unused and _CONSTRAINT.search(name):
+        if unused and (_CONSTRAINT.search(name) or _holds_times(table, at)):
             raise InputError(
                 f"the column {name!r} looks like a constraint that is not supported. Map it with "
                 "--columns if it is demand, opens, closes or service, or drop it with --ignore",
@@ -118,10 +134,17 @@ def _refuse_constraints(table: Table, options: VrpOptions) -> None:
                 table.header.line,
             )
     for line, _, text in table.cells("type") if "type" in table else ():
-        if _CONSTRAINT.search(text):
+        if text.casefold() not in (*_DEPOT, *_CUSTOMER):
             raise InputError(
-                f"stops of the type {text!r} are not supported", table.sheet.source, line
+                f"{text!r} is neither depot nor customer; if the column {table.heading('type')!r} "
+                "sets no constraint, drop it with --ignore",
+                table.sheet.source,
+                line,
             )
+
+
+def _holds_times(table: Table, at: int) -> bool:
+    return any(clocks.clock_minutes(cells[at]) >= 0 for _, cells in table.rows if at < len(cells))
 
 
 def _numbers(table: Table, name: str) -> np.ndarray:
@@ -137,9 +160,7 @@ def _service(table: Table) -> np.ndarray:
         return np.zeros(len(table.rows))
     cells = table.cells("service")
     if not any(re.search("[:a-z]", it.text) for it in cells if not is_blank(it.text)):
-        return _numbers(table, "service") * clocks.unit_of(
-            table.header.cells[table.places["service"]]
-        )
+        return _numbers(table, "service") * (clocks.unit_of(table.heading("service")) or 1)
     values = np.array([0 if is_blank(it.text) else clocks.span_minutes(it.text) for it in cells])
     for at in np.flatnonzero(np.isnan(values))[:1].tolist():
         raise InputError(
@@ -157,12 +178,7 @@ def _depot(table: Table, places: Cities, demand: np.ndarray) -> Id:
     ]
     if "type" in table:
         cells = table.cells("type")
-        flags = {it.text.casefold() for it in cells} <= {*_DEPOT, "false", "no", "0", ""}
-        marked = [
-            at
-            for at, it in enumerate(cells)
-            if it.text.casefold() in _DEPOT[: None if flags else 3]
-        ] or marked
+        marked = [at for at, it in enumerate(cells) if it.text.casefold() in _DEPOT] or marked
     if len(marked) > 1:
         raise InputError(
             "a second depot; only one is supported", table.sheet.source, table.rows[marked[1]].line

@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 
-from stowline.core.clocks import clock_minutes
+from stowline.core.clocks import clock_minutes, unit_of, with_colons
 from stowline.core.errors import InputError
 from stowline.core.tables import Cell, Table, is_blank
 from stowline.core.times import DAY, TimeOptions, TimeReader
@@ -16,6 +16,11 @@ def read(table: Table, options: TimeOptions) -> tuple[np.ndarray, np.ndarray, bo
     blank = [Cell(row.line, "", "") for row in table.rows]
     sides = [table.cells(name) if name in table else blank for name in ("opens", "closes")]
     if "window" in table:
+        for other in {"opens", "closes"} & table.places.keys():
+            cause = f"{table.heading('window')!r} and {table.heading(other)!r} both give a window"
+            raise InputError(
+                f"{cause}; drop one with --ignore", table.sheet.source, table.header.line
+            )
         halves = [
             [*re.split(r"\s*(?:-|–|to)\s*", it.text, maxsplit=1), "?"]
             for it in table.cells("window")
@@ -30,7 +35,7 @@ def read(table: Table, options: TimeOptions) -> tuple[np.ndarray, np.ndarray, bo
     cells = sides[0] + sides[1]
     given = [at for at, cell in enumerate(cells) if not is_blank(cell.text)]
     values, clock = np.full(len(cells), np.nan), True
-    values[given] = [clock_minutes(cells[at].text) for at in given]
+    values[given] = [*map(clock_minutes, with_colons([cells[at].text for at in given]))]
     if np.isfinite(values).any():
         for at in (at for at in given if math.isnan(values[at])):
             line, column, text = cells[at]
@@ -48,4 +53,11 @@ def read(table: Table, options: TimeOptions) -> tuple[np.ndarray, np.ndarray, bo
         values = (seconds - first + reader.on_the_wall(first) % DAY) / 60
     else:
         values[given], clock = table.sheet.numbers([cells[at] for at in given]), False
+        values *= np.repeat([it or 1 for it in units(table)], len(blank))
     return values[: len(blank)], values[len(blank) :], clock
+
+
+def units(table: Table) -> list[float | None]:
+    """The minutes in the units that the headers name for opening and closing. One does for both."""
+    opens, closes, both = (unit_of(table.heading(it)) for it in ("opens", "closes", "window"))
+    return [opens or closes or both, closes or opens or both]

@@ -1,12 +1,10 @@
 """Blocks of bays, rows and tiers, their hard rules, and their cranes."""
 
-from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
 from msgspec import Meta
 
-from stowline.core.errors import InputError
-from stowline.core.settings import Count, Settings, Weight, parse, read_toml
+from stowline.core.settings import Count, Settings, Weight, layout_from
 
 MAX_STACKS = 200_000
 SHORT_FT = 20  # containers up to this length never share a stack with longer ones
@@ -97,9 +95,4 @@ def cargo_name(text: str) -> str:
 
 
 def layout_of(source: Any) -> Layout:
-    """From a TOML file, or from a dict of the same shape."""
-    if source is None:
-        raise InputError("a yard needs its layout; add --layout FILE.toml")
-    if isinstance(source, Layout | dict):
-        return parse(Layout, source) if isinstance(source, dict) else source
-    return parse(Layout, read_toml(Path(source)), Path(source))
+    return layout_from(Layout, source)
