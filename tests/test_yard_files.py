@@ -71,6 +71,14 @@ def test_short_dates_are_never_guessed(write):
     assert times(read(write, text, dates="ymd"))[1] == "2026-03-14T00:00:00"
 
 
+def test_weights_with_thousands_or_units(write):
+    cells = ('"20,900"', "20.900", "20900 kg", "20.9 t")
+    text = "container,arrival,departure,weight\n" + "".join(
+        f"c{n},{at(0)},,{it}\n" for n, it in enumerate(cells)
+    )
+    assert read(write, text).visits.weight_kg.tolist() == [20_900] * 4
+
+
 def test_pounds_are_converted_and_metres_refused(write):
     log = read(write, f"container,arrival,departure,Weight (lbs)\na,{at(0)},,44000\n")
     assert log.visits.weight_kg[0] == pytest.approx(19958, abs=1)

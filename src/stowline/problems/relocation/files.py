@@ -14,7 +14,7 @@ from msgspec import Meta
 from stowline.core.errors import InputError
 from stowline.core.files import csv_text, read_text
 from stowline.core.problem import Result
-from stowline.core.tables import Sheet, TableOptions, to_number
+from stowline.core.tables import Sheet, TableOptions, is_blank, to_number
 from stowline.problems.relocation import check
 from stowline.problems.relocation.instance import MAX_ROWS, MAX_TIERS, Bay, check_size
 
@@ -180,6 +180,13 @@ def _yard(
     return Bay(list(stacks.values()), tiers, list(stacks), name)
 
 
+def _stack_name(text: str) -> str:
+    """Empty unless it can be one. 02 and 2.0 are stack 2."""
+    if (number := to_number(text.replace(",", "."))).is_integer():
+        return f"{number:.0f}"
+    return "" if is_blank(text) or not any(map(str.isalnum, text)) else text
+
+
 def _table(sheet: Sheet, options: RelocationOptions, name: str) -> Bay:
     if not (table := sheet.table(COLUMNS, ("stack", "tier", "order"))):
         cause = "expected a Caserta bay, a Lee yard, or a header with stack, tier and order"
@@ -189,9 +196,9 @@ def _table(sheet: Sheet, options: RelocationOptions, name: str) -> Bay:
             "a table holds one bay; for several, use Lee's format", sheet.source, table.header.line
         )
     table.report_ignored(*COLUMNS)
-    names = [re.sub(r"^0+(?=\d)|[.,]0$", "", cell.text) for cell in table.cells("stack")]
+    names = [_stack_name(cell.text) for cell in table.cells("stack")]
     if "" in names:
-        raise InputError("stack is empty", sheet.source, table.rows[names.index("")].line)
+        raise InputError("this row names no stack", sheet.source, table.rows[names.index("")].line)
     every = list(dict.fromkeys(names))
     numbers = [int(it) for it in every if re.fullmatch("[0-9]{1,9}", it)]
     first = int(0 not in numbers)

@@ -53,6 +53,7 @@ _MODES = {
 _ISO_LENGTHS = {"1": 10, "2": 20, "3": 30, "4": 40, "L": 45, "9": 45, "M": 48, "P": 53}
 _ISO = re.compile(rf"[{''.join(_ISO_LENGTHS)}][0-9A-Z][A-Z0-9][0-9A-Z]")
 _FEET = re.compile(r"(10|[2-5][0-9])([.,]0*)?\s*(FT|FEET|FOOT|'|HC)?")
+_WEIGHT = re.compile(r"^([1-9][0-9]?)[.,]([0-9]{3})(?: ?kg)?$|\s*(?:kg|t)$")
 USUAL_LENGTH_FT = 40
 POUND_KG = 0.45359237
 
@@ -155,7 +156,8 @@ def _weights(table: Table) -> np.ndarray:
     name = "weight_kg" if "weight_kg" in table else "weight_t"
     weights = np.full(len(table.rows), np.nan)
     if name in table:
-        cells = table.cells(name)
+        # 20,900 is the same weight as kilograms and as tonnes.
+        cells = [it._replace(text=_WEIGHT.sub(r"\1\2", it.text)) for it in table.cells(name)]
         given = np.array([not is_blank(cell.text) for cell in cells])
         weights[given] = table.sheet.numbers(
             [cell for cell, it in zip(cells, given, strict=True) if it]
