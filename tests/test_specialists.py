@@ -84,6 +84,19 @@ def test_a_pair_works_wherever_a_policy_does(runs, tmp_path):
     assert list(again.parts) == ["constructor"]
 
 
+@pytest.mark.parametrize("name", ["vrp", "relocation", "picking"])
+def test_every_problem_takes_a_specialist(name, tmp_path):
+    settings = {"ppo": {"envs": 8, "memory": 64}, "evaluation": {"instances": 2}, "threads": 1}
+    instances = stowline.generate(name, 6)
+    first = stowline.train(
+        name, instances, out=tmp_path / "first", steps=1, settings=settings, quiet=True
+    )
+    pair = stowline.specialise(name, instances, policy=first, out=tmp_path, steps=1, quiet=True)
+    methods = stowline.evaluate(name, instances[:2], policy=pair).methods
+    assert methods["policy"].cost.mean <= methods["first alone"].cost.mean
+    assert stowline.solve(name, instances[0], policy=pair, time_limit=0.01).feasible
+
+
 def test_specialising_never_overwrites_and_resumes_to_the_same_pair(runs, cli):
     before = (runs / "pair" / "policy.safetensors").read_bytes()
     command = [

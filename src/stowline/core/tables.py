@@ -208,6 +208,15 @@ class Table:
         at = self.places[name]
         return [Cell(line, name, cells[at] if at < len(cells) else "") for line, cells in self.rows]
 
+    def names(self, name: str) -> list[str]:
+        """With whole numbers that a spreadsheet has made decimal put right."""
+        for line, _, text in self.cells(name):
+            if not text or len(text) > 200:
+                raise InputError(
+                    f"{name} is {'too long' if text else 'empty'}", self.sheet.source, line
+                )
+        return [re.sub(r"^(\d+)[.,]0$", r"\1", cell.text) for cell in self.cells(name)]
+
     def numbers(self, *names: str) -> np.ndarray:
         """An array with a column for each name."""
         cells = [cell for name in names for cell in self.cells(name)]
