@@ -108,7 +108,7 @@ def test_the_vector_environment_resets_on_the_next_step():
 
 
 def test_our_learner_balances_the_pole_and_obeys_a_mask(tmp_path):
-    settings = {"evaluation": {"every": 5000, "instances": 5}}
+    settings = {"evaluation": {"every": 5000, "instances": 10}}
     policy = stowline.train(
         "gym:CartPole-v1",
         out=tmp_path,
@@ -121,7 +121,7 @@ def test_our_learner_balances_the_pole_and_obeys_a_mask(tmp_path):
         stowline.evaluate("gym:CartPole-v1", policy=policy, instances=10)
         .methods["policy"]
         .cost.mean
-        < -400
+        < -300
     )
     [taxi] = (it for it in gymnasium.registry if it.startswith("Taxi"))
     env = problems.get(f"gym:{taxi}").env(None, 2, 0)

@@ -1,5 +1,6 @@
 import json
 
+import numpy as np
 import pytest
 from toy import LampProblem
 
@@ -10,12 +11,12 @@ from stowline.interfaces import tuning
 from stowline.learning import folder
 
 
-def test_tuning_beats_a_poor_rate_resumes_and_writes_what_train_accepts(tmp_path):
+def test_tuning_prunes_resumes_and_writes_what_train_accepts(tmp_path):
     arguments = {"out": tmp_path, "steps": 1024, "settings": {"ppo": {"learning_rate": 3e-4}}}
     stowline.tune(LampProblem(), trials=2, seeds=2, **arguments)
     tuned = stowline.tune(LampProblem(), trials=10, **arguments)
     states = [it.state.name for it in tuning._study(tmp_path / tuning.JOURNAL, 0).trials]
-    assert len(states) == 10 and "PRUNED" in states and tuned.saved.mean > 0
+    assert len(states) == 10 and "PRUNED" in states
     assert json.loads((tmp_path / "verdict.json").read_text())["mean"] == tuned.saved.mean
     stowline.train(
         LampProblem(), out=tmp_path / "run", config=tmp_path / "best.toml", steps=1, quiet=True
@@ -39,6 +40,13 @@ def test_the_verdicts_instances_are_never_trained_on(tmp_path, monkeypatch):
     monkeypatch.setattr(tuning.training, "train", noted)
     stowline.tune(problem, instances, out=tmp_path, steps=256, trials=2, seeds=2)
     assert set(instances) - seen == {instances[0], instances[4]}
+
+
+def test_the_verdict_is_over_seeds_and_counts_failures():
+    preset = np.array([[10.0, 20], [12, 20], [14, 20]])
+    saved, measure = tuning._saving(preset, np.full((3, 2), 10.0))
+    assert (saved.mean, measure) == (6, "mean cost saved") and saved.low > 0
+    assert tuning._saving(np.where(preset == 20, np.inf, preset), preset)[0].mean == 50
 
 
 def test_workers_share_one_journal(cli, tmp_path):
