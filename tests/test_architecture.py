@@ -39,7 +39,8 @@ def test_imports_run_downward_and_only_learning_has_torch(package):
                 assert LEVELS[rest[0]] < LEVELS[package] or LEVELS[package] == 4, path
                 assert (
                     rest[0] != "problems"
-                    or (path.name, rest[1]) == ("slots.py", "yard")  # that route is the yard's own
+                    or [path.name, *rest[1:2]]
+                    == ["slots.py", "yard"]  # that route is the yard's own
                     or not (ROOT / "problems" / "".join(rest[1:2]) / "check.py").exists()
                 ), path
 
