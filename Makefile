@@ -13,12 +13,13 @@ demo: .venv/all
 	$(BIN)/stowline train yard $(LOG) --out $(RUN)/policy --minutes 1 --init $(SHIPPED)
 	$(BIN)/stowline evaluate yard $(LOG) --policy $(RUN)/policy --report $(RUN)/report.html
 
-# Kernels check no bounds in use, so the tests run with the checks on.
+# Kernels check no bounds in use, so the tests run with the checks on. Libraries' own threads
+# would spin against the other test process.
 test: .venv/dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q --numprocesses 2 --dist loadfile
+	NUMBA_BOUNDSCHECK=1 OMP_NUM_THREADS=1 $(BIN)/pytest -q --numprocesses 2 --dist loadfile
 
 .venv/all .venv/dev: pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
