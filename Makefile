@@ -7,9 +7,9 @@ SHIPPED := src/stowline/problems/yard/policy.safetensors
 
 .PHONY: demo test
 
-# Each demo gets its own folder, since a run is never overwritten.
+# Each demo gets its own folder, since a run is never overwritten. Twenty weeks leave five for the verdict.
 demo: .venv/all
-	$(BIN)/stowline generate yard --out $(RUN)
+	$(BIN)/stowline generate yard --out $(RUN) --set problem.weeks=20 --set problem.occupancy=0.5
 	$(BIN)/stowline train yard $(LOG) --out $(RUN)/policy --minutes 1 --init $(SHIPPED)
 	$(BIN)/stowline evaluate yard $(LOG) --policy $(RUN)/policy --report $(RUN)/report.html
 
