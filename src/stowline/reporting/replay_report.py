@@ -6,7 +6,7 @@ from stowline.reporting.wording import Grid, Text, reliance_tables
 
 FRAMES = 40
 LEGEND = (
-    "Ranges are 95% intervals from a bootstrap over blocks of days and over tie-break seeds; "
+    "Ranges are 95% intervals from a bootstrap over blocks of days, on the mean of the seeds; "
     "'vs policy' is paired on the same days. A replay takes arrivals and departures as fixed, so "
     "it estimates a gain and does not prove one."
 )
