@@ -188,6 +188,13 @@ class Sheet:
             doubtful.line,
         )
 
+    def optional_numbers(self, cells: Sequence[Cell]) -> np.ndarray:
+        """NaN where blank."""
+        values = np.full(len(cells), np.nan)
+        given = [at for at, cell in enumerate(cells) if not is_blank(cell.text)]
+        values[given] = self.numbers([cells[at] for at in given])
+        return values
+
 
 @dataclass(frozen=True)
 class Table:

@@ -98,7 +98,7 @@ def solve_all(
     if names and policy is None:
         raise InputError(f"the shipped policy uses no own rule; add --rule {names[0]}")
     loaded = policy_of(kind, policy)
-    team, steers = Pair.of(kind, loaded, pair), not (effort.is_single_pass or effort.decodes)
+    team, steers = Pair.of(kind, loaded, pair), effort.searches
     if steers and policy is not None and STEERER in loaded.parts:
         solver.effort = replace(effort, steering=effort.steering or "policy")
     stop = solver.stop if steers and isinstance(kind, SearchProblem) else None

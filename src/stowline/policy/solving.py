@@ -45,6 +45,11 @@ class Effort(Settings, frozen=True):
             raise ValueError("--decode and --width do not go with --iterations and --steering")
 
     @property
+    def searches(self) -> bool:
+        """Whether a problem with a search of its own runs it."""
+        return not (self.is_single_pass or self.decodes)
+
+    @property
     def is_single_pass(self) -> bool:
         return self.time_limit == 0 or self.decode == "greedy"
 
@@ -79,7 +84,7 @@ class Solver:
         Of a pair, the member that wins the single pass, or that is selected, goes on to search.
         """
         problem, effort, started, limits = self.problem, self.effort, clock(), self._limits()
-        if isinstance(problem, SearchProblem) and not (effort.is_single_pass or effort.decodes):
+        if isinstance(problem, SearchProblem) and effort.searches:
             name, steer = self._steering(problem, policy)
             return self._checked(
                 instance, searching.search(problem, instance, name, steer, limits), started

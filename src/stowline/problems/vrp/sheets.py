@@ -149,10 +149,9 @@ def _holds_times(table: Table, at: int) -> bool:
 
 def _numbers(table: Table, name: str) -> np.ndarray:
     """NaN where blank."""
-    values, cells = np.full(len(table.rows), np.nan), table.cells(name) if name in table else []
-    given = [at for at, cell in enumerate(cells) if not is_blank(cell.text)]
-    values[given] = table.sheet.numbers([cells[at] for at in given])
-    return values
+    if name not in table:
+        return np.full(len(table.rows), np.nan)
+    return table.sheet.optional_numbers(table.cells(name))
 
 
 def _service(table: Table) -> np.ndarray:

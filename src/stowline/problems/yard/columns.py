@@ -158,11 +158,8 @@ def _weights(table: Table) -> np.ndarray:
     if name in table:
         # 20,900 is the same weight as kilograms and as tonnes.
         cells = [it._replace(text=_WEIGHT.sub(r"\1\2", it.text)) for it in table.cells(name)]
-        given = np.array([not is_blank(cell.text) for cell in cells])
-        weights[given] = table.sheet.numbers(
-            [cell for cell, it in zip(cells, given, strict=True) if it]
-        )
-        if re.search(r"(\b|_)(lbs?|pounds)\b", table.header.cells[table.places[name]].lower()):
+        weights = table.sheet.optional_numbers(cells)
+        if re.search(r"(\b|_)(lbs?|pounds)\b", table.heading(name).lower()):
             weights *= POUND_KG
     return np.array([kilograms(weight) for weight in weights.tolist()])
 
