@@ -14,7 +14,7 @@ from common import header, parser, row
 
 import stowline
 from stowline import problems
-from stowline.core.times import stamp
+from stowline.io.dates import stamp
 from stowline.problems.yard.instance import MODES
 
 SLOTS, TIMED = 16_700, 5000  # 60% full

@@ -7,11 +7,12 @@ from pathlib import Path
 import pytest
 
 import stowline
-from stowline.core.files import write_atomic
+from stowline.io.files import write_atomic
 
 ROOT = Path(stowline.__file__).parent
 LEVELS = {
-    "core": 0,
+    "core": -1,
+    "io": 0,
     "policy": 1,
     "problems": 2,
     "learning": 3,
@@ -48,7 +49,7 @@ def test_imports_run_downward_and_only_learning_has_torch(package):
 def test_checkers_share_no_code_with_kernels():
     for path in ROOT.glob("problems/*/check.py"):
         ours = {name.split(".")[-2] for name in imports(path) if name.startswith("stowline")}
-        assert ours <= {"errors", "times", "instance", "layout", "check"}
+        assert ours <= {"errors", "dates", "instance", "layout", "check"}
 
 
 def test_a_failed_write_leaves_the_old_file_and_no_draft(tmp_path, monkeypatch):

@@ -9,7 +9,7 @@ from yards import at, block, frame, layout, simulated
 import stowline
 from stowline import Policy, problems
 from stowline.core.errors import Infeasible
-from stowline.core.times import DAY, HOUR, stamp
+from stowline.io.dates import DAY, HOUR, stamp
 from stowline.policy.decoding import play
 from stowline.problems.yard import beliefs, candidates
 from stowline.problems.yard.instance import Beliefs, YardSettings

@@ -7,7 +7,7 @@ from yards import simulated
 
 import stowline
 from stowline import Policy, problems
-from stowline.core.times import DAY, stamp
+from stowline.io.dates import DAY, stamp
 from stowline.learning import folder
 from stowline.problems.yard.layout import Crane, Layout
 from stowline.reporting import replay_report

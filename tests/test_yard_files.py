@@ -4,7 +4,7 @@ from yards import at, block, frame, layout, simulated
 
 import stowline
 from stowline import InputError, problems
-from stowline.core.times import stamp
+from stowline.io.dates import stamp
 
 YARD = problems.get("yard")
 LOG = "container,arrival,departure\na,{},{}\n"

@@ -7,7 +7,7 @@ from yards import at, block, layout, simulated
 
 import stowline
 from stowline import Container, InputError, LiveYard, Policy, problems
-from stowline.core.times import stamp
+from stowline.io.dates import stamp
 from stowline.problems.yard import beliefs
 from stowline.problems.yard.instance import MODES
 

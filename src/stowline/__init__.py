@@ -16,7 +16,6 @@ if TYPE_CHECKING:
         StowlineError as StowlineError,
     )
     from stowline.core.own import rule as rule
-    from stowline.core.plain import Decision as Decision, PlainProblem as PlainProblem
     from stowline.core.problem import Problem as Problem, Result as Result
     from stowline.interfaces.api import (
         evaluate as evaluate,
@@ -30,6 +29,7 @@ if TYPE_CHECKING:
     from stowline.interfaces.tuning import tune as tune
     from stowline.policy.file import Policy as Policy
     from stowline.problems.maze.instance import Maze as Maze
+    from stowline.problems.plain import Decision as Decision, PlainProblem as PlainProblem
     from stowline.problems.relocation.instance import Bay as Bay
     from stowline.problems.tsp.instance import Cities as Cities
     from stowline.problems.vrp.instance import Customers as Customers
@@ -41,7 +41,7 @@ _MODULES = {
     "core.env": "Agent Env EnvSettings Space",
     "core.errors": "Infeasible InputError StowlineError",
     "core.own": "rule",
-    "core.plain": "Decision PlainProblem",
+    "problems.plain": "Decision PlainProblem",
     "core.problem": "Problem Result",
     "interfaces.api": "evaluate generate read solve solve_all",
     "interfaces.conformance": "check",

@@ -17,7 +17,6 @@ from typing import TYPE_CHECKING, Any
 from msgspec.structs import replace
 
 from stowline.core.errors import InputError, require
-from stowline.core.files import check_writable, write_atomic
 from stowline.core.interrupts import deferred_interrupt
 from stowline.core.problem import Instance, Problem, Result
 from stowline.core.replay import ReplayProblem
@@ -35,6 +34,7 @@ from stowline.interfaces.inputs import (
     problem_of,
     rules_of,
 )
+from stowline.io.files import check_writable, write_atomic
 from stowline.policy.file import Policy
 from stowline.policy.pair import Mode, Pair
 from stowline.policy.solving import Effort, Solver

@@ -11,10 +11,10 @@ from typing import Any
 import msgspec
 
 from stowline.core.errors import InputError, require
-from stowline.core.files import check_writable, read_bytes, write_atomic
 from stowline.core.problem import Instance, Problem, Result
 from stowline.core.settings import parse
 from stowline.interfaces import api, arguments, training
+from stowline.io.files import check_writable, read_bytes, write_atomic
 from stowline.policy.file import FILE_NAME
 
 log = logging.getLogger("stowline")

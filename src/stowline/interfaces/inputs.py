@@ -12,11 +12,11 @@ from stowline import problems
 from stowline.core import own
 from stowline.core.env import Agent
 from stowline.core.errors import InputError
-from stowline.core.plain import Case, PlainProblem
 from stowline.core.problem import Instance, Problem
 from stowline.core.settings import parse
 from stowline.policy.file import Policy
 from stowline.policy.own import baselines
+from stowline.problems.plain import Case, PlainProblem
 
 FilePath = str | PathLike
 

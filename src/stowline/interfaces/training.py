@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from stowline.core.errors import InputError, require
 from stowline.core.problem import Problem
-from stowline.core.settings import merge, parse, read_toml
+from stowline.core.settings import merge, parse
 from stowline.interfaces.inputs import (
     FilePath,
     builtin,
@@ -19,6 +19,7 @@ from stowline.interfaces.inputs import (
     problem_of,
     rules_of,
 )
+from stowline.io.toml import read_toml
 from stowline.policy.file import Policy
 from stowline.policy.own import LEADER_PRIOR
 

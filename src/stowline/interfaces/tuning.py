@@ -15,13 +15,13 @@ import numpy as np
 from msgspec import Meta
 
 from stowline.core.errors import InputError, TrainingError, require
-from stowline.core.files import check_writable, write_atomic
 from stowline.core.problem import Instance, Problem
 from stowline.core.replay import ReplayProblem
 from stowline.core.rng import stream
 from stowline.core.settings import Count, Settings, merge, parse, plain
 from stowline.interfaces import training
 from stowline.interfaces.inputs import FilePath, builtin, given, instances_of, problem_of
+from stowline.io.files import check_writable, write_atomic
 from stowline.learning import config as configs
 from stowline.policy.decoding import costs, single_pass
 from stowline.policy.file import Policy, fingerprint

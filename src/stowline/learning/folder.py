@@ -12,8 +12,8 @@ import msgspec
 import numpy as np
 
 from stowline.core.errors import InputError
-from stowline.core.files import check_writable, csv_text, write_atomic
 from stowline.core.settings import parse, plain
+from stowline.io.files import check_writable, csv_text, write_atomic
 from stowline.learning.config import Config, Progress
 from stowline.policy import archive
 from stowline.policy.file import FILE_NAME, Policy

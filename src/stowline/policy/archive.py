@@ -11,7 +11,7 @@ import safetensors
 import safetensors.numpy
 
 from stowline.core.errors import InputError
-from stowline.core.files import write_atomic
+from stowline.io.files import write_atomic
 
 KEY = "stowline"
 

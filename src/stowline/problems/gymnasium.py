@@ -8,7 +8,7 @@ import numpy as np
 
 from stowline.core.env import Space
 from stowline.core.errors import InputError
-from stowline.core.plain import Decision, Episode, PlainProblem
+from stowline.problems.plain import Decision, Episode, PlainProblem
 
 LONGEST = 10_000  # steps, where an environment has no limit of its own
 

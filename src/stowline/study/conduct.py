@@ -8,8 +8,8 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from stowline.core.errors import InputError, require
-from stowline.core.files import check_writable, write_atomic
 from stowline.core.settings import Settings
+from stowline.io.files import check_writable, write_atomic
 from stowline.study import plan
 
 REPORT, RESULTS = "report.html", "results.json"

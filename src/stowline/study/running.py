@@ -10,9 +10,9 @@ from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wai
 from pathlib import Path
 from typing import Any
 
-from stowline.core.files import write_atomic
 from stowline.core.settings import merge
 from stowline.interfaces import api, training
+from stowline.io.files import write_atomic
 from stowline.policy.file import Policy
 from stowline.policy.pair import SPECIALIST
 from stowline.study.plan import FIRST, PRESET, Run, Scale

@@ -9,9 +9,9 @@ import numpy as np
 from msgspec import Meta
 
 from stowline.core.errors import InputError
-from stowline.core.files import csv_text, read_text
 from stowline.core.problem import Result
 from stowline.core.settings import Settings
+from stowline.io.files import csv_text, read_text
 from stowline.problems.maze.instance import MAX_SIDE, Cell, Maze
 
 Lines = list[tuple[int, str]]  # (line number, text), without the empty ones

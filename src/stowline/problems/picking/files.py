@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from stowline.core.errors import InputError
-from stowline.core.files import csv_text, read_text
 from stowline.core.problem import Result
+from stowline.io.files import csv_text, read_text
 from stowline.problems.picking import hessler, present, sheets
 from stowline.problems.picking.instance import Wave
 from stowline.problems.picking.options import PickingOptions

@@ -4,7 +4,8 @@ from typing import Annotated, Any, NamedTuple
 
 from msgspec import Meta
 
-from stowline.core.settings import Settings, layout_from
+from stowline.core.settings import Settings
+from stowline.io.toml import layout_from
 
 MAX_AISLES = 2000
 Length = Annotated[float, Meta(ge=-1e12, le=1e12)]

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta
 
 from stowline.core.settings import Weight
-from stowline.core.times import TimeOptions
+from stowline.io.dates import TimeOptions
 from stowline.problems.picking.instance import Routing
 
 Positive = Annotated[float, Meta(gt=0, le=1e15)]

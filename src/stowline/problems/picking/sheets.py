@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from stowline.core.errors import InputError
-from stowline.core.tables import Table, table_of
+from stowline.io.tables import Table, table_of
 from stowline.problems.picking import present, timing
 from stowline.problems.picking.instance import MAX_ORDERS, TOLERANCE, Lines, Wave
 from stowline.problems.picking.layout import Layout, layout_of

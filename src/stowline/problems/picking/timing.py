@@ -7,10 +7,10 @@ from datetime import datetime
 
 import numpy as np
 
-from stowline.core import clocks
 from stowline.core.errors import InputError
-from stowline.core.tables import Cell, Table, header_key, is_blank
-from stowline.core.times import DAY, TimeReader, stamp, to_seconds
+from stowline.io import clocks
+from stowline.io.dates import DAY, TimeReader, stamp, to_seconds
+from stowline.io.tables import Cell, Table, header_key, is_blank
 from stowline.problems.picking.instance import Shift
 from stowline.problems.picking.options import PickingOptions
 

@@ -12,9 +12,9 @@ from typing import Annotated, Any
 from msgspec import Meta
 
 from stowline.core.errors import InputError
-from stowline.core.files import csv_text, read_text
 from stowline.core.problem import Result
-from stowline.core.tables import Sheet, TableOptions, is_blank, to_number
+from stowline.io.files import csv_text, read_text
+from stowline.io.tables import Sheet, TableOptions, is_blank, to_number
 from stowline.problems.relocation import check
 from stowline.problems.relocation.instance import MAX_ROWS, MAX_TIERS, Bay, check_size
 

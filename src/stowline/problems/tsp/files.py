@@ -10,9 +10,9 @@ import numpy as np
 from msgspec import Meta
 
 from stowline.core.errors import InputError
-from stowline.core.files import csv_text, read_text
 from stowline.core.problem import Result
-from stowline.core.tables import Sheet, TableOptions
+from stowline.io.files import csv_text, read_text
+from stowline.io.tables import Sheet, TableOptions
 from stowline.problems.tsp import plans, sheets, tsplib
 from stowline.problems.tsp.instance import Cities
 

@@ -8,8 +8,8 @@ from typing import Any
 import msgspec
 
 from stowline.core.errors import InputError
-from stowline.core.files import read_text
-from stowline.core.tables import Cell, Sheet, TableOptions
+from stowline.io.files import read_text
+from stowline.io.tables import Cell, Sheet, TableOptions
 from stowline.problems.tsp import sheets, tsplib
 from stowline.problems.tsp.instance import Cities, Id
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from stowline.core.errors import InputError
-from stowline.core.tables import HEADER_WITHIN, Cell, Row, Sheet, Table, ids, to_number
+from stowline.io.tables import HEADER_WITHIN, Cell, Row, Sheet, Table, ids, to_number
 from stowline.problems.tsp.instance import MAX_MATRIX, Cities, Id
 
 COLUMNS = {

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from stowline.core.errors import InputError
-from stowline.core.tables import Cell, ids, to_number
+from stowline.io.tables import Cell, ids, to_number
 from stowline.problems.tsp.instance import MAX_CITIES, MAX_MATRIX, METRICS, Cities
 
 Lines = list[tuple[int, str]]

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from stowline.core.errors import InputError
-from stowline.core.files import csv_text
 from stowline.core.problem import Result
+from stowline.io.files import csv_text
 from stowline.problems.vrp.instance import Customers
 
 

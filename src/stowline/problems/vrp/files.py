@@ -10,10 +10,10 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from stowline.core import clocks
 from stowline.core.errors import Infeasible, InputError
-from stowline.core.files import read_text
-from stowline.core.tables import Cell, Sheet, TableOptions, sheet_of
+from stowline.io import clocks
+from stowline.io.files import read_text
+from stowline.io.tables import Cell, Sheet, TableOptions, sheet_of
 from stowline.problems.tsp import files as city_files, plans, sheets as city_sheets, tsplib
 from stowline.problems.tsp.instance import Cities, Id
 from stowline.problems.vrp import check, sheets, vrplib

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
-from stowline.core.times import TimeOptions
+from stowline.io.dates import TimeOptions
 
 Positive = Annotated[float, Meta(gt=0, le=1e15)]
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from stowline.core import clocks
 from stowline.core.errors import InputError
-from stowline.core.tables import Sheet, Table, ids, is_blank
+from stowline.io import clocks
+from stowline.io.tables import Sheet, Table, ids, is_blank
 from stowline.problems.tsp import sheets as city_sheets
 from stowline.problems.tsp.instance import Cities, Id
 from stowline.problems.vrp import windows

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stowline.core.errors import InputError
-from stowline.core.tables import Cell, ids, to_number
+from stowline.io.tables import Cell, ids, to_number
 from stowline.problems.tsp import tsplib
 from stowline.problems.tsp.instance import Cities, Id
 

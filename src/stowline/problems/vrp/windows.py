@@ -5,10 +5,10 @@ import re
 
 import numpy as np
 
-from stowline.core.clocks import clock_minutes, unit_of, with_colons
 from stowline.core.errors import InputError
-from stowline.core.tables import Cell, Table, is_blank
-from stowline.core.times import DAY, TimeOptions, TimeReader
+from stowline.io.clocks import clock_minutes, unit_of, with_colons
+from stowline.io.dates import DAY, TimeOptions, TimeReader
+from stowline.io.tables import Cell, Table, is_blank
 
 
 def read(table: Table, options: TimeOptions) -> tuple[np.ndarray, np.ndarray, bool]:

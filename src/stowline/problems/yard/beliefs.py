@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stowline.core.rng import stream
-from stowline.core.times import HOUR
+from stowline.io.dates import HOUR
 from stowline.problems.yard.instance import MODES, Beliefs, Log
 
 CLASSES = ("laden", "empty", "reefer")

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from stowline.core.errors import Infeasible
-from stowline.core.times import stamp
+from stowline.io.dates import stamp
 from stowline.problems.yard.instance import Log
 from stowline.problems.yard.layout import SHORT_FT, Layout, Slot
 

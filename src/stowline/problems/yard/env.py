@@ -17,7 +17,7 @@ import numpy as np
 
 from stowline.core.env import Env
 from stowline.core.rng import stream
-from stowline.core.times import stamp
+from stowline.io.dates import stamp
 from stowline.problems.yard import simulator
 from stowline.problems.yard.candidates import SPACE
 from stowline.problems.yard.events import RETRIEVAL, Pool, pool_of

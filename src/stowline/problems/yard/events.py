@@ -5,7 +5,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from stowline.core.times import HOUR
+from stowline.io.dates import HOUR
 from stowline.problems.yard import beliefs
 from stowline.problems.yard.beliefs import EXACT, Tables
 from stowline.problems.yard.instance import Beliefs, Log, YardSettings

@@ -11,10 +11,10 @@ import numpy as np
 from stowline.core.errors import InputError
 from stowline.core.replay import Tally
 from stowline.core.rng import stream
-from stowline.core.times import DAY, HOUR, stamp
+from stowline.io.dates import DAY, HOUR, stamp
 from stowline.problems.yard import check, fitting, simulator
-from stowline.problems.yard.files import too_exact
 from stowline.problems.yard.instance import MODES, Log, Revisions, YardSettings
+from stowline.problems.yard.io.files import too_exact
 
 WARM_UP_DAYS, WARM_UP_SHARE = 7.0, 0.25  # the default is the lesser
 HIDDEN_SHARE, ROLLED_SHARE = 0.25, 0.15

@@ -8,7 +8,7 @@ import numpy as np
 from msgspec.structs import asdict, replace as changed
 
 from stowline.core.errors import InputError
-from stowline.core.times import stamp
+from stowline.io.dates import stamp
 from stowline.problems.yard import beliefs
 from stowline.problems.yard.check import audit
 from stowline.problems.yard.env import YardEnv

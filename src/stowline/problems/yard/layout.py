@@ -4,7 +4,8 @@ from typing import Annotated, Any, NamedTuple
 
 from msgspec import Meta
 
-from stowline.core.settings import Count, Settings, Weight, layout_from
+from stowline.core.settings import Count, Settings, Weight
+from stowline.io.toml import layout_from
 
 MAX_STACKS = 200_000
 SHORT_FT = 20  # containers up to this length never share a stack with longer ones

@@ -13,15 +13,16 @@ import numpy as np
 from stowline.core.errors import InputError
 from stowline.core.own import Desk, find
 from stowline.core.settings import parse
-from stowline.core.times import HOUR, find_zone, to_seconds
+from stowline.io.dates import HOUR, find_zone, to_seconds
 from stowline.policy import own
 from stowline.policy.file import Part, Policy
-from stowline.problems.yard import candidates as seen, files
+from stowline.problems.yard import candidates as seen
 from stowline.problems.yard.advice import Advice, Container, Entry, Place, Time
 from stowline.problems.yard.beliefs import Tables, tabulate
 from stowline.problems.yard.check import Box, Ground
-from stowline.problems.yard.columns import USUAL_LENGTH_FT, kilograms, mode_number, size_type
 from stowline.problems.yard.instance import MODES, Beliefs, YardSettings
+from stowline.problems.yard.io import files
+from stowline.problems.yard.io.columns import USUAL_LENGTH_FT, kilograms, mode_number, size_type
 from stowline.problems.yard.layout import Slot, cargo_name, layout_of
 from stowline.problems.yard.live_kernels import commit, consider, stack_all
 from stowline.problems.yard.problem import YardProblem

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from stowline.core.times import stamp
+from stowline.io.dates import stamp
 from stowline.problems.yard import check
 from stowline.problems.yard.instance import Log
 

@@ -11,9 +11,10 @@ from stowline.core.problem import Result, Solution
 from stowline.core.replay import ReplayProblem
 from stowline.policy.file import FILE_NAME
 from stowline.policy.networks import prior_rule
-from stowline.problems.yard import check, evidence, files, fitting, plot, simulator
+from stowline.problems.yard import check, evidence, fitting, plot, simulator
 from stowline.problems.yard.env import YardEnv
 from stowline.problems.yard.instance import Log, RuleName, YardSettings
+from stowline.problems.yard.io import files
 from stowline.problems.yard.presets import PRESETS
 
 

@@ -7,7 +7,7 @@ from datetime import datetime
 import msgspec
 import numpy as np
 
-from stowline.core.times import DAY, HOUR, to_seconds
+from stowline.io.dates import DAY, HOUR, to_seconds
 from stowline.problems.yard.instance import (
     TRAIN,
     TRUCK,

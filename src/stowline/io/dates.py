@@ -12,7 +12,7 @@ import numpy as np
 from msgspec import Meta
 
 from stowline.core.errors import InputError
-from stowline.core.tables import Cell, Table, TableOptions, is_blank
+from stowline.io.tables import Cell, Table, TableOptions, is_blank
 
 HOUR, DAY = 3600.0, 86400.0
 YEARS = range(1971, 2200)  # outside them lie placeholders such as 1900-01-01 and 9999-12-31

@@ -16,8 +16,8 @@ import numpy as np
 from msgspec import Meta
 
 from stowline.core.errors import InputError
-from stowline.core.files import read_text
 from stowline.core.settings import Settings
+from stowline.io.files import read_text
 
 log = logging.getLogger("stowline")
 

@@ -1,11 +1,16 @@
 """Reading users' text files, and writing files atomically."""
 
 import csv
+import gzip
 import io
 import os
 import re
-from collections.abc import Iterable, Sequence
+import zlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
+from typing import BinaryIO
 
 from charset_normalizer import from_bytes
 
@@ -13,18 +18,51 @@ from stowline.core.errors import InputError
 
 MAX_BYTES = 256 * 2**20
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252"]
+_GZIP_SIGNATURE = b"\x1f\x8b"
+_files_in_memory: ContextVar[Mapping[str, bytes] | None] = ContextVar("files", default=None)
 _FORMULA = re.compile(r"\s*[=+\-@]")
 
 
-def read_bytes(path: Path) -> bytes:
+@contextmanager
+def files_in_memory(files: Mapping[str, bytes]) -> Iterator[None]:
+    """Make these the only files that can be read, so that no name leads to the disk."""
+    token = _files_in_memory.set(files)
     try:
-        with path.open("rb") as file:
+        yield
+    finally:
+        _files_in_memory.reset(token)
+
+
+def read_bytes(path: Path) -> bytes:
+    """Return a file's content, unpacked if it is gzipped. Every reader of input starts here."""
+    try:
+        with _open(path) as file:
             data = file.read(MAX_BYTES + 1)
     except OSError as error:
         raise InputError(error.strerror or "cannot be read", path) from None
+    if data.startswith(_GZIP_SIGNATURE) and len(data) <= MAX_BYTES:
+        data = _unpack(data, path)
     if len(data) > MAX_BYTES:
-        raise InputError(f"the file is larger than the limit of {MAX_BYTES >> 20} MB", path)
+        cause = f"the file, unpacked, is larger than the limit of {MAX_BYTES >> 20} MB"
+        raise InputError(cause, path)
     return data
+
+
+def _open(path: Path) -> BinaryIO:
+    files = _files_in_memory.get()
+    if files is None:
+        return path.open("rb")
+    if str(path) not in files:
+        raise InputError("a file cannot be named here; give its text instead")
+    return io.BytesIO(files[str(path)])
+
+
+def _unpack(data: bytes, path: Path) -> bytes:
+    try:
+        with gzip.open(io.BytesIO(data)) as file:
+            return file.read(MAX_BYTES + 1)
+    except (OSError, EOFError, zlib.error):
+        raise InputError("this gzip file is damaged or cut short", path) from None
 
 
 def read_text(path: Path) -> str:

@@ -9,14 +9,14 @@ import numpy as np
 from msgspec import Meta
 
 from stowline.core.errors import InputError
-from stowline.core.files import csv_text
 from stowline.core.problem import Result
 from stowline.core.rng import stream
-from stowline.core.tables import Table, table_of
-from stowline.core.times import TimeOptions, TimeReader, stamp
-from stowline.problems.yard import columns, movelog, sidefiles
-from stowline.problems.yard.columns import ATTRIBUTES, COLUMNS, SLOT
+from stowline.io.dates import TimeOptions, TimeReader, stamp
+from stowline.io.files import csv_text
+from stowline.io.tables import Table, table_of
 from stowline.problems.yard.instance import MODES, Log, Move, Revisions, Visits
+from stowline.problems.yard.io import columns, movelog, sidefiles
+from stowline.problems.yard.io.columns import ATTRIBUTES, COLUMNS, SLOT
 from stowline.problems.yard.layout import Layout, layout_of
 
 log = logging.getLogger("stowline")

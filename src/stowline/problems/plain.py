@@ -12,9 +12,9 @@ import numpy as np
 
 from stowline.core.env import Env, EnvSettings, Space
 from stowline.core.errors import Infeasible, InputError
-from stowline.core.files import csv_text, read_text
 from stowline.core.problem import Problem, Result
 from stowline.core.settings import Settings
+from stowline.io.files import csv_text, read_text
 
 
 class Decision(NamedTuple):

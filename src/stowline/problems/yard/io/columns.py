@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 
 from stowline.core.errors import InputError
-from stowline.core.tables import Table, is_blank
+from stowline.io.tables import Table, is_blank
 from stowline.problems.yard.instance import TRAIN, TRUCK, UNKNOWN, VESSEL, Visits
 from stowline.problems.yard.layout import Slot, cargo_name
 

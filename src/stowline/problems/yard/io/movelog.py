@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from stowline.core.errors import InputError
-from stowline.core.tables import Table
-from stowline.core.times import TimeReader
-from stowline.problems.yard import columns
+from stowline.io.dates import TimeReader
+from stowline.io.tables import Table
 from stowline.problems.yard.instance import UNKNOWN, Move, Revisions, Visits
+from stowline.problems.yard.io import columns
 
 KINDS = {
     "place": "in arrival arrive receive receival recv discharge dsch gatein railin rdsc",

@@ -6,10 +6,10 @@ from collections import defaultdict
 import numpy as np
 
 from stowline.core.errors import InputError
-from stowline.core.tables import Table
-from stowline.core.times import TimeReader
-from stowline.problems.yard import columns
+from stowline.io.dates import TimeReader
+from stowline.io.tables import Table
 from stowline.problems.yard.instance import UNKNOWN, Revisions, Visits
+from stowline.problems.yard.io import columns
 from stowline.problems.yard.layout import Layout
 
 log = logging.getLogger("stowline")

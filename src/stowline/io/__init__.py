@@ -1,0 +1,1 @@
+"""Files, tables, mappings, dates and units: what the readers of all problems share."""

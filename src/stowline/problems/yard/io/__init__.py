@@ -1,0 +1,1 @@
+"""Reading a terminal's exports, and writing logs and moves."""
