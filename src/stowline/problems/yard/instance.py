@@ -35,6 +35,7 @@ class Visits(NamedTuple):
     planned: np.ndarray  # as known on arrival
     stack: np.ndarray  # where the starting stock stands; -1 for the others
     tier: np.ndarray  # 0 for starting stock whose slot is not known; -1 for the others
+    imo_class: np.ndarray  # as `imo.imo_class` spells it; empty for goods that are not dangerous
 
     def where(self, keep: np.ndarray) -> "Visits":
         return Visits(*(column[keep] for column in self))
@@ -71,6 +72,7 @@ class Log:
     zone: tzinfo | None = None
     moves: tuple[Move, ...] = field(default=(), repr=False)  # what was really done, if known
     warm_up_days: float | None = None
+    notes: tuple[str, ...] = ()  # what the reader assumed or left out, for the report
     # For a verdict: the risk rule decides before `take_over`, so that all methods share a stock.
     take_over: float = -math.inf
     scored_from: float = -math.inf
@@ -96,7 +98,7 @@ class Log:
     def fingerprint(self) -> bytes:
         visits, news = self.visits, self.revisions
         numbers = (visits.arrival, visits.departure, visits.planned, visits.stack, news.known)
-        return msgspec.json.encode(self.layout) + b"".join(np.sort(it).tobytes() for it in numbers)
+        return self.layout.fingerprint() + b"".join(np.sort(it).tobytes() for it in numbers)
 
     def only(self, keep: np.ndarray) -> "Log":
         """The visits for which `keep` is true."""
@@ -151,6 +153,7 @@ class YardSettings(EnvSettings, frozen=True):
     occupancy: Annotated[float, Meta(ge=0.05, le=0.9)] = 0.6
     information: Literal["good", "poor", "none"] = "good"
     appointments: Share = 0.5  # of trucks, where information is good
+    paired_bays: bool = False  # blocks take both lengths, and `slots` counts TEU
     # Training on a log.
     verdict_share: Annotated[float, Meta(ge=0, le=0.9)] = 0.25  # of its retrievals, the last ones
     weight_classes_kg: tuple[Weight, ...] = (10_000, 20_000)

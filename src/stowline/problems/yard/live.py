@@ -100,7 +100,7 @@ class LiveYard:
             return None if math.isnan(seconds) else datetime.fromtimestamp(seconds, UTC)
 
         rows = []
-        for name, arrival, _, feet, cargo, kg, mode, call, port, plan, stack, tier in zip(
+        for name, arrival, _, feet, cargo, kg, mode, call, port, plan, stack, tier, _ in zip(
             *(column.tolist() for column in stock), strict=True
         ):
             facts = (feet or USUAL_LENGTH_FT, cargo, kg, MODES[mode], call, port, moment(plan))

@@ -167,6 +167,7 @@ def _traffic(count: int, settings: YardSettings, rng: np.random.Generator) -> Vi
         planned=np.where(scheduled, planned[call], np.nan),
         stack=none,
         tier=none,
+        imo_class=np.full(count, ""),
     )
 
 

@@ -136,6 +136,7 @@ def visits_of(
         planned=planned,
         stack=none,
         tier=none.copy(),
+        imo_class=np.full(len(containers), ""),
     )
 
 
