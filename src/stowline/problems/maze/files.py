@@ -20,7 +20,7 @@ MOVINGAI_FREE, MOVINGAI_BLOCKED = ".GS", "@OTW"
 
 
 class MazeOptions(Settings, frozen=True):
-    scenarios: Annotated[str | None, Meta(description="a MovingAI .scen file")] = None
+    scenarios: Annotated[Any, Meta(description="a MovingAI .scen file")] = None
     start: Annotated[str | Cell | None, Meta(description="X,Y: column and row, from 0")] = None
     goal: Annotated[str | Cell | None, Meta(description="X,Y: column and row, from 0")] = None
 
