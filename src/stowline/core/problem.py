@@ -89,6 +89,9 @@ class Problem(ABC, Generic[I]):
     summary: ClassVar[str]
     # Raise it whenever an observation or an action changes its meaning.
     feature_version: ClassVar[int]
+    # These are the names that each version appended to the features. Policies of the version before
+    # it then still open, with zero weights on them.
+    added_features: ClassVar[Mapping[int, tuple[str, ...]]] = {}
     # An online problem cannot try several runs and keep the best.
     online: ClassVar[bool] = False
     # The generator and the environment: the `[problem]` table of a configuration.

@@ -45,13 +45,12 @@ def instances_of(problem: Problem, source: Any, options: Mapping[str, Any]) -> l
 
 
 def policy_of(problem: Problem, policy: Policy | FilePath | None) -> Policy:
+    """Return the given policy, or else the shipped one, fitted to the problem's features."""
     if policy is None:
-        if not problem.shipped_policy:
-            raise InputError(f"{problem.name} ships no policy; train one, and give --policy")
-        return _shipped(problem.shipped_policy)
-    loaded = policy if isinstance(policy, Policy) else Policy.load(policy)
-    loaded.check(problem, None if isinstance(policy, Policy) else policy)
-    return loaded
+        return _shipped(problem)
+    if isinstance(policy, Policy):
+        return policy.for_problem(problem)
+    return Policy.load(policy).for_problem(problem, policy)
 
 
 def rules_of(problem: Problem, rules: Any) -> tuple[str, ...]:
@@ -106,4 +105,8 @@ def _is_collection(problem: Problem, source: Any) -> bool:
     return any(isinstance(cell, list | tuple | np.ndarray) for cell in source[0])
 
 
-_shipped = functools.cache(Policy.load)
+@functools.cache
+def _shipped(problem: Problem) -> Policy:
+    if not problem.shipped_policy:
+        raise InputError(f"{problem.name} ships no policy; train one, and give --policy")
+    return Policy.load(problem.shipped_policy).for_problem(problem)

@@ -1,9 +1,10 @@
 """A run's folder: its checkpoint, policy, configuration and metrics."""
 
 import math
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,19 +13,23 @@ import msgspec
 import numpy as np
 
 from stowline.core.errors import InputError
+from stowline.core.problem import Problem
 from stowline.core.settings import parse, plain
 from stowline.io.files import check_writable, csv_text, write_atomic
 from stowline.learning.config import Config, Progress
-from stowline.policy import archive
-from stowline.policy.file import FILE_NAME, Policy
+from stowline.policy import archive, migration
+from stowline.policy.file import FILE_NAME, Part, Policy
 
 FORMAT_VERSION = 1
-CHECKPOINT, METRICS, CONFIG, BOARD = (
-    "checkpoint.safetensors",
-    "metrics.csv",
-    "config.toml",
-    "tensorboard",
-)
+CHECKPOINT = "checkpoint.safetensors"
+METRICS = "metrics.csv"
+CONFIG = "config.toml"
+BOARD = "tensorboard"
+
+# These entries of a learner's state outlast a change of features. Each worker has its own.
+_ONE_PER_WEIGHT = ("weights", "adam/exp_avg", "adam/exp_avg_sq")
+_UNCHANGED = ("adam/step", "scale/moments")
+_WORKER = re.compile(r"^worker\d+/")
 
 
 @dataclass
@@ -38,6 +43,38 @@ class Checkpoint:
     history: list[dict[str, float]]  # a row of metrics an update
     best: Policy
     learner: dict[str, np.ndarray]
+
+    def for_problem(self, problem: Problem, source: Path) -> "Checkpoint":
+        """Return the checkpoint as it fits the problem's present features, or raise `InputError`.
+
+        An older one keeps its weights and Adam's moments, but not the episodes under way, since
+        the environment that played them has changed.
+        """
+        best = self.best.for_problem(problem, source)
+        if best.feature_version == self.best.feature_version:
+            return self
+        old = self.best.parts[self.part]
+        features = best.parts[self.part].record.features
+        learner = {}
+        for name, array in self.learner.items():
+            entry = _WORKER.sub("", name)
+            if entry in _ONE_PER_WEIGHT:
+                learner[name] = _widened_flat(array, old, features)
+            elif entry in _UNCHANGED:
+                learner[name] = array
+        return replace(self, best=best, learner=learner)
+
+
+def _widened_flat(flat: np.ndarray, part: Part, features: tuple[str, ...]) -> np.ndarray:
+    """Add zeros for new features to an array that holds the part's weights in order of name."""
+    names = sorted(part.weights)
+    ends = np.cumsum([part.weights[name].size for name in names])
+    pieces = {
+        name: piece.reshape(part.weights[name].shape)
+        for name, piece in zip(names, np.split(flat, ends[:-1]), strict=True)
+    }
+    widened = migration.widened(pieces, part.record.features, features)
+    return np.concatenate([widened[name].ravel() for name in names])
 
 
 @contextmanager

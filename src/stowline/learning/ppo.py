@@ -193,10 +193,12 @@ class Learner:
         )
 
     def restore(self, state: dict[str, np.ndarray]) -> None:
+        """Go on from a saved `state`. If it holds no episodes under way, new ones begin."""
         for name, tensor in self._tensors().items():
             tensor.copy_(torch.from_numpy(state[name]).view(tensor.shape))
         for name, array in self._arrays().items():
-            array[...] = state[name]
+            if name in state:
+                array[...] = state[name]
 
     def _tensors(self) -> dict[str, Tensor]:
         adam = self.adam.state[self.model.flat]

@@ -89,17 +89,28 @@ class Run:
         # A specialist belongs to the weights that it was mined from, and is not carried over.
         parts = start.parts if start else {}
         self.others = {name: parts[name] for name in problem.parts if name in parts}
-        self.best, self.progress = Part(record, weights), Progress()
+        self.best = Part(record, weights)
+        self.best_reward = -math.inf
+        self.progress = Progress()
         self.history: list[dict[str, float]] = []
         if earlier:
             self.learner.scale.moments[:] = earlier.record.reward_scale
         if checkpoint and earlier:
-            state = checkpoint.learner
-            self.learner.restore(archive.under(f"worker{crew.rank}", state) if crew.rank else state)
-            self.progress, self.history = checkpoint.progress, checkpoint.history
-            self._keep(
-                weights, earlier.record.steps, earlier.record.episodes, earlier.record.reward_scale
-            )
+            self._resume(checkpoint, earlier)
+
+    def _resume(self, checkpoint: files.Checkpoint, kept: Part) -> None:
+        if self.validation:
+            # The model still holds the kept weights. They are measured again because an upgrade
+            # may have changed the environment, and with it the rewards that later weights can earn.
+            with threads(self.job.config.threads) as spread:
+                self.best_reward = self.validation.measure(self.learner.model, spread)["reward"]
+        state = checkpoint.learner
+        if self.crew.rank:
+            state = archive.under(f"worker{self.crew.rank}", state)
+        self.learner.restore(state)
+        self.progress = checkpoint.progress
+        self.history = checkpoint.history
+        self._keep(kept.weights, kept.record.steps, kept.record.episodes, kept.record.reward_scale)
 
     def go(self, quiet: bool, callback: Callback | None) -> Policy:
         """Ctrl-C finishes the update, saves, and then raises `KeyboardInterrupt`."""
@@ -140,9 +151,8 @@ class Run:
             metrics = self.validation.measure(self.learner.model, spread)
             row |= {f"test/{name}": value for name, value in metrics.items()}
             # A tie goes to the later weights: a small set is soon solved while learning goes on.
-            if metrics["reward"] >= max(
-                (r["test/reward"] for r in self._tests()), default=-math.inf
-            ):
+            if metrics["reward"] >= self.best_reward:
+                self.best_reward = metrics["reward"]
                 count, mean, variance = self.learner.scale.moments.tolist()
                 weights, (_, steps, episodes, _) = self.learner.model.export(), self.progress
                 self._keep(weights, steps, episodes, (count, mean, variance))

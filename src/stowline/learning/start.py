@@ -52,7 +52,10 @@ def train(request: Request, quiet: bool = False, callback: Callback | None = Non
         checkpoint = files.load(out)
         if checkpoint and not asked and request.command not in _commands(checkpoint):
             raise InputError("there is a run here; add --resume, or choose another --out", out)
-        job = _resumed(request, checkpoint) if checkpoint else job or _new(request)
+        if checkpoint:
+            checkpoint = checkpoint.for_problem(request.problem, request.out)
+            job = _resumed(request, checkpoint)
+        job = job or _new(request)
         return Run(job, out, request.device, checkpoint, crew).go(quiet or crew.rank > 0, callback)
 
 
@@ -85,8 +88,9 @@ def _job(request: Request, config: configs.Config, part: str) -> Job:
 
 
 def _resumed(request: Request, checkpoint: files.Checkpoint) -> Job:
-    problem, recorded = request.problem, plain(checkpoint.config)
-    checkpoint.best.check(problem, request.out)
+    problem = request.problem
+    # Building it again spells out the settings that were added after the run began.
+    recorded = plain(configs.build(problem, plain(checkpoint.config)))
     if [fingerprint(instance) for instance in request.instances] != checkpoint.inputs:
         used = (
             "other files; name the same ones"

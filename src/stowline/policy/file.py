@@ -12,8 +12,9 @@ import numpy as np
 from stowline.core.env import Agent, Env, Space
 from stowline.core.errors import InputError
 from stowline.core.problem import CONSTRUCTOR, Instance, Problem
+from stowline.core.search import STEERER
 from stowline.core.settings import parse, plain
-from stowline.policy import archive
+from stowline.policy import archive, migration
 from stowline.policy.decoding import score_running
 from stowline.policy.networks import CNN, MLP, Scorer
 from stowline.policy.ops import NUMPY
@@ -21,6 +22,7 @@ from stowline.policy.planner import Planner
 
 FORMAT_VERSION = 1
 FILE_NAME = "policy.safetensors"
+SELECTOR = "selector"  # This part chooses between a policy and its specialist.
 
 AnyNetwork = Scorer | Planner | CNN | MLP
 
@@ -62,6 +64,11 @@ class Part:
         if (self.record.rules, self.record.features) != (space.actions, space.features):
             raise InputError("this policy was trained on other rules or features")
         self.record.network.check(space, self.weights)
+
+    def with_features(self, features: tuple[str, ...]) -> "Part":
+        """Return a part that reads more features, and gives the new ones no weight."""
+        weights = migration.widened(self.weights, self.record.features, features)
+        return Part(msgspec.structs.replace(self.record, features=features), weights)
 
 
 class _Header(msgspec.Struct):
@@ -106,26 +113,47 @@ class Policy:
         parts = {name: Part(it, archive.under(name, arrays)) for name, it in header.parts.items()}
         return cls(header.problem, header.feature_version, parts)
 
-    def check(self, problem: Problem, source: str | PathLike | None = None) -> None:
+    def check(self, problem: Problem) -> None:
+        """Refuse a policy that `for_problem` cannot fit to the problem."""
+        self.for_problem(problem)
+
+    def for_problem(self, problem: Problem, source: str | PathLike | None = None) -> "Policy":
+        """Return the policy as it reads the problem's present features, or raise `InputError`.
+
+        Features added since it was trained get zero weights, so it scores candidates as before.
+        `source` is the file that an error names.
+        """
         if self.problem != problem.name:
             raise InputError(f"this is a policy for {self.problem}, not for {problem.name}", source)
-        if self.feature_version != problem.feature_version:
+        if self.feature_version == problem.feature_version:
+            return self
+        added = migration.added_since(problem, self.feature_version)
+        if added is None:
             raise InputError(
                 f"this policy uses version {self.feature_version} of the {problem.name} features; "
                 f"this Stowline has version {problem.feature_version}",
                 source,
             )
+        parts = {}
+        for name, part in self.parts.items():
+            prefix = migration.MEAN if name == SELECTOR else ""
+            features = migration.with_added(part.record.features, added, prefix)
+            # A steerer observes the search, and none of the problem's features.
+            parts[name] = part if name == STEERER else part.with_features(features)
+        return Policy(self.problem, problem.feature_version, parts)
 
     def agent(self, problem: Problem, part: str = CONSTRUCTOR) -> Agent:
         """A part, ready to play. One that this policy lacks comes from the shipped policy."""
         if part in self._agents:
             return self._agents[part]
         if part in self.parts:
-            name, found = "policy", self.parts[part]
+            name = "policy"
+            found = self.parts[part]
         elif not problem.shipped_policy:
             raise InputError(f"this policy has no {part}, and {problem.name} ships none")
         else:
-            name, found = f"shipped {part}", Policy.load(problem.shipped_policy).parts[part]
+            name = f"shipped {part}"
+            found = Policy.load(problem.shipped_policy).for_problem(problem).parts[part]
         settings = parse(problem.settings_type, found.record.config["problem"])
         return self._agents.setdefault(part, Agent(name, found, settings))
 

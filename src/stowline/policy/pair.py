@@ -10,11 +10,13 @@ from stowline.core.errors import InputError
 from stowline.core.problem import Answer, Instance, Problem
 from stowline.policy import own
 from stowline.policy.decoding import batches, costs, log_softmax, single_pass
-from stowline.policy.file import Part, Policy
+from stowline.policy.file import SELECTOR, Part, Policy
+from stowline.policy.migration import MEAN
 from stowline.policy.ops import NUMPY
 
 # The control is the first policy, trained on for as many steps as the specialist took.
-SPECIALIST, SELECTOR, CONTROL = "specialist", "selector", "control"
+CONTROL = "control"
+SPECIALIST = "specialist"
 MEMBERS = ("first", SPECIALIST)
 
 Mode = Literal["both", "select"]
@@ -94,9 +96,7 @@ def first_impressions(
             cues[f"{name}'s doubt"] = np.log(1.0001 - chances[-1].max(1))
         cues["agreement"] = (chances[0] * chances[1]).sum(1)
         means = obs.reshape(len(obs), -1, obs.shape[-1]).mean(1)
-        cues |= {
-            f"mean {name}": mean for name, mean in zip(env.space.features, means.T, strict=True)
-        }
+        cues |= {MEAN + name: mean for name, mean in zip(env.space.features, means.T, strict=True)}
         rows.update(zip(batch, np.array(list(cues.values()), np.float32).T, strict=True))
     space = Space("vector", (len(cues),), MEMBERS, tuple(cues))
     return space, np.array([rows[at] for at in range(len(instances))])

@@ -158,7 +158,8 @@ def _policies(service: Service) -> dict[str, Policy]:
         policy = Policy.load(path)
         if policy.problem in policies or policy.problem not in problems.REGISTRY:
             raise InputError("the service takes one policy for each built-in problem", path)
-        policy.check(problem := problems.get(policy.problem), path)
+        problem = problems.get(policy.problem)
+        policy = policy.for_problem(problem, path)
         for name in policy.agent(problem).settings.own:
             own.find(problem.name, name)
         policies[policy.problem] = policy
