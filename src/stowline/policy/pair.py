@@ -10,7 +10,7 @@ from stowline.core.errors import InputError
 from stowline.core.problem import Answer, Instance, Problem
 from stowline.policy import own
 from stowline.policy.decoding import batches, costs, log_softmax, single_pass
-from stowline.policy.file import SELECTOR, Part, Policy
+from stowline.policy.file import SELECTOR as SELECTOR, Part, Policy
 from stowline.policy.migration import MEAN
 from stowline.policy.ops import NUMPY
 

@@ -62,6 +62,7 @@ class Box(Message):
     discharge_port: Name = ""
     planned_departure: Time | None = None
     appointment: Time | None = None
+    imo_class: Name = Field("", description="Of dangerous goods, such as 3 or 5.1")
 
 
 class Stacked(Box, Stack):

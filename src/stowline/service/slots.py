@@ -1,63 +1,64 @@
 """Ranked slots for a container, from a snapshot of a yard."""
 
 from stowline.core.errors import InputError
+from stowline.io.files import files_in_memory
 from stowline.policy.file import Policy
-from stowline.problems.yard.advice import Container
-from stowline.problems.yard.layout import Slot, layout_of
+from stowline.problems.yard.advice import Advice, Container
+from stowline.problems.yard.layout import Layout, Slot, layout_of
 from stowline.problems.yard.live import LiveYard
 from stowline.service.messages import MAX_SLOTS, Box, Ranked, SlotAnswer, SlotRequest
 
 
 def answer(request: SlotRequest, policy: Policy) -> SlotAnswer:
-    layout = layout_of(request.layout)
-    if (
-        sum(block.bays * block.rows for block in layout.block)
-        * max(it.tiers for it in layout.block)
-        > MAX_SLOTS
-    ):
-        raise InputError(f"a layout is limited to {MAX_SLOTS:,} slots here")
-    yard, box = LiveYard(layout, policy, timezone=request.timezone), request.container
-    yard.restore(
-        (_container(it), Slot(it.block, it.bay, it.row, it.tier), it.arrival or request.time)
-        for it in request.stock
-    )
-    stacks = (
-        None
-        if request.candidates is None
-        else [(it.block, it.bay, it.row) for it in request.candidates]
-    )
-    advice = yard.advise(
-        box if isinstance(box, str) else _container(box), request.time, stacks, request.top
-    )
-    return SlotAnswer(
-        slots=[
-            Ranked(
-                **it.slot._asdict(),
-                preference=it.preference,
-                chance_of_blocking=it.chance_of_blocking,
-                reasons=it.reasons,
-            )
-            for it in advice
-        ]
-    )
+    """Return the best slots for the request's container. No input file can be read meanwhile."""
+    with files_in_memory({}):
+        advice = _advise(request, policy)
+    slots = [
+        Ranked(
+            **choice.slot._asdict(),
+            preference=choice.preference,
+            chance_of_blocking=choice.chance_of_blocking,
+            reasons=choice.reasons,
+        )
+        for choice in advice
+    ]
+    return SlotAnswer(slots=slots)
 
 
 def warm(policy: Policy) -> None:
+    """Answer a small request, so that the kernels are loaded before a real one comes."""
     layout = {"block": [{"name": "A", "bays": 1, "rows": 2, "tiers": 2}]}
     stock = [{"id": "a", "block": "A", "bay": 1, "row": 1, "tier": 1}]
     request = {"layout": layout, "time": "2026-01-01", "stock": stock, "container": {"id": "b"}}
     answer(SlotRequest.model_validate(request), policy)
 
 
-def _container(it: Box) -> Container:
-    return Container(
-        it.id,
-        it.length_ft,
-        it.cargo,
-        it.weight_kg,
-        it.outbound_mode,
-        it.outbound_visit,
-        it.discharge_port,
-        it.planned_departure,
-        it.appointment,
+def _advise(request: SlotRequest, policy: Policy) -> list[Advice]:
+    layout = layout_of(request.layout)
+    if _slots_in_memory(layout) > MAX_SLOTS:
+        raise InputError(f"a layout is limited to {MAX_SLOTS:,} slots here")
+    yard = LiveYard(layout, policy, timezone=request.timezone)
+    yard.restore(
+        (_container(box), Slot(box.block, box.bay, box.row, box.tier), box.arrival or request.time)
+        for box in request.stock
     )
+    stacks = None
+    if request.candidates is not None:
+        stacks = [(stack.block, stack.bay, stack.row) for stack in request.candidates]
+    in_hand = request.container
+    container = in_hand if isinstance(in_hand, str) else _container(in_hand)
+    return yard.advise(container, request.time, stacks, request.top)
+
+
+def _slots_in_memory(layout: Layout) -> int:
+    """Return how many slots a live yard allocates: every stack is as high as the highest."""
+    stacks = 0
+    for block in layout.block:
+        # Each pair of 20 ft positions has a third stack, for the longer containers.
+        pairs = block.bays // 2 if block.paired_bays else 0
+        stacks += (block.bays + pairs) * block.rows
+    return stacks * max(block.tiers for block in layout.block)
+
+
+def _container(box: Box) -> Container:
+    return Container(**box.model_dump(include=set(Box.model_fields) - {"imo_class"}))

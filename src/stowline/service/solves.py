@@ -5,7 +5,6 @@ import logging
 import logging.handlers
 import multiprocessing
 import signal
-import tempfile
 from collections.abc import Mapping
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -16,7 +15,9 @@ import msgspec
 from stowline import problems
 from stowline.core import own
 from stowline.core.errors import InputError, StowlineError
+from stowline.core.problem import Instance, Result
 from stowline.interfaces import api
+from stowline.io.files import files_in_memory
 from stowline.policy.file import Policy
 from stowline.service.messages import MAX_SECONDS, SolveRequest
 
@@ -30,6 +31,7 @@ MAX_SIZES = {
     "picking": 5001,
 }
 MAX_INSTANCES = 1000
+INPUT = "text"  # Messages call the request's input file by this name.
 PATIENCE = MAX_SECONDS + 30  # then a worker is replaced
 
 Reply = tuple[int, bytes]  # an HTTP status, and JSON
@@ -93,38 +95,47 @@ def _warm(name: str, policy: Policy | None) -> None:
 
 
 def answer(name: str, request: SolveRequest, policy: Policy | None) -> Reply:
-    log, notes = logging.getLogger("stowline"), logging.handlers.BufferingHandler(10**6)
-    log.addHandler(notes)
-    with tempfile.TemporaryDirectory() as folder:
+    """Return the reply to a request. Its texts are the only files that can be read meanwhile."""
+    log = logging.getLogger("stowline")
+    handler = logging.handlers.BufferingHandler(10**6)
+    log.addHandler(handler)
+    try:
+        files, options = _files_and_options(name, request)
+        with files_in_memory(files):
+            instances = api.read(name, Path(INPUT), **options)
+            results = [result.to_dict() for result in _solve(name, instances, request, policy)]
+        notes = [record.getMessage() for record in handler.buffer]
+        return 200, msgspec.json.encode({"results": results, "notes": notes})
+    except StowlineError as error:
+        return 422, msgspec.json.encode({"detail": str(error)})
+    finally:
+        log.removeHandler(handler)
 
-        def cleaned(text: object) -> str:
-            return str(text).replace(str(Path(folder, "x"))[:-1], "")
 
-        try:
-            results = [it.to_dict() for it in _solve(name, request, policy, Path(folder))]
-            return 200, msgspec.json.encode(
-                {"results": results, "notes": [cleaned(it.getMessage()) for it in notes.buffer]}
-            )
-        except StowlineError as error:
-            return 422, msgspec.json.encode({"detail": cleaned(error)})
-        finally:
-            log.removeHandler(notes)
+def _files_and_options(name: str, request: SolveRequest) -> tuple[dict[str, bytes], dict[str, Any]]:
+    """Return the request's texts as files, and options that refer to them.
+
+    An option that takes a file has the type `Any`. Its text becomes a file of the option's name.
+    """
+    types = get_type_hints(problems.get(name).options_type)
+    files = {INPUT: request.text.encode(errors="replace")}
+    options: dict[str, Any] = {}
+    for option, value in request.options.items():
+        if option not in types:
+            raise InputError(f"{name} has no option {option!r}; it has {', '.join(types)}")
+        if types[option] is Any:
+            files[option] = str(value).encode(errors="replace")
+            options[option] = Path(option)
+        else:
+            options[option] = value
+    return files, options
 
 
-def _solve(name: str, request: SolveRequest, policy: Policy | None, folder: Path) -> list[Any]:
-    """Every option that could name a file gets one made here, from the request's text."""
-    hints, options = get_type_hints(problems.get(name).options_type), dict[str, Any]()
-
-    def written(key: str, text: object) -> Path:
-        (folder / key).write_bytes(str(text).encode(errors="replace"))
-        return folder / key
-
-    for key, value in request.options.items():
-        if key not in hints:
-            raise InputError(f"{name} has no option {key!r}; it has {', '.join(hints)}")
-        options[key] = written(key, value) if hints[key] is Any else value
-    instances = api.read(name, written("text", request.text), **options)
-    if len(instances) > MAX_INSTANCES or sum(it.size for it in instances) > MAX_SIZES[name]:
+def _solve(
+    name: str, instances: list[Instance], request: SolveRequest, policy: Policy | None
+) -> list[Result]:
+    size = sum(instance.size for instance in instances)
+    if len(instances) > MAX_INSTANCES or size > MAX_SIZES[name]:
         raise InputError(f"this {name} input is too large for the service; use the command line")
     if len(instances) * request.time_limit > MAX_SECONDS:
         raise InputError(
