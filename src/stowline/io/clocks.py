@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 
-from stowline.io.tables import to_number
+from stowline.io.cells import to_number
 
 MINUTES = {"s": 1 / 60, "min": 1.0, "h": 60.0}
 _CLOCK = re.compile(

@@ -2,8 +2,8 @@
 
 import math
 import re
-import warnings
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, timedelta, tzinfo
 from typing import Annotated, Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -12,19 +12,26 @@ import numpy as np
 from msgspec import Meta
 
 from stowline.core.errors import InputError
-from stowline.io.tables import Cell, Table, TableOptions, is_blank
+from stowline.io.cells import TypedDate
+from stowline.io.faults import BadRows, Fault
+from stowline.io.options import TableOptions
+from stowline.io.orders import Evidence
+from stowline.io.sheets import Sheet
+from stowline.io.spellings import YEARS, Spelling, from_iso, from_patterns, readings, spelling
+from stowline.io.table import Table
 
-HOUR, DAY = 3600.0, 86400.0
-YEARS = range(1971, 2200)  # outside them lie placeholders such as 1900-01-01 and 9999-12-31
-_EPOCH, _SPREADSHEET_EPOCH = datetime(1970, 1, 1), datetime(1899, 12, 30)
-_NUMERIC_DATE = re.compile(r"(\d\d?)[./-](\d\d?)[./-](\d{4}|\d\d)\b,?(.*)", re.ASCII)
-_YEAR_IN_DOUBT = re.compile(r"\d\d-\d\d-\d\d\b", re.ASCII)
-_DOTTED_CLOCK = re.compile(r"(?<=[\sT])(\d\d?)\.(\d\d)(?:\.(\d\d))?(?![\d.])", re.ASCII)
-_NAMED_OFFSET = re.compile(r"\s*(UTC|GMT)\s*(?=[+-])")
-_SERIAL, _UNIX = re.compile(r"\d{5}([.,]\d*)?", re.ASCII), re.compile(r"\d{10}(\.\d*)?", re.ASCII)
+HOUR = 3600.0
+DAY = 86400.0
+_EPOCH = datetime(1970, 1, 1)
+_DAY_AND_MONTH = re.compile(r"(\d\d?)[./ -]+(\d\d?)[./ -]+\d\d", re.ASCII)
+_ORDER_NAMES = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
+
+Parsed = datetime | Spelling | None
 
 
 class TimeOptions(TableOptions, frozen=True):
+    """What a user may say about tables that hold dates."""
+
     dates: Annotated[
         Literal["dmy", "mdy", "ymd"] | None,
         Meta(description="dmy, mdy or ymd, where 01/02/2026 or 26-03-13 leaves it open"),
@@ -35,6 +42,7 @@ class TimeOptions(TableOptions, frozen=True):
 
 
 def find_zone(name: str | None) -> tzinfo | None:
+    """Return the time zone with that IANA name, or None without a name."""
     try:
         return ZoneInfo(name) if name else None
     except (ZoneInfoNotFoundError, ValueError, OSError):
@@ -42,7 +50,7 @@ def find_zone(name: str | None) -> tzinfo | None:
 
 
 def to_seconds(moment: datetime, zone: tzinfo | None) -> float:
-    """A time with neither an offset nor a `zone` is taken as it stands."""
+    """Return seconds since 1970. A time with neither an offset nor a `zone` counts as UTC."""
     if moment.tzinfo is None:
         if zone is None:
             return (moment - _EPOCH).total_seconds()
@@ -51,18 +59,26 @@ def to_seconds(moment: datetime, zone: tzinfo | None) -> float:
 
 
 def stamp(seconds: float, zone: tzinfo | None) -> str:
-    """ISO 8601; with an offset if there is a zone."""
+    """Return a time in ISO 8601, with an offset if there is a zone."""
     moment = datetime.fromtimestamp(seconds, zone) if zone else _EPOCH + timedelta(seconds=seconds)
     return moment.isoformat()
 
 
+class _BadTime(Exception):
+    """One cell is no time. The argument says what it is instead, as in `is not a date`."""
+
+
 class TimeReader:
-    """Reads the time columns of files that belong together, and holds them to one convention."""
+    """Reads the time columns of files that belong together, and holds each file to one order."""
 
     def __init__(self, options: TimeOptions):
-        self.order, self.given_zone = options.dates, find_zone(options.timezone)
-        self._told = options.dates is not None
+        self.given_zone = find_zone(options.timezone)
+        self._given_order = options.dates
+        self._evidence: dict[Sheet, Evidence] = {}
+        self._parsed: dict[tuple[Sheet, str], dict[str, Parsed]] = {}
+        self._patterns: dict[tuple[Sheet, str], list[str]] = {}  # of the columns that fit them
         self._examples: dict[bool, str] = {}  # of a time with an offset, and of one without
+        self._with_offset: set[float] = set()
 
     @property
     def zone(self) -> tzinfo | None:
@@ -70,95 +86,168 @@ class TimeReader:
         return self.given_zone or (UTC if True in self._examples else None)
 
     def on_the_wall(self, seconds: float) -> float:
-        """The same moment, counted as if the local clock showed UTC."""
+        """Return the same moment, counted as if the local clock showed UTC."""
         if math.isnan(seconds) or self.zone is None:
             return seconds
         return to_seconds(datetime.fromtimestamp(seconds, self.zone).replace(tzinfo=None), None)
 
-    def columns(self, table: Table, *names: str) -> list[np.ndarray]:
-        """NaN where a cell is blank, or a column is missing."""
-        present = [name for name in names if name in table]
-        self.order = self.order or _order(cell for name in present for cell in table.cells(name))
-        return [
-            np.array([self._read(cell, table) for cell in table.cells(name)])
-            if name in table
-            else np.full(len(table.rows), math.nan)
-            for name in names
-        ]
+    def later_reading(self, seconds: np.ndarray) -> np.ndarray:
+        """Return the second reading of times in the hour that autumn repeats.
 
-    def _read(self, cell: Cell, table: Table) -> float:
-        line, column, text = cell
-        if ":" not in text:  # 10.45 is a quarter to eleven, and no fraction
-            text = _DOTTED_CLOCK.sub(lambda it: ":".join(filter(None, it.groups())), text)
-        if "UTC" in text or "GMT" in text:  # dateutil would reverse the sign, as POSIX does
-            text = _NAMED_OFFSET.sub("", text)
-        try:
-            is_iso = text[4:5] == "-" and text[:4].isdigit()
-            moment = datetime.fromisoformat(text) if is_iso else self._spelt(text)
-        except InputError as error:
-            raise error.within(table.sheet.source, line) from None
-        except (ValueError, OverflowError):
-            moment = _written_out(text)
+        Other times stay as they are, and so do those that were written with an offset.
+        """
+        if self.given_zone is None:
+            return np.array(seconds, float)
+        distinct, inverse = np.unique(np.asarray(seconds, float), return_inverse=True)
+        for index, time in enumerate(distinct.tolist()):
+            if math.isfinite(time) and time not in self._with_offset:
+                moment = datetime.fromtimestamp(time, self.given_zone)
+                distinct[index] += moment.replace(fold=1).timestamp() - moment.timestamp()
+        return distinct[inverse]
+
+    def settle(self, tables: Iterable[Table], roles: Sequence[str]) -> None:
+        """Look at several files first, so that one which leaves its order open follows the rest."""
+        for table in tables:
+            for role in roles:
+                if role in table and (table.sheet, role) not in self._parsed:
+                    self._survey(table.whole(), role)
+
+    def columns(self, table: Table, *roles: str) -> list[np.ndarray]:
+        """Return the times of each role, with NaN where a cell is blank or a column is missing."""
+        self.settle([table], roles)
+        orders = self._orders(table.sheet)
+        columns = []
+        faults: list[Fault] = []
+        for role in roles:
+            try:
+                columns.append(self._column(table, role, orders))
+            except BadRows as error:
+                faults += error.faults
+        if faults:
+            raise BadRows(dict.fromkeys(faults))
+        return columns
+
+    def _survey(self, table: Table, role: str) -> None:
+        """Parse a column's distinct texts, and note what they say about the order."""
+        counts = Counter(filter(None, table.texts(role)))
+        _refuse_half_converted(table, role, list(counts))
+        patterns = table.mapping.patterns(role) if table.mapping else []
+        written = [text for text in counts if not isinstance(text, TypedDate)] if patterns else []
+        fitted = {text: from_patterns(text, patterns) for text in written}
+        parsed: dict[str, Parsed]
+        if any(fitted.values()):
+            parsed = {text: fitted.get(text) or from_iso(text) for text in counts}
+            self._patterns[table.sheet, role] = patterns
+        else:
+            parsed = {text: spelling(text) for text in counts}
+        self._parsed[table.sheet, role] = parsed
+        dates = Counter[str]()
+        ordinals = set()
+        for text, found in parsed.items():
+            if isinstance(found, Spelling):
+                dates[found.date] += counts[text]
+            elif found and found.year in YEARS:
+                ordinals.add(found.toordinal())
+        evidence = self._evidence.setdefault(table.sheet, Evidence())
+        evidence.known_days.update(map(datetime.fromordinal, ordinals))
+        for date, count in dates.items():
+            evidence.add(date, count)
+
+    def _orders(self, sheet: Sheet) -> list[str]:
+        """Return the orders that a file may have: by its own dates, or else by the others'."""
+        if self._given_order:
+            return [self._given_order]
+        own = self._evidence.get(sheet, Evidence()).orders()
+        decided = [part.orders() for part in self._evidence.values()]
+        if len(own) == 1 or len({orders[0] for orders in decided if len(orders) == 1}) > 1:
+            return own
+        shared = Evidence.pooled(self._evidence.values()).orders()
+        return [order for order in own if order in shared] or own
+
+    def _column(self, table: Table, role: str, orders: list[str]) -> np.ndarray:
+        texts = table.texts(role)
+        seconds = {"": math.nan}
+        failures = {}
+        for text in filter(None, dict.fromkeys(texts)):
+            try:
+                seconds[text] = self._seconds(text, (table.sheet, role), orders)
+            except _BadTime as error:
+                failures[text] = str(error)
+            except InputError as question:
+                raise question.within(table.source, table.lines[texts.index(text)]) from None
+        if failures:
+            raise BadRows(
+                Fault(table.source, line, f"{role} {why}", f"{role} is {text!r}, which {why}", text)
+                for line, text in zip(table.lines.tolist(), texts, strict=True)
+                if (why := failures.get(text))
+            )
+        return np.array([seconds[text] for text in texts], float)
+
+    def _seconds(self, text: str, column: tuple[Sheet, str], orders: list[str]) -> float:
+        moment = self._parsed[column].get(text)
+        if isinstance(moment, Spelling):
+            moment = self._moment(moment, text, orders)
+        if moment is None and column in self._patterns:
+            raise _BadTime(f"does not fit the mapping's {' or '.join(self._patterns[column])}")
         if moment is None or moment.year not in YEARS:
-            if is_blank(text):
-                return math.nan
-            raise InputError(f"{column} is {text!r}, which is not a date", table.sheet.source, line)
-        if (aware := moment.tzinfo is not None) not in self._examples:
-            self._examples[aware] = text
-            if len(self._examples) == 2 and not self.given_zone:
-                cause = f"{self._examples[True]} has an offset and {self._examples[False]} has none"
-                raise InputError(
-                    f"{cause}; name its zone with --timezone", table.sheet.source, line
-                )
-        return to_seconds(moment, self.given_zone)
+            raise _BadTime("is not a date")
+        has_offset = moment.tzinfo is not None
+        self._examples.setdefault(has_offset, text)
+        if len(self._examples) == 2 and not self.given_zone:
+            cause = f"{self._examples[True]} has an offset and {self._examples[False]} has none"
+            raise InputError(f"{cause}; name its zone with --timezone")
+        seconds = to_seconds(moment, self.given_zone)
+        if has_offset:
+            self._with_offset.add(seconds)
+        return seconds
 
-    def _spelt(self, text: str) -> datetime | None:
-        if is_blank(text):
+    def _moment(self, parts: Spelling, text: str, orders: list[str]) -> datetime | None:
+        possible = readings(parts.date)
+        if not possible:
             return None
-        if _SERIAL.fullmatch(text):
-            return _SPREADSHEET_EPOCH + timedelta(
-                seconds=round(float(text.replace(",", ".")) * DAY)
-            )
-        if _UNIX.fullmatch(text):
-            return datetime.fromtimestamp(float(text), UTC)
-        if not (match := _NUMERIC_DATE.fullmatch(text)):
-            return _written_out(text)
-        first, second, year, clock = match.groups()
-        if not self._told and _YEAR_IN_DOUBT.match(text):
-            raise InputError(f"{text} could be year first or last; add --dates ymd, dmy or mdy")
-        if self.order == "ymd":
-            first, year = year, first.zfill(2)
-        if self.order is None and int(first) != int(second):
-            raise InputError(f"{text} could be day or month first; add --dates dmy or --dates mdy")
-        month, day = (first, second) if self.order == "mdy" else (second, first)
-        year = year if len(year) == 4 else f"20{year}"
-        iso = f"{year}-{month:0>2}-{day:0>2} {clock.strip()}".strip()
-        try:
-            return datetime.fromisoformat(iso)
-        except ValueError:
-            return _written_out(iso) if int(month) <= 12 else None
+        days = [possible.get(order) for order in orders]
+        if len(set(days)) > 1:
+            raise _order_question(text, possible, orders)
+        if days[0] is None:
+            reason = "as --dates says" if self._given_order else "as the other dates are"
+            raise _BadTime(f"is not a date with the {_ORDER_NAMES[orders[0]]}, {reason}")
+        moment = days[0] + parts.clock.since_midnight
+        if parts.clock.zone_name:
+            return self._in_named_zone(moment, parts.clock.zone_name)
+        return moment.replace(tzinfo=parts.clock.offset) if parts.clock.offset else moment
+
+    def _in_named_zone(self, moment: datetime, name: str) -> datetime:
+        """Place a time by an abbreviation, which means several zones unless the user names one."""
+        if self.given_zone is None:
+            advice = "name it with --timezone, as in America/Chicago"
+            raise InputError(f"{name} does not say which time zone is meant; {advice}")
+        for fold in (0, 1):
+            local = moment.replace(tzinfo=self.given_zone, fold=fold)
+            if local.tzname() == name:
+                return local
+        cause = f"{name} is not the time in {self.given_zone} on {moment.date()}"
+        raise InputError(f"{cause}; name its zone with --timezone")
 
 
-def _order(cells: Iterable[Cell]) -> Literal["dmy", "mdy"] | None:
-    """The first day past the twelfth settles it."""
-    for _, _, text in cells:
-        if match := _NUMERIC_DATE.match(text):
-            if int(match[1]) > 12:
-                return "dmy"
-            if int(match[2]) > 12:
-                return "mdy"
-    return None
+def _order_question(text: str, possible: dict[str, datetime], orders: list[str]) -> InputError:
+    choices = [
+        f"--dates {order} for {possible[order].date() if order in possible else 'a bad row'}"
+        for order in orders
+    ]
+    doubt = "year first or last" if "ymd" in orders else "day or month first"
+    return InputError(f"{text} could be {doubt}; add {', or '.join(choices)}")
 
 
-def _written_out(text: str) -> datetime | None:
-    """Month names, AM and PM, and the like. None unless the text holds a whole date."""
-    from dateutil import parser
-
-    with warnings.catch_warnings(action="error"):  # an unknown zone name only warns
-        try:
-            one, other = (
-                parser.parse(text, default=datetime(y, y - 2000, y - 2000)) for y in (2001, 2003)
-            )
-        except (ValueError, OverflowError, Warning):
-            return None
-    return one if one == other else None
+def _refuse_half_converted(table: Table, role: str, texts: list[str]) -> None:
+    """Refuse dates that a spreadsheet converted only where day and month could change places."""
+    typed = [from_iso(text) for text in texts if isinstance(text, TypedDate)]
+    if not typed or any(moment is None or moment.day > 12 for moment in typed):
+        return
+    matches = [match for text in texts if (match := _DAY_AND_MONTH.match(text))]
+    left = [match.string for match in matches if max(map(int, match.groups())) > 12]
+    if left:
+        raise table.error(
+            f"{table.heading(role)} mixes date cells with text such as {left[0]!r}, so a "
+            "spreadsheet has probably swapped the days and months of those that it converted. "
+            "Use the original export, or import this column as text"
+        )

@@ -20,6 +20,7 @@ MAX_BYTES = 256 * 2**20
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252"]
 _GZIP_SIGNATURE = b"\x1f\x8b"
 _files_in_memory: ContextVar[Mapping[str, bytes] | None] = ContextVar("files", default=None)
+_WITH_SHEET = re.compile(r"(.+\.(?:xls[xmb]?|ods)(?:\.gz)?)#(.+)", re.IGNORECASE)
 _FORMULA = re.compile(r"\s*[=+\-@]")
 
 
@@ -42,10 +43,27 @@ def read_bytes(path: Path) -> bytes:
         raise InputError(error.strerror or "cannot be read", path) from None
     if data.startswith(_GZIP_SIGNATURE) and len(data) <= MAX_BYTES:
         data = _unpack(data, path)
-    if len(data) > MAX_BYTES:
+    check_size(len(data), path)
+    return data
+
+
+def check_size(unpacked_bytes: int, path: Path) -> None:
+    """Refuse a file whose content is larger than the limit."""
+    if unpacked_bytes > MAX_BYTES:
         cause = f"the file, unpacked, is larger than the limit of {MAX_BYTES >> 20} MB"
         raise InputError(cause, path)
-    return data
+
+
+def split_sheet(path: Path) -> tuple[Path, str | None]:
+    """Split a name such as `book.xlsx#Stock` into the file and its sheet."""
+    match = _WITH_SHEET.fullmatch(path.name)
+    return (path.with_name(match[1]), match[2]) if match else (path, None)
+
+
+def stem(path: Path) -> str:
+    """Return the name that a file gives its instance: `moves` for `moves.csv.gz`."""
+    path, _ = split_sheet(path)
+    return Path(path.stem).stem if path.suffix.lower() == ".gz" else path.stem
 
 
 def _open(path: Path) -> BinaryIO:
@@ -66,12 +84,17 @@ def _unpack(data: bytes, path: Path) -> bytes:
 
 
 def read_text(path: Path) -> str:
-    """The file's text, with every line ending as a newline."""
+    """Return a file's text, with every line ending as a newline."""
+    return decode(read_bytes(path), path)
+
+
+def decode(data: bytes, path: Path) -> str:
+    """Return the text in a file's content, with every line ending as a newline."""
     # Grids and matrices are no prose, so the order of `_ENCODINGS` decides, and not plausibility.
-    matches = from_bytes(read_bytes(path), cp_isolation=_ENCODINGS, threshold=100)
+    matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=100)
     match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
     if match is None or "\0" in (text := str(match)):
-        raise InputError("not a text file; save a spreadsheet as CSV (UTF-8)", path)
+        raise InputError("not a text file; save it as UTF-8 text, or a table as CSV or .xlsx", path)
     if not text.strip():
         raise InputError("the file is empty", path)
     return text.replace("\r\n", "\n").replace("\r", "\n")

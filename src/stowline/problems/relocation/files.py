@@ -14,7 +14,7 @@ from msgspec import Meta
 from stowline.core.errors import InputError
 from stowline.core.problem import Result
 from stowline.io.files import csv_text, read_text
-from stowline.io.tables import Sheet, TableOptions, is_blank, to_number
+from stowline.io.tables import Sheet, TableOptions, find_table, is_blank, to_number
 from stowline.problems.relocation import check
 from stowline.problems.relocation.instance import MAX_ROWS, MAX_TIERS, Bay, check_size
 
@@ -188,7 +188,7 @@ def _stack_name(text: str) -> str:
 
 
 def _table(sheet: Sheet, options: RelocationOptions, name: str) -> Bay:
-    if not (table := sheet.table(COLUMNS, ("stack", "tier", "order"))):
+    if not (table := find_table(sheet, COLUMNS, ("stack", "tier", "order"))):
         cause = "expected a Caserta bay, a Lee yard, or a header with stack, tier and order"
         raise InputError(cause, sheet.source, sheet.rows[0].line if sheet.rows else None)
     if "bay" in table and len({cell.text for cell in table.cells("bay")}) > 1:
@@ -221,7 +221,7 @@ def _table(sheet: Sheet, options: RelocationOptions, name: str) -> Bay:
         for a, b in zip(table.cells("tier"), table.cells("order"), strict=True)
     ]
     table, names = (
-        dataclasses.replace(table, rows=[*compress(table.rows, filled)]),
+        table.select(filled),
         [*compress(names, filled)],
     )
     stacks, values = {it: list[float]() for it in every}, table.numbers("tier", "order")

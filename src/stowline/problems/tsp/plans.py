@@ -9,7 +9,7 @@ import msgspec
 
 from stowline.core.errors import InputError
 from stowline.io.files import read_text
-from stowline.io.tables import Cell, Sheet, TableOptions
+from stowline.io.tables import Cell, Sheet, TableOptions, find_table
 from stowline.problems.tsp import sheets, tsplib
 from stowline.problems.tsp.instance import Cities, Id
 
@@ -43,7 +43,7 @@ def tour(source: Any, cities: Cities, options: TableOptions) -> list[Id]:
 def routes_in(text: str, source: str, options: TableOptions) -> list[list[Cell]]:
     """The ids of a table, by any `route` column, and in the order of any `stop` column."""
     sheet = Sheet.from_text(text, source, msgspec.structs.replace(options, columns=None))
-    if not (table := sheet.table(COLUMNS, ("id",))):
+    if not (table := find_table(sheet, COLUMNS, ("id",))):
         raise InputError("expected a header with id, and optionally route and stop", source, 1)
     table.report_ignored(*COLUMNS)
     cells, routes = table.cells("id"), dict[str, list[Cell]]()

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from stowline.core.errors import InputError
-from stowline.io.tables import HEADER_WITHIN, Cell, Row, Sheet, Table, ids, to_number
+from stowline.io.headers import HEADER_WITHIN
+from stowline.io.tables import Cell, Row, Sheet, Table, find_table, ids, to_number
 from stowline.problems.tsp.instance import MAX_MATRIX, Cities, Id
 
 COLUMNS = {
@@ -47,7 +48,7 @@ PAIRS, TIMES = ("from", "to", "distance"), ("from", "to", "duration")
 
 
 def read(sheet: Sheet, name: str) -> Cities:
-    table = sheet.table(COLUMNS, PLANE, GLOBE, PAIRS, TIMES)
+    table = find_table(sheet, COLUMNS, PLANE, GLOBE, PAIRS, TIMES)
     # A matrix may well have cities called X and Y.
     if table is None or _is_labelled(sheet.rows[sheet.rows.index(table.header) :]):
         return _square(sheet, name)

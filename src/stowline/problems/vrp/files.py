@@ -13,7 +13,7 @@ import numpy as np
 from stowline.core.errors import Infeasible, InputError
 from stowline.io import clocks
 from stowline.io.files import read_text
-from stowline.io.tables import Cell, Sheet, TableOptions, sheet_of
+from stowline.io.tables import Cell, Document, Sheet, TableOptions, find_table
 from stowline.problems.tsp import files as city_files, plans, sheets as city_sheets, tsplib
 from stowline.problems.tsp.instance import Cities, Id
 from stowline.problems.vrp import check, sheets, vrplib
@@ -79,8 +79,8 @@ def _durations(options: VrpOptions) -> tuple[Cities, float]:
     """The matrix, and the minutes in its unit. A list of pairs may hold distances too."""
     source, minutes = options.durations, clocks.MINUTES[options.duration_unit]
     if isinstance(source, str) or hasattr(source, "columns"):
-        sheet = sheet_of(source, TableOptions(decimal=options.decimal))
-        if table := sheet.table(city_sheets.COLUMNS, city_sheets.TIMES):
+        sheet = Document(source, TableOptions(decimal=options.decimal)).sheet(bool)
+        if table := find_table(sheet, city_sheets.COLUMNS, city_sheets.TIMES):
             unit = clocks.unit_of(table.heading("duration"))
             return city_sheets.pairs(table, "", "duration"), unit or minutes
     matrix = _matrix(source, options)

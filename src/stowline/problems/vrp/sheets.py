@@ -8,7 +8,7 @@ import numpy as np
 
 from stowline.core.errors import InputError
 from stowline.io import clocks
-from stowline.io.tables import Sheet, Table, ids, is_blank
+from stowline.io.tables import Sheet, Table, find_table, ids, is_blank
 from stowline.problems.tsp import sheets as city_sheets
 from stowline.problems.tsp.instance import Cities, Id
 from stowline.problems.vrp import windows
@@ -64,7 +64,7 @@ _CUSTOMER = ("customer", "client", "delivery", "stop", "drop", "false", "no", "0
 def read(sheet: Sheet, name: str, options: VrpOptions, matrix: Cities | None) -> Draft:
     """With a `matrix` of distances, coordinates only serve pictures."""
     needed = [city_sheets.PLANE, city_sheets.GLOBE, *([("demand",), ("id",)] if matrix else [])]
-    if not (table := sheet.table(COLUMNS, *needed)):
+    if not (table := find_table(sheet, COLUMNS, *needed)):
         cause = "expected a header with demand, and x and y, or lat and lon, or else --matrix"
         line = sheet.rows[0].line if sheet.rows else None
         raise InputError(f"{cause}. Name other headers with --columns", sheet.source, line)

@@ -1,0 +1,41 @@
+"""The options that every reader of tables takes."""
+
+from typing import Annotated, Any, Literal, TypeVar
+
+import msgspec
+from msgspec import Meta
+
+from stowline.core.settings import Settings
+from stowline.io.mappings import mapping_of
+
+
+class TableOptions(Settings, frozen=True):
+    """What a user may say about the tables of a run."""
+
+    columns: Annotated[
+        str | None, Meta(description="your names for our columns, as in x=Easting,y=Northing")
+    ] = None
+    decimal: Annotated[
+        Literal[".", ","] | None, Meta(description="the decimal mark, where a table leaves it open")
+    ] = None
+    mapping: Annotated[
+        Any, Meta(description="a TOML file of your headers, codes and date formats")
+    ] = None
+    sheet: Annotated[str | None, Meta(description="the sheet to read, in a workbook")] = None
+    bad_rows: Annotated[
+        Literal["error", "skip"],
+        Meta(description="error (default) lists them and stops; skip leaves them out"),
+    ] = "error"
+
+
+Options = TypeVar("Options", bound=TableOptions)
+
+
+def with_mapping_loaded(options: Options) -> Options:
+    """Return the options with their mapping read, so that several tables read its file once."""
+    return msgspec.structs.replace(options, mapping=mapping_of(options.mapping))
+
+
+def without_columns(options: Options) -> Options:
+    """Return the options for a side file to which `--columns` does not apply."""
+    return msgspec.structs.replace(options, columns=None)
