@@ -12,8 +12,8 @@ import numpy as np
 from msgspec import Meta
 
 from stowline.core.errors import InputError
+from stowline.io.bad_rows import BadRows, Fault
 from stowline.io.cells import TypedDate
-from stowline.io.faults import BadRows, Fault
 from stowline.io.options import TableOptions
 from stowline.io.orders import Evidence
 from stowline.io.sheets import Sheet

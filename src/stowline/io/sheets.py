@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stowline.core.errors import InputError
+from stowline.io.bad_rows import BadRows, Fault
 from stowline.io.cells import Cell, TypedNumber, cell_text, is_blank, to_number
-from stowline.io.faults import BadRows, Fault
 from stowline.io.mappings import mapping_of
 from stowline.io.options import TableOptions
 

@@ -11,8 +11,8 @@ from typing import TypeVar
 import numpy as np
 
 from stowline.core.errors import InputError
+from stowline.io.bad_rows import BadRows, Fault
 from stowline.io.cells import SPREADSHEET_ERRORS, Cell, is_blank, without_decimal
-from stowline.io.faults import BadRows, Fault
 from stowline.io.mappings import TableMapping
 from stowline.io.sheets import Record, Row, Sheet
 

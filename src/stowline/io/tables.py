@@ -14,9 +14,9 @@ from typing import Any, TypeVar
 import numpy as np
 
 from stowline.core.errors import InputError
+from stowline.io.bad_rows import BadRows, Fault, by_cause, count_rows
 from stowline.io.cells import Cell, header_key, is_blank, to_number, without_decimal
 from stowline.io.documents import Document
-from stowline.io.faults import BadRows, Fault, by_cause, count_rows
 from stowline.io.headers import Roles, choose_columns, find_header
 from stowline.io.options import TableOptions
 from stowline.io.sheets import Row, Sheet
