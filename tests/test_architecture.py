@@ -47,9 +47,12 @@ def test_imports_run_downward_and_only_learning_has_torch(package):
 
 
 def test_checkers_share_no_code_with_kernels():
-    for path in ROOT.glob("problems/*/check.py"):
-        ours = {name.split(".")[-2] for name in imports(path) if name.startswith("stowline")}
-        assert ours <= {"errors", "dates", "instance", "layout", "check"}
+    yard_parts = [ROOT / "problems" / "yard" / name for name in ("ground.py", "occupancy.py")]
+    allowed = {"errors", "dates", "instance", "layout", "imo", "check", "ground", "occupancy"}
+    for path in [*ROOT.glob("problems/*/check.py"), *yard_parts]:
+        for name in imports(path):
+            # The name ends in a module, or in something that was imported from one.
+            assert not name.startswith("stowline") or allowed & set(name.split(".")[-2:]), path
 
 
 def test_a_failed_write_leaves_the_old_file_and_no_draft(tmp_path, monkeypatch):

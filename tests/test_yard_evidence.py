@@ -9,7 +9,9 @@ import stowline
 from stowline import Policy, problems
 from stowline.io.dates import DAY, stamp
 from stowline.learning import folder
-from stowline.problems.yard.layout import Crane, Layout
+from stowline.problems.yard import check, simulator
+from stowline.problems.yard.instance import Move, YardSettings
+from stowline.problems.yard.layout import Crane, Layout, Slot
 from stowline.reporting import replay_report
 from stowline.reporting.replay import Saving
 from stowline.reporting.statistics import Estimate, block_bootstrap
@@ -117,7 +119,7 @@ def test_weighted_crane_time_counts_in_the_verdict():
     log = replace(LOG, layout=Layout(LOG.layout.block, crane=Crane(weight=0.5)))
     result = stowline.solve("yard", log, rule="minmax")
     tally = YARD.tally(replace(log, scored_from=log.start), result.solution)
-    assert tally.costs.sum() == pytest.approx(result.cost, rel=0.01)
+    assert tally.costs.sum() == pytest.approx(result.cost)
 
 
 def test_a_tally_over_the_whole_log_equals_the_checked_result():
@@ -184,3 +186,44 @@ def test_a_yard_pair_only_selects(policy, tmp_path):
         "one policy, same steps",
     } < methods.keys() and "run both" not in methods
     assert stowline.solve("yard", logs[0], policy=pair).method in ("policy", "specialist")
+
+
+def as_move_log(log, rule):
+    """Return the log with a rule's moves as the record of what was done."""
+    steps = check.walk(log, stowline.solve("yard", log, rule=rule).solution)
+    moves = [
+        Move(step.time, step.visit, step.kind, step.target and Slot(*step.target, 0))
+        for step in steps
+    ]
+    return replace(log, moves=tuple(moves), notes=("Three rows were left out.",))
+
+
+def test_the_findings_set_the_policy_beside_the_operation_at_its_occupancy():
+    comparison = stowline.evaluate("yard", as_move_log(simulated(weeks=3), "lowest"))
+    policy = comparison.methods["policy"].cost.mean
+    operated = comparison.methods["as operated"]
+    assert operated.totals["breaches"] == 0
+    text = replay_report.describe(comparison)
+    _, beside, occupancy, *notes = text.findings
+    assert f"{policy:.3f} relocations per retrieval, against {operated.cost.mean:.3f}" in beside
+    assert f"{1 - policy / operated.cost.mean:.0%} fewer" in beside
+    assert "as fixed" in beside and "housekeeping" in beside
+    assert occupancy.count(f"{comparison.to_dict()['occupancy']['mean']:.0%}") == 2
+    assert "Three rows were left out." in notes
+    header, rows = text.tables[0]
+    assert [row[header.index("overflows")] for row in rows] == ["0"] * len(rows)
+    assert "Three rows were left out." in replay_report.html(comparison)
+
+
+def test_the_simulator_counts_paired_blocks_in_teu():
+    log = simulated(slots=1200, weeks=6, occupancy=0.75, paired_bays=True)
+    assert all(block.paired_bays for block in log.layout.block)
+    slots = sum(block.slots for block in log.layout.block)
+    assert slots == pytest.approx(1200, rel=0.1)
+    times = log.start + DAY * np.linspace(14, 41, 200)[:, None]
+    present = (log.visits.arrival <= times) & (times < log.visits.departure)
+    occupancy = present @ np.where(log.visits.length_ft == 20, 1, 2) / slots
+    assert occupancy.mean() == pytest.approx(0.75, abs=0.02)
+    assert occupancy.max() < 0.95
+    varied = simulator.varied(YardSettings(slots=300, weeks=1), 4, np.random.default_rng(0))
+    assert [log.layout.block[0].paired_bays for log in varied] == [False, True] * 2

@@ -1,7 +1,8 @@
-"""A policy beside every rule on replays of a history, with intervals over time and tie-breaks."""
+"""Compare a policy with every rule on replays of a history, with intervals over time."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -10,7 +11,7 @@ import numpy as np
 from stowline.core.env import Agent
 from stowline.core.errors import Infeasible
 from stowline.core.problem import Instance, Solution
-from stowline.core.replay import ReplayProblem, Tally
+from stowline.core.replay import Occupancy, ReplayProblem, Tally
 from stowline.core.rng import stream
 from stowline.policy.file import Policy
 from stowline.policy.pair import SELECTOR, Pair
@@ -19,13 +20,14 @@ from stowline.reporting.reliance import Reliance
 from stowline.reporting.statistics import Estimate, block_bootstrap
 
 SEEDS = 5
-SEED_BUDGET = 250_000  # jobs; a larger history averages its tie-breaks out by itself
-RECORDED, BOUND = "as operated", "hindsight bound"
-BOUND_RULES = 3  # the best few rules get the future too
+SEED_BUDGET = 250_000  # A history of more jobs than this averages its tie-breaks out by itself.
+RECORDED = "as operated"
+BOUND = "hindsight bound"
+BOUND_RULES = 3  # This many of the best rules are given the future too.
 
 
 class Replays(NamedTuple):
-    """One method's tallies, by tie-break seed and then by history; or why it failed."""
+    """One method's tallies, by tie-break seed and then by history, or else why it failed."""
 
     name: str
     role: str
@@ -34,19 +36,39 @@ class Replays(NamedTuple):
 
     @property
     def costs(self) -> np.ndarray:
-        """(seeds, jobs)."""
-        return np.array([np.concatenate([it.costs for it in each]) for each in self.tallies])
+        """The cost of every job, with the shape (seeds, jobs)."""
+        return np.array([np.concatenate([tally.costs for tally in run]) for run in self.tallies])
 
-    def figures(self, kind: str) -> dict[str, float]:
-        """The `totals` or the `details`, averaged over seeds. Totals add up over histories."""
-        values: dict[str, list[float]] = {}
-        for tally in (it for each in self.tallies for it in each):
-            for name, value in getattr(tally, kind).items():
-                values.setdefault(name, []).append(value)
-        return {
-            k: sum(v) / (len(self.tallies) if kind == "totals" else len(v))
-            for k, v in values.items()
-        }
+    @property
+    def totals(self) -> dict[str, float]:
+        """The totals, added up over the histories and averaged over the seeds."""
+        values = _by_name(tally.totals for tally in self.all_tallies)
+        return {name: sum(figures) / len(self.tallies) for name, figures in values.items()}
+
+    @property
+    def details(self) -> dict[str, float]:
+        """The details, averaged over the histories and the seeds."""
+        values = _by_name(tally.details for tally in self.all_tallies)
+        return {name: sum(figures) / len(figures) for name, figures in values.items()}
+
+    @property
+    def occupancy(self) -> Occupancy | None:
+        """The mean and the highest occupancy over all replays, if each of them measured it."""
+        measured = [tally.occupancy for tally in self.all_tallies if tally.occupancy]
+        if not measured or len(measured) < len(self.all_tallies):
+            return None
+        means, peaks, capacities = zip(*measured, strict=True)
+        return Occupancy(float(np.mean(means)), max(peaks), " or ".join(dict.fromkeys(capacities)))
+
+    @property
+    def caveat(self) -> str:
+        """What the tallies leave out, if they record the real operation."""
+        return next((tally.caveat for tally in self.all_tallies), "")
+
+    @property
+    def all_tallies(self) -> list[Tally]:
+        """The tallies of all seeds and histories, in the order of `costs`."""
+        return [tally for run in self.tallies for tally in run]
 
 
 @dataclass(frozen=True)
@@ -56,21 +78,26 @@ class Outcome:
     name: str
     role: str
     cost: Estimate | None
-    versus_policy: Estimate | None  # above the policy's, paired
+    versus_policy: Estimate | None  # This is the cost above the policy's, paired by day.
     totals: Mapping[str, float]
     failure: str
 
 
 class Saving(NamedTuple):
-    """Of the policy, against the best rule."""
+    """What the policy saves for each job against the best rule."""
 
     rule: str
     rule_cost: float
-    saved: Estimate  # for each job
+    saved: Estimate
 
     @property
     def shown(self) -> bool:
+        """Whether the whole interval lies above zero."""
         return self.saved.low is not None and self.saved.low > 0
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the saving as plain values."""
+        return self._asdict() | {"saved": self.saved._asdict(), "shown": self.shown}
 
 
 @dataclass(frozen=True)
@@ -79,55 +106,95 @@ class ReplayComparison:
 
     problem: ReplayProblem = field(repr=False)
     policy: Policy
-    instances: Sequence[Instance] = field(repr=False)  # as they were scored
+    instances: Sequence[Instance] = field(repr=False)  # They are marked as they were scored.
     source: str
     seed: int
     notes: Sequence[str]
-    replays: Sequence[Replays] = field(repr=False)  # the policy's come first
+    replays: Sequence[Replays] = field(repr=False)  # The policy's come first.
     methods: Mapping[str, Outcome]
     saving: Saving | None
     stresses: Mapping[str, Saving | None]
-    solution: Solution = field(repr=False)  # the policy's, on the first history
+    solution: Solution = field(repr=False)  # This is the policy's, on the first history.
     reliance: Sequence[Reliance] = ()
 
     @property
     def jobs(self) -> int:
-        return next((it.costs.shape[1] for it in self.replays if it.tallies), 0)
+        """The number of scored jobs."""
+        return next((method.costs.shape[1] for method in self.replays if method.tallies), 0)
+
+    @property
+    def unit(self) -> str:
+        """The unit of every cost, as in "relocations per retrieval"."""
+        return f"{self.problem.cost_name} per {self.problem.job_name}"
 
     def breakdowns(self) -> dict[str, dict[str, dict[str, float]]]:
-        """The cost for each job, by grouping, label and method."""
+        """Return the cost for each job, by grouping, label and method."""
         tables: dict[str, dict[str, dict[str, float]]] = {}
-        for method in (it for it in self.replays if it.tallies):
-            costs, first = method.costs.mean(0), method.tallies[0]
-            for grouping in first[0].groups:
-                labels = np.concatenate([tally.groups[grouping] for tally in first])
+        for method in self.replays:
+            if not method.tallies:
+                continue
+            costs = method.costs.ravel()
+            tallies = method.all_tallies
+            for grouping in tallies[0].groups:
+                # A job's label can differ between seeds, as the block that it leaves from does.
+                labels = np.concatenate([tally.groups[grouping] for tally in tallies])
                 for label in np.unique(labels).tolist():
                     cell = tables.setdefault(grouping, {}).setdefault(label, {})
                     cell[method.name] = float(costs[labels == label].mean())
         return tables
 
     def to_dict(self) -> dict[str, Any]:
-        def saving(it: Saving | None) -> dict[str, Any] | None:
-            return it and it._asdict() | {"saved": it.saved._asdict(), "shown": it.shown}
-
+        """Return the comparison as plain values, as `--json` prints it."""
+        methods = []
+        for outcome, replays in zip(self.methods.values(), self.replays, strict=True):
+            values = {
+                name: value._asdict() if isinstance(value, Estimate) else value
+                for name, value in vars(outcome).items()
+            }
+            methods.append(values | {"details": replays.details})
+        occupancy = self.replays[0].occupancy
         return {
             "problem": self.problem.name,
             "source": self.source,
             "seed": self.seed,
-            "unit": f"{self.problem.cost_name} per {self.problem.job_name}",
+            "unit": self.unit,
             "jobs": self.jobs,
             "notes": list(self.notes),
+            "occupancy": occupancy and {"mean": occupancy.mean, "peak": occupancy.peak},
             "best_rule": self.saving and self.saving.rule,
-            "saving": saving(self.saving),
-            "stresses": {name: saving(it) for name, it in self.stresses.items()},
-            "methods": [
-                {k: v._asdict() if isinstance(v, Estimate) else v for k, v in vars(outcome).items()}
-                | {"details": method.figures("details")}
-                for outcome, method in zip(self.methods.values(), self.replays, strict=True)
-            ],
-            "reliance": [it.to_dict() for it in self.reliance],
+            "saving": self.saving and self.saving.to_dict(),
+            "stresses": {name: found and found.to_dict() for name, found in self.stresses.items()},
+            "methods": methods,
+            "reliance": [rule.to_dict() for rule in self.reliance],
             "breakdowns": self.breakdowns(),
         }
+
+
+class _Replayer(NamedTuple):
+    """Replays histories with several methods, each with the same tie-break seeds."""
+
+    problem: ReplayProblem
+    methods: Sequence[Contender]
+    seeds: int
+    seed: int
+
+    def run(self, histories: Sequence[Instance]) -> list[Replays]:
+        """Return each method's replays of the histories."""
+        return [self._replay(method, histories) for method in self.methods]
+
+    def _replay(self, method: Contender, histories: Sequence[Instance]) -> Replays:
+        repeated = [*histories] * self.seeds
+        answers = method.passes(repeated, self.seed)
+        try:
+            tallies = [
+                self.problem.tally(history, answer.solution)
+                for history, answer in zip(repeated, answers, strict=True)
+            ]
+        except Infeasible as reason:
+            return Replays(method.name, method.role, [], failure=str(reason))
+        starts = range(0, len(tallies), len(histories))
+        by_seed = [tallies[start : start + len(histories)] for start in starts]
+        return Replays(method.name, method.role, by_seed)
 
 
 def compare_replays(
@@ -139,79 +206,77 @@ def compare_replays(
     pair: Pair | None,
     rules: Mapping[str, Agent],
 ) -> ReplayComparison:
+    """Replay the histories with the policy and every rule, and compare them."""
     settings = [policy.agent(problem, name).settings for name in policy.parts if name != SELECTOR]
-    verdicts = [problem.verdict(it, *settings) for it in instances]
-    scored, notes = [it for it, _ in verdicts], [note for _, each in verdicts for note in each]
-    seeds = max(1, min(SEEDS, SEED_BUDGET // sum(it.size for it in scored)))
-
-    def run(
-        methods: Sequence[Contender], histories: Sequence[Instance], seeds: int
-    ) -> list[Replays]:
-        return [_replay(problem, it, histories, seeds, seed) for it in methods]
-
+    verdicts = [problem.verdict(instance, *settings) for instance in instances]
+    scored = [history for history, _ in verdicts]
+    notes = list(dict.fromkeys(note for _, history_notes in verdicts for note in history_notes))
+    seeds = max(1, min(SEEDS, SEED_BUDGET // sum(history.size for history in scored)))
     methods = contenders(problem, policy, pair, rules)
-    replays = run(methods, scored, seeds)
-    if not any(it.tallies for it in replays):
+    replays = _Replayer(problem, methods, seeds, seed).run(scored)
+    if not any(method.tallies for method in replays):
         raise Infeasible(f"no method can replay this: {replays[0].failure}")
-    ranked = [
-        it.name
-        for it in sorted((it for it in replays if it.tallies), key=_mean)
-        if it.role == "rule"
-    ]
-    leading = [methods[0], *(it for it in methods if it.name in ranked[:BOUND_RULES])]
-    saving, fewer = _saving(replays, seed), math.ceil(seeds / 2)
+    saving = _saving(replays, seed)
+    leaders = _Replayer(problem, _leaders(methods, replays), math.ceil(seeds / 2), seed)
 
-    if all(recorded := [problem.recorded(it) for it in scored]):
-        replays.append(Replays(RECORDED, "recorded", [[it for it in recorded if it]]))
-    foreseen = [
-        it for it in run(leading, [problem.hindsight(it) for it in scored], fewer) if it.tallies
-    ]
-    if foreseen:
-        best = min(foreseen, key=_mean)
+    records = [tally for history in scored if (tally := problem.recorded(history))]
+    if len(records) == len(scored):
+        replays.append(Replays(RECORDED, "recorded", [records]))
+    if foreseen := _ranked(leaders.run([problem.hindsight(history) for history in scored])):
+        best = foreseen[0]
         replays.append(Replays(BOUND, "bound", best.tallies))
         notes.append(
             f"The {BOUND} is the best result found with the true departures known ({best.name})."
         )
-    variants = [problem.stresses(it, seed) for it in scored]
-    stresses = {
-        name: _saving(run(leading, [it[name] for it in variants], fewer), seed)
-        for name in variants[0]
-        if all(name in it for it in variants)
-    }
-    outcomes = {it.name: _outcome(it, replays[0], seed) for it in replays}
+    stresses = _stresses(leaders, scored)
+    outcomes = {method.name: _outcome(method, replays[0], seed) for method in replays}
     solution = methods[0].passes(scored[:1], seed)[0].solution if replays[0].tallies else None
     return ReplayComparison(
         problem, policy, scored, source, seed, notes, replays, outcomes, saving, stresses, solution
     )
 
 
-def _replay(
-    problem: ReplayProblem, method: Contender, histories: Sequence[Instance], seeds: int, seed: int
-) -> Replays:
-    answers = method.passes([*histories] * seeds, seed)
-    try:
-        tallies = [
-            problem.tally(it, answer.solution)
-            for it, answer in zip([*histories] * seeds, answers, strict=True)
-        ]
-    except Infeasible as reason:
-        return Replays(method.name, method.role, [], failure=str(reason))
-    by_seed = [tallies[at : at + len(histories)] for at in range(0, len(tallies), len(histories))]
-    return Replays(method.name, method.role, by_seed)
+def _by_name(figures: Iterable[Mapping[str, float]]) -> dict[str, list[float]]:
+    values = defaultdict(list)
+    for named in figures:
+        for name, value in named.items():
+            values[name].append(value)
+    return values
 
 
-def _mean(method: Replays) -> float:
-    return float(method.costs.mean())
+def _ranked(replays: Iterable[Replays]) -> list[Replays]:
+    """Return the methods that did not fail, with the cheapest first."""
+    feasible = (method for method in replays if method.tallies)
+    return sorted(feasible, key=lambda method: method.costs.mean())
+
+
+def _leaders(methods: Sequence[Contender], replays: Sequence[Replays]) -> list[Contender]:
+    """Return the policy and the best few rules."""
+    rules = _ranked(method for method in replays if method.role == "rule")
+    names = [rule.name for rule in rules[:BOUND_RULES]]
+    return [methods[0], *(method for method in methods if method.name in names)]
+
+
+def _stresses(replayer: _Replayer, histories: Sequence[Instance]) -> dict[str, Saving | None]:
+    """Return the saving under each stress that applies to all of the histories."""
+    variants = [replayer.problem.stresses(history, replayer.seed) for history in histories]
+    return {
+        name: _saving(replayer.run([stressed[name] for stressed in variants]), replayer.seed)
+        for name in variants[0]
+        if all(name in stressed for stressed in variants)
+    }
 
 
 def _estimate(method: Replays, base: Replays | None, seed: int) -> Estimate:
-    """The cost for each job, less that of `base`."""
-    days, offset = [], 0
+    """Return the cost for each job, less that of `base`."""
+    days = []
+    first_day = 0
     for tally in method.tallies[0]:
-        days.append(offset + tally.days.astype(int))
-        offset = days[-1].max() + 1
-    costs = (method.costs, base.costs if base else np.zeros_like(method.costs[:1]))
-    return block_bootstrap(np.concatenate(days), *costs, stream(seed, "bootstrap"))
+        days.append(first_day + tally.days.astype(int))
+        first_day = days[-1].max() + 1
+    base_costs = base.costs if base else np.zeros_like(method.costs[:1])
+    rng = stream(seed, "bootstrap")
+    return block_bootstrap(np.concatenate(days), method.costs, base_costs, rng)
 
 
 def _not_negative(cost: Estimate) -> Estimate:
@@ -219,20 +284,20 @@ def _not_negative(cost: Estimate) -> Estimate:
 
 
 def _outcome(method: Replays, policy: Replays, seed: int) -> Outcome:
-    paired = method.tallies and policy.tallies and method is not policy
+    can_pair = method.tallies and policy.tallies and method is not policy
     return Outcome(
         method.name,
         method.role,
         cost=_not_negative(_estimate(method, None, seed)) if method.tallies else None,
-        versus_policy=_estimate(method, policy, seed) if paired else None,
-        totals=method.figures("totals"),
+        versus_policy=_estimate(method, policy, seed) if can_pair else None,
+        totals=method.totals,
         failure=method.failure,
     )
 
 
 def _saving(replays: Sequence[Replays], seed: int) -> Saving | None:
-    rules = [it for it in replays if it.role == "rule" and it.tallies]
+    rules = _ranked(method for method in replays if method.role == "rule")
     if not (rules and replays[0].tallies):
         return None
-    best = min(rules, key=_mean)
-    return Saving(best.name, _mean(best), _estimate(best, replays[0], seed))
+    best = rules[0]
+    return Saving(best.name, float(best.costs.mean()), _estimate(best, replays[0], seed))

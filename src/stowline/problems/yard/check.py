@@ -1,213 +1,267 @@
-"""The yard checker. It shares no code with the kernels."""
+"""The yard checker, which verifies and costs a list of moves. It shares no code with kernels."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from stowline.core.errors import Infeasible
 from stowline.io.dates import stamp
+from stowline.problems.yard.ground import Box, Ground, Stack
 from stowline.problems.yard.instance import Log
-from stowline.problems.yard.layout import SHORT_FT, Layout, Slot
+from stowline.problems.yard.layout import OVERFLOW_COST, Layout, Slot
+from stowline.problems.yard.occupancy import OccupancyMeters
 
-Stack = tuple[str, int, int]  # block, bay, row
+__all__ = ["Box", "Ground", "Stack", "Step", "audit", "boxes_of", "stocked", "walk"]
 
-
-class Box(NamedTuple):
-    container: str
-    length_ft: int
-    cargo: str
-
-
-class Ground:
-    """The containers in a yard, and the layout's rules about where one may go."""
-
-    def __init__(self, layout: Layout):
-        self.layout, self.blocks = layout, {block.name: block for block in layout.block}
-        self.stacks: dict[Stack, list[Box]] = defaultdict(list)
-        self.places: dict[str, Stack] = {}
-        self.cranes = dict.fromkeys(self.blocks, (1, 0))
-        self._refusals: dict[tuple[str, int, str], list[str]] = {}
-
-    def breaches(self, box: Box, stack: Stack, is_relocation: bool) -> list[str]:
-        """The rules that putting `box` on `stack` would break."""
-        found = self._refuses(box, stack)
-        if is_relocation and (origin := self.places.get(box.container)):
-            if stack == origin or stack[0] != origin[0]:
-                found.append("a container in the way moves to another stack of its block")
-            elif (
-                self.layout.relocate_within_bay
-                and stack[1] != origin[1]
-                and self._has_room(box, origin)
-            ):
-                found.append("its own bay still has room")
-        return found
-
-    def has_slot(self, box: Box, is_relocation: bool) -> bool:
-        return any(not self.breaches(box, stack, is_relocation) for stack in self.layout.stacks())
-
-    def put(self, box: Box, stack: Stack) -> None:
-        self.take(box.container)
-        self.stacks[stack].append(box)
-        self.places[box.container] = stack
-
-    def take(self, container: str) -> None:
-        if stack := self.places.pop(container, None):
-            boxes = self.stacks[stack]
-            boxes[:] = (
-                boxes[:-1]
-                if boxes[-1].container == container
-                else [it for it in boxes if it.container != container]
-            )
-
-    def drive(self, block: str, *stops: tuple[int, int]) -> float:
-        """Seconds for the block's crane to visit (bay, row) stops, lifting at the first."""
-        crane, (bay, row) = self.layout.crane, self.cranes[block]
-        seconds = crane.lift_seconds
-        for to_bay, to_row in stops:
-            seconds += crane.row_seconds * abs(to_row - row)
-            if to_bay != bay:
-                seconds += crane.gantry_seconds + crane.bay_seconds * abs(to_bay - bay)
-            bay, row = self.cranes[block] = to_bay, to_row
-        return seconds
-
-    def _refuses(self, box: Box, stack: Stack) -> list[str]:
-        name, bay, row = stack
-        block = self.blocks.get(name)
-        if block is None or not block.has(bay, row):
-            return ["the layout has no such stack"]
-        key = (name, box.length_ft, box.cargo)
-        if key not in self._refusals:
-            tests = (
-                (block.takes_length(box.length_ft), f"{box.length_ft} ft"),
-                (block.takes_cargo(box.cargo), box.cargo),
-            )
-            self._refusals[key] = [
-                f"block {name} takes no {what} container" for ok, what in tests if not ok
-            ]
-        found, boxes = list(self._refusals[key]), self.stacks[stack]
-        if (bay, row) in block.closed:
-            found.append("the stack is closed")
-        if len(boxes) >= block.tiers:
-            found.append("the stack is full")
-        if any((other.length_ft <= SHORT_FT) != (box.length_ft <= SHORT_FT) for other in boxes):
-            found.append("20 ft and longer containers would share a stack")
-        return found
-
-    def _has_room(self, box: Box, origin: Stack) -> bool:
-        name, bay, row = origin
-        rows = range(1, self.blocks[name].rows + 1) if name in self.blocks else ()
-        return any(other != row and not self._refuses(box, (name, bay, other)) for other in rows)
+TRUCK_LANE = 0  # It lies beside the row that is nearest to the aisle.
 
 
 class Step(NamedTuple):
-    """One verified move."""
+    """One verified move. A stack of None is the outside world or the overflow area."""
 
     time: float
-    visit: int  # the one that arrives or is wanted
+    visit: int  # This visit's container is the one that moves.
     kind: str
-    block: str
+    origin: Stack | None
+    target: Stack | None
     crane_seconds: float
 
+    @property
+    def overflows(self) -> bool:
+        """Whether the container goes to the overflow area."""
+        return self.target is None and self.kind != "retrieve"
 
-def boxes_of(log: Log) -> list[Box]:
-    visits, cargo = log.visits, dict[str, str]()
-    names = (cargo.setdefault(name, name) for name in visits.cargo.tolist())
-    return list(map(Box, visits.container.tolist(), visits.length_ft.tolist(), names))
+    @property
+    def origin_block(self) -> str | None:
+        """The block that the container is lifted from."""
+        return self.origin[0] if self.origin else None
 
-
-def stocked(log: Log, boxes: list[Box]) -> Ground:
-    ground, stacks = Ground(log.layout), log.layout.stacks()
-    starts = zip(log.visits.tier.tolist(), log.visits.stack.tolist(), strict=True)
-    for _, stack, visit in sorted((*start, at) for at, start in enumerate(starts) if start[1] >= 0):
-        ground.put(boxes[visit], stacks[stack])
-    return ground
-
-
-def walk(
-    log: Log, moves: Iterable[Mapping[str, Any]], ground: Ground | None = None
-) -> Iterator[Step]:
-    """Verify the moves against the log and the layout, one by one."""
-    boxes, moves = boxes_of(log), iter(moves)
-    ground = ground or stocked(log, boxes)
-
-    def expect(box: Box, kind: str, when: str) -> Mapping[str, Any]:
-        move = next(moves, None)
-        if move is None and kind != "retrieve" and not ground.has_slot(box, kind == "relocate"):
-            raise Infeasible(
-                f"no legal slot for {box.container} ({box.length_ft} ft, {box.cargo}) at {when}"
-            )
-        if move is None or (move["container"], move["kind"], move["time"]) != (
-            box.container,
-            kind,
-            when,
-        ):
-            raise Infeasible(f"the next move should {kind} {box.container} at {when}")
-        return move
-
-    def stack_up(box: Box, kind: str, when: str) -> tuple[str, float]:
-        move = expect(box, kind, when)
-        stack = block, bay, row = move["block"], move["bay"], move["row"]
-        faults = ground.breaches(box, stack, kind == "relocate")
-        if faults or move["tier"] != len(ground.stacks[stack]) + 1:
-            fault = faults[0] if faults else "that tier is not the next one"
-            raise Infeasible(
-                f"{box.container} cannot go to {Slot(*stack, move['tier'])} at {when}: {fault}"
-            )
-        origin = ground.places.get(box.container, (block, bay, 0))
-        ground.put(box, stack)
-        return block, ground.drive(block, origin[1:], (bay, row))
-
-    for time, visit, arrives in _timeline(log):
-        box, when = boxes[visit], stamp(time, log.zone)
-        if arrives:
-            yield Step(time, visit, "place", *stack_up(box, "place", when))
-            continue
-        block, bay, row = home = ground.places[box.container]
-        while (top := ground.stacks[home][-1]) is not box and top.container != box.container:
-            yield Step(time, visit, "relocate", *stack_up(top, "relocate", when))
-        expect(box, "retrieve", when)
-        ground.take(box.container)
-        yield Step(time, visit, "retrieve", block, ground.drive(block, (bay, row), (bay, 0)))
-    if next(moves, None) is not None:
-        raise Infeasible("there are moves after the log's end")
+    @property
+    def target_block(self) -> str | None:
+        """The block that the container is put in."""
+        return self.target[0] if self.target else None
 
 
 def audit(log: Log, moves: Iterable[Mapping[str, Any]]) -> tuple[float, dict[str, float]]:
-    """The cost, which is relocations plus any weighted crane minutes; and its parts."""
-    counts, seconds = {"place": 0, "relocate": 0, "retrieve": 0}, 0.0
+    """Return the cost of the moves and its parts, or raise `Infeasible`.
+
+    The cost is the relocations, plus two for each overflow, plus any weighted crane minutes.
+    """
+    times = [time for time, _, _ in _timeline(log)] or [log.start]
+    meters = OccupancyMeters(log, start=times[0])
+    counts = Counter[str]()
+    seconds = 0.0
     for step in walk(log, moves):
         counts[step.kind] += 1
+        counts["overflow"] += step.overflows
         seconds += step.crane_seconds
-    relocations, retrievals, weight = (
-        counts["relocate"],
-        counts["retrieve"],
-        log.layout.crane.weight,
-    )
+        meters.move(step.time, step.visit, step.target_block)
+    meters.stop(times[-1])
     details = {
-        "relocations": relocations,
-        "retrievals": retrievals,
-        "relocations_per_retrieval": round(relocations / max(retrievals, 1), 4),
+        "relocations": counts["relocate"],
+        "overflows": counts["overflow"],
+        "retrievals": counts["retrieve"],
+        "relocations_per_retrieval": round(counts["relocate"] / max(counts["retrieve"], 1), 4),
         "crane_seconds": round(seconds, 1),
+        "mean_occupancy": round(meters.yard.mean, 4),
+        "peak_occupancy": round(meters.yard.peak, 4),
     }
-    return relocations + weight * seconds / 60 if weight else relocations, details
+    cost = counts["relocate"] + OVERFLOW_COST * counts["overflow"]
+    weight = log.layout.crane.weight
+    return (cost + weight * seconds / 60 if weight else cost), details
 
 
-def _timeline(log: Log) -> Iterator[tuple[float, int, bool]]:
-    """(time, visit, whether it arrives). At equal times retrievals come first, then file order."""
-    arrival, departure = log.visits.arrival.tolist(), log.visits.departure.tolist()
-    new = [stack < 0 for stack in log.visits.stack.tolist()]
-    at_once = [is_new and a == d for is_new, a, d in zip(new, arrival, departure, strict=True)]
-    coming = sorted((visit for visit in range(log.size) if new[visit]), key=arrival.__getitem__)
-    going = (
-        visit for visit in range(log.size) if departure[visit] < math.inf and not at_once[visit]
-    )
-    leaving = sorted(going, key=departure.__getitem__)[::-1]
-    for visit in coming:
-        while leaving and departure[leaving[-1]] <= arrival[visit]:
-            yield departure[leaving[-1]], leaving.pop(), False
-        yield arrival[visit], visit, True
-        if at_once[visit]:
-            yield arrival[visit], visit, False
-    for visit in reversed(leaving):
-        yield departure[visit], visit, False
+def walk(log: Log, moves: Iterable[Mapping[str, Any]]) -> Iterator[Step]:
+    """Verify the moves against the log and the layout, and yield them one by one."""
+    remaining = iter(moves)
+    checker = _Checker(log, remaining)
+    for time, kind, visits in _timeline(log):
+        if kind == "place":
+            yield checker.place(time, *visits)
+        else:
+            yield from checker.retrieve(time, visits)
+    if next(remaining, None) is not None:
+        raise Infeasible("there are moves after the log's end")
+
+
+def boxes_of(log: Log) -> list[Box]:
+    """Return the container of each visit."""
+    visits = log.visits
+    columns = (visits.container, visits.length_ft, visits.cargo, visits.weight_kg, visits.imo_class)
+    return list(map(Box, *(column.tolist() for column in columns)))
+
+
+def stocked(log: Log, boxes: list[Box]) -> Ground:
+    """Return the yard as it stands before the log's first move."""
+    ground = Ground(log.layout)
+    stacks = log.layout.stacks()
+    stack_numbers = log.visits.stack.tolist()
+    for visit in log.visits.tier.argsort(kind="stable").tolist():
+        if stack_numbers[visit] >= 0:
+            ground.put(boxes[visit], stacks[stack_numbers[visit]])
+    return ground
+
+
+class _Cranes:
+    """The position of each block's crane, and the time that its moves take."""
+
+    def __init__(self, layout: Layout):
+        self._crane = layout.crane
+        self._blocks = {block.name: block for block in layout.block}
+        self._positions = dict.fromkeys(self._blocks, (1.0, TRUCK_LANE))
+
+    def move(self, origin: Stack | None, target: Stack | None) -> float:
+        """Return the seconds that a move takes. Outside a block, a truck carries the container."""
+        if origin and target and origin[0] == target[0]:
+            return self._crane.lift_seconds + self._drive(origin) + self._drive(target)
+        seconds = 0.0
+        if origin:
+            seconds += self._crane.lift_seconds
+            seconds += self._drive(origin) + self._drive(origin, to_lane=True)
+        if target:
+            seconds += self._crane.lift_seconds
+            seconds += self._drive(target, to_lane=True) + self._drive(target)
+        return seconds
+
+    def _drive(self, stack: Stack, to_lane: bool = False) -> float:
+        """Send the crane to a stack, or to the truck lane in its bay, and return the seconds."""
+        name, bay, row = stack
+        along = self._blocks[name].bay_position(bay)
+        across = TRUCK_LANE if to_lane else self._blocks[name].row_position(row)
+        last_along, last_across = self._positions[name]
+        self._positions[name] = (along, across)
+        seconds = self._crane.row_seconds * abs(across - last_across)
+        if along != last_along:
+            seconds += self._crane.gantry_seconds
+            seconds += self._crane.bay_seconds * abs(along - last_along)
+        return seconds
+
+
+class _Checker:
+    """Takes the moves that answer each event of a log, and raises `Infeasible` at a wrong one."""
+
+    def __init__(self, log: Log, moves: Iterator[Mapping[str, Any]]):
+        self._zone = log.zone
+        self._moves = moves
+        self._boxes = boxes_of(log)
+        self._ground = stocked(log, self._boxes)
+        self._cranes = _Cranes(log.layout)
+        stock = (log.visits.stack >= 0).nonzero()[0].tolist()
+        self._visits = {self._boxes[visit].container: visit for visit in stock}
+
+    def place(self, time: float, visit: int) -> Step:
+        """Verify the move that answers an arrival."""
+        container = self._boxes[visit].container
+        when = stamp(time, self._zone)
+        move = next(self._moves, {})
+        if _action(move, when) != ("place", container):
+            raise Infeasible(f"the next move should place {container} at {when}")
+        self._visits[container] = visit
+        return self._stack(time, visit, move)
+
+    def retrieve(self, time: float, visits: list[int]) -> Iterator[Step]:
+        """Verify the moves that dig out and retrieve these containers, in any order."""
+        when = stamp(time, self._zone)
+        wanted = {self._boxes[visit].container: visit for visit in visits}
+        while wanted:
+            move = next(self._moves, {})
+            kind, container = _action(move, when)
+            if kind == "retrieve" and container in wanted:
+                yield self._take(time, wanted.pop(container), when)
+            elif kind == "relocate" and self._blocks_any(container, wanted):
+                self._require_liftable(container, when)
+                yield self._stack(time, self._visits[container], move)
+            else:
+                raise Infeasible(f"the next move should {self._next_move(wanted)} at {when}")
+
+    def _blocks_any(self, container: str, wanted: Mapping[str, int]) -> bool:
+        if container not in self._ground.places:
+            return False
+        return any(other in wanted for other in self._ground.blocked_by(container))
+
+    def _in_the_way(self, container: str) -> list[str]:
+        """Return what must move first, which in the overflow area is nothing."""
+        return self._ground.in_the_way(container) if container in self._ground.places else []
+
+    def _next_move(self, wanted: Mapping[str, int]) -> str:
+        """Describe one move that would be right."""
+        container = min(wanted, key=lambda name: len(self._in_the_way(name)))
+        blockers = self._in_the_way(container)
+        return f"relocate {blockers[0]}" if blockers else f"retrieve {container}"
+
+    def _require_liftable(self, container: str, when: str) -> None:
+        if blockers := self._in_the_way(container):
+            raise Infeasible(
+                f"{container} cannot be lifted at {when}: "
+                f"the next move should relocate {blockers[0]}, which is in its way"
+            )
+
+    def _take(self, time: float, visit: int, when: str) -> Step:
+        container = self._boxes[visit].container
+        self._require_liftable(container, when)
+        origin = self._ground.places.get(container)
+        self._ground.take(container)
+        return Step(time, visit, "retrieve", origin, None, self._cranes.move(origin, None))
+
+    def _stack(self, time: float, visit: int, move: Mapping[str, Any]) -> Step:
+        """Verify where a placement or a relocation puts its container, and put it there."""
+        box = self._boxes[visit]
+        origin = self._ground.places.get(box.container)
+        is_relocation = move["kind"] == "relocate"
+        place = [move.get(key) for key in Slot._fields]
+        target: Stack | None = None
+        if all(part is None for part in place):
+            if free := self._ground.legal_stack(box, is_relocation):
+                raise Infeasible(
+                    f"{box.container} cannot go to the overflow area at {move['time']}: "
+                    f"stack {'-'.join(map(str, free))} can take it"
+                )
+            self._ground.take(box.container)
+        else:
+            target = self._legal_target(box, Slot._make(place), is_relocation, move["time"])
+            self._ground.put(box, target)
+        return Step(time, visit, move["kind"], origin, target, self._cranes.move(origin, target))
+
+    def _legal_target(self, box: Box, slot: Slot, is_relocation: bool, when: str) -> Stack:
+        stack = (slot.block, slot.bay, slot.row)
+        if None in slot:
+            faults = ["a slot needs a block, a bay, a row and a tier"]
+        else:
+            faults = self._ground.breaches(box, stack, is_relocation)
+        if slot.tier != len(self._ground.stacks[stack]) + 1:
+            faults.append("that tier is not the next one")
+        if faults:
+            raise Infeasible(f"{box.container} cannot go to {slot} at {when}: {faults[0]}")
+        return stack
+
+
+def _action(move: Mapping[str, Any], when: str) -> tuple[str, str]:
+    """Return a move's kind and container, or blanks if it is not a move of this instant."""
+    if move.get("time") != when:
+        return "", ""
+    return move.get("kind", ""), move.get("container", "")
+
+
+def _timeline(log: Log) -> Iterator[tuple[float, str, list[int]]]:
+    """Yield the time, kind and visits of each arrival and of each instant's retrievals.
+
+    At equal times the retrievals come first, and then the arrivals in file order. A visit that
+    ends as it begins is retrieved straight after its own arrival.
+    """
+    arrivals = log.visits.arrival.tolist()
+    departures = log.visits.departure.tolist()
+    arriving = defaultdict(list)
+    leaving = defaultdict(list)
+    for visit, is_stock in enumerate((log.visits.stack >= 0).tolist()):
+        if not is_stock:
+            arriving[arrivals[visit]].append(visit)
+        if departures[visit] < math.inf and (is_stock or departures[visit] != arrivals[visit]):
+            leaving[departures[visit]].append(visit)
+    for time in sorted(arriving.keys() | leaving.keys()):
+        if time in leaving:
+            yield time, "retrieve", leaving[time]
+        for visit in arriving.get(time, ()):
+            yield time, "place", [visit]
+            if departures[visit] == time:
+                yield time, "retrieve", [visit]

@@ -1,6 +1,5 @@
-"""Which part of a log is scored, and what is counted there."""
+"""Decide which part of a log is scored, and count what happens there."""
 
-from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -9,147 +8,214 @@ from typing import Any
 import numpy as np
 
 from stowline.core.errors import InputError
-from stowline.core.replay import Tally
+from stowline.core.replay import Occupancy, Tally
 from stowline.core.rng import stream
 from stowline.io.dates import DAY, HOUR, stamp
-from stowline.problems.yard import check, fitting, simulator
+from stowline.problems.yard import check, fitting, operated, simulator
 from stowline.problems.yard.instance import MODES, Log, Revisions, YardSettings
 from stowline.problems.yard.io.files import too_exact
+from stowline.problems.yard.layout import OVERFLOW_COST
+from stowline.problems.yard.occupancy import OccupancyMeters
 
-WARM_UP_DAYS, WARM_UP_SHARE = 7.0, 0.25  # the default is the lesser
-HIDDEN_SHARE, ROLLED_SHARE = 0.25, 0.15
+WARM_UP_DAYS = 7.0
+WARM_UP_SHARE = 0.25  # The default warm-up takes at most this share of the period.
+HIDDEN_SHARE = 0.25
+ROLLED_SHARE = 0.15
+LOCATED_SHARE = 0.9  # A move log shows occupancy if it gives a block for this share of retrievals.
 NEVER = 1e4 * DAY
 
 
 def verdict(log: Log, *settings: YardSettings) -> tuple[Log, list[str]]:
-    departures, notes = log.departures, []
+    """Return the log, set to be scored only where training has not seen it, and notes on that."""
+    departures = log.departures
     if not len(departures):
         raise InputError(f"{log.name} has no retrieval to score")
-    seen = [it for each in settings for it in each.seen]
-    marks = fitting.marks(log) if seen else set()
-    cut = max((it.until for it in seen if marks.intersection(it.marks)), default=None)
+    notes = []
+    cut = _end_of_training(log, settings)
     if cut is not None and cut >= departures[-1]:
         notes.append(f"Warning: the policy was trained on all of {log.name}, so this flatters it.")
         cut = None
-    begin = departures[0] if cut is None else np.nextafter(cut, np.inf)
-    days = min(WARM_UP_DAYS, WARM_UP_SHARE * (departures[-1] - begin) / DAY)
-    days = round(days, 1) if log.warm_up_days is None else log.warm_up_days
-    log = replace(log, take_over=-np.inf if cut is None else begin, scored_from=begin + days * DAY)
+    if cut is None:
+        begin = departures[0]
+        take_over = -np.inf
+        origin = "starts from the log's own stock"
+    else:
+        begin = np.nextafter(cut, np.inf)
+        take_over = begin
+        origin = f"takes over one stock at {stamp(cut, log.zone)}, where training stopped"
+    days = log.warm_up_days
+    if days is None:
+        days = round(min(WARM_UP_DAYS, WARM_UP_SHARE * (departures[-1] - begin) / DAY), 1)
+    log = replace(log, take_over=take_over, scored_from=begin + days * DAY)
     if log.scored_from > departures[-1]:
         raise InputError(f"{log.name} has no retrieval after a warm-up of {days:g} days")
-    origin = (
-        "starts from the log's own stock"
-        if cut is None
-        else f"takes over one stock at {stamp(cut, log.zone)}, where training stopped"
-    )
     notes.append(
         f"{log.name}: every method {origin}. After a warm-up of {days:g} days, scoring runs from "
         f"{stamp(round(log.scored_from), log.zone)} to {stamp(departures[-1], log.zone)}."
     )
+    return log, [*notes, *_notes(log)]
+
+
+def _end_of_training(log: Log, settings: Iterable[YardSettings]) -> float | None:
+    """Return the time up to which a policy was trained on this log, if it was."""
+    trained_on = [seen for part in settings for seen in part.seen]
+    marks = fitting.marks(log) if trained_on else set()
+    return max((seen.until for seen in trained_on if marks.intersection(seen.marks)), default=None)
+
+
+def _notes(log: Log) -> list[str]:
+    """Return what a reader must know about the costs and about how the log was read."""
+    notes = [
+        "A container with no legal slot goes to the overflow area, "
+        f"which counts as {OVERFLOW_COST} relocations in these figures."
+    ]
     if weight := log.layout.crane.weight:
         notes.append(f"Each crane minute counts as {weight:g} relocations in these figures.")
+        if log.moves:
+            notes.append("'as operated' is left out, because a move log gives no crane times.")
     if note := too_exact(log.visits):
         notes.append(f"Warning: in {log.name}, {note}.")
-    return log, notes
+    return [*notes, *log.notes]
 
 
 def tally(log: Log, moves: Iterable[Mapping[str, Any]]) -> Tally:
-    blocks = {block.name: block.slots for block in log.layout.block}
-    stacks = log.layout.stacks()
-    held = Counter(stacks[stack][0] for stack in log.visits.stack.tolist() if stack >= 0)
-    fullest, filled, hourly = Counter[str](), Counter[str](), Counter[tuple[str, float]]()
-    since, seconds, dug, jobs = dict.fromkeys(blocks, log.scored_from), 0.0, 0.0, []
-    weight = log.layout.crane.weight / 60
-    for time, visit, kind, block, crane in check.walk(log, moves):
-        if time >= log.scored_from:
-            filled[block] += held[block] * (time - since[block])  # type: ignore[assignment]
-            since[block], seconds, fullest[block] = (
-                time,
-                seconds + crane,
-                max(fullest[block], held[block]),
-            )
-            hourly[block, time // HOUR] += 1
-            dug += (kind == "relocate") + weight * crane
-            if kind == "retrieve":
-                jobs.append((visit, dug, block))
-                dug = 0.0
-        held[block] += (kind == "place") - (kind == "retrieve")
-    end, details = max(since.values()), {}
-    for name, slots in blocks.items():
-        mean = (filled[name] + held[name] * (end - since[name])) / max(end - log.scored_from, 1)
-        peak = max((count for (there, _), count in hourly.items() if there == name), default=0)
-        details[f"block {name}: mean occupancy, %"] = 100 * mean / slots
-        details[f"block {name}: peak occupancy, %"] = 100 * max(fullest[name], held[name]) / slots
-        details[f"block {name}: peak moves an hour"] = peak
-    return _tally(log, jobs, {"crane hours": seconds / HOUR}, details)
+    """Check a replay, and share out the cost of its scored part among the retrievals.
+
+    An overflow is charged to its own container's retrieval if the log has that. Everything else is
+    charged to the next retrieval, or after the last one to that.
+    """
+    steps = list(check.walk(log, moves))
+    meters = OccupancyMeters(log, start=max(log.scored_from, steps[0].time))
+    for step in steps:
+        meters.move(step.time, step.visit, step.target_block)
+    meters.stop(steps[-1].time)
+    scored = [step for step in steps if step.time >= log.scored_from]
+    blocks = {
+        step.visit: step.origin_block or "overflow area"
+        for step in scored
+        if step.kind == "retrieve"
+    }
+    totals = {
+        "overflows": sum(step.overflows for step in scored),
+        "crane hours": sum(step.crane_seconds for step in scored) / HOUR,
+    }
+    details = _occupancy_details(meters) | _peak_moves(log, scored)
+    return _tally(log, _charge(log, scored), blocks)._replace(
+        totals=totals, details=details, occupancy=_occupancy(meters)
+    )
+
+
+def _charge(log: Log, steps: list[check.Step]) -> np.ndarray:
+    """Return the cost that each visit's retrieval bears."""
+    costs = np.zeros(log.size)
+    leaves = np.isfinite(log.visits.departure)
+    cost_per_second = log.layout.crane.weight / 60
+    next_retrieval = _jobs(log)[-1]
+    for step in reversed(steps):
+        if step.kind == "retrieve":
+            next_retrieval = step.visit
+        costs[next_retrieval] += (step.kind == "relocate") + cost_per_second * step.crane_seconds
+        if step.overflows:
+            costs[step.visit if leaves[step.visit] else next_retrieval] += OVERFLOW_COST
+    return costs
+
+
+def _peak_moves(log: Log, steps: list[check.Step]) -> dict[str, float]:
+    hourly = Counter(
+        (block, step.time // HOUR)
+        for step in steps
+        for block in {step.origin_block, step.target_block}
+    )
+    peaks = Counter[str | None]()
+    for (block, _), count in hourly.items():
+        peaks[block] = max(peaks[block], count)
+    names = (block.name for block in log.layout.block)
+    return {f"block {name}: peak moves an hour": peaks[name] for name in names}
 
 
 def recorded(log: Log) -> Tally | None:
-    """A rehandle is charged to the next retrieval from its block, or else to the next of all.
+    """Return the tally of what the terminal really did, if the log is a move log.
 
     A move log does not say how the cranes travelled, so it cannot be costed with their time.
     """
     if not log.moves or log.layout.crane.weight:
         return None
-    boxes = check.boxes_of(log)
-    ground, breaches, housekeeping = check.stocked(log, boxes), 0, 0
-    jobs, digs = list[list[Any]](), []
-    for time, visit, kind, slot in log.moves:
-        box, scored = boxes[visit], time >= log.scored_from
-        block = ground.places.get(box.container, slot or ("unknown",))[0]
-        if kind == "retrieve" or slot is None:
-            ground.take(box.container)
-        else:
-            breaches += scored and bool(ground.breaches(box, slot[:3], kind == "relocate"))
-            ground.put(box, slot[:3])
-        housekeeping += scored and kind == "housekeeping"
-        if scored and kind == "retrieve":
-            jobs.append([visit, 0, block])
-        elif scored and kind == "relocate":
-            digs.append((len(jobs), block))
-    by_block = {
-        name: [at for at, job in enumerate(jobs) if job[2] == name]
-        for name in {it[1] for it in digs}
+    jobs = _jobs(log)
+    rehandles, blocks, meters = operated.follow(log, jobs)
+    scored_kinds = Counter(move.kind for move in log.moves if move.time >= log.scored_from)
+    totals = {
+        "overflows": 0,
+        "housekeeping moves": scored_kinds["housekeeping"],
+        "breaches": operated.count_breaches(log),
     }
-    for position, block in digs:
-        later = by_block[block][bisect_left(by_block[block], position) :][:1]
-        jobs[later[0] if later else min(position, len(jobs) - 1)][1] += 1
-    jobs.sort(key=lambda job: (log.visits.departure[job[0]], job[0]))
-    return _tally(log, jobs, {"housekeeping moves": housekeeping, "breaches": breaches}, {})
+    caveat = (
+        "'as operated' counts only the rehandles that the log records, "
+        "with housekeeping moves counted apart"
+    )
+    result = _tally(log, rehandles, blocks)._replace(totals=totals, caveat=caveat)
+    located = sum(blocks.get(visit) in meters.blocks for visit in jobs.tolist())
+    if located < LOCATED_SHARE * len(jobs):
+        return result
+    return result._replace(details=_occupancy_details(meters), occupancy=_occupancy(meters))
 
 
-def _tally(log: Log, jobs: list[Any], totals: dict[str, float], details: dict[str, float]) -> Tally:
-    visit, dug, block = map(np.array, zip(*jobs, strict=True))
-    days = (log.visits.departure[visit] - log.scored_from) / DAY
-    week = (days // 7).astype(int)
-    weeks = [stamp(log.scored_from + 7 * DAY * at, log.zone)[:10] for at in range(week.max() + 1)]
+def _jobs(log: Log) -> np.ndarray:
+    """Return the visits whose retrievals are scored, in an order that all methods share."""
+    departure = log.visits.departure
+    scored = np.flatnonzero(np.isfinite(departure) & (departure >= log.scored_from))
+    return scored[np.argsort(departure[scored], kind="stable")]
+
+
+def _tally(log: Log, costs: np.ndarray, blocks: Mapping[int, str]) -> Tally:
+    """Return a tally without totals, from each visit's cost and the block that it left from."""
+    jobs = _jobs(log)
+    start = log.scored_from if np.isfinite(log.scored_from) else log.departures[0]
+    days = (log.visits.departure[jobs] - start) / DAY
+    weeks = (days // 7).astype(int)
+    first_days = [stamp(start + 7 * DAY * week, log.zone)[:10] for week in range(weeks.max() + 1)]
     groups = {
-        "week": np.array(weeks)[week],
-        "block": block,
-        "outbound mode": np.array(MODES)[log.visits.mode[visit]],
+        "week": np.array(first_days)[weeks],
+        "block": np.array([blocks.get(visit, "unknown") for visit in jobs.tolist()]),
+        "outbound mode": np.array(MODES)[log.visits.mode[jobs]],
     }
-    return Tally(days, dug.astype(float), groups, totals, details)
+    return Tally(days, costs[jobs], groups, totals={}, details={})
+
+
+def _occupancy(meters: OccupancyMeters) -> Occupancy:
+    return Occupancy(meters.yard.mean, meters.yard.peak, f"{meters.yard.capacity:,} TEU")
+
+
+def _occupancy_details(meters: OccupancyMeters) -> dict[str, float]:
+    blocks = {f"block {name}": meter for name, meter in meters.blocks.items()}
+    details = {}
+    for label, meter in {"yard": meters.yard, **blocks}.items():
+        details[f"{label}: mean occupancy, %"] = 100 * meter.mean
+        details[f"{label}: peak occupancy, %"] = 100 * meter.peak
+    return details
 
 
 def hindsight(log: Log) -> Log:
+    """Return the log with every departure known on arrival."""
     planned = np.minimum(log.visits.departure, log.departures[-1] + NEVER)
-    return replace(
-        log, visits=log.visits._replace(planned=planned), revisions=Revisions(), clairvoyant=True
-    )
+    visits = log.visits._replace(planned=planned)
+    return replace(log, visits=visits, revisions=Revisions(), clairvoyant=True)
 
 
 def stresses(log: Log, seed: int) -> dict[str, Log]:
-    if not np.isfinite(log.visits.planned).any() and log.revisions.is_appointment.all():
+    """Return copies of the log in which less is known of departures, by their descriptions."""
+    visits = log.visits
+    has_plan = np.isfinite(visits.planned)
+    has_plan[log.revisions.visit[~log.revisions.is_appointment]] = True
+    if not has_plan.any():
         return {}
-    rng, visits = stream(seed, "stress"), log.visits
+    rng = stream(seed, "stress")
     # Without a call, each planned departure stands for one.
-    calls, call = np.unique(
-        np.where(visits.call == "", visits.planned.astype(str), visits.call), return_inverse=True
-    )
-    planned = np.isfinite(visits.planned)
-    planned[log.revisions.visit[~log.revisions.is_appointment]] = True
-    hidden = (rng.permutation(len(calls)) < HIDDEN_SHARE * len(calls))[call] & planned
-    stressed = {f"{HIDDEN_SHARE:.0%} of calls hidden": simulator.hide(log, hidden)}
-    if (rolled := simulator.roll_over(log, rng.random(log.size) < ROLLED_SHARE)) is not log:
+    call_names = np.where(visits.call == "", visits.planned.astype(str), visits.call)
+    calls, call = np.unique(call_names, return_inverse=True)
+    hidden_calls = rng.permutation(len(calls)) < HIDDEN_SHARE * len(calls)
+    hidden = simulator.hide(log, hidden_calls[call] & has_plan)
+    stressed = {f"{HIDDEN_SHARE:.0%} of calls hidden": hidden}
+    rolled = simulator.roll_over(log, rng.random(log.size) < ROLLED_SHARE)
+    if rolled is not log:
         stressed[f"up to {ROLLED_SHARE:.0%} of bookings rolled over"] = rolled
     return stressed

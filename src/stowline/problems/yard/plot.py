@@ -1,94 +1,157 @@
-"""The yard from above at one moment: each stack's height, and which stacks will need digging."""
+"""Draw the yard from above: each stack's height, and which stacks will need digging."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from stowline.io.dates import stamp
 from stowline.problems.yard import check
+from stowline.problems.yard.ground import Stack, positions
 from stowline.problems.yard.instance import Log
+from stowline.problems.yard.layout import Layout
 
 Moves = Sequence[Mapping[str, Any]]
-GAP = 2  # cells between blocks
+GAP = 2  # This many cells lie between blocks.
+MARGIN = 0.07  # A stack leaves this much of a cell free all round, so that its length shows.
+
+
+class _Map(NamedTuple):
+    """Where the blocks are drawn. A cell is one row deep and one position long."""
+
+    corners: dict[str, tuple[int, int]]  # These are each block's left and top edges.
+    width: int
+    height: int
+
+
+class _Scene(NamedTuple):
+    """The yard at one moment, with an entry in each array for every stack that is in use."""
+
+    time: float
+    left: np.ndarray
+    top: np.ndarray
+    length: np.ndarray
+    height: np.ndarray
+    needs_digging: np.ndarray
+    in_overflow: int
 
 
 def plot(axes: Any, log: Log, moves: Moves | None) -> None:
-    """The fullest moment."""
+    """Draw the moment at which the yard holds the most containers."""
     if moves:
         arrivals = np.sort(log.visits.arrival)
         present = np.arange(log.size) - np.searchsorted(log.departures, arrivals, "right")
-        _frames(log, moves, [arrivals[present.argmax()]])[0](axes)
+        [draw] = _frames(log, moves, [arrivals[present.argmax()]])
+        draw(axes)
     axes.set(xticks=[], yticks=[])
 
 
 def frames(log: Log, moves: Moves, count: int) -> list[Callable[[Any], None]]:
+    """Return functions that draw `count` evenly spaced moments of the scored period."""
     departures = log.departures
     moments = np.linspace(max(log.scored_from, departures[0]), departures[-1], count).round()
     return _frames(log, moves, moments.tolist())
 
 
 def _frames(log: Log, moves: Moves, moments: Sequence[float]) -> list[Callable[[Any], None]]:
-    corners, shape = _arrange(log)
-    ground = check.stocked(log, check.boxes_of(log))
-    names, departures = log.visits.container.tolist(), log.visits.departure.tolist()
-    leaves = {names[at]: departures[at] for at in np.flatnonzero(log.visits.stack >= 0).tolist()}
-
-    def frame(moment: float) -> Callable[[Any], None]:
-        heights, buried = np.full(shape, np.nan), []
-        for block in log.layout.block:
-            top, left = corners[block.name]
-            heights[top : top + block.rows, left : left + block.bays] = 0
-        for (name, bay, row), boxes in ground.stacks.items():
-            cell = corners[name][0] + row - 1, corners[name][1] + bay - 1
-            heights[cell], times = len(boxes), [leaves[box.container] for box in boxes]
-            if times != sorted(times, reverse=True):
-                buried.append(cell)
-        return partial(_draw, log, corners, heights, buried, stamp(moment, log.zone))
-
-    drawn, waiting = [], list(moments)[::-1]
-    for step in check.walk(log, moves, ground):
-        if step.kind == "place":
-            leaves[names[step.visit]] = departures[step.visit]
-        while waiting and step.time >= waiting[-1]:
-            drawn.append(frame(waiting.pop()))
-    return drawn + [frame(moment) for moment in waiting[::-1]]
+    yard_map = _arrange(log.layout)
+    return [
+        partial(_draw, log, yard_map, scene) for scene in _scenes(log, moves, moments, yard_map)
+    ]
 
 
-def _arrange(log: Log) -> tuple[dict[str, tuple[int, int]], tuple[int, int]]:
-    """Blocks side by side, in as many lines as keep the picture about twice as wide as high."""
-    blocks = log.layout.block
-    area = sum((block.bays + GAP) * (block.rows + GAP) for block in blocks)
-    width = max(int((2.5 * area) ** 0.5), *(block.bays for block in blocks))
-    corners, top, left, bottom, right = {}, GAP, 0, 0, 0
-    for block in blocks:
-        if left + block.bays > width:
-            top, left = bottom + GAP, 0
-        corners[block.name] = (top, left)
-        bottom, right = max(bottom, top + block.rows), max(right, left + block.bays)
+def _scenes(log: Log, moves: Moves, moments: Sequence[float], yard_map: _Map) -> Iterator[_Scene]:
+    """Yield the yard as it stands once the moves up to each moment have been made."""
+    stacks: dict[Stack, list[int]] = defaultdict(list)
+    numbered_stacks = log.layout.stacks()
+    stock = np.flatnonzero(log.visits.stack >= 0)
+    for visit in stock[np.argsort(log.visits.tier[stock])].tolist():
+        stacks[numbered_stacks[log.visits.stack[visit]]].append(visit)
+    overflow = set()
+    steps = check.walk(log, moves)
+    step = next(steps, None)
+    for moment in moments:
+        while step is not None and step.time <= moment:
+            overflow.discard(step.visit)
+            if step.origin:
+                stacks[step.origin].pop()
+            if step.target:
+                stacks[step.target].append(step.visit)
+            if step.overflows:
+                overflow.add(step.visit)
+            step = next(steps, None)
+        yield _scene(log, yard_map, stacks, moment, len(overflow))
+
+
+def _scene(
+    log: Log, yard_map: _Map, stacks: Mapping[Stack, list[int]], time: float, in_overflow: int
+) -> _Scene:
+    blocks = {block.name: block for block in log.layout.block}
+    entries = []
+    for (name, bay, row), visits in stacks.items():
+        if visits:
+            left, top = yard_map.corners[name]
+            covered = positions(blocks[name], bay)
+            departures = log.visits.departure[visits].tolist()
+            needs_digging = departures != sorted(departures, reverse=True)
+            corner = (left + covered.start - 1, top + row - 1)
+            entries.append((*corner, len(covered), len(visits), needs_digging))
+    lefts, tops, lengths, heights, digging = np.array(entries, np.int32).reshape(-1, 5).T
+    return _Scene(time, lefts, tops, lengths, heights, digging.astype(bool), in_overflow)
+
+
+def _arrange(layout: Layout) -> _Map:
+    """Set the blocks side by side, in lines that keep the picture about twice as wide as high."""
+    area = sum((block.bays + GAP) * (block.rows + GAP) for block in layout.block)
+    line_width = max(int((2.5 * area) ** 0.5), *(block.bays for block in layout.block))
+    corners = {}
+    left = 0
+    top = GAP
+    width = 0
+    height = 0
+    for block in layout.block:
+        if left + block.bays > line_width:
+            left = 0
+            top = height + GAP
+        corners[block.name] = (left, top)
+        width = max(width, left + block.bays)
+        height = max(height, top + block.rows)
         left += block.bays + GAP
-    return corners, (bottom, right)
+    return _Map(corners, width, height)
 
 
-def _draw(
-    log: Log,
-    corners: Mapping[str, tuple[int, int]],
-    heights: np.ndarray,
-    buried: list[tuple[int, int]],
-    when: str,
-    axes: Any,
-) -> None:
-    tiers = max(block.tiers for block in log.layout.block)
-    axes.imshow(heights, cmap="Blues", vmin=-0.7, vmax=tiers, interpolation="nearest")
-    if buried:
-        axes.plot(
-            *np.array(buried).T[::-1],
-            "o",
-            color="tab:orange",
-            markersize=max(1, 170 / heights.shape[1]),
-        )
-    for name, (top, left) in corners.items():
-        axes.text(left - 0.5, top - 0.8, name, fontsize="small", parse_math=False)
+def _draw(log: Log, yard_map: _Map, scene: _Scene, axes: Any) -> None:
+    from matplotlib.collections import PolyCollection
+    from matplotlib.patches import Rectangle
+
+    for block in log.layout.block:
+        left, top = yard_map.corners[block.name]
+        axes.add_artist(Rectangle((left, top), block.bays, block.rows, color="#eef1f5", zorder=0))
+        axes.text(left, top - 0.3, block.name, fontsize="small", parse_math=False)
+    lefts = scene.left + MARGIN
+    rights = scene.left + scene.length - MARGIN
+    tops = scene.top + MARGIN
+    bottoms = scene.top + 1 - MARGIN
+    outlines = np.array([(lefts, tops), (rights, tops), (rights, bottoms), (lefts, bottoms)])
+    stacks = PolyCollection(
+        list(outlines.transpose(2, 0, 1)), array=scene.height, cmap="Blues", linewidths=0
+    )
+    stacks.set_clim(-1, max(block.tiers for block in log.layout.block))
+    stacks.set_rasterized(True)
+    axes.add_collection(stacks, autolim=False)
+    axes.plot(
+        (scene.left + scene.length / 2)[scene.needs_digging],
+        (scene.top + 0.5)[scene.needs_digging],
+        "o",
+        color="tab:orange",
+        markersize=max(1, 170 / max(yard_map.width, 2 * yard_map.height)),
+    )
+    axes.set(xlim=(0, yard_map.width), ylim=(yard_map.height, 0), aspect="equal")
     axes.set(xticks=[], yticks=[], frame_on=False)
-    axes.set_xlabel(f"{when}\ndarker: higher stack; dot: will need a relocation", fontsize="small")
+    axes.set_xlabel(
+        f"{stamp(scene.time, log.zone)}; in the overflow area: {scene.in_overflow:,}\n"
+        "darker: higher stack; dot: will need a relocation",
+        fontsize="small",
+    )

@@ -1,0 +1,293 @@
+"""The containers in a yard, and the layout's rules about where one may go.
+
+This is part of the checker, so it shares no code with the kernels.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from stowline.problems.yard import imo
+from stowline.problems.yard.layout import SHORT_FT, Block, Layout, lifted_weight_kg
+
+Stack = tuple[str, int, int]  # These are its block, bay and row.
+
+
+class Box(NamedTuple):
+    """What the layout's rules need to know about a container."""
+
+    container: str
+    length_ft: int
+    cargo: str
+    weight_kg: float = math.nan
+    imo_class: str = ""
+
+    @property
+    def is_short(self) -> bool:
+        """Whether the container fits into one 20 ft position."""
+        return self.length_ft <= SHORT_FT
+
+    @property
+    def divisions(self) -> frozenset[str]:
+        """The IMO divisions that its goods may belong to."""
+        return imo.divisions(self.imo_class, self.cargo)
+
+
+class _Exclusion(NamedTuple):
+    """The positions and rows of a block that are too close to some dangerous goods."""
+
+    container: str
+    positions: range
+    rows: range
+
+
+def positions(block: Block, bay: int) -> range:
+    """Return the positions along the block that a container in this bay covers, counted from 1."""
+    middle = block.bay_position(bay)
+    return range(math.floor(middle), math.ceil(middle) + 1)
+
+
+def _overlapping_bays(block: Block, bay: int) -> tuple[int, ...]:
+    """Return the other bays that share ground with this one."""
+    if not block.paired_bays:
+        return ()
+    if bay % 2 == 0:
+        return (bay - 1, bay + 1)
+    return (bay + 1,) if bay % 4 == 1 else (bay - 1,)
+
+
+def _section(block: Block, bay: int) -> range:
+    """Return the bays 1 to 3, 5 to 7 and so on of a paired block, or else the one bay."""
+    if not block.paired_bays:
+        return range(bay, bay + 1)
+    first = bay - (bay - 1) % 4
+    return range(first, first + 3)
+
+
+def _rows_in_front(block: Block, row: int) -> range:
+    """Return the rows between this one and the aisle, starting next to this one."""
+    return range(row - 1, 0, -1) if block.aisle == "first" else range(row + 1, block.rows + 1)
+
+
+class Ground:
+    """The stacks of a yard. It accepts any move, and `breaches` says which ones are illegal."""
+
+    def __init__(self, layout: Layout):
+        self.layout = layout
+        self.blocks = {block.name: block for block in layout.block}
+        self.stacks: dict[Stack, list[Box]] = defaultdict(list)
+        self.places: dict[str, Stack] = {}
+        self._bays = {block.name: block.bay_numbers for block in layout.block}
+        self._separations = [(rule, *rule.divisions) for rule in layout.separation]
+        self._dangerous: dict[str, dict[str, Box]] = defaultdict(dict)
+        self._refusals: dict[tuple[str, int, str], list[str]] = {}
+        # A full yard is searched for every overflow, so each bay remembers what it can still take.
+        self._allowances: dict[tuple[str, int, bool], float] = {}
+
+    def put(self, box: Box, stack: Stack) -> None:
+        """Put a container on top of a stack, taking it from wherever it was."""
+        self.take(box.container)
+        self.stacks[stack].append(box)
+        self.places[box.container] = stack
+        if self._separations and box.divisions:
+            name, _, _ = stack
+            self._dangerous[name][box.container] = box
+        self._forget_allowances(stack)
+
+    def take(self, container: str) -> None:
+        """Remove a container if it is here. Any that stand on it sink by one tier."""
+        stack = self.places.pop(container, None)
+        if stack is None:
+            return
+        name, _, _ = stack
+        self.stacks[stack][:] = [box for box in self.stacks[stack] if box.container != container]
+        self._dangerous[name].pop(container, None)
+        self._forget_allowances(stack)
+
+    def in_the_way(self, container: str) -> list[str]:
+        """Return the containers that must move before this one, in an order for lifting them."""
+        home = self.places[container]
+        names = [box.container for box in self.stacks[home]]
+        blockers = names[names.index(container) + 1 :]
+        for stack in self._stacks_in_front(home):
+            blockers += [box.container for box in self.stacks[stack]]
+        return blockers[::-1]
+
+    def blocked_by(self, container: str) -> list[str]:
+        """Return the containers that this one is in the way of."""
+        name, bay, _ = home = self.places[container]
+        block = self.blocks.get(name)
+        nearby = [home]
+        if block is not None and block.reach_stacker:
+            rows = range(1, block.rows + 1)
+            nearby = [(name, other, row) for other in _section(block, bay) for row in rows]
+        others = (box.container for stack in nearby for box in self.stacks.get(stack, ()))
+        return [other for other in others if container in self.in_the_way(other)]
+
+    def breaches(self, box: Box, stack: Stack, is_relocation: bool) -> list[str]:
+        """Return the rules that putting `box` on `stack` would break."""
+        name, bay, row = stack
+        block = self.blocks.get(name)
+        if block is None or not block.has(bay, row):
+            return ["the layout has no such stack"]
+        found = self._block_breaches(box, block)
+        found = [*found, *self._stack_breaches(box, stack, self._exclusions(box, block))]
+        origin = self.places.get(box.container) if is_relocation else None
+        if origin is not None and (breach := self.relocation_breach(box, origin, stack)):
+            found.append(breach)
+        return found
+
+    def relocation_breach(self, box: Box, origin: Stack, target: Stack) -> str | None:
+        """Return why `target` is too near or too far for a container in the way, if it is."""
+        if too_near := self._too_near(origin, target):
+            return too_near
+        name, bay, _ = origin
+        target_name, target_bay, _ = target
+        block = self.blocks.get(name)
+        if block is None:
+            return None
+        leaves_block = target_name != name
+        leaves_bay = leaves_block or target_bay != bay
+        tries_bay_first = self.layout.relocate_within_bay and bay in self._bays[name]
+        if leaves_bay and tries_bay_first and self._legal_stack(box, block, [bay], origin):
+            return "its own bay still has room"
+        if leaves_block and self._legal_stack(box, block, self._bays[name], origin):
+            return "its own block still has room"
+        return None
+
+    def legal_stack(self, box: Box, is_relocation: bool) -> Stack | None:
+        """Return some stack of the yard that can take the container, or None if none can."""
+        origin = self.places.get(box.container) if is_relocation else None
+        for name, block in self.blocks.items():
+            if stack := self._legal_stack(box, block, self._bays[name], origin):
+                return stack
+        return None
+
+    def _legal_stack(
+        self, box: Box, block: Block, bays: Sequence[int], origin: Stack | None
+    ) -> Stack | None:
+        if self._block_breaches(box, block):
+            return None
+        weight_kg = lifted_weight_kg(box.weight_kg)
+        exclusions = self._exclusions(box, block)
+        for bay in bays:
+            if self._allowance(box, block, bay) < weight_kg:
+                continue
+            for row in range(1, block.rows + 1):
+                stack = (block.name, bay, row)
+                if origin is not None and self._too_near(origin, stack):
+                    continue
+                if not any(self._stack_breaches(box, stack, exclusions)):
+                    return stack
+        return None
+
+    def _too_near(self, origin: Stack, target: Stack) -> str | None:
+        if origin == target:
+            return "a container in the way must move to another stack"
+        name, bay, _ = origin
+        target_name, target_bay, _ = target
+        block = self.blocks.get(name)
+        if block is None or not block.reach_stacker or target_name != name:
+            return None
+        if target_bay in _section(block, bay):
+            return "a container in a reach stacker's way must leave its bay"
+        return None
+
+    def _block_breaches(self, box: Box, block: Block) -> list[str]:
+        key = (block.name, box.length_ft, box.cargo)
+        if key not in self._refusals:
+            refused = [] if block.takes_length(box.length_ft) else [f"{box.length_ft} ft"]
+            refused += [] if block.takes_cargo(box.cargo) else [box.cargo]
+            self._refusals[key] = [
+                f"block {block.name} takes no {kind} container" for kind in refused
+            ]
+        return self._refusals[key]
+
+    def _stack_breaches(
+        self, box: Box, stack: Stack, exclusions: Sequence[_Exclusion]
+    ) -> Iterator[str]:
+        name, bay, row = stack
+        block = self.blocks[name]
+        if block.is_closed(bay, row):
+            yield "the stack is closed"
+        yield from self._space_breaches(box, stack)
+        if self._spare_weight_kg(stack) < lifted_weight_kg(box.weight_kg):
+            yield f"over {block.max_weight_above_kg:g} kg would stand on the bottom container"
+        for zone in exclusions:
+            if row in zone.rows and any(spot in zone.positions for spot in positions(block, bay)):
+                yield f"it would stand too close to the dangerous goods in {zone.container}"
+                break
+
+    def _space_breaches(self, box: Box, stack: Stack) -> Iterator[str]:
+        """Yield the breaches that depend only on whether the container is short or long."""
+        name, bay, row = stack
+        block = self.blocks[name]
+        boxes = self.stacks.get(stack, ())
+        if not block.fits_bay(bay, box.length_ft):
+            yield f"bay {bay} is not for {box.length_ft} ft containers"
+        if len(boxes) >= block.tiers:
+            yield "the stack is full"
+        if any(other.is_short != box.is_short for other in boxes):
+            yield "20 ft and longer containers would share a stack"
+        if any(self.stacks.get((name, other, row)) for other in _overlapping_bays(block, bay)):
+            yield "a container of another length stands on the same ground"
+        if self._stacks_in_front(stack):
+            yield "a stack nearer the aisle is in the reach stacker's way"
+
+    def _spare_weight_kg(self, stack: Stack) -> float:
+        name, _, _ = stack
+        limit = self.blocks[name].max_weight_above_kg
+        boxes = self.stacks.get(stack)
+        if limit is None or not boxes:
+            return math.inf
+        return limit - sum(lifted_weight_kg(box.weight_kg) for box in boxes[1:])
+
+    def _allowance(self, box: Box, block: Block, bay: int) -> float:
+        """Return the largest weight for which a bay has space at this length, or less than 0."""
+        key = (block.name, bay, box.is_short)
+        if key not in self._allowances:
+            stacks = ((block.name, bay, row) for row in range(1, block.rows + 1))
+            free = (stack for stack in stacks if not any(self._space_breaches(box, stack)))
+            self._allowances[key] = max(map(self._spare_weight_kg, free), default=-math.inf)
+        return self._allowances[key]
+
+    def _forget_allowances(self, stack: Stack) -> None:
+        name, bay, _ = stack
+        if self._allowances and name in self.blocks:
+            for other in _section(self.blocks[name], bay):
+                self._allowances.pop((name, other, True), None)
+                self._allowances.pop((name, other, False), None)
+
+    def _stacks_in_front(self, stack: Stack) -> list[Stack]:
+        """Return the stacks that a reach stacker must clear to get here, ending at the aisle."""
+        name, bay, row = stack
+        block = self.blocks.get(name)
+        if block is None or not block.reach_stacker:
+            return []
+        found = []
+        bays_to_clear = {bay, *_overlapping_bays(block, bay)}
+        for nearer in _rows_in_front(block, row):
+            for other in sorted(bays_to_clear):
+                if self.stacks.get((name, other, nearer)):
+                    found.append((name, other, nearer))
+                    bays_to_clear.update(_overlapping_bays(block, other))
+        return found
+
+    def _exclusions(self, box: Box, block: Block) -> list[_Exclusion]:
+        """Return the parts of a block from which other dangerous goods bar this container."""
+        zones = []
+        for rule, classes, away_from in self._separations:
+            avoided = away_from if box.divisions & classes else frozenset()
+            if box.divisions & away_from:
+                avoided |= classes
+            if not avoided:
+                continue
+            for other in self._dangerous[block.name].values():
+                if other.container != box.container and other.divisions & avoided:
+                    _, bay, row = self.places[other.container]
+                    covered = positions(block, bay)
+                    along = range(covered.start - rule.bays, covered.stop + rule.bays)
+                    across = range(row - rule.rows, row + rule.rows + 1)
+                    zones.append(_Exclusion(other.container, along, across))
+        return zones
