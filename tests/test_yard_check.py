@@ -11,7 +11,7 @@ from yards import block, layout
 from stowline import problems
 from stowline.core.errors import Infeasible
 from stowline.io.dates import HOUR, stamp
-from stowline.problems.yard.check import Box, Ground
+from stowline.problems.yard.check import Box, Ground, boxes_of
 from stowline.problems.yard.instance import Log, Move, Visits
 from stowline.problems.yard.layout import Slot, layout_of
 
@@ -378,3 +378,70 @@ def test_the_picture_shows_long_containers_across_two_positions_and_the_overflow
     axes = Figure().add_subplot()
     YARD.frames(CROWDED, parse(CROWDED_MOVES), 2)[0](axes)
     assert "in the overflow area: 2" in axes.get_xlabel()
+
+
+def random_block(name, rng):
+    paired = bool(rng.random() < 0.6)
+    rules = {
+        "paired_bays": paired,
+        "reach_stacker": bool(rng.random() < 0.4),
+        "aisle": str(rng.choice(["first", "last"])),
+    }
+    if rng.random() < 0.4:
+        rules["max_weight_above_kg"] = int(rng.choice([0, 20_000, 45_000]))
+    if rng.random() < 0.3:
+        rules["closed"] = [[int(rng.integers(1, 3)), 1]]
+    if rng.random() < 0.2:
+        rules["lengths_ft"] = [[20], [40, 45]][rng.integers(2)]
+    if rng.random() < 0.2:
+        rules["cargo"] = ["dry"]
+    bays, rows, tiers = rng.integers((2, 1, 1), (7, 5, 5)).tolist()
+    return block(name, bays, rows, tiers, **rules)
+
+
+def random_log(seed):
+    """Return a small, often overfull yard that mixes all the rules, with many tied times."""
+    rng = np.random.default_rng(seed)
+    pairs = [([3], [5.1]), ([8], [8, 5])][: rng.integers(3)]
+    separation = [
+        {"classes": classes, "away_from": others, "bays": bays, "rows": rows}
+        for classes, others in pairs
+        for bays, rows in rng.integers(3, size=(1, 2)).tolist()
+    ]
+    yard = layout(
+        *(random_block(name, rng) for name in "ABC"[: rng.integers(1, 4)]),
+        separation=separation,
+        relocate_within_bay=bool(rng.random() < 0.7),
+        crane={"weight": float(rng.choice([0, 0.3]))},
+    )
+    visits = []
+    longest_stay = rng.choice([6, 15, 30])
+    for number in range(150):
+        arrives = rng.integers(40)
+        imo = rng.choice(["", "3", "5.1", "8", "5", "3 8"], p=[0.7, 0.1, 0.05, 0.05, 0.05, 0.05])
+        visits.append(
+            visit(
+                f"c{number}",
+                arrives,
+                leaves=arrives + rng.integers(longest_stay) if rng.random() < 0.95 else math.inf,
+                ft=rng.choice([20, 20, 40, 45]),
+                kg=rng.choice([0, 4000, 10_000, 10_000.4, 25_000, math.nan]),
+                imo=imo,
+                cargo="dangerous" if imo or rng.random() < 0.03 else "dry",
+            )
+        )
+    return make_log(yard, *visits)
+
+
+@pytest.mark.parametrize("seed", range(15))
+def test_the_search_for_a_legal_stack_agrees_with_trying_every_stack(seed):
+    log = random_log(seed)
+    rng = np.random.default_rng(seed)
+    ground = Ground(log.layout)
+    for box in boxes_of(log):
+        legal = [stack for stack in log.layout.stacks() if not ground.breaches(box, stack, False)]
+        assert ground.legal_stack(box, False) in (legal or [None])
+        if legal:
+            ground.put(box, legal[rng.integers(len(legal))])
+        if ground.places and rng.random() < 0.4:
+            ground.take(str(rng.choice(list(ground.places))))

@@ -15,6 +15,7 @@ from stowline.problems.yard.occupancy import OccupancyMeters
 __all__ = ["Box", "Ground", "Stack", "Step", "audit", "boxes_of", "stocked", "walk"]
 
 TRUCK_LANE = 0  # It lies beside the row that is nearest to the aisle.
+NO_SLOT: tuple[Any, ...] = (None, None, None, None)  # A move to it goes to the overflow area.
 
 
 class Step(NamedTuple):
@@ -169,16 +170,11 @@ class _Checker:
             kind, container = _action(move, when)
             if kind == "retrieve" and container in wanted:
                 yield self._take(time, wanted.pop(container), when)
-            elif kind == "relocate" and self._blocks_any(container, wanted):
+            elif kind == "relocate" and self._ground.blocks_any(container, wanted):
                 self._require_liftable(container, when)
                 yield self._stack(time, self._visits[container], move)
             else:
                 raise Infeasible(f"the next move should {self._next_move(wanted)} at {when}")
-
-    def _blocks_any(self, container: str, wanted: Mapping[str, int]) -> bool:
-        if container not in self._ground.places:
-            return False
-        return any(other in wanted for other in self._ground.blocked_by(container))
 
     def _in_the_way(self, container: str) -> list[str]:
         """Return what must move first, which in the overflow area is nothing."""
@@ -209,9 +205,9 @@ class _Checker:
         box = self._boxes[visit]
         origin = self._ground.places.get(box.container)
         is_relocation = move["kind"] == "relocate"
-        place = [move.get(key) for key in Slot._fields]
+        slot = Slot._make(map(move.get, Slot._fields))
         target: Stack | None = None
-        if all(part is None for part in place):
+        if slot == NO_SLOT:
             if free := self._ground.legal_stack(box, is_relocation):
                 raise Infeasible(
                     f"{box.container} cannot go to the overflow area at {move['time']}: "
@@ -219,7 +215,7 @@ class _Checker:
                 )
             self._ground.take(box.container)
         else:
-            target = self._legal_target(box, Slot._make(place), is_relocation, move["time"])
+            target = self._legal_target(box, slot, is_relocation, move["time"])
             self._ground.put(box, target)
         return Step(time, visit, move["kind"], origin, target, self._cranes.move(origin, target))
 

@@ -5,7 +5,7 @@ This is part of the checker, so it shares no code with the kernels.
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import NamedTuple
 
 from stowline.problems.yard import imo
@@ -114,16 +114,22 @@ class Ground:
             blockers += [box.container for box in self.stacks[stack]]
         return blockers[::-1]
 
-    def blocked_by(self, container: str) -> list[str]:
-        """Return the containers that this one is in the way of."""
-        name, bay, _ = home = self.places[container]
+    def blocks_any(self, container: str, wanted: Container[str]) -> bool:
+        """Return whether a container stands in the way of any of the wanted ones."""
+        home = self.places.get(container)
+        if home is None:
+            return False
+        name, bay, _ = home
         block = self.blocks.get(name)
         nearby = [home]
         if block is not None and block.reach_stacker:
             rows = range(1, block.rows + 1)
             nearby = [(name, other, row) for other in _section(block, bay) for row in rows]
-        others = (box.container for stack in nearby for box in self.stacks.get(stack, ()))
-        return [other for other in others if container in self.in_the_way(other)]
+        for stack in nearby:
+            for box in self.stacks.get(stack, ()):
+                if box.container in wanted and container in self.in_the_way(box.container):
+                    return True
+        return False
 
     def breaches(self, box: Box, stack: Stack, is_relocation: bool) -> list[str]:
         """Return the rules that putting `box` on `stack` would break."""
@@ -228,11 +234,16 @@ class Ground:
             yield f"bay {bay} is not for {box.length_ft} ft containers"
         if len(boxes) >= block.tiers:
             yield "the stack is full"
-        if any(other.is_short != box.is_short for other in boxes):
-            yield "20 ft and longer containers would share a stack"
-        if any(self.stacks.get((name, other, row)) for other in _overlapping_bays(block, bay)):
-            yield "a container of another length stands on the same ground"
-        if self._stacks_in_front(stack):
+        is_short = box.is_short
+        for other in boxes:
+            if (other.length_ft <= SHORT_FT) != is_short:
+                yield "20 ft and longer containers would share a stack"
+                break
+        for other_bay in _overlapping_bays(block, bay):
+            if self.stacks.get((name, other_bay, row)):
+                yield "a container of another length stands on the same ground"
+                break
+        if block.reach_stacker and self._stacks_in_front(stack):
             yield "a stack nearer the aisle is in the reach stacker's way"
 
     def _spare_weight_kg(self, stack: Stack) -> float:
