@@ -17,7 +17,7 @@ a,2026-03-02 04:00,Gate Out,22G1,,,,
 b,2026-03-02 05:00,Housekeeping,45G1,A,1,3,1
 a,2026-03-02 06:00,Gate In,22G1,A,1,1,1
 """
-WIDE = layout(block(rows=3))
+WIDE = layout(block(rows=3, paired_bays=False))
 
 
 def read(write, text, **options):

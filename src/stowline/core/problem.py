@@ -4,6 +4,7 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
+from os import PathLike
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Literal, NamedTuple, Protocol, TypeVar
 
@@ -149,6 +150,17 @@ class Problem(ABC, Generic[I]):
     @abstractmethod
     def plot(self, axes: Any, instance: I, solution: Solution | None, /) -> None:
         """Draw on matplotlib axes."""
+
+    def read_all(self, sources: Sequence[Any], options: Any, /) -> list[I]:
+        """Return the instances in several paths or data. A problem may join some into one."""
+        instances: list[I] = []
+        for source in sources:
+            if isinstance(source, str | PathLike):
+                instances += self.read(Path(source), options)
+            else:
+                converted = self.convert(source, options)
+                instances += converted if isinstance(converted, list) else [converted]
+        return instances
 
     def solve(self, instance: I, agent: Agent, search: Search, /) -> Answer | None:
         """The best answer by the deadline, if a method of its own beats the agent's beam."""

@@ -32,13 +32,7 @@ def instances_of(problem: Problem, source: Any, options: Mapping[str, Any]) -> l
             raise InputError(f"{', '.join(options)} only applies to files, and none was given")
         return []
     settings = parse(problem.options_type, builtin(options))
-    instances: list[Instance] = []
-    for item in source if _is_collection(problem, source) else [source]:
-        if isinstance(item, str | PathLike):
-            instances += problem.read(Path(item), settings)
-        else:
-            converted = problem.convert(item, settings)
-            instances += converted if isinstance(converted, list) else [converted]
+    instances = problem.read_all(source if _is_collection(problem, source) else [source], settings)
     if not instances:
         raise InputError("the list of instances is empty")
     return instances

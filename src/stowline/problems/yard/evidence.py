@@ -13,7 +13,7 @@ from stowline.core.rng import stream
 from stowline.io.dates import DAY, HOUR, stamp
 from stowline.problems.yard import check, fitting, operated, simulator
 from stowline.problems.yard.instance import MODES, Log, Revisions, YardSettings
-from stowline.problems.yard.io.files import too_exact
+from stowline.problems.yard.io.checks import too_exact
 from stowline.problems.yard.layout import OVERFLOW_COST
 from stowline.problems.yard.occupancy import OccupancyMeters
 

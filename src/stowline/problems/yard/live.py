@@ -22,7 +22,8 @@ from stowline.problems.yard.beliefs import Tables, tabulate
 from stowline.problems.yard.check import Box, Ground
 from stowline.problems.yard.instance import MODES, Beliefs, YardSettings
 from stowline.problems.yard.io import files
-from stowline.problems.yard.io.columns import USUAL_LENGTH_FT, kilograms, mode_number, size_type
+from stowline.problems.yard.io.codes import USUAL_LENGTH_FT, mode_number, size_type
+from stowline.problems.yard.io.weights import kilograms
 from stowline.problems.yard.layout import Slot, cargo_name, layout_of
 from stowline.problems.yard.live_kernels import commit, consider, stack_all
 from stowline.problems.yard.problem import YardProblem

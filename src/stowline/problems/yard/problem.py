@@ -14,7 +14,8 @@ from stowline.policy.networks import prior_rule
 from stowline.problems.yard import check, evidence, fitting, plot, simulator
 from stowline.problems.yard.env import YardEnv
 from stowline.problems.yard.instance import Log, RuleName, YardSettings
-from stowline.problems.yard.io import files
+from stowline.problems.yard.io import files, writing
+from stowline.problems.yard.io.options import YardOptions
 from stowline.problems.yard.presets import PRESETS
 
 
@@ -32,7 +33,7 @@ class YardProblem(ReplayProblem[Log]):
     feature_version = 1
     cost_name, job_name = "relocations", "retrieval"
     settings_type = YardSettings
-    options_type = files.YardOptions
+    options_type = YardOptions
     presets = PRESETS
     rules = _rules(YardSettings())
     formats = (".csv",)
@@ -41,8 +42,9 @@ class YardProblem(ReplayProblem[Log]):
     shipped_policy = Path(__file__).with_name(FILE_NAME)
 
     read = staticmethod(files.read)
+    read_all = staticmethod(files.read_all)
     convert = staticmethod(files.convert)
-    texts = staticmethod(files.texts)
+    texts = staticmethod(writing.texts)
     generate = staticmethod(simulator.generate)
     env = staticmethod(YardEnv)
     audit = staticmethod(check.audit)
@@ -66,4 +68,4 @@ class YardProblem(ReplayProblem[Log]):
         return [_rules(settings)["risk"]]
 
     def export(self, suffix: str, solved: Sequence[tuple[Log, Result]]) -> str:
-        return files.export(solved)
+        return writing.export(solved)

@@ -1,207 +1,202 @@
-"""Reading a log with its layout and side files; writing logs and moves."""
+"""Opening a terminal's exports and their side files, and reading them as one log or as several."""
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
+from os import PathLike
 from pathlib import Path
-from typing import Annotated, Any, Literal
-
-import numpy as np
-from msgspec import Meta
+from typing import Any, NamedTuple
 
 from stowline.core.errors import InputError
-from stowline.core.problem import Result
-from stowline.core.rng import stream
-from stowline.io.dates import TimeOptions, TimeReader, stamp
-from stowline.io.files import csv_text
-from stowline.io.tables import Table, table_of
-from stowline.problems.yard.instance import MODES, Log, Move, Revisions, Visits
-from stowline.problems.yard.io import columns, movelog, sidefiles
-from stowline.problems.yard.io.columns import ATTRIBUTES, COLUMNS, SLOT
+from stowline.io.dates import TimeReader
+from stowline.io.files import stem
+from stowline.io.options import with_mapping_loaded
+from stowline.io.tables import Table, read_rows, table_of
+from stowline.problems.yard.instance import Log, Visits
+from stowline.problems.yard.io import checks, columns, draft, series, stock
+from stowline.problems.yard.io.assembly import SideTables, assemble
+from stowline.problems.yard.io.checks import too_exact
+from stowline.problems.yard.io.codes import kind_reader
+from stowline.problems.yard.io.options import YardOptions
+from stowline.problems.yard.io.records import Context
 from stowline.problems.yard.layout import Layout, layout_of
 
-log = logging.getLogger("stowline")
-
-VISITS, MOVES = ("container", "arrival", "departure"), ("container", "time", "kind")
-SUSPECT_SECONDS, SUSPECT_SHARE, SUSPECT_FROM = 900, 0.5, 20
+logger = logging.getLogger("stowline")
 
 
-class YardOptions(TimeOptions, frozen=True):
-    layout: Annotated[Any, Meta(description="the yard's blocks, as TOML (required)")] = None
-    inventory: Annotated[Any, Meta(description="a CSV of the starting stock, with slots")] = None
-    revisions: Annotated[Any, Meta(description="a CSV of plans, with when each became known")] = (
-        None
-    )
-    plans: Annotated[
-        Literal["initial", "final"] | None,
-        Meta(description="with --revisions: initial or final, for the plans in the log itself"),
-    ] = None
-    kinds: Annotated[
-        str | None, Meta(description="your names for kinds of move, as in relocate=SHFT,place=RECV")
-    ] = None
-    warm_up: Annotated[
-        Annotated[float, Meta(ge=0, le=1e4)] | None,
-        Meta(description="days that evaluate leaves unscored (default: up to 7)"),
-    ] = None
+class Export(NamedTuple):
+    """One file or data frame of a log."""
+
+    name: str
+    table: Table
+    has_moves: bool  # It has a row for each move, rather than for each visit.
 
 
 def read(path: Path, options: YardOptions) -> list[Log]:
-    return [_log(path, path.stem, options)]
+    """Return the log in a file."""
+    return read_all([path], options)
 
 
 def convert(data: Any, options: YardOptions) -> Log:
-    return data if isinstance(data, Log) else _log(data, "log", options)
+    """Return the log in a data frame."""
+    return read_all([data], options)[0]
 
 
-def inventory(source: Any, layout: Layout, timezone: str | None) -> Visits:
-    """A starting stock on its own."""
-    options = YardOptions(timezone=timezone)
-    table = _table(source, options, ("container", *SLOT))
-    return sidefiles.stock_of(table, TimeReader(options), layout)
+def read_all(sources: Sequence[Any], options: YardOptions) -> list[Log]:
+    """Return the logs in files and data frames. Exports that continue one another are one log."""
+    if any(isinstance(source, Log) for source in sources) or not sources:
+        return [item if isinstance(item, Log) else convert(item, options) for item in sources]
+    options = with_mapping_loaded(options)
+    is_drafted = options.layout in (None, "draft")
+    layout = None if is_drafted else layout_of(options.layout)
+    side_sources = (options.inventory, options.schedule, options.revisions)
+    is_alone = len(sources) == 1 and all(source is None for source in side_sources)
+    exports = [_export(source, options, is_alone) for source in sources]
+    sides = _side_tables(options)
+    groups, notes = _grouped(exports, options)
+    if layout is None:
+        layout = _drafted(exports, sides, options)
+        notes.append("The layout was drafted from the slots that the log and its inventory use.")
+    for note in notes:
+        logger.warning("%s", note)
+    return [_log(group, sides, layout, options, notes) for group in groups]
 
 
-def too_exact(visits: Visits) -> str | None:
-    """A note if plans match the true departures so well that they seem filled in afterwards."""
-    for number, mode in enumerate(MODES):
-        both = np.isfinite(visits.planned) & np.isfinite(visits.departure) & (visits.mode == number)
-        close = np.abs(visits.departure[both] - visits.planned[both]) <= SUSPECT_SECONDS
-        if both.sum() >= SUSPECT_FROM and close.mean() >= SUSPECT_SHARE:
-            return (
-                f"{close.mean():.0%} of the planned departures{f' by {mode}' if number else ''} "
-                "lie within 15 minutes of the true ones. If the export holds their final values, a "
-                "replay sees the future and flatters every rule and policy that uses them; supply "
-                "--revisions, or drop the column"
-            )
-    return None
+def inventory(source: Any, layout: Layout, timezone: str | None, mapping: Any = None) -> Visits:
+    """Return a starting stock on its own. A length that it does not give is 0."""
+    options = YardOptions(timezone=timezone, mapping=mapping)
+    table = table_of(source, options, columns.COLUMNS, *columns.INVENTORY)
+
+    def stacked(rows: Table) -> Visits:
+        return stock.stacked(stock.read(rows, _context(layout, [rows], options)), layout)
+
+    visits, _ = read_rows(stacked, table)
+    table.report_ignored(*columns.READ_IN_INVENTORY)
+    return visits
 
 
-def export(solved: Sequence[tuple[Log, Result]]) -> str:
-    keys = ("container", "kind", "time", *SLOT)
-    rows = ((it.instance, *map(move.get, keys)) for _, it in solved for move in it.solution or ())
-    return csv_text(("instance", *keys), rows)
+def _export(source: Any, options: YardOptions, is_alone: bool) -> Export:
+    needed = (columns.VISIT_LOG, columns.MOVE_LOG)
+    table = table_of(source, options, columns.COLUMNS, *needed, all_mapped=is_alone)
+    name = stem(Path(source)) if isinstance(source, str | PathLike) else "log"
+    return Export(name, table, _has_moves(table.whole()))
 
 
-def texts(history: Log) -> dict[str, str]:
-    """A simulated log and its layout, as the files that `read` takes."""
-    visits, news = history.visits, history.revisions
-
-    def stamps(times: np.ndarray) -> list[str]:
-        return [stamp(time, history.zone) if np.isfinite(time) else "" for time in times.tolist()]
-
-    booked, known = np.full((2, history.size), np.nan)
-    booked[news.visit], known[news.visit] = news.planned, news.known
-    table = {
-        "container": visits.container.tolist(),
-        "length_ft": visits.length_ft.tolist(),
-        "cargo": visits.cargo.tolist(),
-        "weight_kg": visits.weight_kg.astype(int).tolist(),
-        "arrival": stamps(visits.arrival),
-        "outbound_mode": [MODES[mode] for mode in visits.mode.tolist()],
-        "outbound_visit": visits.call.tolist(),
-        "discharge_port": visits.port.tolist(),
-        "planned_departure": stamps(visits.planned),
-        "appointment": stamps(booked),
-        "announced": stamps(known),
-        "departure": stamps(visits.departure),
-    }
-    rows = zip(*table.values(), strict=True)
-    return {
-        f"{history.name}.csv": csv_text(list(table), rows),
-        "layout.toml": _toml(history.layout),
-    }
+def _has_moves(table: Table) -> bool:
+    """Return whether it is a move log. With both sets of columns, it is if visits repeat."""
+    if not all(role in table for role in columns.MOVE_LOG):
+        return False
+    if not all(role in table for role in columns.VISIT_LOG):
+        return True
+    rows = zip(*map(table.texts, ("container", "arrival", "time", "kind")), strict=True)
+    moves = set(rows)
+    visits = {(container, arrival) for container, arrival, _, _ in moves}
+    return len(visits) < len(moves)
 
 
-def _toml(layout: Layout) -> str:
-    return "\n".join(
-        f'[[block]]\nname = "{it.name}"\nbays = {it.bays}\nrows = {it.rows}\ntiers = {it.tiers}\n'
-        f"lengths_ft = {list(it.lengths_ft)}\ncargo = {list(it.cargo)}\n".replace("'", '"')
-        for it in layout.block
+def _side_tables(options: YardOptions) -> SideTables:
+    def opened(source: Any, roles: dict, *needed: Sequence[str]) -> Table | None:
+        if source is None:
+            return None
+        return table_of(source, options, roles, *needed, all_mapped=False, side=True)
+
+    return SideTables(
+        opened(options.inventory, columns.COLUMNS, *columns.INVENTORY),
+        opened(options.schedule, columns.SCHEDULE_COLUMNS, columns.SCHEDULE),
+        opened(options.revisions, columns.COLUMNS, *columns.REVISIONS),
     )
 
 
-def _table(
-    source: Any, options: YardOptions, *needed: Sequence[str], strict: bool = False
-) -> Table:
-    return table_of(source, options, COLUMNS, *needed, all_mapped=strict)
+def _context(layout: Layout | None, tables: Sequence[Table], options: YardOptions) -> Context:
+    times = TimeReader(options)
+    times.settle(tables, columns.TIMES)
+    return Context(layout, times, kind_reader(options.kinds))
 
 
-def _log(source: Any, name: str, options: YardOptions) -> Log:
-    layout, times = layout_of(options.layout), TimeReader(options)
-    alone = options.inventory is None and options.revisions is None
-    table = _table(source, options, VISITS, MOVES, strict=alone)
-    moves: list[Move] = []
-    if all(column in table for column in VISITS):
-        visits = columns.visits_of(
-            table, *times.columns(table, "arrival", "departure", "planned_departure")
-        )
-        rows, visit_of, plans = (
-            list(range(len(table.rows))),
-            np.arange(len(table.rows)),
-            Revisions(),
-        )
-        table.report_ignored(*ATTRIBUTES, *VISITS, "appointment", "announced")
-    else:
-        visits, rows, visit_of, moves, plans = movelog.read(table, times, options.kinds)
-        table.report_ignored(*ATTRIBUTES, *MOVES, *SLOT, "appointment", "announced")
-    news = [plans, sidefiles.appointments(visits, table, times, visit_of)]
-    if options.inventory is not None:
-        inventory = _table(options.inventory, options, ("container", *SLOT))
-        visits = sidefiles.with_inventory(visits, inventory, times, layout)
-    visits = _complete(visits, table, rows, moves)
-    if options.revisions is not None:
-        changes = _table(
-            options.revisions, options, ("time", "planned_departure"), ("time", "appointment")
-        )
-        visits, revised = sidefiles.with_revisions(visits, changes, times, options.plans)
-        news.append(revised)
-    if note := too_exact(visits):
-        log.warning("%s: %s.", table.sheet.source, note)
-    revisions = Revisions(*map(np.concatenate, zip(*news, strict=True)))
-    revisions = revisions.where(np.argsort(revisions.known, kind="stable"))
-    return Log(layout, visits, revisions, name, times.zone, tuple(moves), options.warm_up)
+def _grouped(exports: list[Export], options: YardOptions) -> tuple[list[list[Export]], list[str]]:
+    """Return the exports of each log from old to new, and a note on how they were taken."""
+    separate = [[export] for export in exports]
+    if len(exports) == 1:
+        return separate, []
+    as_separate = f"The {len(exports)} exports were read as separate logs"
+    if options.logs == "separate":
+        return separate, [f"{as_separate}."]
+    tables = [export.table for export in exports]
+    has_moves = any(export.has_moves for export in exports)
+    try:
+        if has_moves and not all(role in table for table in tables for role in columns.MOVE_LOG):
+            raise InputError("a move log and a log of visits cannot be read as one log")
+        times = _context(None, tables, options).times
+        order, follow_on = series.in_sequence(tables, times, has_moves)
+    except InputError:
+        # Logs that cannot be read together may still be read apart.
+        if options.logs == "one":
+            raise
+        follow_on = False
+    if options.logs is None and not follow_on:
+        reason = "they do not continue one another; --logs one joins them"
+        return separate, [f"{as_separate}, since {reason}."]
+    note = f"The {len(exports)} exports were read as one log"
+    if options.logs is None:
+        note += ", since they continue one another; --logs separate keeps them apart"
+    return [[exports[index]._replace(has_moves=has_moves) for index in order]], [f"{note}."]
 
 
-def _complete(visits: Visits, table: Table, rows: list[int], moves: list[Move]) -> Visits:
-    """Fill in what may be left out, and refuse what cannot have happened."""
-    source, stock = table.sheet.source, visits.stack >= 0
+def _drafted(exports: list[Export], sides: SideTables, options: YardOptions) -> Layout:
+    """Return a drafted layout if the user has asked for one, and otherwise offer it."""
+    tables = [export.table for export in exports if export.has_moves]
+    context = _context(None, [*tables, *filter(None, sides)], options)
+    layout = draft.drafted(tables, sides.inventory, context)
+    if layout is None:
+        raise InputError(
+            "this needs a layout; add --layout FILE.toml. One can be drafted only from a move log "
+            "whose positions are read in full"
+        )
+    if options.layout is None:
+        raise InputError(
+            "this needs a layout. The one below is drafted from the slots that the log uses; save "
+            "it, check it and add --layout FILE.toml, or use it at once with --layout draft\n\n"
+            + layout.to_toml()
+        )
+    return layout
 
-    def refuse(faulty: np.ndarray, cause: str) -> None:
-        for at in np.flatnonzero(faulty)[:1].tolist():
-            line = table.rows[rows[at]].line if at < len(rows) else None
-            raise InputError(
-                f"{visits.container[at]} {cause}", source if line else "the inventory", line
-            )
 
-    if not moves:
-        refuse(
-            np.isnan(visits.arrival) & ~stock,
-            "has no arrival; list it in an --inventory if it was there before",
-        )
-    refuse(visits.departure < visits.arrival, "departs before it arrives")
-    if visits.length_ft.any():
-        refuse(visits.length_ft == 0, "has no length")
-    moments = np.concatenate(
-        [visits.arrival[~stock], visits.departure, [it.time for it in moves[:1]]]
-    )
-    start = np.nanmin(np.append(moments, np.inf))
-    start = start if np.isfinite(start) else 0.0
-    # What was there before the log began comes before its first event. Rows are in the order of
-    # leaving, which the stock must not show.
-    arrival = np.where(stock, np.fmin(visits.arrival, start), visits.arrival)
-    if (unplaced := np.isnan(arrival)).any():
-        arrival[unplaced] = start - 1 - stream(0, "stock").permutation(unplaced.sum())
-        visits.tier[unplaced] = 0
-        cause = "containers were there before the first move, and are stacked in a random order"
-        log.warning("%s: %d %s; an --inventory gives their slots.", source, unplaced.sum(), cause)
-    order = np.lexsort((visits.departure, arrival, visits.container))
-    again = visits.container[order[1:]] == visits.container[order[:-1]]
-    overlaps = again & (arrival[order[1:]] < visits.departure[order[:-1]])
-    for at in np.flatnonzero(overlaps)[:1].tolist():
-        earlier = (
-            f"line {table.rows[rows[order[at]]].line}" if order[at] < len(rows) else "the inventory"
-        )
-        refuse(
-            np.arange(len(order)) == order[at + 1],
-            f"arrives while its visit from {earlier} goes on",
-        )
-    lengths = np.where(visits.length_ft > 0, visits.length_ft, columns.USUAL_LENGTH_FT)
-    return visits._replace(arrival=arrival, length_ft=lengths)
+def _log(
+    exports: list[Export], sides: SideTables, layout: Layout, options: YardOptions, notes: list[str]
+) -> Log:
+    """Read one log. The `notes` are about the whole run, and have been logged."""
+    has_moves = exports[0].has_moves
+    given = {name: table for name, table in sides._asdict().items() if table is not None}
+    tables = [*(export.table for export in exports), *given.values()]
+    times = _context(layout, tables, options).times
+
+    def assembled(*rows: Table) -> Log:
+        context = Context(layout, times, kind_reader(options.kinds))
+        side_rows = SideTables(**dict(zip(given, rows[len(exports) :], strict=True)))
+        return assemble(rows[: len(exports)], has_moves, side_rows, layout, options.plans, context)
+
+    log, skipped = read_rows(assembled, *tables)
+    _report_ignored(exports, sides)
+    checks.ask_what_is_open(log.visits, layout, any("imo_class" in table for table in tables))
+    name = exports[0].name
+    if exports[-1].name != name:
+        name += f" to {exports[-1].name}"
+    own_notes = [*log.notes, *filter(None, [checks.unwelcome(log.visits, layout)])]
+    for note in own_notes:
+        logger.warning("%s: %s", name, note)
+    if warning := too_exact(log.visits):
+        logger.warning("%s: %s.", name, warning)
+    all_notes = (*notes, *skipped, *own_notes)
+    return replace(log, name=name, warm_up_days=options.warm_up, notes=all_notes)
+
+
+def _report_ignored(exports: list[Export], sides: SideTables) -> None:
+    for export in exports:
+        roles = columns.READ_IN_MOVE_LOG if export.has_moves else columns.READ_IN_VISIT_LOG
+        export.table.report_ignored(*roles)
+    if sides.inventory is not None:
+        sides.inventory.report_ignored(*columns.READ_IN_INVENTORY)
+    if sides.schedule is not None:
+        sides.schedule.report_ignored(*columns.SCHEDULE)
+    if sides.revisions is not None:
+        sides.revisions.report_ignored(*columns.READ_IN_REVISIONS)
