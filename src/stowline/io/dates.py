@@ -205,13 +205,13 @@ class TimeReader:
         possible = readings(parts.date)
         if not possible:
             return None
-        days = [possible.get(order) for order in orders]
-        if len(set(days)) > 1:
+        day = possible.get(orders[0])
+        if len(orders) > 1 and any(possible.get(order) != day for order in orders):
             raise _order_question(text, possible, orders)
-        if days[0] is None:
+        if day is None:
             reason = "as --dates says" if self._given_order else "as the other dates are"
             raise _BadTime(f"is not a date with the {_ORDER_NAMES[orders[0]]}, {reason}")
-        moment = days[0] + parts.clock.since_midnight
+        moment = day + parts.clock.since_midnight
         if parts.clock.zone_name:
             return self._in_named_zone(moment, parts.clock.zone_name)
         return moment.replace(tzinfo=parts.clock.offset) if parts.clock.offset else moment

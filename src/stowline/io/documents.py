@@ -29,8 +29,11 @@ class Document:
         elif not hasattr(source, "columns"):
             raise InputError("expected a CSV file, a workbook or a data frame")
 
-    def sheet(self, fits: Callable[[Sheet], bool]) -> Sheet:
-        """Return the rows. Of a workbook's sheets, take the named one or the one that `fits`."""
+    def sheet(self, *tests: Callable[[Sheet], bool]) -> Sheet:
+        """Return the rows. Of a workbook's sheets, take the named one or the one that fits.
+
+        The first of the `tests` that any visible sheet passes says which sheets fit.
+        """
         if self.text:
             return Sheet.from_text(self.text, self._source, self._options)
         if self._workbook is None:
@@ -41,7 +44,9 @@ class Document:
         if not filled:
             empty = f"the sheet {self._sheet_name!r}" if self._sheet_name else "the workbook"
             raise InputError(f"{empty} is empty", self._source)
-        fitting = [name for name in filled if fits(sheets[name])] if len(filled) > 1 else filled
+        fitting = filled if len(filled) == 1 else []
+        for fits in tests:
+            fitting = fitting or [name for name in filled if fits(sheets[name])]
         if len(fitting) > 1:
             cause = f"the sheets {_listed(fitting)} could each be the table"
             advice = f"choose with --sheet NAME, or as in {self._source.name}#{fitting[0]}"

@@ -1,5 +1,6 @@
 """The options that every reader of tables takes."""
 
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
@@ -31,9 +32,15 @@ class TableOptions(Settings, frozen=True):
 Options = TypeVar("Options", bound=TableOptions)
 
 
-def with_mapping_loaded(options: Options) -> Options:
-    """Return the options with their mapping read, so that several tables read its file once."""
-    return msgspec.structs.replace(options, mapping=mapping_of(options.mapping))
+def with_mapping_loaded(options: Options, roles: Iterable[str] = ()) -> Options:
+    """Return the options with their mapping read, so that several tables read its file once.
+
+    The mapping is checked against `roles`, the columns of all the problem's tables.
+    """
+    mapping = mapping_of(options.mapping)
+    if mapping:
+        mapping.check_roles(roles)
+    return msgspec.structs.replace(options, mapping=mapping)
 
 
 def without_columns(options: Options) -> Options:

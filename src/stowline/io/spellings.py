@@ -59,6 +59,10 @@ def spelling(text: str) -> datetime | Spelling | None:
     """Return the moment if the notation is a standard one, or else the text's parts, if any."""
     if moment := from_iso(text):
         return moment
+    # Most logs have one space after the date, and both halves recur, so they are worth caching.
+    date, _, rest = text.partition(" ")
+    if _is_whole_date(date) and (clock := _clock(rest)):
+        return Spelling(date, clock)
     if _SERIAL.fullmatch(text):
         days = float(text.replace(",", "."))
         return _SPREADSHEET_EPOCH + timedelta(seconds=round(days * 86400))
@@ -127,6 +131,12 @@ def readings(date: str) -> dict[str, datetime]:
 def has_full_year(date: str) -> bool:
     """Return whether a date's year has four digits."""
     return re.search(r"\d{4}", date) is not None
+
+
+@functools.lru_cache(maxsize=2**16)
+def _is_whole_date(text: str) -> bool:
+    match = _DATE_AND_CLOCK.fullmatch(text)
+    return match is not None and match[1] == text
 
 
 def _midnight(year: str, month: str, day: str) -> datetime | None:

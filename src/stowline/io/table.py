@@ -175,6 +175,11 @@ class Table:
 
         return self._parse(texts, name)
 
+    def name_cells(self, role: str) -> list[Cell]:
+        """Return cells that name something, so that a city called Nan is no blank."""
+        pairs = zip(self.lines.tolist(), self.texts(role, _NAMES_LIKE_BLANKS), strict=True)
+        return [Cell(line, role, text) for line, text in pairs]
+
     def parse(self, role: str, function: Callable[[str], T]) -> list[T]:
         """Return what `function` makes of each cell, calling it once for each distinct text.
 

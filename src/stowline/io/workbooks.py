@@ -50,7 +50,8 @@ class Workbook:
         with self._reading():
             sheet = self._book.get_sheet_by_name(name, load_merged_cells=False)
             rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
-        return [tuple(map(_text, row)) for row in rows]
+        columns = [_column_texts(column) for column in zip(*rows, strict=True)]
+        return list(zip(*columns, strict=True))
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
@@ -72,7 +73,8 @@ class Workbook:
             RuntimeError,
             ValueError,
         ) as error:
-            raise InputError(f"this cannot be read as a workbook: {error}", self.path) from None
+            cause = f"not a text file, and it cannot be read as a workbook: {error}"
+            raise InputError(cause, self.path) from None
 
 
 def _check_archive(data: bytes, path: Path) -> None:
@@ -80,6 +82,13 @@ def _check_archive(data: bytes, path: Path) -> None:
         check_size(sum(member.file_size for member in archive.infolist()), path)
         if damaged := archive.testzip():
             raise zipfile.BadZipFile(f"{damaged} is damaged")
+
+
+def _column_texts(values: tuple[Any, ...]) -> list[str]:
+    """Return a column's texts. Among times, a bare date is the way that midnight is stored."""
+    if any(isinstance(value, datetime) for value in values):
+        return [_text(datetime.combine(v, time()) if type(v) is date else v) for v in values]
+    return list(map(_text, values))
 
 
 def _text(value: Any) -> str:

@@ -14,7 +14,7 @@ from stowline.core.env import Env, EnvSettings, Space
 from stowline.core.errors import Infeasible, InputError
 from stowline.core.problem import Problem, Result
 from stowline.core.settings import Settings
-from stowline.io.files import csv_text, read_text
+from stowline.io.files import csv_text, read_text, stem
 
 
 class Decision(NamedTuple):
@@ -92,7 +92,7 @@ class PlainProblem(Problem[Case]):
 
     def read(self, path: Path, options: Any) -> list[Case]:
         try:
-            case = Case(json.loads(read_text(path)), path.stem)
+            case = Case(json.loads(read_text(path)), stem(path))
             _advance(self.episode(case.data), None)
         except json.JSONDecodeError as error:
             raise InputError(error.msg, path, error.lineno) from None

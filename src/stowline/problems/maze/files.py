@@ -11,7 +11,7 @@ from msgspec import Meta
 from stowline.core.errors import InputError
 from stowline.core.problem import Result
 from stowline.core.settings import Settings
-from stowline.io.files import csv_text, read_text
+from stowline.io.files import csv_text, read_text, stem
 from stowline.problems.maze.instance import MAX_SIDE, Cell, Maze
 
 Lines = list[tuple[int, str]]  # (line number, text), without the empty ones
@@ -33,7 +33,7 @@ def read(path: Path, options: MazeOptions) -> list[Maze]:
     else:
         walls, marked = _text_grid(lines, path)
     if options.scenarios is None:
-        return [_maze(walls, marked, options, path.stem, path)]
+        return [_maze(walls, marked, options, stem(path), path)]
     if options.start or options.goal:
         raise InputError("give --scenarios, or --start and --goal, but not both")
     return _scenarios(Path(options.scenarios), walls, path)
@@ -155,7 +155,7 @@ def _scenarios(path: Path, walls: np.ndarray, map_path: Path) -> list[Maze]:
             width, height, x, y, goal_x, goal_y = map(int, fields)
             if (height, width) != walls.shape:
                 raise InputError(f"this is for a {width}×{height} map, which {map_path} is not")
-            name = f"{map_path.stem}#{len(mazes) + 1}"
+            name = f"{stem(map_path)}#{len(mazes) + 1}"
             mazes.append(Maze(walls, (x, y), (goal_x, goal_y), name))
         except InputError as error:
             raise error.within(path, number) from None

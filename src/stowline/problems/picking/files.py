@@ -9,7 +9,9 @@ from typing import Any
 
 from stowline.core.errors import InputError
 from stowline.core.problem import Result
-from stowline.io.files import csv_text, read_text
+from stowline.io.files import csv_text, stem
+from stowline.io.options import with_mapping_loaded
+from stowline.io.tables import Document
 from stowline.problems.picking import hessler, present, sheets
 from stowline.problems.picking.instance import Wave
 from stowline.problems.picking.options import PickingOptions
@@ -23,16 +25,22 @@ th, td { border-bottom: 1px solid #bbb; padding: .25rem .5rem; text-align: left;
 
 
 def read(path: Path, options: PickingOptions) -> list[Wave]:
-    if not hessler.is_theirs(text := read_text(path)):
-        return sheets.read(path, path.stem, options)
+    """Return the waves in a table of order lines, or in one of Heßler and Irnich's files."""
+    options = sheets.with_column_of_waves(with_mapping_loaded(options))
+    document = Document(path, options)
+    if not hessler.is_theirs(document.text):
+        return sheets.read(document, stem(path), options)
     if options.layout is not None:
         raise InputError("this file has its own layout; drop --layout", path)
-    wave = hessler.read(text, path, options.routing)
+    wave = hessler.read(document.text, path, options.routing)
     return [replace(wave, present=present.cost(wave, options.present))]
 
 
 def convert(data: Any, options: PickingOptions) -> list[Wave]:
-    return [data] if isinstance(data, Wave) else sheets.read(data, "orders", options)
+    """Return the waves in a data frame."""
+    if isinstance(data, Wave):
+        return [data]
+    return sheets.read(data, "orders", sheets.with_column_of_waves(with_mapping_loaded(options)))
 
 
 def texts(wave: Wave) -> dict[str, str]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from stowline.core.errors import InputError
 from stowline.core.settings import parse
+from stowline.io.files import stem
 from stowline.problems.picking.instance import Lines, Routing, Wave
 from stowline.problems.picking.layout import Layout
 from stowline.problems.tsp import tsplib
@@ -69,7 +70,9 @@ def read(text: str, path: Path, routing: Routing) -> Wave:
     rows, aisles, depths = np.array(sorted(picks)).T
     x = np.array(list(layout.places.values()))[aisles]
     lines = Lines(rows, np.zeros_like(rows), x, bottom + (cells - 1 - depths) * step)
-    return Wave(layout, lines, ["1"], np.array([float(len(rows))]), routing=routing, name=path.stem)
+    return Wave(
+        layout, lines, ["1"], np.array([float(len(rows))]), routing=routing, name=stem(path)
+    )
 
 
 def _rows(document: tsplib.Document, name: str, form: re.Pattern) -> list[tuple[int, list[int]]]:

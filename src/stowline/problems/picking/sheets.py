@@ -3,12 +3,13 @@
 import math
 import re
 from dataclasses import replace
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
 from stowline.core.errors import InputError
-from stowline.io.tables import Table, table_of
+from stowline.io.tables import Table, read_rows, table_of
 from stowline.problems.picking import present, timing
 from stowline.problems.picking.instance import MAX_ORDERS, TOLERANCE, Lines, Wave
 from stowline.problems.picking.layout import Layout, layout_of
@@ -27,144 +28,198 @@ COLUMNS = {
     "due": ("due time", "due date", "deadline", "cut off"),
     "wave": ("wave id", "wave number"),
 }
-PLACED, LOCATED = ("order", "aisle", "position"), ("order", "location")
+PLACED = ("order", "aisle", "position")
+LOCATED = ("order", "location")
+LOCATIONS = ("location", "aisle", "position")
+LABELS = ("location", "sku", "quantity", "batch")
 _PAIR = re.compile(r"[\[(]\s*[^,;]+[,;]\s*([^,;]+?)\s*[\])]")
 
 
+class OrderLines(NamedTuple):
+    """The columns of a table of order lines. `row` counts from 1, and includes skipped rows."""
+
+    row: np.ndarray
+    order: np.ndarray
+    wave: np.ndarray
+    x: np.ndarray
+    position: np.ndarray
+    load: np.ndarray
+    due: np.ndarray | None
+    release: np.ndarray
+    labels: dict[str, np.ndarray]
+
+
 def read(source: object, name: str, options: PickingOptions) -> list[Wave]:
-    layout, pooled = layout_of(options.layout), (options.wave or "").casefold() == "none"
-    if options.wave and not pooled:
-        options = msgspec.structs.replace(
-            options, columns=f"{options.columns or ''},wave={options.wave}"
-        )
-    alone = options.locations is None
-    table = table_of(source, options, COLUMNS, PLACED if alone else LOCATED, all_mapped=alone)
-    x, position = _places(table, layout) if alone else _located(table, layout, options)
+    """Return the waves in a `Document` or a data frame."""
+    layout = layout_of(options.layout)
+    if options.locations is None:
+        tables = [table_of(source, options, COLUMNS, PLACED)]
+    else:
+        tables = [
+            table_of(source, options, COLUMNS, LOCATED, all_mapped=False),
+            table_of(options.locations, options, COLUMNS, LOCATIONS, all_mapped=False, side=True),
+        ]
+
+    def waves(table: Table, locations: Table | None = None) -> list[Wave]:
+        lines = _order_lines(table, locations, layout, options)
+        return _waves(table, lines, layout, name, options)
+
+    result, _ = read_rows(waves, *tables)
+    return result
+
+
+def with_column_of_waves(options: PickingOptions) -> PickingOptions:
+    """Return the options with the column that `--wave` names added to `--columns`."""
+    if not options.wave or _is_pooled(options):
+        return options
+    return msgspec.structs.replace(options, columns=f"{options.columns or ''},wave={options.wave}")
+
+
+def _is_pooled(options: PickingOptions) -> bool:
+    return (options.wave or "").casefold() == "none"
+
+
+def _order_lines(
+    table: Table, locations: Table | None, layout: Layout, options: PickingOptions
+) -> OrderLines:
+    x, position = _located(table, locations, layout) if locations else _places(table, layout)
     orders = np.array(table.names("order"))
-    groups = np.array([""] * len(orders) if pooled else timing.wave_names(table, options))
-    loads, due = _loads(table, options), timing.due_times(table, options)
-    release = (
-        timing.releases(table, groups, options)
-        if due is not None and options.start
-        else np.full(len(orders), np.nan)
-    )
+    wave_names = [""] * len(table) if _is_pooled(options) else timing.wave_names(table, options)
+    waves = np.array(wave_names)
+    loads = _loads(table, options)
+    due = timing.due_times(table, options)
+    release = np.full(len(table), np.nan)
+    if due is not None and options.start:
+        release = timing.releases(table, waves, options)
     table.report_ignored(*COLUMNS)
-    labels = {
-        it: np.array([cell.text for cell in table.cells(it)])
-        for it in ("location", "sku", "quantity", "batch")
-        if it in table
-    }
+    labels = {role: np.array(table.texts(role)) for role in LABELS if role in table}
+    return OrderLines(table.indices + 1, orders, waves, x, position, loads, due, release, labels)
 
-    _, first, order_of = np.unique(orders, return_index=True, return_inverse=True)
-    for at in np.flatnonzero(groups != groups[first][order_of])[:1].tolist():
-        earlier = first[order_of[at]]
-        cause = f"order {orders[at]} is in {groups[at]} here, and in {groups[earlier]}"
-        cause += f" on line {table.rows[earlier].line}"
-        raise InputError(
-            f"{cause}; an order is never split", table.sheet.source, table.rows[at].line
-        )
-    totals = (
-        np.bincount(order_of, loads) if options.capacity_in != "orders" else np.ones(len(first))
-    )
-    if options.capacity is None and len(first) > 1:
-        raise InputError("there are several orders; give a cart's --capacity", table.sheet.source)
+
+def _waves(
+    table: Table, lines: OrderLines, layout: Layout, name: str, options: PickingOptions
+) -> list[Wave]:
+    _, first_rows, order_of = np.unique(lines.order, return_index=True, return_inverse=True)
+    first_row = first_rows[order_of]  # of each line's order
+    _check_unsplit(table, lines, first_row)
+    totals: np.ndarray = np.ones(len(table))
+    if options.capacity_in != "orders":
+        totals = np.bincount(order_of, lines.load)[order_of]
+    if options.capacity is None and len(first_rows) > 1:
+        raise InputError("there are several orders; give a cart's --capacity", table.source)
     capacity = options.capacity or math.inf
-    for at in np.sort(first[totals > capacity * (1 + TOLERANCE)])[:1].tolist():
-        cause = f"order {orders[at]} fits no cart: it comes to {totals[order_of[at]]:g}"
-        raise InputError(
-            f"{cause}, and the capacity is {capacity:g}", table.sheet.source, table.rows[at].line
-        )
-
-    waves, by_group = [], np.argsort(groups, kind="stable")
-    for rows in sorted(
-        np.split(by_group, np.unique(groups[by_group], return_index=True)[1][1:]),
-        key=lambda it: it[0],
-    ):
-        starts, order = np.unique(first[order_of[rows]], return_inverse=True)
+    _check_capacity(table, lines, totals, capacity)
+    waves = []
+    for rows in _rows_by_wave(lines.wave):
+        starts, order = np.unique(first_row[rows], return_inverse=True)
         if len(starts) > MAX_ORDERS:
-            raise InputError(f"a wave is limited to {MAX_ORDERS:,} orders", table.sheet.source)
+            raise InputError(f"a wave is limited to {MAX_ORDERS:,} orders", table.source)
+        shift = None
+        if lines.due is not None:
+            shift = timing.shift(lines.due[rows], order, lines.release[rows[0]], options)
         wave = Wave(
             layout,
-            Lines(rows + 1, order, x[rows], position[rows]),
-            orders[starts].tolist(),
-            totals[order_of[starts]],
+            Lines(lines.row[rows], order, lines.x[rows], lines.position[rows]),
+            lines.order[starts].tolist(),
+            totals[starts],
             capacity,
             options.routing,
-            f"{name} {groups[rows[0]]}".strip(),
-            None if due is None else timing.shift(due[rows], order, release[rows[0]], options),
-            labels={key: it[rows].tolist() for key, it in labels.items()},
+            f"{name} {lines.wave[rows[0]]}".strip(),
+            shift,
+            labels={role: texts[rows].tolist() for role, texts in lines.labels.items()},
         )
         waves.append(replace(wave, present=present.cost(wave, options.present)))
     return waves
 
 
+def _rows_by_wave(waves: np.ndarray) -> list[np.ndarray]:
+    """Return the rows of each wave, with the waves in order of appearance."""
+    by_wave = np.argsort(waves, kind="stable")
+    _, starts = np.unique(waves[by_wave], return_index=True)
+    return sorted(np.split(by_wave, starts[1:]), key=lambda rows: rows[0])
+
+
+def _check_unsplit(table: Table, lines: OrderLines, first_row: np.ndarray) -> None:
+    def describe(row: int) -> str:
+        earlier = first_row[row]
+        here = f"order {lines.order[row]} is in {lines.wave[row]} here"
+        there = f"in {lines.wave[earlier]} on line {table.lines[earlier]}"
+        return f"{here}, and {there}; an order is never split"
+
+    table.refuse(lines.wave != lines.wave[first_row], "an order is in two waves", describe)
+
+
+def _check_capacity(table: Table, lines: OrderLines, totals: np.ndarray, capacity: float) -> None:
+    too_large = totals > capacity * (1 + TOLERANCE)
+    if too_large.any():
+        row = too_large.argmax()
+        cause = f"order {lines.order[row]} fits no cart: it comes to {totals[row]:g}"
+        cause += f", and the capacity is {capacity:g}"
+        raise InputError(cause, table.source, table.lines[row])
+
+
 def _places(table: Table, layout: Layout) -> tuple[np.ndarray, np.ndarray]:
-    """A position may be the second of a pair, as in [19.5, 21]."""
+    """Return each row's x and position, which may be the second of a pair, as in [19.5, 21]."""
 
     def key(name: str) -> str:
         return re.sub(r"^0+(?=\d)", "", name.casefold())
 
     known = {key(name): x for name, x in layout.places.items()} | layout.places
-    names = table.names("aisle")
-    found = {name: known.get(name, known.get(key(name))) for name in dict.fromkeys(names)}
-    for name in (name for name, x in found.items() if x is None):
-        raise InputError(
-            f"the layout has no aisle {name!r}",
-            table.sheet.source,
-            table.rows[names.index(name)].line,
-        )
+    names = table.names("aisle", may_be_na=True)
+    found = {name: known.get(name, known.get(key(name), math.nan)) for name in set(names)}
+    x = np.array([found[name] for name in names], float)
+    cause = "the layout has no such aisle"
+    table.refuse(np.isnan(x), cause, lambda row: f"the layout has no aisle {names[row]!r}")
     cells = [
-        it._replace(text=pair[1]) if (pair := _PAIR.fullmatch(it.text)) else it
-        for it in table.cells("position")
+        cell._replace(text=pair[1]) if (pair := _PAIR.fullmatch(cell.text)) else cell
+        for cell in table.cells("position")
     ]
     position = table.sheet.numbers(cells)
-    for at in np.flatnonzero((position < layout.front) | (position > layout.back))[:1].tolist():
-        cause = f"position {position[at]:g} is not between the cross aisles"
-        cause += f" at {layout.front:g} and {layout.back:g}"
-        raise InputError(cause, table.sheet.source, table.rows[at].line)
-    return np.array([found[name] for name in names], float), position
-
-
-def _located(table: Table, layout: Layout, options: PickingOptions) -> tuple[np.ndarray, ...]:
-    theirs = table_of(
-        options.locations, options, COLUMNS, ("location", *PLACED[1:]), all_mapped=False
+    outside = f"is not between the cross aisles at {layout.front:g} and {layout.back:g}"
+    table.refuse(
+        (position < layout.front) | (position > layout.back),
+        f"position {outside}",
+        lambda row: f"position {position[row]:g} {outside}",
     )
-    places, known = np.column_stack(_places(theirs, layout)), dict[str, int]()
-    for at, name in enumerate(theirs.names("location")):
-        if (places[known.setdefault(name.casefold(), at)] != places[at]).any():
-            raise InputError(
-                f"location {name} is listed at another place too",
-                theirs.sheet.source,
-                theirs.rows[at].line,
-            )
-    rows = [known.get(name.casefold(), -1) for name in table.names("location")]
-    if -1 in rows:
-        line, _, name = table.cells("location")[rows.index(-1)]
-        raise InputError(
-            f"location {name} is not in {theirs.sheet.source}", table.sheet.source, line
-        )
-    return tuple(places[rows].T)
+    return x, position
 
 
-def _positive(table: Table, name: str) -> np.ndarray:
-    values = table.numbers(name)[:, 0]
-    for at in np.flatnonzero((values < 0) | (values > 1e12))[:1].tolist():
-        raise InputError(
-            f"{name} is {values[at]:g}, which cannot be", table.sheet.source, table.rows[at].line
-        )
+def _located(table: Table, locations: Table, layout: Layout) -> tuple[np.ndarray, np.ndarray]:
+    """Return each row's x and position, by its location."""
+    x, position = _places(locations, layout)
+    listed = locations.names("location", may_be_na=True)
+    first_rows: dict[str, int] = {}
+    first = [first_rows.setdefault(name.casefold(), row) for row, name in enumerate(listed)]
+    locations.refuse(
+        (x != x[first]) | (position != position[first]),
+        "a location is listed at another place too",
+        lambda row: f"location {listed[row]} is listed at another place too",
+    )
+    names = table.names("location", may_be_na=True)
+    rows = np.array([first_rows.get(name.casefold(), -1) for name in names])
+    table.refuse(
+        rows < 0,
+        f"the location is not in {locations.source}",
+        lambda row: f"location {names[row]} is not in {locations.source}",
+    )
+    return x[rows], position[rows]
+
+
+def _positive(table: Table, role: str) -> np.ndarray:
+    values = table.numbers(role)[:, 0]
+    table.refuse(
+        (values < 0) | (values > 1e12),
+        f"{role} is negative or too large",
+        lambda row: f"{role} is {values[row]:g}, which cannot be",
+    )
     return values
 
 
 def _loads(table: Table, options: PickingOptions) -> np.ndarray:
-    if options.capacity_in == "weight" and "weight" in table:
+    by_weight = options.capacity_in == "weight"
+    if by_weight and "weight" in table:
         return _positive(table, "weight")
-    if options.capacity_in == "weight" and "unit_weight" not in table:
-        raise InputError(
-            "a capacity in weight needs the column weight or unit_weight",
-            table.sheet.source,
-            table.header.line,
-        )
-    quantity = _positive(table, "quantity") if "quantity" in table else np.ones(len(table.rows))
-    return (
-        quantity * _positive(table, "unit_weight") if options.capacity_in == "weight" else quantity
-    )
+    if by_weight and "unit_weight" not in table:
+        raise table.error("a capacity in weight needs the column weight or unit_weight")
+    quantity = _positive(table, "quantity") if "quantity" in table else np.ones(len(table))
+    return quantity * _positive(table, "unit_weight") if by_weight else quantity

@@ -10,108 +10,91 @@ import numpy as np
 from stowline.core.errors import InputError
 from stowline.io import clocks
 from stowline.io.dates import DAY, TimeReader, stamp, to_seconds
-from stowline.io.tables import Cell, Table, header_key, is_blank
+from stowline.io.tables import Table, header_key, is_blank
 from stowline.problems.picking.instance import Shift
 from stowline.problems.picking.options import PickingOptions
 
 DAY_MINUTES = DAY / 60
 _DATE = re.compile(
-    r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{2,4}|\d\d?[- ][A-Za-z]{3,9}[- ]\d{2,4}"
-    r"|[A-Za-z]{3,9}\.? \d\d?,? \d{4}"
+    r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?(?:[-/]|\. ?)\d\d?(?:[-/]|\. ?)\d{2,4}"
+    r"|\d\d?[- ][A-Za-z]{3,9}[- ]\d{2,4}|[A-Za-z]{3,9}\.? \d\d?,? \d{4}"
 )
 
 
 def wave_names(table: Table, options: PickingOptions) -> Sequence[str]:
-    names = [""] * len(table.rows) if "wave" not in table else table.names("wave")
-    if options.wave is None:
-        _ask_about_dates(table, options, names)
+    names = [""] * len(table) if "wave" not in table else table.names("wave")
+    if options.window and "wave" not in table:
+        raise InputError("--window needs a column; name it with --wave")
+    if options.wave is None and options.window is None and table.mapping is None:
+        _ask_about_dates(table, names)
     if options.window is None:
         return names
     span = DAY if options.window.casefold() == "day" else 60 * clocks.span_minutes(options.window)
     if not 1 <= span <= DAY:
         raise InputError(f"the window {options.window!r} is not day, or a length like 2h or 30min")
     seconds, is_dated = _seconds(table, "wave", options)
-    if np.isnan(seconds).any():
-        raise InputError(
-            "wave is no time", table.sheet.source, table.rows[int(np.isnan(seconds).argmax())].line
-        )
     begins = seconds - seconds % DAY % span
     return [
         stamp(it, None)[0 if is_dated else 11 : 10 if span == DAY else 16] for it in begins.tolist()
     ]
 
 
-def _ask_about_dates(table: Table, options: PickingOptions, waves: Sequence[str]) -> None:
-    """Where a wave, or the whole file, holds several."""
-    if options.window and "wave" not in table:
-        raise InputError("--window needs a column; name it with --wave")
-    for at, name in enumerate(table.header.cells):
-        if at in table.places.values() or options.window:
-            continue
-        pairs = {
-            (wave, row[at])
-            for wave, (_, row) in zip(waves, table.rows, strict=True)
-            if at < len(row) and not is_blank(row[at])
-        }
+def _ask_about_dates(table: Table, waves: Sequence[str]) -> None:
+    """Ask whether days may share a cart, if an unread column has several dates in one wave."""
+    for column, name in table.unread(*table.places).items():
+        cells = set(zip(waves, table.column(column), strict=True))
+        pairs = {(wave, text) for wave, text in cells if not is_blank(text)}
         texts = {text for _, text in pairs}
         dated = [(wave, match[0]) for wave, text in pairs if (match := _DATE.match(text))]
-        dates, days = {it for _, it in dated}, set(dated) or pairs
+        dates = {date for _, date in dated}
+        days = set(dated) or pairs
         is_date = header_key(name).endswith(("date", "day")) or 2 * len(dated) > len(pairs)
         if is_date and len(days) > len({wave for wave, _ in days}):
-            by_day = " --window day" * (len(texts) > len(dates) > 0)
-            raise InputError(
+            by_day = " --window day" if len(texts) > len(dates) > 0 else ""
+            raise table.error(
                 f"the column {name} has {len(dates or texts)} dates. May orders of different "
-                f'days share a cart? If not, add --wave "{name}"{by_day}; if so, add --wave none',
-                table.sheet.source,
-                table.header.line,
+                f'days share a cart? If not, add --wave "{name}"{by_day}; if so, add --wave none'
             )
 
 
-def _seconds(table: Table, name: str, options: PickingOptions) -> tuple[np.ndarray, bool]:
-    """On the wall clock, NaN where blank; and whether they have dates."""
-    cells = table.cells(name)
-    given = [at for at, cell in enumerate(cells) if not is_blank(cell.text)]
-    minutes = np.full(len(cells), np.nan)
-    minutes[given] = [
-        *map(clocks.clock_minutes, clocks.with_colons([cells[at].text for at in given]))
-    ]
-    if np.isfinite(minutes[given]).all():
+def _seconds(table: Table, role: str, options: PickingOptions) -> tuple[np.ndarray, bool]:
+    """Return times on the wall clock, NaN where blank, and whether they have dates."""
+    texts = table.texts(role)
+    given = np.array([bool(text) for text in texts])
+    minutes = np.full(len(texts), np.nan)
+    minutes[given] = [*map(clocks.clock_minutes, clocks.with_colons([*filter(None, texts)]))]
+    if 2 * np.isfinite(minutes).sum() >= given.sum():
+        table.refuse(
+            given & np.isnan(minutes),
+            f"{role} is no time like 08:30",
+            lambda row: f"{role} is {texts[row]!r}, which is no time like 08:30",
+        )
         return 60 * minutes, False
     reader = TimeReader(options)
-    [seconds] = reader.columns(table, name)
-    return np.array([reader.on_the_wall(it) for it in seconds.tolist()]), True
+    reader.settle([table], ("wave", "due"))
+    [seconds] = reader.columns(table, role)
+    return np.array([reader.on_the_wall(time) for time in seconds.tolist()]), True
 
 
 def due_times(table: Table, options: PickingOptions) -> np.ndarray | None:
-    """Minutes: after the wave's start, or else from a midnight, where `--start` is given."""
-    cells: list[Cell] = table.cells("due") if "due" in table else []
-    given = [at for at, cell in enumerate(cells) if not is_blank(cell.text)]
-    if not given:
+    """Return minutes after the wave's start, or with `--start`, minutes after a midnight."""
+    if not any(texts := table.texts("due")):
         if options.lateness:
-            raise InputError(
-                "--lateness needs the column due", table.sheet.source, table.header.line
-            )
+            raise table.error("--lateness needs the column due")
         return None
-    due = np.full(len(cells), np.inf)
     if options.start is None:
-        if any(
-            ":" in it or _DATE.match(it)
-            for it in clocks.with_colons([cells[at].text for at in given])
-        ):
-            raise InputError(
-                "due times need --start, as in --start 08:00",
-                table.sheet.source,
-                cells[given[0]].line,
-            )
-        due[given] = table.sheet.numbers([cells[at] for at in given])
+        written = clocks.with_colons([*filter(None, texts)])
+        if any(":" in text or _DATE.match(text) for text in written):
+            line = table.lines[[bool(text) for text in texts].index(True)]
+            raise InputError("due times need --start, as in --start 08:00", table.source, line)
+        due = table.numbers("due", optional=True)[:, 0]
     elif math.isnan(clocks.clock_minutes(options.start)):
         raise InputError(f"the start {options.start!r} is no time like 08:00")
     else:
-        due[given] = _seconds(table, "due", options)[0][given] / 60
-        due[[at for at in given if _DATE.fullmatch(cells[at].text)]] += (
-            DAY_MINUTES  # that day's end
-        )
-    return due
+        seconds, _ = _seconds(table, "due", options)
+        is_whole_day = np.array([_DATE.fullmatch(text) is not None for text in texts])
+        due = seconds / 60 + DAY_MINUTES * is_whole_day  # A bare date means that day's end.
+    return np.where(np.isnan(due), np.inf, due)
 
 
 def releases(table: Table, groups: np.ndarray, options: PickingOptions) -> np.ndarray:

@@ -1,11 +1,9 @@
 """Caserta bays, Lee yards and tables; plans as CSV and as text drawings."""
 
 import dataclasses
-import logging
 import math
 import re
 from collections.abc import Sequence
-from itertools import compress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,19 +11,11 @@ from msgspec import Meta
 
 from stowline.core.errors import InputError
 from stowline.core.problem import Result
-from stowline.io.files import csv_text, read_text
-from stowline.io.tables import Sheet, TableOptions, find_table, is_blank, to_number
-from stowline.problems.relocation import check
+from stowline.io.files import csv_text, stem
+from stowline.io.tables import Document, TableOptions, to_number
+from stowline.problems.relocation import check, sheets
 from stowline.problems.relocation.instance import MAX_ROWS, MAX_TIERS, Bay, check_size
 
-log = logging.getLogger("stowline")
-
-COLUMNS = {
-    "stack": ("row", "column", "pile"),
-    "tier": ("level", "height"),
-    "order": ("priority", "label", "sequence", "retrieval order", "rank"),
-    "bay": (),
-}
 Line = tuple[int, list[float]]
 
 
@@ -41,7 +31,9 @@ class RelocationOptions(TableOptions, frozen=True):
 
 
 def read(path: Path, options: RelocationOptions) -> list[Bay]:
-    text = read_text(path)
+    """Return the one instance in a Caserta file, a Lee file or a table."""
+    document = Document(path, options)
+    text = document.text
     lines = [
         (at, re.split(r"[\s,;]+", it.strip(" \t,;\x1a")))
         for at, it in enumerate(text.split("\n"), 1)
@@ -55,14 +47,14 @@ def read(path: Path, options: RelocationOptions) -> list[Bay]:
             return [
                 _lee(_numbers([(lines[0][0], lines[0][1][1:]), *lines[1:]], path), options, path)
             ]
-        return [_table(Sheet.from_text(text, path, options), options, path.stem)]
+        return [_table(document, options, stem(path))]
     except InputError as error:
         raise error.within(path) from None
 
 
 def convert(data: Any, options: RelocationOptions) -> Bay:
     if hasattr(data, "columns"):
-        return _table(Sheet.from_frame(data, options), options, "bay")
+        return _table(Document(data, options), options, "bay")
     if not isinstance(data, Bay):
         return Bay([*data, *[[]] * ((options.stacks or 0) - len(data))], options.max_tiers)
     return dataclasses.replace(data, tiers=options.max_tiers) if options.max_tiers else data
@@ -145,7 +137,7 @@ def _caserta(lines: list[Line], options: RelocationOptions, path: Path) -> Bay:
     stacks = [_labels(line, 0, 1, path) for line in rest]
     _count(stacks, containers, at, path)
     return Bay(
-        stacks + [[]] * ((options.stacks or 0) - len(stacks)), options.max_tiers, name=path.stem
+        stacks + [[]] * ((options.stacks or 0) - len(stacks)), options.max_tiers, name=stem(path)
     )
 
 
@@ -167,7 +159,7 @@ def _lee(lines: list[Line], options: RelocationOptions, path: Path) -> Bay:
             )
         stacks[int(bay), int(row)] = labels
     _count(list(stacks.values()), containers, at, path)
-    return _yard(stacks, int(bays), int(rows), options.max_tiers or int(tiers), path.stem)
+    return _yard(stacks, int(bays), int(rows), options.max_tiers or int(tiers), stem(path))
 
 
 def _yard(
@@ -180,68 +172,5 @@ def _yard(
     return Bay(list(stacks.values()), tiers, list(stacks), name)
 
 
-def _stack_name(text: str) -> str:
-    """Empty unless it can be one. 02 and 2.0 are stack 2."""
-    if (number := to_number(text.replace(",", "."))).is_integer():
-        return f"{number:.0f}"
-    return "" if is_blank(text) or not any(map(str.isalnum, text)) else text
-
-
-def _table(sheet: Sheet, options: RelocationOptions, name: str) -> Bay:
-    if not (table := find_table(sheet, COLUMNS, ("stack", "tier", "order"))):
-        cause = "expected a Caserta bay, a Lee yard, or a header with stack, tier and order"
-        raise InputError(cause, sheet.source, sheet.rows[0].line if sheet.rows else None)
-    if "bay" in table and len({cell.text for cell in table.cells("bay")}) > 1:
-        raise InputError(
-            "a table holds one bay; for several, use Lee's format", sheet.source, table.header.line
-        )
-    table.report_ignored(*COLUMNS)
-    names = [_stack_name(cell.text) for cell in table.cells("stack")]
-    if "" in names:
-        raise InputError("this row names no stack", sheet.source, table.rows[names.index("")].line)
-    every = list(dict.fromkeys(names))
-    numbers = [int(it) for it in every if re.fullmatch("[0-9]{1,9}", it)]
-    first = int(0 not in numbers)
-    span = range(first, max(numbers, default=0) + 1)
-    if numbered := len(numbers) == len(every) and len(span) <= (options.stacks or len(span)):
-        if not options.stacks and (min(numbers) > 1 or len(span) >= 2 * len(numbers) - 1 > 3):
-            cause = f"{len(numbers)} stacks are numbered up to {span[-1]}. Are the others empty?"
-            raise InputError(f"{cause} Say how many there are with --stacks", sheet.source)
-        check_size(0, len(span), 0)
-        if missing := [str(it) for it in span if it not in numbers]:
-            log.warning("%s: took the stacks %s to be empty", sheet.source, ", ".join(missing))
-        every = [str(it) for it in span]
-    every += [
-        str(at + first) if numbered else f"empty {at + 1}"
-        for at in range(len(every), options.stacks or 0)
-    ]
-    # A row with nothing but its stack says that the stack is empty.
-    filled = [
-        bool(a.text or b.text)
-        for a, b in zip(table.cells("tier"), table.cells("order"), strict=True)
-    ]
-    table, names = (
-        table.select(filled),
-        [*compress(names, filled)],
-    )
-    stacks, values = {it: list[float]() for it in every}, table.numbers("tier", "order")
-    ground = 0 if (values[:, 0] == 0).any() else 1
-    for at in values[:, 0].argsort(kind="stable").tolist():
-        stack, (tier, label) = stacks[names[at]], values[at].tolist()
-        if tier != ground + len(stack):
-            fault = (
-                "is listed twice"
-                if ground <= tier < ground + len(stack)
-                else "has nothing under it"
-            )
-            raise InputError(
-                f"tier {tier:g} of stack {names[at]} {fault}", sheet.source, table.rows[at].line
-            )
-        stack.append(label)
-    return Bay(
-        list(stacks.values()),
-        options.max_tiers,
-        (),
-        name,
-        () if numbered and "0" not in every else every,
-    )
+def _table(document: Document, options: RelocationOptions, name: str) -> Bay:
+    return sheets.read(document, name, options.max_tiers, options.stacks)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
@@ -11,8 +12,9 @@ from msgspec import Meta
 
 from stowline.core.errors import InputError
 from stowline.core.problem import Result
-from stowline.io.files import csv_text, read_text
-from stowline.io.tables import Sheet, TableOptions
+from stowline.io.files import csv_text, stem
+from stowline.io.options import with_mapping_loaded
+from stowline.io.tables import Document, Sheet, TableOptions
 from stowline.problems.tsp import plans, sheets, tsplib
 from stowline.problems.tsp.instance import Cities
 
@@ -28,22 +30,37 @@ class TspOptions(TableOptions, frozen=True):
 
 
 def read(path: Path, options: TspOptions) -> list[Cities]:
-    text = read_text(path)
+    """Return the one instance in a file."""
+    options = _with_mapping(options)
+    cities = from_document(Document(path, options), path)
     try:
-        if tsplib.is_tsplib(text):
-            cities = tsplib.read(text, path)
-        elif text.lstrip().replace(" ", "").replace("\n", "").startswith("[["):
-            cities = _from_json(text, path)
-        else:
-            cities = sheets.read(Sheet.from_text(text, path, options), path.stem)
         return [_with_ends(cities, options)]
     except InputError as error:
         raise error.within(path) from None
 
 
+def from_document(document: Document, path: Path) -> Cities:
+    """Return the cities in a TSPLIB file, in JSON or in a table."""
+    text = document.text
+    try:
+        if tsplib.is_tsplib(text):
+            return tsplib.read(text, path)
+        if re.match(r"\s*\[\s*\[", text):
+            return _from_json(text, path)
+        return sheets.read(document.sheet(sheets.fits), stem(path))
+    except InputError as error:
+        raise error.within(path) from None
+
+
+def _with_mapping(options: TspOptions) -> TspOptions:
+    return with_mapping_loaded(options, (*sheets.COLUMNS, *plans.COLUMNS))
+
+
 def convert(data: Any, options: TspOptions) -> Cities:
+    """Return the cities in a data frame or an array."""
+    options = _with_mapping(options)
     if hasattr(data, "columns"):
-        data = _from_frame(data, options)
+        data = from_frame(data, options)
     return _with_ends(data if isinstance(data, Cities) else _from_array(data), options)
 
 
@@ -87,10 +104,11 @@ def _from_json(text: str, path: Path) -> Cities:
         raise
     except (RecursionError, ValueError):
         raise InputError("expected a list of rows") from None
-    return dataclasses.replace(cities, ids=range(1, cities.size + 1), name=path.stem)
+    return dataclasses.replace(cities, ids=range(1, cities.size + 1), name=stem(path))
 
 
-def _from_frame(frame: Any, options: TspOptions) -> Cities:
+def from_frame(frame: Any, options: TableOptions) -> Cities:
+    """Return the cities in a data frame: a matrix if its index and columns are the same."""
     index, columns = list(getattr(frame, "index", ())), list(frame.columns)
     if len(index) == len(columns) and set(index) == set(columns):
         return Cities(matrix=frame.loc[columns].to_numpy(), ids=columns)

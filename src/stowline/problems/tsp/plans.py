@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import msgspec
+import numpy as np
 
 from stowline.core.errors import InputError
-from stowline.io.files import read_text
-from stowline.io.tables import Cell, Sheet, TableOptions, find_table
+from stowline.io.headers import find_header
+from stowline.io.options import without_columns
+from stowline.io.tables import Cell, Document, Table, TableOptions, find_table, read_rows
 from stowline.problems.tsp import sheets, tsplib
 from stowline.problems.tsp.instance import Cities, Id
 
@@ -23,15 +24,11 @@ COLUMNS = {
 
 def tour(source: Any, cities: Cities, options: TableOptions) -> list[Id]:
     """From a list of ids, a TSPLIB tour or a table. It is turned to begin where it must."""
-    if not isinstance(source, str):
-        cells, source = [Cell(0, "id", str(city)) for city in source], "the plan"
-    elif "TOUR_SECTION" in (text := read_text(Path(source))).upper():
-        lines = tsplib.split(text, Path(source)).section("TOUR_SECTION")
-        cells = [Cell(line, "id", it) for line, row in lines for it in row.split() if it != "-1"]
-        if not all(isinstance(city, int) and city >= 0 for city in cities.ids):
-            cells = by_place(cells, cities.ids, 1)
+    if isinstance(source, str):
+        cells = _stops_in(open_plan(source, options), Path(source), cities.ids)
     else:
-        cells = [cell for route in routes_in(text, source, options) for cell in route]
+        cells = [Cell(0, "id", str(city)) for city in source]
+        source = "the plan"
     closes = len(cells) > 1 and cells[0].text == cells[-1].text
     order = each_once(cells[: len(cells) - closes], cities.ids, source)
     if cities.is_open and (order[0], order[-1]) != (cities.start, cities.end):
@@ -40,22 +37,40 @@ def tour(source: Any, cities: Cities, options: TableOptions) -> list[Id]:
     return order[first:] + order[:first]
 
 
-def routes_in(text: str, source: str, options: TableOptions) -> list[list[Cell]]:
-    """The ids of a table, by any `route` column, and in the order of any `stop` column."""
-    sheet = Sheet.from_text(text, source, msgspec.structs.replace(options, columns=None))
-    if not (table := find_table(sheet, COLUMNS, ("id",))):
-        raise InputError("expected a header with id, and optionally route and stop", source, 1)
+def open_plan(source: str, options: TableOptions) -> Document:
+    """Return the content of a plan's file. `--columns` is about the instance, and not about it."""
+    return Document(source, without_columns(options), side=True)
+
+
+def routes_in(document: Document) -> list[list[Cell]]:
+    """Return a table's ids, by any `route` column, and in the order of any `stop` column."""
+    sheet = document.sheet(lambda sheet: find_header(sheet, COLUMNS, ("id",)) is not None)
+    table = find_table(sheet, COLUMNS, ("id",))
+    if table is None:
+        raise sheet.error("expected a header with id, and optionally route and stop")
+    routes, _ = read_rows(_routes, table)
+    return routes
+
+
+def _routes(table: Table) -> list[list[Cell]]:
     table.report_ignored(*COLUMNS)
-    cells, routes = table.cells("id"), dict[str, list[Cell]]()
-    names = [it.text for it in table.cells("route")] if "route" in table else [""] * len(cells)
-    stops = (
-        table.numbers("stop")[:, 0].argsort(kind="stable") if "stop" in table else range(len(cells))
-    )
-    for name in names:
-        routes.setdefault(name, [])
-    for at in stops:
-        routes[names[at]].append(cells[at])
+    cells = table.name_cells("id")
+    table.refuse([not cell.text for cell in cells], "id is empty")
+    names = table.texts("route")
+    stops = table.numbers("stop")[:, 0] if "stop" in table else np.arange(len(table))
+    routes: dict[str, list[Cell]] = {name: [] for name in names}
+    for row in stops.argsort(kind="stable").tolist():
+        routes[names[row]].append(cells[row])
     return list(routes.values())
+
+
+def _stops_in(document: Document, path: Path, ids: Sequence[Id]) -> list[Cell]:
+    if "TOUR_SECTION" not in document.text.upper():
+        return [cell for route in routes_in(document) for cell in route]
+    lines = tsplib.split(document.text, path).section("TOUR_SECTION")
+    cells = [Cell(line, "id", node) for line, row in lines for node in row.split() if node != "-1"]
+    are_nodes = all(isinstance(city, int) and city >= 0 for city in ids)
+    return cells if are_nodes else by_place(cells, ids, 1)
 
 
 def by_place(cells: Sequence[Cell], ids: Sequence[Id], first: int) -> list[Cell]:

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from stowline.core.errors import InputError
-from stowline.io.headers import HEADER_WITHIN
-from stowline.io.tables import Cell, Row, Sheet, Table, find_table, ids, to_number
+from stowline.io.headers import HEADER_WITHIN, find_header
+from stowline.io.tables import Cell, Row, Sheet, Table, find_table, ids, read_rows, to_number
 from stowline.problems.tsp.instance import MAX_MATRIX, Cities, Id
 
 COLUMNS = {
@@ -47,89 +47,131 @@ PLANE, GLOBE = ("x", "y"), ("lat", "lon")
 PAIRS, TIMES = ("from", "to", "distance"), ("from", "to", "duration")
 
 
+def fits(sheet: Sheet) -> bool:
+    """Return whether a sheet of a workbook has the header of a table, or the shape of a matrix."""
+    return bool(find_header(sheet, COLUMNS, PLANE, GLOBE, PAIRS, TIMES) or _matrix_rows(sheet))
+
+
 def read(sheet: Sheet, name: str) -> Cities:
+    """Return the cities of a sheet."""
     table = find_table(sheet, COLUMNS, PLANE, GLOBE, PAIRS, TIMES)
     # A matrix may well have cities called X and Y.
-    if table is None or _is_labelled(sheet.rows[sheet.rows.index(table.header) :]):
+    if table is None or _is_labelled(sheet.rows[sheet.lines.index(table.header.line) :]):
         return _square(sheet, name)
     for columns in (PAIRS, TIMES):
         if all(column in table for column in columns):
             return pairs(table, name, columns[-1])
-    return points(table, name)
+    cities, _ = read_rows(lambda rows: points(rows, name), table)
+    return cities
 
 
 def points(table: Table, name: str, *used: str) -> Cities:
-    """`used` names the columns that the caller reads itself."""
-    source = table.sheet.source
-    on_globe = all(column in table for column in GLOBE)
-    if on_globe and all(column in table for column in PLANE):
-        mapped = (table.sheet.options.columns or "").replace(" ", "")
-        if not any(f"{column}=" in mapped for column in PLANE + GLOBE):
-            cause = (
-                "there are both x, y and lat, lon; choose with --columns x=x or --columns lat=lat"
-            )
-            raise InputError(cause, source, table.header.line)
-        on_globe = any(f"{column}=" in mapped for column in GLOBE)
-    axes = GLOBE if on_globe else (*PLANE, "z") if "z" in table else PLANE
+    """Return cities with coordinates. `used` names the columns that the caller reads itself."""
+    axes = _axes(table)
     places = table.numbers(*axes)
-    if on_globe:
-        for at, axis in np.argwhere(np.abs(places) > (90, 360)):
-            cause = f"{('latitude', 'longitude')[axis]} {places[at, axis]:g} is out of range"
-            raise InputError(cause, source, table.rows[at].line)
-    labels = ids(table.cells("id"), source) if "id" in table else range(1, len(places) + 1)
-    table.report_ignored("id", *axes, *(it for it in used if it not in COLUMNS))
-    return Cities(places, metric="great-circle" if on_globe else "euclidean", ids=labels, name=name)
+    if axes == GLOBE:
+        latitude, longitude = places.T
+        _refuse_beyond(table, "latitude", latitude, 90)
+        _refuse_beyond(table, "longitude", longitude, 360)
+    table.report_ignored("id", *axes, *(role for role in used if role not in COLUMNS))
+    metric = "great-circle" if axes == GLOBE else "euclidean"
+    return Cities(places, metric=metric, ids=row_ids(table), name=name)
+
+
+def row_ids(table: Table) -> Sequence[Id]:
+    """Return each row's id, or else its number, which a skipped row does not change."""
+    if "id" in table:
+        return ids(table.name_cells("id"), table.source)
+    return (table.indices + 1).tolist() if len(table.skipped) else range(1, len(table) + 1)
+
+
+def _axes(table: Table) -> tuple[str, ...]:
+    """Return the columns of the coordinates. Of two kinds, the user must have named one."""
+    plane = (*PLANE, "z") if "z" in table else PLANE
+    if not all(axis in table for axis in GLOBE):
+        return plane
+    if not all(axis in table for axis in PLANE):
+        return GLOBE
+    pairs = (table.sheet.options.columns or "").split(",")
+    told = {pair.partition("=")[0].strip() for pair in pairs}
+    for named in (told, set(table.mapping.columns if table.mapping else ())):
+        if not named.isdisjoint(PLANE + GLOBE):
+            return plane if named.isdisjoint(GLOBE) else GLOBE
+    advice = "choose with --columns x=x or --columns lat=lat"
+    raise table.error(f"there are both x, y and lat, lon; {advice}")
+
+
+def _refuse_beyond(table: Table, name: str, degrees: np.ndarray, limit: float) -> None:
+    table.refuse(
+        np.abs(degrees) > limit,
+        f"{name} is out of range",
+        lambda row: f"{name} {degrees[row]:g} is out of range",
+    )
 
 
 def pairs(table: Table, name: str, column: str) -> Cities:
-    """A pair that is given in one direction only costs the same in both."""
-    source, starts, stops = table.sheet.source, table.cells("from"), table.cells("to")
-    named = {cell.text: cell for pair in zip(starts, stops, strict=True) for cell in pair}
-    labels, position = (
-        ids(list(named.values()), source),
-        {text: at for at, text in enumerate(named)},
-    )
-    if len(labels) > MAX_MATRIX:
-        raise InputError(f"a matrix is limited to {MAX_MATRIX:,} cities", source)
+    """Return cities with a list of distances. A pair given one way costs the same both ways."""
+    cities, _ = read_rows(lambda rows: _pairs(rows, name, column), table)
+    return cities
+
+
+def _pairs(table: Table, name: str, column: str) -> Cities:
+    starts = table.names("from", may_be_na=True)
+    stops = table.names("to", may_be_na=True)
+    lengths = table.numbers(column)[:, 0]
+    named = dict.fromkeys(city for pair in zip(starts, stops, strict=True) for city in pair)
+    if len(named) > MAX_MATRIX:
+        raise InputError(f"a matrix is limited to {MAX_MATRIX:,} cities", table.source)
+    labels = ids([Cell(table.header.line, "id", city) for city in named], table.source)
+    position = {city: index for index, city in enumerate(named)}
+    origins = np.array([position[city] for city in starts])
+    targets = np.array([position[city] for city in stops])
+    _, first_rows = np.unique(origins * len(named) + targets, return_index=True)
     matrix = np.full((len(labels), len(labels)), np.nan)
-    for start, stop, length in zip(starts, stops, table.numbers(column)[:, 0], strict=True):
-        pair = position[start.text], position[stop.text]
-        if not (math.isnan(matrix[pair]) or matrix[pair] == length):
-            raise InputError(
-                f"a second distance from {start.text} to {stop.text}", source, start.line
-            )
-        matrix[pair] = length
+    matrix[origins[first_rows], targets[first_rows]] = lengths[first_rows]
+    table.refuse(
+        matrix[origins, targets] != lengths,
+        "a second distance for one pair",
+        lambda row: f"a second distance from {starts[row]} to {stops[row]}",
+    )
     matrix = np.where(np.isnan(matrix), matrix.T, matrix)
     np.fill_diagonal(matrix, 0)
-    for i, j in np.argwhere(np.isnan(matrix)):
-        raise InputError(f"there is no distance between {labels[i]} and {labels[j]}", source)
+    if np.isnan(matrix).any():
+        one, other = np.argwhere(np.isnan(matrix))[0]
+        cause = f"there is no distance between {labels[one]} and {labels[other]}"
+        raise InputError(cause, table.source)
     table.report_ignored("from", "to", column)
     return Cities(matrix=matrix, ids=labels, name=name)
 
 
 def _square(sheet: Sheet, name: str) -> Cities:
-    """A matrix with labels above and beside it, only above it, or nowhere; titles come before."""
+    found = _matrix_rows(sheet)
+    if found is None:
+        raise sheet.error(
+            "expected a header with x and y, with lat and lon, or with from, to and distance; or a "
+            "square matrix, with the same labels above and beside it or one value along its "
+            "diagonal. Name other headers with --columns or --mapping"
+        )
+    return _matrix(sheet, *found, name)
+
+
+def _matrix_rows(sheet: Sheet) -> tuple[list[Row], Row | None] | None:
+    """Return a matrix's rows and any labels, which stand above it and perhaps beside it."""
     rows = _without_empty_columns(sheet.rows)
-    for at in range(min(HEADER_WITHIN, len(rows))):
-        top, below = rows[at], rows[at + 1 :]
-        if _is_labelled(rows[at:]):
+    for start, top in enumerate(rows[:HEADER_WITHIN]):
+        below = rows[start + 1 :]
+        if _is_labelled(rows[start:]):
             beside = {row.cells[0].casefold(): row for row in below}
             ordered = [beside[label.casefold()] for label in top.cells[-len(below) :]]
-            labels = Row(top.line, [row.cells[0] for row in ordered])
-            return _matrix(sheet, [Row(line, cells[1:]) for line, cells in ordered], labels, name)
+            labels = Row(top.line, tuple(row.cells[0] for row in ordered))
+            return [Row(line, cells[1:]) for line, cells in ordered], labels
         if len(top.cells) == len(below) > 1 and all(top.cells) and _has_diagonal(below):
-            return _matrix(sheet, below, top, name)
-        if len(top.cells) == len(below) + 1 and _has_diagonal(rows[at:]):
-            return _matrix(sheet, rows[at:], None, name)
+            return below, top
+        if len(top.cells) == len(below) + 1 and _has_diagonal(rows[start:]):
+            return rows[start:], None
         if all(map(_is_number, filter(None, top.cells))) and len(top.cells) > 1:
             break
-    raise InputError(
-        "expected a header with x and y, with lat and lon, or with from, to and distance; or a "
-        "square matrix, with the same labels above and beside it or one value along its diagonal. "
-        "Name other headers with --columns",
-        sheet.source,
-        rows[0].line if rows else None,
-    )
+    return None
 
 
 def _without_empty_columns(rows: list[Row]) -> list[Row]:
@@ -168,11 +210,11 @@ def _matrix(sheet: Sheet, rows: list[Row], labels: Row | None, name: str) -> Cit
     if size > MAX_MATRIX:
         raise InputError(f"a matrix is limited to {MAX_MATRIX:,} cities", sheet.source)
     cells = []
-    for at, (line, texts) in enumerate(rows):
-        if any(texts[size:]):
+    for diagonal, (line, written) in enumerate(rows):
+        if any(written[size:]):
             raise InputError(f"this row has more than {size} distances", sheet.source, line)
-        texts = [*texts[:size], *[""] * (size - len(texts))]
-        texts[at] = "0"
+        texts = [*written[:size], *[""] * (size - len(written))]
+        texts[diagonal] = "0"
         cells += [Cell(line, "a distance", text) for text in texts]
     names: Sequence[Id] = range(1, size + 1)
     if labels:

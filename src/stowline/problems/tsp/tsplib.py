@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from stowline.core.errors import InputError
+from stowline.io.files import stem
 from stowline.io.tables import Cell, ids, to_number
 from stowline.problems.tsp.instance import MAX_CITIES, MAX_MATRIX, METRICS, Cities
 
@@ -78,7 +79,7 @@ def cities_of(document: Document) -> Cities:
     path, kinds = document.path, ["EXPLICIT", *(name for name in METRICS if name.isupper())]
     metric = document.word("EDGE_WEIGHT_TYPE", kinds)
     size = dimension(document, MAX_MATRIX if metric == "EXPLICIT" else MAX_CITIES)
-    name = document.entries.get("NAME", (0, ""))[1].removesuffix(".tsp") or path.stem
+    name = document.entries.get("NAME", (0, ""))[1].removesuffix(".tsp") or stem(path)
     if metric != "EXPLICIT":
         nodes, points = nodes_of(document, "NODE_COORD_SECTION", size, METRICS[metric])
         return Cities(points, metric=metric, ids=nodes, name=name)

@@ -4,6 +4,7 @@ import dataclasses
 import logging
 import math
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +13,10 @@ import numpy as np
 
 from stowline.core.errors import Infeasible, InputError
 from stowline.io import clocks
-from stowline.io.files import read_text
-from stowline.io.tables import Cell, Document, Sheet, TableOptions, find_table
+from stowline.io.files import stem
+from stowline.io.headers import find_header
+from stowline.io.options import with_mapping_loaded, without_columns
+from stowline.io.tables import Cell, Document, Sheet, find_table
 from stowline.problems.tsp import files as city_files, plans, sheets as city_sheets, tsplib
 from stowline.problems.tsp.instance import Cities, Id
 from stowline.problems.vrp import check, sheets, vrplib
@@ -25,11 +28,13 @@ log = logging.getLogger("stowline")
 
 
 def read(path: Path, options: VrpOptions) -> list[Customers]:
-    text = read_text(path)
+    """Return the one instance in a VRPLIB file, a Solomon file or a table."""
+    options = _with_mapping(options)
+    document = Document(path, options)
+    text = document.text
     try:
         if not (tsplib.is_tsplib(text) or vrplib.is_solomon(text)):
-            sheet = Sheet.from_text(text, path, options)
-            draft = sheets.read(sheet, path.stem, options, _matrix(options.matrix, options))
+            draft = sheets.read(document, stem(path), options, _matrix(options.matrix, options))
         elif options.matrix is not None:
             raise InputError("--matrix goes with a table; this file has its own distances")
         else:
@@ -41,6 +46,7 @@ def read(path: Path, options: VrpOptions) -> list[Customers]:
 
 def convert(data: Any, options: VrpOptions) -> Customers:
     """From `Customers`, a data frame, or an array of x, y and demand with the depot first."""
+    options = _with_mapping(options)
     if isinstance(data, Customers):
         if data.plan and options.plan is None:
             options = msgspec.structs.replace(options, plan=[list(it) for it in data.plan])
@@ -55,9 +61,9 @@ def convert(data: Any, options: VrpOptions) -> Customers:
             if getattr(getattr(data, "index", None), "name", None) is None
             else data.reset_index()
         )
-        sheet = Sheet.from_frame(data, options)
-        draft = sheets.read(sheet, "customers", options, _matrix(options.matrix, options))
-        return _finish(draft, options, sheet.source)
+        matrix = _matrix(options.matrix, options)
+        draft = sheets.read(Document(data, options), "customers", options, matrix)
+        return _finish(draft, options, "the data frame")
     table = Cities(data).data
     if table.shape[1] != 3 or options.matrix is not None:
         raise InputError("an array has x, y and demand; for anything else, use Customers")
@@ -65,27 +71,39 @@ def convert(data: Any, options: VrpOptions) -> Customers:
     return _finish(Draft(places, {"demand": table[:, 2]}, 0), options, None)
 
 
+def _with_mapping(options: VrpOptions) -> VrpOptions:
+    return with_mapping_loaded(options, (*sheets.COLUMNS, *city_sheets.COLUMNS, *plans.COLUMNS))
+
+
 def _matrix(source: Any, options: VrpOptions) -> Cities | None:
-    theirs = city_files.TspOptions(decimal=options.decimal)
+    options = without_columns(options)
     if isinstance(source, str):
-        return city_files.read(Path(source), theirs)[0]
+        return city_files.from_document(Document(source, options, side=True), Path(source))
     # A square frame with pandas' own numbering has no labels.
     if hasattr(source, "columns") and list(source.columns) != list(range(len(source))):
-        return city_files.convert(source, theirs)
+        return city_files.from_frame(source, options)
     return None if source is None else Cities(matrix=source)
 
 
 def _durations(options: VrpOptions) -> tuple[Cities, float]:
-    """The matrix, and the minutes in its unit. A list of pairs may hold distances too."""
-    source, minutes = options.durations, clocks.MINUTES[options.duration_unit]
+    """Return the matrix, and the minutes in its unit. A list of pairs may hold distances too."""
+    source = options.durations
+    minutes = clocks.MINUTES[options.duration_unit]
     if isinstance(source, str) or hasattr(source, "columns"):
-        sheet = Document(source, TableOptions(decimal=options.decimal)).sheet(bool)
+        document = Document(source, without_columns(options), side=True)
+        sheet = document.sheet(_lists_durations, city_sheets.fits)
         if table := find_table(sheet, city_sheets.COLUMNS, city_sheets.TIMES):
             unit = clocks.unit_of(table.heading("duration"))
             return city_sheets.pairs(table, "", "duration"), unit or minutes
+        if isinstance(source, str):
+            return city_files.from_document(document, Path(source)), minutes
     matrix = _matrix(source, options)
     assert matrix is not None
     return matrix, minutes
+
+
+def _lists_durations(sheet: Sheet) -> bool:
+    return find_header(sheet, city_sheets.COLUMNS, city_sheets.TIMES) is not None
 
 
 def _finish(draft: Draft, options: VrpOptions, source: Any) -> Customers:
@@ -159,15 +177,20 @@ def _plan(source: Any, customers: Customers, options: VrpOptions) -> list[list[I
     if not isinstance(source, str):
         if not all(isinstance(route, list) for route in source):
             raise InputError("a plan is a list of routes, each a list of ids")
-        routes, source = [[Cell(0, "id", str(it)) for it in route] for route in source], "the plan"
-    elif re.search(r"^\s*route\s*#?\s*\d+\s*:", text := read_text(Path(source)), re.I | re.M):
-        routes = [
-            plans.by_place([Cell(at, "id", it) for it in line.partition(":")[2].split()], ids, 0)
-            for at, line in enumerate(text.split("\n"), 1)
-            if re.match(r"\s*route\s*#?\s*\d", line, re.IGNORECASE)
-        ]
+        routes = [[Cell(0, "id", str(stop)) for stop in route] for route in source]
+        source = "the plan"
     else:
-        routes = plans.routes_in(text, source, options)
+        routes = _routes_in(plans.open_plan(source, options), ids)
     routes = [[cell for cell in route if cell.text != str(ids[0])] for route in routes]
     order = iter(plans.each_once([cell for route in routes for cell in route], ids[1:], source))
     return [[next(order) for _ in route] for route in routes if route]
+
+
+def _routes_in(document: Document, ids: Sequence[Id]) -> list[list[Cell]]:
+    """Return the routes in a `.sol` file or a table."""
+    routes = []
+    for line, text in enumerate(document.text.split("\n"), 1):
+        if route := re.match(r"\s*route\s*#?\s*\d+\s*:(.*)", text, re.IGNORECASE):
+            cells = [Cell(line, "id", stop) for stop in route[1].split()]
+            routes.append(plans.by_place(cells, ids, 0))
+    return routes or plans.routes_in(document)

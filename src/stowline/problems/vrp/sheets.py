@@ -1,14 +1,18 @@
 """Customers from a table."""
 
 import dataclasses
+import math
 import re
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from stowline.core.errors import InputError
 from stowline.io import clocks
-from stowline.io.tables import Sheet, Table, find_table, ids, is_blank
+from stowline.io.cells import to_number
+from stowline.io.headers import find_header
+from stowline.io.tables import Document, Table, find_table, read_rows
 from stowline.problems.tsp import sheets as city_sheets
 from stowline.problems.tsp.instance import Cities, Id
 from stowline.problems.vrp import windows
@@ -58,50 +62,89 @@ _CONSTRAINT = re.compile(
     re.IGNORECASE,
 )
 _DEPOT = ("depot", "warehouse", "hub", "true", "yes", "1")
+_DEPOT_NAME = re.compile(r"depot\b", re.IGNORECASE)
+_SPAN = re.compile("[:a-z]")  # a length of time with a colon or a unit
 _CUSTOMER = ("customer", "client", "delivery", "stop", "drop", "false", "no", "0", "")
 
 
-def read(sheet: Sheet, name: str, options: VrpOptions, matrix: Cities | None) -> Draft:
-    """With a `matrix` of distances, coordinates only serve pictures."""
+def read(document: Document, name: str, options: VrpOptions, matrix: Cities | None) -> Draft:
+    """Return the customers of a table. With a `matrix`, coordinates only serve pictures."""
     needed = [city_sheets.PLANE, city_sheets.GLOBE, *([("demand",), ("id",)] if matrix else [])]
-    if not (table := find_table(sheet, COLUMNS, *needed)):
+    # A matrix or a plan in the same workbook may have ids too, so demands are looked for first.
+    with_demand = [(*columns, "demand") for columns in needed]
+    sheet = document.sheet(
+        lambda sheet: find_header(sheet, COLUMNS, *with_demand) is not None,
+        lambda sheet: find_header(sheet, COLUMNS, *needed) is not None,
+    )
+    table = find_table(sheet, COLUMNS, *needed)
+    if table is None:
         cause = "expected a header with demand, and x and y, or lat and lon, or else --matrix"
-        line = sheet.rows[0].line if sheet.rows else None
-        raise InputError(f"{cause}. Name other headers with --columns", sheet.source, line)
-    _refuse_constraints(table, options)
-    if any(all(axis in table for axis in axes) for axes in needed[:2]):
-        places = city_sheets.points(table, name, *COLUMNS)
-    elif not matrix:
-        raise InputError("without coordinates, this needs a --matrix", sheet.source)
-    else:
-        table.report_ignored(*COLUMNS)
-        labels = (
-            ids(table.cells("id"), sheet.source) if "id" in table else range(1, len(table.rows) + 1)
-        )
-        places = Cities(np.zeros((len(table.rows), 2)), ids=labels, name=name)
+        raise sheet.error(f"{cause}. Name other headers with --columns or --mapping")
+    ignored = [heading.strip().casefold() for heading in (options.ignore or "").split(",")]
+    kept = [role for role in table.places if table.heading(role).casefold() not in ignored]
+    table = dataclasses.replace(table, places={role: table.places[role] for role in kept})
+    if table.mapping is None:
+        _refuse_constraints(table.whole(), ignored)
+    draft, _ = read_rows(lambda rows: _draft(rows, name, options, matrix), table)
+    return draft
+
+
+def _draft(table: Table, name: str, options: VrpOptions, matrix: Cities | None) -> Draft:
+    marked = table.parse("type", lambda text: _marks_depot(text, table.heading("type")))
+    places = _places(table, name, matrix)
     values: dict[str, Any] = {"on_globe": places.metric == "great-circle"}
-    if matrix:
-        points = places.points if places.data.any() else None
-        places = dataclasses.replace(
-            places, points=points, matrix=aligned(matrix, places, "--matrix")
-        )
     demand = _numbers(table, "demand")
-    depot = _depot(table, places, demand) if options.depot is None else options.depot
-    for at in np.flatnonzero(np.isnan(demand)).tolist():
-        if "demand" in table and str(places.ids[at]) != str(depot):
-            raise InputError("demand is empty", sheet.source, table.rows[at].line)
+    depot = _depot(table, places, demand, marked) if options.depot is None else options.depot
+    is_depot = np.array([str(place) == str(depot) for place in places.ids])
     if "demand" in table:
+        table.refuse(np.isnan(demand) & ~is_depot, "demand is empty")
         values["demand"] = np.nan_to_num(demand)
     opens, closes, values["clock"] = windows.read(table, options)
-    values["opens"], values["closes"] = np.nan_to_num(opens), np.nan_to_num(closes, nan=np.inf)
+    values["opens"] = np.nan_to_num(opens)
+    values["closes"] = np.nan_to_num(closes, nan=np.inf)
     values["service"] = np.nan_to_num(_service(table))
     values["in_minutes"] = values["clock"] or any(windows.units(table))
-    for at in (
-        at for at, it in enumerate(places.ids) if str(it) == str(depot) and values["service"][at]
-    ):
+    _refuse_impossible(table, places.ids, values, ~is_depot)
+    if values["service"][is_depot].any():
         cause = "service time at the depot is not supported; open the depot that much later"
-        raise InputError(cause, sheet.source, table.rows[at].line)
-    return Draft(places, values, depot, [row.line for row in table.rows])
+        raise InputError(cause, table.source, table.lines[is_depot][0])
+    if matrix:
+        points = places.points if places.data.any() else None
+        distances = aligned(matrix, places, "--matrix")
+        places = dataclasses.replace(places, points=points, matrix=distances)
+    return Draft(places, values, depot, table.lines.tolist())
+
+
+def _places(table: Table, name: str, matrix: Cities | None) -> Cities:
+    if any(set(axes) <= table.places.keys() for axes in (city_sheets.PLANE, city_sheets.GLOBE)):
+        return city_sheets.points(table, name, *COLUMNS)
+    if not matrix:
+        raise InputError("without coordinates, this needs a --matrix", table.source)
+    table.report_ignored(*COLUMNS)
+    return Cities(np.zeros((len(table), 2)), ids=city_sheets.row_ids(table), name=name)
+
+
+def _refuse_impossible(
+    table: Table, names: Sequence[Id], values: dict[str, Any], is_customer: np.ndarray
+) -> None:
+    """Find together the rows that `Customers` would refuse one at a time."""
+
+    def refuse_negative(role: str) -> None:
+        column = values[role]
+        table.refuse(
+            is_customer & (column < 0),
+            f"{role} is negative",
+            lambda row: f"customer {names[row]} has {column[row]:g} for {role}, which cannot be",
+        )
+
+    for role in ("demand", "opens", "closes", "service"):
+        if role in values:
+            refuse_negative(role)
+    cause = "a window that closes before it opens"
+    if values["clock"]:
+        cause += "; write a time after midnight as in 26:00"
+    is_reversed = is_customer & (values["closes"] < values["opens"])
+    table.refuse(is_reversed, cause, lambda row: f"customer {names[row]} has {cause}")
 
 
 def aligned(matrix: Cities, places: Cities, option: str) -> np.ndarray:
@@ -119,70 +162,63 @@ def aligned(matrix: Cities, places: Cities, option: str) -> np.ndarray:
     return matrix.matrix[np.ix_(order, order)]
 
 
-def _refuse_constraints(table: Table, options: VrpOptions) -> None:
-    ignored = [name.strip().casefold() for name in (options.ignore or "").split(",")]
-    for ours, at in list(table.places.items()):
-        if table.header.cells[at].casefold() in ignored:
-            del table.places[ours]
-    for at, name in enumerate(table.header.cells):
-        unused = at not in table.places.values() and name.casefold() not in ignored
-        if unused and (_CONSTRAINT.search(name) or _holds_times(table, at)):
-            raise InputError(
-                f"the column {name!r} looks like a constraint that is not supported. Map it with "
-                "--columns if it is demand, opens, closes or service, or drop it with --ignore",
-                table.sheet.source,
-                table.header.line,
-            )
-    for line, _, text in table.cells("type") if "type" in table else ():
-        if text.casefold() not in (*_DEPOT, *_CUSTOMER):
-            raise InputError(
-                f"{text!r} is neither depot nor customer; if the column {table.heading('type')!r} "
-                "sets no constraint, drop it with --ignore",
-                table.sheet.source,
-                line,
+def _refuse_constraints(table: Table, ignored: Sequence[str]) -> None:
+    for column, heading in table.unread(*COLUMNS).items():
+        if heading.casefold() in ignored:
+            continue
+        times = (clocks.clock_minutes(text) >= 0 for text in set(table.column(column)))
+        if _CONSTRAINT.search(heading) or any(times):
+            raise table.error(
+                f"the column {heading!r} looks like a constraint that is not supported. Map it "
+                "with --columns if it is demand, opens, closes or service, or drop it with --ignore"
             )
 
 
-def _holds_times(table: Table, at: int) -> bool:
-    return any(clocks.clock_minutes(cells[at]) >= 0 for _, cells in table.rows if at < len(cells))
+def _marks_depot(text: str, heading: str) -> bool:
+    if text.casefold() not in (*_DEPOT, *_CUSTOMER):
+        advice = f"if the column {heading!r} sets no constraint, drop it with --ignore"
+        raise InputError(f"{text!r} is neither depot nor customer; {advice}")
+    return text.casefold() in _DEPOT
 
 
-def _numbers(table: Table, name: str) -> np.ndarray:
-    """NaN where blank."""
-    if name not in table:
-        return np.full(len(table.rows), np.nan)
-    return table.sheet.optional_numbers(table.cells(name))
+def _numbers(table: Table, role: str) -> np.ndarray:
+    """Return NaN where a cell is blank or the column is missing."""
+    return table.numbers(role, optional=True)[:, 0]
 
 
 def _service(table: Table) -> np.ndarray:
-    if "service" not in table:
-        return np.zeros(len(table.rows))
-    cells = table.cells("service")
-    if not any(re.search("[:a-z]", it.text) for it in cells if not is_blank(it.text)):
-        return _numbers(table, "service") * (clocks.unit_of(table.heading("service")) or 1)
-    values = np.array([0 if is_blank(it.text) else clocks.span_minutes(it.text) for it in cells])
-    for at in np.flatnonzero(np.isnan(values))[:1].tolist():
-        raise InputError(
-            f"service is {cells[at].text!r}, which is no length of time",
-            table.sheet.source,
-            cells[at].line,
-        )
-    return values
+    unit = clocks.unit_of(table.heading("service")) or 1
+    if not any(_SPAN.search(text) for text in table.texts("service")):
+        return _numbers(table, "service") * unit
+
+    def minutes(text: str) -> float:
+        span = clocks.span_minutes(text) if text else 0.0
+        if math.isnan(span):
+            raise InputError(f"service is {text!r}, which is no length of time")
+        return span if _SPAN.search(text) else span * unit
+
+    return np.array(table.parse("service", minutes))
 
 
-def _depot(table: Table, places: Cities, demand: np.ndarray) -> Id:
-    """The row that says so; or else the only one without a demand, or the first if it has none."""
-    marked = [
-        at for at, name in enumerate(places.ids) if re.match(r"depot\b", str(name).casefold())
-    ]
-    if "type" in table:
-        cells = table.cells("type")
-        marked = [at for at, it in enumerate(cells) if it.text.casefold() in _DEPOT] or marked
-    if len(marked) > 1:
-        raise InputError(
-            "a second depot; only one is supported", table.sheet.source, table.rows[marked[1]].line
-        )
+def _depot(table: Table, places: Cities, demand: np.ndarray, marked: list[bool]) -> Id:
+    """Return the row that says so, the only one without a demand, or the first if it has none."""
+    named = [_DEPOT_NAME.match(str(place)) is not None for place in places.ids]
+    rows = np.flatnonzero(marked if any(marked) else named).tolist()
+    if len(rows) > 1:
+        cause = "a second depot; only one is supported"
+        raise InputError(cause, table.source, table.lines[rows[1]])
     free = np.flatnonzero(~(demand > 0)).tolist()
-    if marked or len(free) == 1 or free[:1] == [0]:
-        return places.ids[(marked or free)[0]]
-    raise InputError("which row is the depot? Name its id with --depot", table.sheet.source)
+    if not rows and not _may_have_lost_depot(table) and (len(free) == 1 or free[:1] == [0]):
+        rows = free
+    if not rows:
+        raise InputError("which row is the depot? Name its id with --depot", table.source)
+    return places.ids[rows[0]]
+
+
+def _may_have_lost_depot(table: Table) -> bool:
+    """Return whether the depot may be among the skipped rows, so that no customer replaces it."""
+    skipped = table.left_out()
+    is_marked = any(text.casefold() in _DEPOT for text in skipped.texts("type"))
+    is_named = any(_DEPOT_NAME.match(text) for text in skipped.texts("id"))
+    is_first = 0 in skipped.indices and not to_number(skipped.texts("demand")[0]) > 0
+    return is_marked or is_named or is_first

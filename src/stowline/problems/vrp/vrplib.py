@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stowline.core.errors import InputError
+from stowline.io.files import stem
 from stowline.io.tables import Cell, ids, to_number
 from stowline.problems.tsp import tsplib
 from stowline.problems.tsp.instance import Cities, Id
@@ -97,6 +98,6 @@ def read_solomon(text: str, path: Path) -> Draft:
     names = ids([Cell(at, "customer", line.split()[0]) for at, line in rows], path)
     values |= dict(zip(("demand", "opens", "closes", "service"), table[:, 3:].T, strict=True))
     title = next(it for _, it in lines if it)
-    name = path.stem if title.upper().startswith(("VEHICLE", "NUMBER", "CUST")) else title
+    name = stem(path) if title.upper().startswith(("VEHICLE", "NUMBER", "CUST")) else title
     places = Cities(table[:, 1:3], metric="solomon", ids=names, name=name)
     return Draft(places, values, names[int(np.argmin(table[:, 0]))], [at for at, _ in rows])

@@ -1,0 +1,94 @@
+"""A bay from a table with a row for each container."""
+
+import logging
+import re
+
+from stowline.core.errors import InputError
+from stowline.io.headers import find_header
+from stowline.io.tables import Document, Table, find_table, read_rows, to_number
+from stowline.problems.relocation.instance import Bay, check_size
+
+log = logging.getLogger("stowline")
+
+COLUMNS = {
+    "stack": ("row", "column", "pile"),
+    "tier": ("level", "height"),
+    "order": ("priority", "label", "sequence", "retrieval order", "rank"),
+    "bay": (),
+}
+NEEDED = ("stack", "tier", "order")
+
+
+def read(document: Document, name: str, max_tiers: int | None, stack_count: int | None) -> Bay:
+    """Return the bay in a table. `stack_count` includes the empty stacks that it leaves out."""
+    sheet = document.sheet(lambda sheet: find_header(sheet, COLUMNS, NEEDED) is not None)
+    if sheet.mapping:
+        sheet.mapping.check_roles(COLUMNS)
+    table = find_table(sheet, COLUMNS, NEEDED)
+    if table is None:
+        cause = "expected a Caserta bay, a Lee yard, or a header with stack, tier and order"
+        raise sheet.error(f"{cause}. Name other headers with --columns or --mapping")
+    bay, _ = read_rows(lambda rows: _bay(rows, name, max_tiers, stack_count), table)
+    return bay
+
+
+def _bay(table: Table, name: str, max_tiers: int | None, stack_count: int | None) -> Bay:
+    names = table.parse("stack", _stack_name)
+    if len(set(table.texts("bay"))) > 1:
+        raise table.error("a table holds one bay; for several, use Lee's format")
+    table.report_ignored(*COLUMNS)
+    every, is_numbered = _every_stack(table, list(dict.fromkeys(names)), stack_count)
+    # A row with nothing but its stack says that the stack is empty.
+    pairs = zip(table.texts("tier"), table.texts("order"), strict=True)
+    filled = table.select([bool(tier or order) for tier, order in pairs])
+    shown = () if is_numbered and "0" not in every else every
+    return Bay(_stacks(filled, every), max_tiers, (), name, shown)
+
+
+def _stack_name(text: str) -> str:
+    """Return a stack's name, in which 02 and 2.0 are both 2."""
+    if (number := to_number(text.replace(",", "."))).is_integer():
+        return f"{number:.0f}"
+    if not any(map(str.isalnum, text)):
+        raise InputError("this row names no stack")
+    return text
+
+
+def _every_stack(table: Table, listed: list[str], count: int | None) -> tuple[list[str], bool]:
+    """Return the names of all stacks, empty ones too, and whether they go by their numbers."""
+    numbers = [int(name) for name in listed if re.fullmatch("[0-9]{1,9}", name)]
+    first = 0 if 0 in numbers else 1
+    span = range(first, max(numbers, default=0) + 1)
+    if len(numbers) < len(listed) or len(span) > (count or len(span)):
+        return listed + [f"empty {index + 1}" for index in range(len(listed), count or 0)], False
+    many_are_missing = len(span) >= 2 * len(numbers) - 1 > 3
+    if not count and (min(numbers) > 1 or many_are_missing):
+        cause = f"{len(numbers)} stacks are numbered up to {span[-1]}. Are the others empty?"
+        raise InputError(f"{cause} Say how many there are with --stacks", table.source)
+    check_size(0, len(span), 0)
+    if missing := [str(number) for number in span if number not in numbers]:
+        log.warning("%s: took the stacks %s to be empty", table.source, ", ".join(missing))
+    return [str(first + index) for index in range(count or len(span))], True
+
+
+def _stacks(table: Table, every: list[str]) -> list[list[float]]:
+    """Return the labels in each stack, from the ground up."""
+    names = table.parse("stack", _stack_name)
+    tiers, labels = table.numbers("tier", "order").T
+    ground = 0 if (tiers == 0).any() else 1
+    stacks: dict[str, list[float]] = {name: [] for name in every}
+    faults = {}
+    for row in tiers.argsort(kind="stable").tolist():
+        stack = stacks[names[row]]
+        if tiers[row] == ground + len(stack):
+            stack.append(float(labels[row]))
+        elif ground <= tiers[row] < ground + len(stack):
+            faults[row] = "is listed twice"
+        else:
+            faults[row] = "has nothing under it"
+    table.refuse(
+        sorted(faults),
+        "a tier is listed twice, or has nothing under it",
+        lambda row: f"tier {tiers[row]:g} of stack {names[row]} {faults[row]}",
+    )
+    return list(stacks.values())
