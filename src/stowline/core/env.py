@@ -148,7 +148,7 @@ class Env(ABC):
     def clone(self, sources: np.ndarray) -> None:
         """Make episode i an exact copy of episode `sources[i]`, random state included."""
         rows = np.flatnonzero(sources != np.arange(self.size))
-        for array in (*self.buffers, *self.state):
+        for array in map(_without_fields, (*self.buffers, *self.state)):
             array[rows] = array[sources[rows]]
 
     def arrays(self) -> dict[str, np.ndarray]:
@@ -157,10 +157,15 @@ class Env(ABC):
         if not self.given:
             groups["pool"] = self.pool
         return {"resets": self._resets} | {
-            f"{group}.{name}": array
+            f"{group}.{name}": _without_fields(array)
             for group, arrays in groups.items()
             for name, array in arrays._asdict().items()
         }
+
+
+def _without_fields(array: np.ndarray) -> np.ndarray:
+    """View an array with named fields as bytes, which copy faster and fit in a checkpoint."""
+    return array[..., None].view(np.uint8) if array.dtype.names else array
 
 
 class Rule(Protocol):

@@ -56,6 +56,11 @@ def inline(function: F) -> F:
     return register_jitable(forceinline=True, **_OPTIONS)(function)
 
 
+def inline_source(function: F) -> F:
+    """Copy a function's body into its callers, which lets it return a tuple that holds records."""
+    return register_jitable(inline="always", **_OPTIONS)(function)
+
+
 def clock() -> float:
     """Seconds, standing still while kernels are compiled or loaded."""
     return time.perf_counter() - _pauses.seconds

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stowline.problems.yard import candidates as seen
+from stowline.problems.yard.kernels.features import SAFE_CHANCE
 from stowline.problems.yard.layout import Slot
 
 Time = datetime | str
-Place = Slot | tuple[str, int, int]  # containers go on top, whatever the tier
+Place = Slot | tuple[str, int | str, int | str]  # A container goes on top, whatever the tier.
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,7 @@ class Container:
     discharge_port: str = ""
     planned_departure: Time | None = None
     appointment: Time | None = None  # of its truck; it takes the place of the plan
+    imo_class: str = ""  # of dangerous goods, as in "3" or "5.1"
 
     def __post_init__(self) -> None:
         # A row of a data frame or a database says "unknown" with None, NaN or NaT.
@@ -43,19 +44,24 @@ _DEFAULTS = [(it.name, it.default) for it in fields(Container)[1:]]
 class Advice:
     slot: Slot
     preference: float  # the policy's probability; all candidates' add up to 1
-    features: np.ndarray = field(repr=False, compare=False)
+    features: np.void = field(repr=False, compare=False)
 
     @property
     def chance_of_blocking(self) -> float:
-        return float(self.features[seen.BLOCKS])
+        return float(self.features["blocking_chance"])
 
     @property
     def reasons(self) -> list[str]:
         """Facts that the policy saw. They describe the slot, and are not its reasoning."""
         features, beneath = self.features, self.slot.tier - 1
+        if features["splits_pair"]:
+            return ["an empty stack, which splits a free pair of bays", self._room()]
+        if not beneath and self.chance_of_blocking > 0:
+            chance = f"{self.chance_of_blocking:.0%} chance that it blocks one behind it"
+            return [f"an empty stack, with a {chance}", self._room()]
         if not beneath:
             return ["an empty stack: it blocks nothing", self._room()]
-        ratio = math.exp(2 * float(features[seen.FIT]))
+        ratio = math.exp(2 * float(features["slack"]))
         fit = (
             "about when it does"
             if 0.8 < ratio < 1.25
@@ -65,14 +71,14 @@ class Advice:
             f"{self.chance_of_blocking:.0%} chance that it blocks one of the {beneath} beneath",
             f"the first of them should leave {fit}",
         ]
-        if own := round(float(features[seen.OWN_CALL]) * beneath):
+        if own := round(float(features["own_call"]) * beneath):
             reasons.append(f"{own} of them leave on the same call")
-        if features[seen.TOP_BLOCKS] > 0.5:
+        if features["top_blocks"] > 0.5:
             reasons.append("the top container probably needs a relocation anyway")
         return [*reasons, self._room()]
 
     def _room(self) -> str:
-        if self.features[seen.REFUGE] < seen.SAFE_CHANCE:
+        if self.features["bay_refuge"] < SAFE_CHANCE:
             return "its bay has another safe stack for it"
         return "its bay has no other safe stack for it"
 

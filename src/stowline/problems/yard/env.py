@@ -1,133 +1,159 @@
-"""The yard environment.
-
-Observation: (12, features): the stacks that the rules put forward for the container in hand, which
-has just arrived or stands in the way. Only legal stacks are ever put forward.
-Actions: which of them to use.
-Reward: -1 for a placement that, in hindsight, blocks a container beneath it. That is exactly one
-relocation later, charged to the decision that caused it. Weighted crane time is charged too.
-Ending: terminated at the log's end, or with a penalty when no slot is legal. A training episode
-begins at a random moment, on a stock that the risk rule has stacked, and is cut off after a while.
-"""
+"""The yard environment."""
 
 from collections.abc import Sequence
 from typing import Any
 
-import msgspec
 import numpy as np
 
-from stowline.core.env import Env
+from stowline.core.env import Env, Space
 from stowline.core.rng import stream
 from stowline.io.dates import stamp
 from stowline.problems.yard import simulator
-from stowline.problems.yard.candidates import SPACE
-from stowline.problems.yard.events import RETRIEVAL, Pool, pool_of
+from stowline.problems.yard.encoding import encode_weights, park_cranes
+from stowline.problems.yard.events import EventKind, Pool, pool_of
 from stowline.problems.yard.instance import Log, YardSettings
-from stowline.problems.yard.rules import FIELDS, RULE_NAMES
-from stowline.problems.yard.stepper import (
-    BEGIN,
-    COUNTERS,
-    CURSOR,
-    END,
-    MOVES,
+from stowline.problems.yard.kernels.candidates import ACTIONS
+from stowline.problems.yard.kernels.features import FEATURE_NAMES, as_records
+from stowline.problems.yard.kernels.masks import STACKS_PER_ROW
+from stowline.problems.yard.kernels.records import CONTAINER, NONE, Shortlist, StackScores
+from stowline.problems.yard.kernels.rules import FIELDS, Rule
+from stowline.problems.yard.kernels.transition import (
+    MOVE,
+    OVERFLOW,
+    PROGRESS,
     RESTART,
-    ZONE,
-    Scratch,
-    Yards,
+    State,
+    Workspace,
     step,
 )
-from stowline.problems.yard.stock import FACTS, NONE, TIERS
-from stowline.problems.yard.survey import blank_survey
+from stowline.problems.yard.layout import Slot
 
+SPACE = Space("candidates", (len(ACTIONS), len(FEATURE_NAMES)), ACTIONS, FEATURE_NAMES)
 EPISODE_EVENTS = 8000
-TERMINALS = 48  # simulated ones to train on, at the most
-CHUNK = 50_000  # moves turned into Python objects at a time
+MAX_TERMINALS = 48  # Training on the simulator uses at most this many.
+CHUNK_SIZE = 50_000  # This many moves are turned into Python objects at a time.
 
 
 class YardEnv(Env):
+    """Replays of terminal logs, which stop whenever a container needs a stack.
+
+    Observation: (12, features). Each row describes a legal stack that a rule puts forward for the
+    container in hand, which has just arrived or stands in the way.
+    Action: the row whose stack is used.
+    Reward: -1 for a placement that, in hindsight, blocks another container. That is exactly one
+    relocation later, charged to the decision that caused it. A container for which no slot is
+    legal goes to the overflow area and earns -2. Weighted crane time is charged too.
+    Ending: an episode terminates at the log's end. A training episode begins at a random moment,
+    on a stock that the risk rule has stacked, and is truncated after a while.
+    """
+
     pool: Pool
-    state: Yards
+    state: State
 
     def __init__(self, settings: YardSettings, size: int, seed: int, logs: Sequence[Log] = ()):
-        # Fitting a terminal's beliefs takes too long to repeat at every reset.
-        logs = logs or simulator.varied(settings, min(size, TERMINALS), stream(seed, "terminals"))
+        # Fitting a terminal's departure model takes too long to repeat at every reset.
+        if not logs:
+            logs = simulator.varied(settings, min(size, MAX_TERMINALS), stream(seed, "terminals"))
         super().__init__(SPACE.with_own(settings.own), size, seed, len(logs))
-        self.pool = events, site, _ = pool_of(logs, settings)
-        self.rule = RULE_NAMES.index(settings.rule) if settings.rule else NONE
-        self.rows, self.tiers = np.arange(size), int(site.blocks[..., TIERS].max())
-        stacks, actions = site.closed.shape[1], len(self.space.actions)
-        desks = self.open_desks("yard", settings.own, FIELDS, stacks)
-        self.rule = int(desks[0]) if settings.alone else self.rule
-        self.state = Yards(
-            facts=np.zeros((size, stacks, self.tiers, FACTS), np.float32),
-            height=np.zeros((size, stacks), np.int64),
-            cranes=np.zeros((size, site.blocks.shape[1], 2), np.int64),
-            stack_of=np.zeros((size, events.leaves.shape[1]), np.int32),
-            counters=np.zeros((size, COUNTERS), np.int64),
-            spent=np.zeros(size),
-            offers=np.zeros((size, actions), np.int64),
-            chances=np.zeros((size, actions)),
-            shared_stream=np.zeros(size, np.uint64),
-        )
-        weights = np.array(msgspec.structs.astuple(settings.risk), float)
-        picks, scores = np.zeros(actions, np.int64), np.zeros(actions)
-        self.scratch = Scratch(
-            blank_survey(stacks), picks, scores, weights, desks, np.zeros((size, 0, 4), np.int32)
+        self.pool = pool_of(logs, settings)
+        self.state = self._empty_state()
+        self.rule = _deciding_rule(settings)
+        self._rows = np.arange(size)
+        self._replays_whole_logs = False
+
+        num_stacks = self.pool.sites.stacks.shape[1]
+        callbacks = self.open_desks("yard", settings.own, FIELDS, num_stacks)
+        self.workspace = Workspace(
+            scores=StackScores.allocate(num_stacks, self.pool.sites.blocks.shape[1]),
+            shortlist=Shortlist.allocate(len(self.space.actions), callbacks),
+            weights=encode_weights(settings.risk),
+            obs=as_records(self.buffers.obs),
+            moves=np.zeros((size, 0), MOVE),
         )
 
     def reset(self, rows: np.ndarray, instances: np.ndarray | None = None) -> None:
-        """Named instances are replayed whole, and their moves are kept."""
-        self.whole = instances is not None
-        most = (self.tiers + 1) * self.state.stack_of.shape[1] * self.whole
-        if most != self.scratch.record.shape[1]:
-            self.scratch = self.scratch._replace(record=np.empty((self.size, most, 4), np.int32))
+        """Start episodes. Named instances are replayed whole, and their moves are kept."""
+        self._replays_whole_logs = instances is not None
+        max_moves = self._max_moves() if self._replays_whole_logs else 0
+        if max_moves != self.workspace.moves.shape[1]:
+            self.workspace = self.workspace._replace(moves=np.empty((self.size, max_moves), MOVE))
         super().reset(rows, instances)
 
     def step(self, actions: np.ndarray) -> None:
-        step(*self.pool, self.state, self.buffers, self.scratch, self.rule, self.rows, actions)
+        step(self.pool, self.state, self.buffers, self.workspace, self.rule, self._rows, actions)
 
     def ledger(self) -> tuple[np.ndarray, np.ndarray]:
-        """A placement affects only the blocks that take its kind of container."""
-        return self.state.counters[:, CURSOR], self.state.counters[:, ZONE]
+        """Return events and accounts. A placement affects only the blocks that take its kind."""
+        return self.state.progress["event"], self.state.progress["account"]
 
     def proposals(self) -> np.ndarray:
-        return self.state.offers
-
-    def finished(self) -> np.ndarray:
-        """Which episodes reached their end, and no dead end."""
-        return self.state.counters[:, CURSOR] == self.state.counters[:, END]
+        return self.state.proposals
 
     def moves(self, log: Log, row: int) -> list[dict[str, Any]]:
-        events, slot = self.pool.events, self.buffers.instance[row]
-        record = self.scratch.record[row, : self.state.counters[row, MOVES]]
-        names, stacks = log.visits.container.tolist(), log.layout.stacks()
+        """Return the moves of episode `row`, which replayed `log`, as users see them."""
+        events = self.pool.timelines.events[self.buffers.instance[row]]
+        made = self.workspace.moves[row, : self.state.progress["num_moves"][row]]
+        names = log.visits.container.tolist()
+        stacks = log.layout.stacks()
         moves: list[dict[str, Any]] = []
-        last, when = None, ""
-        for chunk in np.array_split(record, len(record) // CHUNK + 1):
-            times, digs = (
-                events.time[slot, chunk[:, 0]],
-                events.kind[slot, chunk[:, 0]] == RETRIEVAL,
-            )
-            for (_, visit, stack, tier), time, dig in zip(
-                chunk.tolist(), times.tolist(), digs.tolist(), strict=True
-            ):
-                if time != last:
-                    last, when = time, stamp(time, log.zone)
-                move = {"container": names[visit], "kind": "retrieve", "time": when}
+        last_time = None
+        last_stamp = ""
+        for chunk in np.array_split(made, len(made) // CHUNK_SIZE + 1):
+            causes = events[chunk["event"]][["time", "kind"]].tolist()
+            for (_, visit, stack, tier), (time, kind) in zip(chunk.tolist(), causes, strict=True):
+                if time != last_time:
+                    last_time = time
+                    last_stamp = stamp(time, log.zone)
+                move = {"container": names[visit], "kind": "retrieve", "time": last_stamp}
                 if stack != NONE:
-                    move["block"], move["bay"], move["row"] = stacks[stack]
-                    move["kind"], move["tier"] = "relocate" if dig else "place", tier
+                    move["kind"] = "place" if kind == EventKind.ARRIVAL else "relocate"
+                    slot = (None,) * 4 if stack == OVERFLOW else (*stacks[stack], tier)
+                    move.update(zip(Slot._fields, slot, strict=True))
                 moves.append(move)
         return moves
 
+    def _empty_state(self) -> State:
+        sites = self.pool.sites
+        by_stack = (self.size, sites.stacks.shape[1])
+        by_visit = (self.size, self.pool.timelines.leaves.shape[1])
+        by_action = (self.size, len(self.space.actions))
+        return State(
+            containers=np.zeros((*by_stack, sites.blocks["tiers"].max()), CONTAINER),
+            height=np.zeros(by_stack, np.int64),
+            cranes=park_cranes(self.size, sites.blocks.shape[1]),
+            stack_of=np.zeros(by_visit, np.int32),
+            is_charged=np.zeros(by_visit, np.bool_),
+            progress=np.zeros(self.size, PROGRESS),
+            proposals=np.zeros(by_action, np.int64),
+            blocking_chances=np.zeros(by_action),
+            shared_stream=np.zeros(self.size, np.uint64),
+        )
+
+    def _max_moves(self) -> int:
+        """Return a bound on a replay's moves: a visit is placed, dug out and retrieved."""
+        blocks = self.pool.sites.blocks
+        stacks_dug = np.where(blocks["has_reach_stacker"], STACKS_PER_ROW * blocks["rows"], 1)
+        return int(1 + (stacks_dug * blocks["tiers"]).max()) * self.state.stack_of.shape[1]
+
     def _begin(self, rows: np.ndarray) -> None:
-        state, total = self.state, self.pool.events.total[self.buffers.instance[rows], 0]
-        state.height[rows] = state.cranes[rows] = state.counters[rows] = state.shared_stream[
-            rows
-        ] = 0
-        state.stack_of[rows], state.counters[rows, END], state.spent[rows] = NONE, total, 0
-        if not self.whole:
-            begin = (self.buffers.streams[rows] / 2.0**64 * 0.95 * total).astype(np.int64)
-            state.counters[rows, BEGIN] = begin
-            state.counters[rows, END] = np.minimum(total, begin + EPISODE_EVENTS)
+        state = self.state
+        state.height[rows] = 0
+        state.cranes[rows] = park_cranes(1)
+        state.stack_of[rows] = NONE
+        state.shared_stream[rows] = 0
+
+        num_events = self.pool.timelines.extent["num_events"][self.buffers.instance[rows], 0]
+        progress = np.zeros(len(rows), PROGRESS)
+        progress["end"] = num_events
+        if not self._replays_whole_logs:
+            progress["begin"] = self.buffers.streams[rows] / 2.0**64 * 0.95 * num_events
+            progress["end"] = np.minimum(num_events, progress["begin"] + EPISODE_EVENTS)
+        state.progress[rows] = progress
         restart = np.full(len(rows), RESTART)
-        step(*self.pool, state, self.buffers, self.scratch, self.rule, rows, restart)
+        step(self.pool, state, self.buffers, self.workspace, self.rule, rows, restart)
+
+
+def _deciding_rule(settings: YardSettings) -> Rule:
+    if settings.alone:
+        return Rule.USER
+    return Rule[settings.rule.upper()] if settings.rule else Rule.AGENT

@@ -1,156 +1,215 @@
-"""A log as the events that a replay walks through. It is the future: only the stepper reads it."""
+"""A log as the events that a replay goes through. Only the transition may read this future."""
 
 from collections.abc import Sequence
+from enum import IntEnum
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from stowline.io.dates import HOUR
-from stowline.problems.yard import beliefs
-from stowline.problems.yard.beliefs import EXACT, Tables
+from stowline.problems.yard import departures
+from stowline.problems.yard.departures import EXACT, DepartureModel
+from stowline.problems.yard.encoding import Arrival, Encoder
 from stowline.problems.yard.instance import Beliefs, Log, YardSettings
-from stowline.problems.yard.stock import FACTS, PLAN_FACTS, TABLE, VISIT, Codes, Site
+from stowline.problems.yard.kernels.records import CONTAINER, PLAN, Site
 
-# At equal times, events happen in this order, and then in file order.
-STOCK, NEWS, RETRIEVAL, ARRIVAL_EVENT = range(4)
-FIRST_REFIT = 50  # retrievals; without fitted beliefs, they are refitted whenever the count doubles
+# Without a fitted model, one is fitted after this many retrievals, and whenever the count doubles.
+FIRST_REFIT = 50
 
-T = TypeVar("T", bound=tuple)
+Arrays = TypeVar("Arrays", bound=tuple)
 
 
-class Events(NamedTuple):
-    """In a pool, each array begins with the logs."""
+class EventKind(IntEnum):
+    """At equal times, events happen in this order, and then in file order."""
 
-    total: np.ndarray  # (1,)
-    take_over: np.ndarray  # (1,): the first event that the agent decides
-    kind: np.ndarray
-    time: np.ndarray  # seconds since 1970
-    hour: np.ndarray  # from the log's start
-    visit: np.ndarray
-    source: np.ndarray  # for news, its row of `plans`
-    refit: np.ndarray  # which beliefs hold; each is fitted to earlier events alone
-    facts: np.ndarray  # by visit, as known on arrival
-    plans: np.ndarray
-    leaves: np.ndarray  # by visit, the event of its retrieval: for rewards only
-    stack: np.ndarray  # by visit, for the starting stock
+    STOCK = 0
+    NEWS = 1
+    # Containers that leave at one instant are first taken where that needs no digging.
+    RETRIEVAL_IF_FREE = 2
+    RETRIEVAL = 3
+    ARRIVAL = 4
+
+
+EVENT = np.dtype(
+    [
+        ("time", np.float64),  # It is in seconds since 1970.
+        ("hour", np.float32),  # It counts from the log's start.
+        ("visit", np.int32),
+        ("detail", np.int32),  # It is the row of `plans` for news, and the stack for stock.
+        ("kind", np.int8),
+        ("model", np.int8),  # It numbers the departure model, which has seen only earlier events.
+    ],
+    align=True,
+)
+
+# The agent decides from the event `take_over` on.
+EXTENT = np.dtype([("num_events", np.int64), ("take_over", np.int64)])
+
+
+class Timeline(NamedTuple):
+    """One log's events. In a pool, each array has the logs as its first axis."""
+
+    extent: np.ndarray  # (1,) of EXTENT
+    events: np.ndarray  # (events,) of EVENT
+    containers: np.ndarray  # (visits,) of CONTAINER, as they are known on arrival
+    plans: np.ndarray  # (revisions,) of PLAN
+    leaves: np.ndarray  # (visits,): the first event of the instant at which the visit ends
 
 
 class Pool(NamedTuple):
-    events: Events
-    site: Site
-    tables: Tables
+    """The logs that an environment plays."""
+
+    timelines: Timeline
+    sites: Site
+    models: DepartureModel  # Its arrays begin with (logs, refits).
 
 
 def pool_of(logs: Sequence[Log], settings: YardSettings) -> Pool:
-    """Several copies of one log are worked out once."""
-    prepared = {id(log): log for log in logs}
-    parts = {key: _prepare(log, settings) for key, log in prepared.items()}
-    return Pool(*(_stacked(each) for each in zip(*(parts[id(log)] for log in logs), strict=True)))
+    """Return the logs as arrays. Several copies of one log are worked out once."""
+    distinct = {id(log): log for log in logs}
+    encoded = {key: _encode(log, settings) for key, log in distinct.items()}
+    pools = [encoded[id(log)] for log in logs]
+    return Pool(
+        _stacked([pool.timelines for pool in pools]),
+        _stacked([pool.sites for pool in pools]),
+        _stacked([pool.models for pool in pools]),
+    )
 
 
-def _stacked(records: Sequence[T]) -> T:
-    """Named tuples of arrays as one, each array padded with zeros to the largest."""
+def _stacked(groups: Sequence[Arrays]) -> Arrays:
+    """Return named tuples of arrays as one, with each array padded with zeros to the largest."""
     fields = []
-    for arrays in zip(*records, strict=True):
-        whole = np.zeros(
-            (len(arrays), *np.max([it.shape for it in arrays], axis=0)), arrays[0].dtype
-        )
+    for arrays in zip(*groups, strict=True):
+        shape = np.max([array.shape for array in arrays], axis=0)
+        whole = np.zeros((len(arrays), *shape), arrays[0].dtype)
         for target, array in zip(whole, arrays, strict=True):
             target[tuple(map(slice, array.shape))] = array
         fields.append(whole)
-    return type(records[0])(*fields)
+    return type(groups[0])(*fields)
 
 
-def _prepare(log: Log, settings: YardSettings) -> Pool:
-    codes = Codes(settings.weight_classes_kg)
-    facts, plans = _encode(log, codes)
-    kind, time, visit, source = _timeline(log)
-    leaves = np.full(log.size, len(kind), np.int32)
-    leaves[visit[kind == RETRIEVAL]] = np.flatnonzero(kind == RETRIEVAL)
-
-    departures = log.departures
-    counts = [] if settings.beliefs else [FIRST_REFIT << k for k in range(30)]
-    moments = [departures[count - 1] for count in counts if count <= len(departures)]
-    fits = [settings.beliefs or Beliefs()]
-    fits += [beliefs.fit(log, moment, settings.weight_classes_kg) for moment in moments]
-    events = Events(
-        total=np.array([len(kind)]),
-        take_over=np.array([np.searchsorted(time, log.take_over)]),
-        kind=kind,
-        time=time,
-        hour=((np.maximum(time, log.start) - log.start) / HOUR).astype(np.float32),
-        visit=visit,
-        source=source,
-        refit=np.searchsorted(moments, time).astype(np.int8),
-        facts=facts,
-        plans=plans,
-        leaves=leaves,
-        stack=log.visits.stack.astype(np.int32),
-    )
-    tables = _stacked([beliefs.tabulate(each, list(codes.ports)) for each in fits])
-    return Pool(events, codes.site(log.layout), tables)
-
-
-def _encode(log: Log, codes: Codes) -> tuple[np.ndarray, np.ndarray]:
-    visits, news = log.visits, log.revisions
-
-    def hours(times: np.ndarray) -> np.ndarray:
-        return (times - log.start) / HOUR
-
-    def table(function: object, width: int, *columns: np.ndarray) -> np.ndarray:
-        rows = map(function, *(column.tolist() for column in columns))  # type: ignore[call-overload]
-        return np.fromiter(rows, (np.float32, width), len(columns[0]))
-
-    facts = np.zeros((log.size, FACTS), np.float32)
-    fixed = (
-        hours(visits.arrival),
-        visits.length_ft,
-        visits.cargo,
-        visits.weight_kg,
-        visits.mode,
-        visits.port,
-    )
-    facts[:, PLAN_FACTS:VISIT] = table(codes.facts, VISIT - PLAN_FACTS, *fixed)
-    facts[:, VISIT] = np.arange(log.size)
-    no = np.zeros(log.size, bool)
-    facts[:, :PLAN_FACTS] = table(
-        codes.plan, PLAN_FACTS, hours(visits.planned), visits.call, visits.mode, no
-    )
-    plans = table(
-        codes.plan,
-        PLAN_FACTS,
-        hours(news.planned),
-        news.call,
-        visits.mode[news.visit],
-        news.is_appointment,
-    )
+def _encode(log: Log, settings: YardSettings) -> Pool:
+    """Return one log's part of a pool."""
+    encoder = Encoder(settings.weight_classes_kg)
+    containers = _containers(log, encoder)
+    plans = _revised_plans(log, encoder)
     # News from before an arrival is simply what is known on arrival. The latest comes last.
-    for at in np.flatnonzero(news.known <= visits.arrival[news.visit]):
-        facts[news.visit[at], :PLAN_FACTS] = plans[at]
+    news = log.revisions
+    for row in np.flatnonzero(news.known <= log.visits.arrival[news.visit]):
+        containers[list(PLAN.fields or ())][news.visit[row]] = plans[row]
     if log.clairvoyant:
-        facts[:, TABLE] = EXACT
-    return facts, plans
+        containers["delay_distribution"] = EXACT
+
+    refit_times = []
+    if settings.beliefs is None:
+        ended = log.departures
+        counts = (FIRST_REFIT << doublings for doublings in range(30))
+        refit_times = [ended[count - 1] for count in counts if count <= len(ended)]
+    fits = [settings.beliefs or Beliefs()]
+    fits += [departures.fit(log, time, settings.weight_classes_kg) for time in refit_times]
+    models = _stacked([departures.tabulate(fit, list(encoder.ports)) for fit in fits])
+
+    events, leaves = _events(log)
+    events["model"] = np.searchsorted(refit_times, events["time"])
+    extent = np.array([(len(events), np.searchsorted(events["time"], log.take_over))], EXTENT)
+    timeline = Timeline(extent, events, containers, plans, leaves)
+    return Pool(timeline, encoder.site(log.layout), models)
 
 
-def _timeline(log: Log) -> tuple[np.ndarray, ...]:
-    visits, news, every = log.visits, log.revisions, np.arange(log.size)
-    stock, left = visits.stack >= 0, np.isfinite(visits.departure)
-    during = (news.known > visits.arrival[news.visit]) & (news.known < visits.departure[news.visit])
+def _hours(log: Log, times: np.ndarray) -> np.ndarray:
+    return (times - log.start) / HOUR
+
+
+def _containers(log: Log, encoder: Encoder) -> np.ndarray:
+    visits = log.visits
+    plans = map(
+        encoder.plan,
+        _hours(log, visits.planned).tolist(),
+        visits.call.tolist(),
+        visits.mode.tolist(),
+        [False] * log.size,
+    )
+    arrivals = map(
+        Arrival,
+        _hours(log, visits.arrival).tolist(),
+        visits.length_ft.tolist(),
+        visits.cargo.tolist(),
+        visits.weight_kg.tolist(),
+        visits.mode.tolist(),
+        visits.port.tolist(),
+        visits.imo_class.tolist(),
+    )
+    rows = map(encoder.container, plans, arrivals, range(log.size))
+    return np.fromiter(rows, CONTAINER, log.size)
+
+
+def _revised_plans(log: Log, encoder: Encoder) -> np.ndarray:
+    news = log.revisions
+    rows = map(
+        encoder.plan,
+        _hours(log, news.planned).tolist(),
+        news.call.tolist(),
+        log.visits.mode[news.visit].tolist(),
+        news.is_appointment.tolist(),
+    )
+    return np.fromiter(rows, PLAN, len(news.visit))
+
+
+def _events(log: Log) -> tuple[np.ndarray, np.ndarray]:
+    """Return the events in order, and for each visit the first event of its departure's instant."""
+    visits = log.visits
     # A visit that ends as it begins is retrieved straight after its own arrival.
-    instant = (visits.departure == visits.arrival) & ~stock
-    groups = (  # kind, time, rank among equal times, place within that rank, visit
-        (STOCK, -np.inf, STOCK, visits.tier[stock], every[stock]),
-        (NEWS, news.known[during], NEWS, np.flatnonzero(during), news.visit[during]),
-        (ARRIVAL_EVENT, visits.arrival[~stock], ARRIVAL_EVENT, every[~stock], every[~stock]),
-        (RETRIEVAL, visits.departure[left], RETRIEVAL + instant[left], every[left], every[left]),
+    is_instant = (visits.departure == visits.arrival) & (visits.stack < 0)
+    events = _unordered_events(log, is_instant)
+    follows_arrival = (events["kind"] == EventKind.RETRIEVAL) & is_instant[events["visit"]]
+    rank = np.where(follows_arrival, EventKind.ARRIVAL, events["kind"])
+    within_rank = np.select(
+        [rank == EventKind.STOCK, rank == EventKind.NEWS],
+        [visits.tier[events["visit"]], events["detail"]],
+        events["visit"],
     )
-    kind, time, rank, place, visit = map(
-        np.concatenate, zip(*(np.broadcast_arrays(*it) for it in groups), strict=True)
+    events = events[np.lexsort((within_rank, rank, events["time"]))]
+    events["hour"] = _hours(log, np.maximum(events["time"], log.start))
+
+    leaves = np.full(log.size, len(events), np.int32)
+    retrievals = np.flatnonzero(events["kind"] == EventKind.RETRIEVAL)
+    leaves[events["visit"][retrievals]] = retrievals
+    tied = np.flatnonzero(events["kind"] == EventKind.RETRIEVAL_IF_FREE)
+    tied_times = events["time"][tied]
+    leaves[events["visit"][tied]] = tied[np.searchsorted(tied_times, tied_times)]
+    return events, leaves
+
+
+def _unordered_events(log: Log, is_instant: np.ndarray) -> np.ndarray:
+    visits = log.visits
+    news = log.revisions
+    stock = np.flatnonzero(visits.stack >= 0)
+    arriving = np.flatnonzero(visits.stack < 0)
+    leaving = np.flatnonzero(np.isfinite(visits.departure))
+    is_after_arrival = news.known > visits.arrival[news.visit]
+    revised = np.flatnonzero(is_after_arrival & (news.known < visits.departure[news.visit]))
+
+    staying = leaving[~is_instant[leaving]]
+    _, instant, counts = np.unique(
+        visits.departure[staying], return_inverse=True, return_counts=True
     )
-    order = np.lexsort((place, rank, time))
-    return (
-        kind[order].astype(np.int8),
-        time[order],
-        visit[order].astype(np.int32),
-        place[order].astype(np.int32),
-    )
+    tied = staying[counts[instant] > 1]
+    groups = [
+        _group(EventKind.STOCK, stock, np.full(len(stock), -np.inf), visits.stack[stock]),
+        _group(EventKind.NEWS, news.visit[revised], news.known[revised], revised),
+        _group(EventKind.ARRIVAL, arriving, visits.arrival[arriving]),
+        _group(EventKind.RETRIEVAL_IF_FREE, tied, visits.departure[tied]),
+        _group(EventKind.RETRIEVAL, leaving, visits.departure[leaving]),
+    ]
+    return np.concatenate(groups, dtype=EVENT)
+
+
+def _group(
+    kind: EventKind, visits: np.ndarray, times: np.ndarray, details: np.ndarray | int = 0
+) -> np.ndarray:
+    events = np.zeros(len(visits), EVENT)
+    events["kind"] = kind
+    events["visit"] = visits
+    events["time"] = times
+    events["detail"] = details
+    return events

@@ -9,8 +9,8 @@ from msgspec.structs import asdict, replace as changed
 
 from stowline.core.errors import InputError
 from stowline.io.dates import stamp
-from stowline.problems.yard import beliefs
-from stowline.problems.yard.check import audit
+from stowline.problems.yard import departures
+from stowline.problems.yard.encoding import encode_weights
 from stowline.problems.yard.env import YardEnv
 from stowline.problems.yard.instance import Log, RiskWeights, Seen, YardSettings
 
@@ -24,6 +24,7 @@ GRID = {
     "haste": (0.0, 0.05, 0.15, 0.35, 0.7),
     "height": (-0.4, -0.2, -0.05, 0.05, 0.2, 0.6),
     "room": (0.0, 0.6, 1.5, 3.0, 6.0),
+    "split": (0.0, 0.15, 0.4, 1.0),
 }
 
 
@@ -33,22 +34,22 @@ def prepare(
     """The last weeks of each log are cut off before anything is fitted."""
     pasts, seen = [], list(settings.seen)
     for log in logs:
-        departures = log.departures
-        kept = int(len(departures) * (1 - settings.verdict_share))
+        ended = log.departures
+        kept = int(len(ended) * (1 - settings.verdict_share))
         if kept < FEWEST_RETRIEVALS:
             raise InputError(
                 f"{log.name} has {kept} retrievals to train on; it needs {FEWEST_RETRIEVALS}"
             )
         past = log.until(
-            departures[kept - 1]
+            ended[kept - 1]
             if settings.verdict_share
-            else max(departures[-1], log.visits.arrival.max())
+            else max(ended[-1], log.visits.arrival.max())
         )
         end = max(past.departures[-1], past.visits.arrival.max())
         seen.append(Seen(float(end), tuple(sorted(marks(past))[:MARKS])))
         pasts.append(past)
     longest = max(pasts, key=lambda it: it.size)
-    fitted = beliefs.fit(
+    fitted = departures.fit(
         longest, seen[len(settings.seen) + pasts.index(longest)].until, settings.weight_classes_kg
     )
     settings = changed(settings, beliefs=fitted, seen=tuple(seen))
@@ -81,15 +82,15 @@ def tune(settings: YardSettings, log: Log) -> RiskWeights:
     rows, weights = np.arange(TUNING_SEEDS), asdict(settings.risk)
 
     def cost(trial: dict[str, float]) -> float:
-        env.scratch.weights[:] = list(trial.values())
+        env.workspace.weights[:] = encode_weights(RiskWeights(**trial))
         env.reset(rows, np.zeros_like(rows))
-        return float(env.state.spent.sum())
+        return float(env.state.progress["cost"].sum())
 
+    has_pairs = any(block.paired_bays for block in log.layout.block)
     for name in (*GRID, "waste"):
+        if name == "split" and not has_pairs:
+            continue
         weights = min((weights | {name: value} for value in GRID[name]), key=cost)
-    cost(weights)
-    if not env.finished().any():
-        audit(log, env.moves(log, 0))  # raises, with the container and the time
     return RiskWeights(**weights)
 
 

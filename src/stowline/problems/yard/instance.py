@@ -128,6 +128,8 @@ class Beliefs(Settings, frozen=True):
     )  # how late in a call each port is loaded, from 0 to 1
     # By mode, the chance of leaving first for the earlier port, heavier class and earlier arrival.
     order: dict[str, tuple[Share, Share, Share]] = msgspec.field(default_factory=dict)
+    # By mode, the chance that two containers of one call leave at the same recorded instant.
+    ties: dict[str, Share] = msgspec.field(default_factory=dict)
 
 
 class RiskWeights(Settings, frozen=True):
@@ -137,6 +139,7 @@ class RiskWeights(Settings, frozen=True):
     haste: Weight = 0.2  # a log-unit by which the container outlasts the stack
     height: Annotated[float, Meta(ge=-10, le=10)] = -0.15  # a full stack's worth of height
     room: Weight = 1.0  # using up the bay's free slots
+    split: Weight = 0.3  # starting a 20 ft stack on a free pair of bays
 
 
 class Seen(Settings, frozen=True):

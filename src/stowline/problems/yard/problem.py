@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import get_args
+from typing import ClassVar, get_args
 
 from msgspec.structs import replace
 
@@ -16,6 +16,7 @@ from stowline.problems.yard.env import YardEnv
 from stowline.problems.yard.instance import Log, RuleName, YardSettings
 from stowline.problems.yard.io import files, writing
 from stowline.problems.yard.io.options import YardOptions
+from stowline.problems.yard.kernels.features import PAIR_FEATURES
 from stowline.problems.yard.presets import PRESETS
 
 
@@ -30,7 +31,8 @@ def _rules(settings: YardSettings) -> dict[str, Agent]:
 class YardProblem(ReplayProblem[Log]):
     name = "yard"
     summary = "where to stack each container of a terminal's log"
-    feature_version = 1
+    feature_version = 2
+    added_features: ClassVar = {2: tuple(PAIR_FEATURES.values())}
     cost_name, job_name = "relocations", "retrieval"
     settings_type = YardSettings
     options_type = YardOptions

@@ -1,0 +1,126 @@
+"""A live yard's arrays, and the policy that ranks stacks on them."""
+
+import functools
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from stowline.core.own import Desk, find
+from stowline.core.settings import parse
+from stowline.policy import own
+from stowline.policy.file import Part
+from stowline.problems.yard.departures import DepartureModel, port_ranks, tabulate
+from stowline.problems.yard.encoding import Arrival, Encoder, encode_weights, park_cranes
+from stowline.problems.yard.env import SPACE
+from stowline.problems.yard.instance import Beliefs, YardSettings
+from stowline.problems.yard.kernels import live as kernels
+from stowline.problems.yard.kernels.features import FEATURE_NAMES, as_records
+from stowline.problems.yard.kernels.records import CONTAINER, NONE, Shortlist, StackScores, Stock
+from stowline.problems.yard.kernels.rules import FIELDS
+from stowline.problems.yard.layout import Layout
+
+
+class Candidate(NamedTuple):
+    """A legal stack, with the policy's probability of choosing it and the features that it saw."""
+
+    stack: int
+    probability: float
+    features: np.void
+
+
+class Advisor:
+    """Ranks stacks by their numbers, for containers that are arrays (1,) of CONTAINER."""
+
+    def __init__(self, layout: Layout, part: Part, settings: YardSettings):
+        space = SPACE.with_own(settings.own)
+        part.check(own.extended(space, FEATURE_NAMES, settings) if settings.own else space)
+        self.encoder = Encoder(settings.weight_classes_kg)
+        self._layout = layout
+        self._part = part
+        self._settings = settings
+        self._num_actions = len(space.actions)
+
+        site = self.encoder.site(layout)
+        num_stacks = len(site.stacks)
+        containers = np.zeros((num_stacks, site.blocks["tiers"].max()), CONTAINER)
+        self._state = kernels.LiveState(
+            site=site,
+            stock=Stock(containers, np.zeros(num_stacks, np.int64), park_cranes(len(site.blocks))),
+            model=_departure_model(part),
+            weights=encode_weights(settings.risk),
+            scores=StackScores.allocate(num_stacks, len(site.blocks)),
+            stream=np.zeros(1, np.uint64),
+        )
+        self._desks = [Desk(find("yard", name), FIELDS, num_stacks) for name in settings.own]
+        self._callbacks = np.array([desk.address for desk in self._desks], np.int64)
+
+    def encode(self, plan: tuple, arrival: Arrival) -> tuple:
+        """Return the fields of a CONTAINER, and extend the tables if its kind or port is new."""
+        fields = self.encoder.container(plan, arrival)
+        state = self._state
+        if len(self.encoder.kinds) > len(state.site.accepts):
+            site = state.site._replace(accepts=self.encoder.accepts(self._layout))
+            state = state._replace(site=site)
+        if len(self.encoder.ports) > len(state.model.port_ranks):
+            ranks = port_ranks(self._settings.beliefs or Beliefs(), list(self.encoder.ports))
+            state = state._replace(model=state.model._replace(port_ranks=ranks))
+        self._state = state
+        return fields
+
+    def rank(
+        self, container: np.ndarray, origin: int, now: float, wanted: Sequence[int] | None
+    ) -> list[Candidate]:
+        """Return the legal ones of the `wanted` stacks, or else of the rules', best first."""
+        shortlist = Shortlist.allocate(self._num_actions, self._callbacks)
+        if wanted is not None:
+            if not wanted:
+                return []
+            shortlist = shortlist._replace(picks=np.full(len(set(wanted)), NONE))
+        stacks = np.array(sorted(set(wanted or ())), np.int64)
+        obs = np.empty((1, len(shortlist.picks), len(FEATURE_NAMES)), np.float32)
+        features = as_records(obs)[0]
+        if not kernels.propose(self._state, container, origin, now, stacks, shortlist, features):
+            return []
+
+        is_legal = shortlist.picks != NONE
+        stacks = self._state.scores.stack[shortlist.picks]
+        if self._desks:
+            for desk in self._desks:
+                desk.check()
+            is_proposed = stacks[:, None] == shortlist.stacks[-len(self._desks) :]
+            obs = own.flagged(obs, is_proposed[None], self._settings)
+        actions = is_legal.nonzero()[0]
+        logits = self._part.logits(obs, is_legal[None])[0, actions].astype(float)
+        odds = np.exp(logits - logits.max())
+        probabilities = (odds / odds.sum()).tolist()
+        return [
+            Candidate(int(stacks[actions[index]]), probabilities[index], features[actions[index]])
+            for index in np.argsort(-logits, kind="stable").tolist()
+        ]
+
+    def stack_all(self, containers: np.ndarray, stacks: Sequence[int]) -> None:
+        """Stack containers, (n,) of CONTAINER, from the ground up."""
+        kernels.stack_all(self._state, containers, np.array(stacks, np.int64))
+
+    def commit(self, container: np.ndarray, origin: int, target: int, now: float) -> None:
+        """Move the cranes, and note the container's chance of blocking on `target`."""
+        if origin != NONE or target != NONE:
+            kernels.commit(self._state, container, origin, target, now)
+
+    def set_stack(self, stack: int, containers: Sequence[np.ndarray]) -> None:
+        """Replace what stands in a stack. One that is too high is simply full."""
+        stock = self._state.stock
+        stock.height[stack] = min(len(containers), stock.containers.shape[1])
+        for tier in range(stock.height[stack]):
+            stock.containers[stack, tier] = containers[tier][0]
+
+    def set_closed(self, stack: int, is_closed: bool) -> None:
+        """Close a stack, or open it again."""
+        self._state.site.stacks["is_closed"][stack] = is_closed
+
+
+@functools.lru_cache(8)
+def _departure_model(part: Part) -> DepartureModel:
+    settings = parse(YardSettings, part.record.config["problem"])
+    return tabulate(settings.beliefs or Beliefs(), [""])

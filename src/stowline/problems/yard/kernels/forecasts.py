@@ -1,0 +1,101 @@
+"""What the departure model says of one container, or of two that leave on one call."""
+
+from typing import Any
+
+import numpy as np
+
+from stowline.core.kernels import inline
+from stowline.problems.yard.departures import EXACT, LEVELS, NUM_BINS, DepartureModel
+from stowline.problems.yard.kernels.records import NONE, NUM_SAMPLES, Record
+
+float32: Any = np.float32  # The inner loops stay in single precision, which is twice as wide.
+
+MIN_HOURS = 0.5  # It is added to every time left, so that its logarithm stays tame.
+SAME_CALL_HOURS = 36.0  # Plans that lie farther apart are different calls under one name.
+_LOWEST_LEVEL = float(LEVELS[0])
+_LEVEL_STEP = float(LEVELS[1] - LEVELS[0])
+
+
+@inline
+def forecast(model: DepartureModel, container: Record, now: float) -> tuple[int, float]:
+    """Return the number of a container's distribution, and the hour that it counts from.
+
+    A plan that is long overdue counts as a new stay without a plan.
+    """
+    number = container.delay_distribution
+    if number == NONE:
+        overdue = model.distributions[container.dwell_distribution].overdue
+        return container.dwell_distribution, max(container.arrival, float32(now) - overdue)
+    overdue = model.distributions[number].overdue
+    if now - container.planned > overdue + 2 * MIN_HOURS:
+        return container.dwell_distribution, float32(now)
+    return number, max(container.planned, float32(now) - overdue)
+
+
+@inline
+def bin_of(distribution: Record, hours: float) -> int:
+    """Return the bin of a distribution's tables in which these hours fall."""
+    position = (float32(hours) - distribution.start) * distribution.bins_per_hour
+    return int(min(max(position, float32(0)), float32(NUM_BINS - 1)))
+
+
+@inline
+def hours_left(distribution: Record, age: float) -> float:
+    """Return the median time left for a container that is still there after `age` hours."""
+    until_start = max(distribution.start - age, 0.0)
+    return until_start + distribution.median_left[bin_of(distribution, age)] + MIN_HOURS
+
+
+@inline
+def sample_departures(
+    model: DepartureModel, container: Record, now: float, departures: np.ndarray
+) -> float:
+    """Fill in a container's equally likely departures, and return its median time left."""
+    number, anchor = forecast(model, container, now)
+    distribution = model.distributions[number]
+    still_there = distribution.survival[bin_of(distribution, now - anchor)]
+    quantiles = distribution.quantiles
+    for sample in range(NUM_SAMPLES):
+        level = 1 - still_there * (1 - (sample + 0.5) / NUM_SAMPLES)
+        position = min(max((level - _LOWEST_LEVEL) / _LEVEL_STEP, 0.0), len(quantiles) - 1.001)
+        below = int(position)
+        hours = quantiles[below] + (position - below) * (quantiles[below + 1] - quantiles[below])
+        departures[sample] = max(now, anchor + hours)
+    return hours_left(distribution, now - anchor)
+
+
+@inline
+def same_call(container: Record, other: Record) -> bool:
+    """Return whether two containers are booked on one call of a vessel or a train."""
+    if container.call == NONE or container.call != other.call:
+        return False
+    if container.delay_distribution == EXACT:
+        return False
+    is_near = abs(container.planned - other.planned) < SAME_CALL_HOURS
+    return is_near and container.delay_distribution == other.delay_distribution
+
+
+@inline
+def leaves_first(model: DepartureModel, container: Record, other: Record) -> float:
+    """Return the chance that `container` is loaded no later than `other`, of the same call."""
+    order = model.loading_orders[container.mode]
+    are_weighed = min(container.weight_class, other.weight_class) >= 0
+    if container.port != other.port:
+        rank = model.port_ranks[container.port]
+        other_rank = model.port_ranks[other.port]
+        chance = order.earlier_port
+        lead = 0.0 if min(rank, other_rank) < 0 else other_rank - rank
+    elif container.weight_class != other.weight_class and are_weighed:
+        chance = order.heavier
+        lead = container.weight_class - other.weight_class
+    else:
+        chance = order.earlier_arrival
+        lead = other.arrival - container.arrival
+
+    if lead > 0:
+        before = 1.0 * chance
+    elif lead < 0:
+        before = 1.0 - chance
+    else:
+        before = 0.5
+    return before + (1 - before) * order.together

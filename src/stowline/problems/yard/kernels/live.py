@@ -1,0 +1,119 @@
+"""The kernels of a live yard. They judge stacks with the same code as a replay."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from stowline.core.kernels import inline, inline_source, kernel
+from stowline.problems.yard.departures import DepartureModel
+from stowline.problems.yard.kernels.candidates import fill_shortlist
+from stowline.problems.yard.kernels.cranes import crane_seconds
+from stowline.problems.yard.kernels.features import describe
+from stowline.problems.yard.kernels.forecasts import float32
+from stowline.problems.yard.kernels.records import (
+    NONE,
+    Decision,
+    Record,
+    Shortlist,
+    Site,
+    StackScores,
+    Stock,
+)
+from stowline.problems.yard.kernels.risk import (
+    blocking_chance,
+    drop_wasteful_stacks,
+    score_legal_stacks,
+)
+from stowline.problems.yard.kernels.rules import best_by_user_rule
+
+
+class LiveState(NamedTuple):
+    """The parts of a `Decision` that a live yard keeps from one call to the next."""
+
+    site: Site
+    stock: Stock
+    model: DepartureModel
+    weights: np.ndarray  # (1,) of RISK_WEIGHTS
+    scores: StackScores
+    stream: np.ndarray
+
+
+@kernel
+def stack_all(state: LiveState, containers: np.ndarray, stacks: np.ndarray) -> None:
+    """Stack containers from the ground up, and judge each as it would have been on arrival."""
+    stock = state.stock
+    for container, stack in zip(containers, stacks):  # noqa: B905 (Numba has no `strict`)
+        decision = _decision(state, container, NONE, container.arrival)
+        container.blocking_chance = blocking_chance(decision, stack)
+        stock.containers[stack, stock.height[stack]] = container
+        stock.height[stack] += 1
+
+
+@kernel
+def propose(
+    state: LiveState,
+    container: np.ndarray,
+    origin: int,
+    now: float,
+    wanted: np.ndarray,
+    shortlist: Shortlist,
+    obs: np.ndarray,
+) -> bool:
+    """Describe the candidates for a container, (1,) of CONTAINER. Return whether there is any.
+
+    They are the legal ones among the sorted stacks in `wanted`, or the rules' if that is empty.
+    """
+    decision = _decision(state, container[0], origin, now)
+    count = score_legal_stacks(decision)
+    if count == 0:
+        return False
+    if len(wanted) > 0:
+        _pick_wanted(decision, count, wanted, shortlist)
+    else:
+        count = drop_wasteful_stacks(decision, count)
+        fill_shortlist(decision, count, shortlist)
+    if shortlist.picks[0] == NONE:
+        return False
+    describe(decision, count, shortlist.picks, obs)
+    return True
+
+
+@kernel
+def commit(state: LiveState, container: np.ndarray, origin: int, target: int, now: float) -> None:
+    """Move the cranes, and note the container's chance of blocking if `target` is a stack."""
+    crane_seconds(state.site, state.stock, origin, target, True)
+    if target != NONE:
+        decision = _decision(state, container[0], origin, now)
+        container[0].blocking_chance = blocking_chance(decision, target)
+
+
+@inline_source
+def _decision(state: LiveState, container: Record, origin: int, now: float) -> Decision:
+    return Decision(
+        state.site,
+        state.stock,
+        state.model,
+        container,
+        np.int64(origin),  # type: ignore[arg-type]
+        float32(now),
+        state.weights[0],
+        state.scores,
+        state.stream,
+    )
+
+
+@inline
+def _pick_wanted(decision: Decision, count: int, wanted: np.ndarray, shortlist: Shortlist) -> None:
+    """List the wanted stacks that are legal. The last `stacks` get the user rules' choices."""
+    legal = decision.scores.stack
+    num_picks = 0
+    index = 0
+    for stack in wanted:
+        while index < count and legal[index] < stack:
+            index += 1
+        if index < count and legal[index] == stack:
+            shortlist.picks[num_picks] = index
+            num_picks += 1
+    first = len(shortlist.stacks) - len(shortlist.callbacks)
+    for number, callback in enumerate(shortlist.callbacks):
+        shortlist.stacks[first + number] = legal[best_by_user_rule(callback, decision, count)]

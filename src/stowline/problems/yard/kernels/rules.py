@@ -1,0 +1,149 @@
+"""The stacking rules. All of them get the same departure model as the policy."""
+
+from enum import IntEnum
+
+import numpy as np
+
+from stowline.core.kernels import inline, subroutine
+from stowline.core.own import ask, offer
+from stowline.core.rng import uniform
+from stowline.problems.yard.kernels.cranes import crane_seconds
+from stowline.problems.yard.kernels.forecasts import same_call
+from stowline.problems.yard.kernels.masks import splits_pair
+from stowline.problems.yard.kernels.records import NONE, Decision
+
+TIE_BREAK = 1e-6  # Scores get random noise of this size.
+
+# A user's rule sees these fields of each legal stack.
+FIELDS = (
+    "block", "bay", "row", "height", "tiers",
+    "chance_of_blocking", "expected_blocked", "slack", "bay_room",
+    "same_call", "same_port",
+    "top_weight_class", "weight_class", "mode",
+    "is_relocation", "crane_seconds", "splits_pair",
+)  # fmt: skip
+
+
+class Rule(IntEnum):
+    """The built-in rules, and the two other kinds of decision maker."""
+
+    RANDOM = 0
+    LOWEST = 1
+    CATEGORY = 2
+    MINMAX = 3
+    RESHUFFLES = 4
+    RISK = 5
+    SACRIFICE = 6  # It only proposes: it spoils the stack that is of least use to others.
+    USER = 7  # The first of the user's rules decides.
+    AGENT = 8  # The transition stops at each decision, and waits for an action.
+
+
+@subroutine
+def best_by(rule: Rule, decision: Decision, count: int) -> int:
+    """Return the index of a built-in rule's choice among `count` scored stacks."""
+    best = 0
+    best_score = -np.inf
+    for index in range(count):
+        score = _score(rule, decision, index)
+        if score + TIE_BREAK > best_score:
+            score += TIE_BREAK * uniform(decision.stream, 0)
+            if score > best_score:
+                best = index
+                best_score = score
+    return best
+
+
+@subroutine
+def best_by_user_rule(callback: int, decision: Decision, count: int) -> int:
+    """Return the index of the choice of the user's rule at the address `callback`."""
+    site = decision.site
+    stock = decision.stock
+    scores = decision.scores
+    container = decision.container
+    for index in range(count):
+        stack = scores.stack[index]
+        place = site.stacks[stack]
+        height = stock.height[stack]
+        top = stock.containers[stack, max(height - 1, 0)]
+        values = (
+            1.0 + place.block,
+            1.0 * place.bay,
+            1.0 * place.row,
+            1.0 * height,
+            1.0 * site.blocks[place.block].tiers,
+            1.0 * scores.blocking_chance[index],
+            1.0 * scores.expected_blocked[index],
+            1.0 * scores.slack[index],
+            1.0 * scores.bay_room[index],
+            1.0 * (height > 0 and same_call(container, top)),
+            1.0 * (height > 0 and top.port == container.port > 0),
+            1.0 * top.weight_class if height > 0 else -1.0,
+            1.0 * container.weight_class,
+            1.0 * container.mode,
+            1.0 * (decision.origin != NONE),
+            crane_seconds(site, stock, decision.origin, stack, False),
+            1.0 * splits_pair(site, stock, stack),
+        )
+        offer(callback, index, values)
+    return ask(callback, count)
+
+
+@inline
+def risk_score(decision: Decision, index: int) -> float:
+    """Return minus the chance of blocking, with penalties for what the stack could do better."""
+    site = decision.site
+    scores = decision.scores
+    weights = decision.weights
+    stack = scores.stack[index]
+    slack = float(scores.slack[index])
+    misfit = weights.waste * slack if slack > 0 else -weights.haste * slack
+    tiers = site.blocks[site.stacks[stack].block].tiers
+
+    cost = scores.blocking_chance[index] + misfit
+    cost += weights.height * decision.stock.height[stack] / tiers
+    cost += weights.room / scores.bay_room[index]
+    if splits_pair(site, decision.stock, stack):
+        cost += weights.split
+    cost_per_second = site.operation[0].cost_per_second
+    if cost_per_second > 0:
+        cost += cost_per_second * crane_seconds(site, decision.stock, decision.origin, stack, False)
+    return -cost
+
+
+@inline
+def _score(rule: Rule, decision: Decision, index: int) -> float:
+    """Return a rule's score of one stack. Higher is better."""
+    scores = decision.scores
+    slack = float(scores.slack[index])
+    if rule == Rule.RISK:
+        return risk_score(decision, index)
+    if rule == Rule.LOWEST:
+        return -float(decision.stock.height[scores.stack[index]])
+    if rule == Rule.MINMAX:
+        # It takes the tightest stack that outlasts the container, or else the longest-lasting.
+        return 100 - slack if slack >= 0 else slack
+    if rule == Rule.RESHUFFLES:
+        return -scores.expected_blocked[index] - 0.2 * abs(slack)
+    if rule == Rule.CATEGORY:
+        return _category_score(decision, index)
+    if rule == Rule.SACRIFICE:
+        return scores.blocking_chance[index] - slack
+    return 0.0
+
+
+@inline
+def _category_score(decision: Decision, index: int) -> float:
+    """Prefer its own category, its own call in loading order, the ground, its like, a low stack."""
+    container = decision.container
+    stack = decision.scores.stack[index]
+    height = decision.stock.height[stack]
+    if height == 0:
+        return 2.0
+    top = decision.stock.containers[stack, height - 1]
+    if same_call(container, top):
+        if top.port == container.port and top.weight_class == container.weight_class:
+            return 4.0
+        return 3.0 if decision.scores.blocking_chance[index] < 0.5 else 1.0
+    are_unplanned = container.delay_distribution == top.delay_distribution == NONE
+    are_alike = are_unplanned and container.dwell_distribution == top.dwell_distribution
+    return (0.5 if are_alike else 0.0) - height
