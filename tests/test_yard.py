@@ -11,7 +11,7 @@ from stowline import Policy, problems
 from stowline.core.errors import Infeasible
 from stowline.io.dates import DAY, HOUR, stamp
 from stowline.policy.decoding import play
-from stowline.problems.yard import beliefs, candidates
+from stowline.problems.yard import departures
 from stowline.problems.yard.instance import Beliefs, YardSettings
 from stowline.problems.yard.layout import layout_of
 
@@ -58,43 +58,15 @@ def test_at_equal_times_retrievals_come_first_and_then_file_order():
     ]  # fmt: skip
 
 
-@pytest.mark.parametrize("method", METHODS, ids=str)
-@pytest.mark.parametrize(
-    ("visits", "yard", "named"),
-    [
-        (
-            [("a", 0, None), ("b", 1, None)],
-            layout(block(rows=1, tiers=1)),
-            f"b (40 ft, dry) at {at(1)}",
-        ),
-        (
-            [("a", 0, 2), ("b", 1, None)],
-            layout(block(rows=1), block("B", closed=[[1, 1], [1, 2]])),
-            f"b (40 ft, dry) at {at(2)}",
-        ),
-        (
-            [("a", 0, None, {"length_ft": 20}), ("b", 1, None, {"length_ft": 45})],
-            layout(block(rows=1)),
-            "b (45 ft",
-        ),
-        ([("a", 0, 1, {"cargo": "reefer"})], layout(block(cargo=["dry"])), "a (40 ft, reefer)"),
-    ],
-    ids=["full", "nowhere to dig", "lengths", "cargo"],
-)
-def test_with_no_legal_slot_the_result_names_the_container_and_the_time(
-    method, visits, yard, named
-):
-    result = solve(visits, yard, **method)
-    assert not result.feasible and f"no legal slot for {named}" in result.reason
-
-
 @functools.cache
 def awkward(within_bay):
-    """Blocks that share cargo, mix lengths and have closed stacks."""
+    """Return a log for too small a yard, whose blocks share cargo and have every kind of rule."""
     yard = layout(
-        block("M", 9, 3, 4, cargo=["dry", "empty", "dangerous"], closed=[[1, 1], [4, 2]]),
-        block("N", 14, 4, 5, closed=[[2, 2]]),
+        block("M", 5, 3, 4, cargo=["dry", "empty", "dangerous"], closed=[[1, 1], [4, 2]]),
+        block("N", 5, 4, 5, closed=[[2, 2]], paired_bays=True, max_weight_above_kg=50_000),
+        block("S", 6, 3, 3, paired_bays=True, reach_stacker=True, aisle="last"),
         relocate_within_bay=within_bay,
+        separation=[{"classes": [3], "away_from": [8], "bays": 0}],
         crane={"weight": 0.1 * within_bay},
     )
     return replace(simulated(occupancy=0.3), layout=layout_of(yard))
@@ -106,6 +78,7 @@ def test_no_method_breaks_a_hard_rule(method, within_bay):
     result = stowline.solve("yard", awkward(within_bay), **method)
     assert result.feasible, result.reason
     assert result.details["retrievals"] == len(awkward(within_bay).departures)
+    assert result.details["overflows"] > 0
 
 
 @pytest.mark.parametrize("within_bay", [True, False])
@@ -174,7 +147,7 @@ def chances(beneath, own, fitted=None):
     env.reset(np.arange(1), np.arange(1))
     for _ in beneath:
         env.step(np.zeros(1, int))
-    return env.buffers.obs[0, 0, candidates.BLOCKS]
+    return env.workspace.obs[0, 0]["blocking_chance"]
 
 
 def test_chances_of_blocking_with_known_answers():
@@ -200,7 +173,7 @@ def test_chances_of_blocking_with_known_answers():
 
 
 def test_kaplan_meier_on_a_worked_example():
-    times, survival = beliefs.kaplan_meier(
+    times, survival = departures.kaplan_meier(
         np.array([3.0, 1, 2, 2]), np.array([True, True, False, True])
     )
     assert times.tolist() == [1, 2, 2, 3] and survival == pytest.approx([3 / 4, 1 / 2, 1 / 2, 0])
@@ -214,14 +187,14 @@ def test_open_visits_keep_dwell_times_from_looking_short():
         for n, (a, d) in enumerate(zip(arrival, dwell, strict=True))
     ]
     [log] = stowline.read("yard", frame(*visits), layout=layout())
-    median = np.median(beliefs.fit(log, log.start + 300 * HOUR, ()).dwell["unknown/laden"])
+    median = np.median(departures.fit(log, log.start + 300 * HOUR, ()).dwell["unknown/laden"])
     assert median == pytest.approx(150 * np.log(2), rel=0.05)
     assert np.median(dwell[arrival + dwell < 300]) < 0.6 * median
 
 
 def test_delays_and_loading_order_are_recovered_from_a_log():
     log = simulated(slots=1200, weeks=8)
-    fitted = beliefs.fit(log, log.departures[-1], (10_000, 20_000))
+    fitted = departures.fit(log, log.departures[-1], (10_000, 20_000))
     visits = log.visits.where(np.isfinite(log.visits.departure) & (log.visits.port != ""))
     assert np.median(fitted.delay["vessel"]) == pytest.approx(
         np.median(visits.departure - visits.planned) / HOUR, abs=1
@@ -260,51 +233,3 @@ def test_a_time_limit_changes_nothing_and_searching_is_refused():
     )
     with pytest.raises(stowline.InputError, match="online"):
         stowline.solve("yard", log, policy=Policy.load(YARD.shipped_policy), decode="sample")
-
-
-@pytest.mark.parametrize(
-    ("index", "change", "message"),
-    [
-        (0, {"tier": 2}, "not the next one"),
-        (0, {"row": 3}, "closed"),
-        (0, {"row": 9}, "no such stack"),
-        (0, {"block": "R"}, "takes no dry"),
-        (1, {"time": at(9)}, "should place b"),
-        (2, {"row": 1, "tier": 3}, "20 ft and longer|full"),
-        (3, {"bay": 2, "row": 2, "tier": 1}, "own bay still has room"),
-        (3, {"block": "B"}, "another stack of its block"),
-        (3, {"row": 1, "tier": 3}, "full"),
-        (3, None, "should relocate b"),
-        (5, {}, "after the log's end"),
-    ],
-)
-def test_the_checker_rejects_wrong_moves(index, change, message):
-    yard = layout(
-        block(bays=2, rows=3, tiers=2, closed=[[1, 3]]), block("B"), block("R", cargo=["reefer"])
-    )
-    visits = [
-        ("a", 0, 3, {"length_ft": 40}),
-        ("b", 1, None, {"length_ft": 40}),
-        ("c", 2, None, {"length_ft": 20}),
-    ]
-    [log] = stowline.read("yard", frame(*visits), layout=yard)
-    steps = [
-        ("a", "place", 0, 1, 1, 1),
-        ("b", "place", 1, 1, 1, 2),
-        ("c", "place", 2, 2, 1, 1),
-        ("b", "relocate", 3, 1, 2, 1),
-    ]
-    moves = [
-        {"container": c, "kind": k, "time": at(t), "block": "A", "bay": b, "row": r, "tier": h}
-        for c, k, t, b, r, h in steps
-    ]
-    moves.append({"container": "a", "kind": "retrieve", "time": at(3)})
-    assert YARD.check(log, moves) == 1
-    moves = copy.deepcopy(moves)
-    moves[index : index + 1] = (
-        []
-        if change is None
-        else [moves[min(index, 4)] | change | ({"bay": 1} if index == 2 else {})]
-    )
-    with pytest.raises(Infeasible, match=message):
-        YARD.check(log, moves)

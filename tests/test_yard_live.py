@@ -8,7 +8,7 @@ from yards import at, block, layout, simulated
 import stowline
 from stowline import Container, InputError, LiveYard, Policy, problems
 from stowline.io.dates import stamp
-from stowline.problems.yard import beliefs
+from stowline.problems.yard import departures
 from stowline.problems.yard.instance import MODES
 
 YARD = problems.get("yard")
@@ -110,7 +110,7 @@ def test_a_starting_stock_gives_the_same_advice_as_its_moves(yard, write):
 
 def test_shadowing_a_replay_gives_the_replays_own_choices():
     log, policy = simulated(appointments=0), Policy.load(YARD.shipped_policy)
-    fitted = stowline.core.settings.plain(beliefs.fit(log, log.departures[-1], (10_000, 20_000)))
+    fitted = stowline.core.settings.plain(departures.fit(log, log.departures[-1], (10_000, 20_000)))
     policy.parts["constructor"].record.config["problem"]["beliefs"] = fitted
     yard, agreed = LiveYard(log.layout, policy), []
     containers = {
