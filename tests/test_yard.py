@@ -1,4 +1,3 @@
-import copy
 import functools
 from dataclasses import replace
 
@@ -8,7 +7,6 @@ from yards import at, block, frame, layout, simulated
 
 import stowline
 from stowline import Policy, problems
-from stowline.core.errors import Infeasible
 from stowline.io.dates import DAY, HOUR, stamp
 from stowline.policy.decoding import play
 from stowline.problems.yard import departures

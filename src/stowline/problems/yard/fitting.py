@@ -41,9 +41,7 @@ def prepare(
                 f"{log.name} has {kept} retrievals to train on; it needs {FEWEST_RETRIEVALS}"
             )
         past = log.until(
-            ended[kept - 1]
-            if settings.verdict_share
-            else max(ended[-1], log.visits.arrival.max())
+            ended[kept - 1] if settings.verdict_share else max(ended[-1], log.visits.arrival.max())
         )
         end = max(past.departures[-1], past.visits.arrival.max())
         seen.append(Seen(float(end), tuple(sorted(marks(past))[:MARKS])))

@@ -20,8 +20,13 @@ from stowline.problems.yard.check import Box, Ground
 from stowline.problems.yard.encoding import Arrival
 from stowline.problems.yard.instance import MODES, Visits
 from stowline.problems.yard.io import files
-
-from stowline.problems.yard.io.codes import USUAL_LENGTH_FT, cargo_of, mode_number, size_type, slot_number
+from stowline.problems.yard.io.codes import (
+    USUAL_LENGTH_FT,
+    cargo_of,
+    mode_number,
+    size_type,
+    slot_number,
+)
 from stowline.problems.yard.io.weights import kilograms
 from stowline.problems.yard.kernels.records import CONTAINER, NONE
 from stowline.problems.yard.layout import Layout, Slot, layout_of
@@ -72,9 +77,10 @@ class LiveYard:
         timezone = str(self._zone) if self._zone else None
         stock = files.inventory(inventory, self._layout, timezone, mapping)
         triples = []
-        for row in map(Visits._make, zip(*(column.tolist() for column in stock), strict=True)):
-            visit: Any = row
-            slot = Slot(*self._stacks[visit.stack], visit.tier)
+        for row in zip(*(column.tolist() for column in stock), strict=True):
+            visit: Any = Visits._make(row)
+            block, bay, row_number = self._stacks[visit.stack]
+            slot = Slot(block, bay, row_number, visit.tier)
             triples.append((_container_of(visit), slot, _moment(visit.arrival) or time))
         self.restore(triples)
 

@@ -262,7 +262,7 @@ def _handle_events(episode: Episode) -> float:
 @inline
 def _revise_plan(episode: Episode, event: Record) -> None:
     stack = episode.stack_of[event.visit]
-    if stack == NONE or stack == OVERFLOW:
+    if stack in (NONE, OVERFLOW):
         return
     plan = episode.timeline.plans[event.detail]
     for tier in range(episode.stock.height[stack]):
@@ -283,7 +283,7 @@ def _retrieve_free_containers(episode: Episode, visit: int) -> float:
     if stack == OVERFLOW:
         _record_move(episode, visit, NONE)
         episode.stack_of[visit] = NONE
-    if stack == NONE or stack == OVERFLOW:
+    if stack in (NONE, OVERFLOW):
         return 0.0
 
     seconds = 0.0
