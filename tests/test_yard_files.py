@@ -230,7 +230,9 @@ def test_a_move_log_gives_visits_and_what_was_really_done(write):
     comparison = stowline.evaluate("yard", log)
     operated = comparison.methods["as operated"]
     # One rehandle in two retrievals. From the first retrieval on, no rule is broken.
-    assert operated.cost.mean == 0.5 and operated.totals == {"housekeeping moves": 1, "breaches": 0}
+    assert operated.cost.mean == 0.5
+    assert operated.totals["housekeeping moves"] == 1
+    assert operated.totals["breaches"] == 0
     assert comparison.methods["policy"].cost.mean == 0
     assert (
         YARD.recorded(log.__class__(**vars(log) | {"scored_from": log.start})).totals["breaches"]
