@@ -8,6 +8,7 @@ import pytest
 from matplotlib.figure import Figure
 from yards import block, layout
 
+import stowline
 from stowline import problems
 from stowline.core.errors import Infeasible
 from stowline.io.dates import HOUR, stamp
@@ -445,3 +446,28 @@ def test_the_search_for_a_legal_stack_agrees_with_trying_every_stack(seed):
             ground.put(box, legal[rng.integers(len(legal))])
         if ground.places and rng.random() < 0.4:
             ground.take(str(rng.choice(list(ground.places))))
+
+
+def with_stock(log, count):
+    """Return the log with its first visits standing in the yard from the start, where they fit."""
+    ground = Ground(log.layout)
+    visits = Visits(*map(np.copy, log.visits))
+    for number, box in enumerate(boxes_of(log)[:count]):
+        if stack := ground.legal_stack(box, False):
+            ground.put(box, stack)
+            visits.arrival[number] = 0
+            visits.stack[number] = log.layout.stacks().index(stack)
+            visits.tier[number] = len(ground.stacks[stack])
+    return replace(log, visits=visits)
+
+
+@pytest.mark.parametrize("rule", [None, *YARD.rules])
+def test_every_method_passes_the_checker_on_random_yards(rule):
+    overflows = []
+    for seed in range(40):
+        log = with_stock(random_log(seed), count=10 * (seed % 2))
+        result = stowline.solve("yard", log, rule=rule, seed=seed)
+        assert result.feasible, (seed, result.reason)
+        assert YARD.tally(log, result.solution).costs.sum() == pytest.approx(result.cost)
+        overflows.append(result.details["overflows"])
+    assert min(overflows) < 5 and max(overflows) > 50
