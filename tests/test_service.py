@@ -8,6 +8,7 @@ from fastapi.testclient import TestClient
 from yards import at, block, layout
 
 from stowline import Container, LiveYard
+from stowline.problems.yard.layout import layout_of
 from stowline.service import app, guard, messages
 
 EXAMPLES, TOKEN = Path(__file__).parent.parent / "examples", "a-token-of-some-length"
@@ -78,6 +79,26 @@ def test_slots_are_those_of_a_live_yard(client):
     assert [it["preference"] for it in slots] == pytest.approx([it.preference for it in advice])
     moved = client.post("/yard/slots", json=SNAPSHOT | {"container": "r1"}).json()["slots"]
     assert {it["row"] for it in moved} == {2, 3}
+
+
+def test_a_paired_block_counts_its_long_stacks_against_the_limit(client, monkeypatch):
+    paired = layout(block(bays=5, rows=3, paired_bays=True))
+    slots_in_memory = len(layout_of(paired).stacks()) * paired["block"][0]["tiers"]
+    request = SNAPSHOT | {"layout": paired, "stock": []}
+    monkeypatch.setattr("stowline.service.slots.MAX_SLOTS", slots_in_memory)
+    assert client.post("/yard/slots", json=request).status_code == 200
+    monkeypatch.setattr("stowline.service.slots.MAX_SLOTS", slots_in_memory - 1)
+    assert client.post("/yard/slots", json=request).status_code == 422
+
+
+def test_dangerous_goods_are_kept_apart(client):
+    separation = [{"classes": ["3"], "away_from": ["5.1"], "bays": 0, "rows": 1}]
+    request = SNAPSHOT | {
+        "layout": layout(block(rows=3), separation=separation),
+        "stock": [{"id": "a", "block": "A", "bay": 1, "row": 1, "tier": 1, "imo_class": "3"}],
+        "container": {"id": "b", "imo_class": "5.1"},
+    }
+    assert [slot["row"] for slot in client.post("/yard/slots", json=request).json()["slots"]] == [3]
 
 
 def test_a_path_is_only_text(client, write):

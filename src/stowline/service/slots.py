@@ -61,4 +61,4 @@ def _slots_in_memory(layout: Layout) -> int:
 
 
 def _container(box: Box) -> Container:
-    return Container(**box.model_dump(include=set(Box.model_fields) - {"imo_class"}))
+    return Container(**box.model_dump(include=set(Box.model_fields)))
