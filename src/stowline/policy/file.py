@@ -113,10 +113,6 @@ class Policy:
         parts = {name: Part(it, archive.under(name, arrays)) for name, it in header.parts.items()}
         return cls(header.problem, header.feature_version, parts)
 
-    def check(self, problem: Problem) -> None:
-        """Refuse a policy that `for_problem` cannot fit to the problem."""
-        self.for_problem(problem)
-
     def for_problem(self, problem: Problem, source: str | PathLike | None = None) -> "Policy":
         """Return the policy as it reads the problem's present features, or raise `InputError`.
 
