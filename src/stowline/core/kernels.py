@@ -4,9 +4,9 @@ import functools
 import hashlib
 import logging
 import os
-import re
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -30,8 +30,7 @@ log = logging.getLogger("stowline")
 # Kernels allocate nothing, so they can do without reference counting, which would otherwise cost
 # more than the work itself whenever a tuple of arrays is passed on.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-_SHARED = ("env.py", "search.py")  # hold constants and tuples that kernels use
-_PROBLEMS = Path(__file__).parent.parent / "problems"
+_STOWLINE = Path(__file__).parent.parent
 
 
 def kernel(function: F) -> F:
@@ -77,19 +76,14 @@ class _QuickCache(FunctionCache):  # type: ignore[misc]
 
 @functools.cache
 def _cache_folder(package: Path) -> Path | None:
-    """A folder named after all the code that `package`'s kernels can call, if one is writable.
+    """Return a folder named after all the code that `package`'s kernels can use, if it is writable.
 
-    Numba's own check misses edits to a callee in another file.
+    Numba's own check misses edits to a callee or a constant in another file.
     """
     digest = hashlib.sha256(str(numba.config.BOUNDSCHECK).encode())
-    folders = [package, Path(__file__).parent]
-    for folder in folders:
-        for source in sorted(folder.glob("*.py")):
-            code = source.read_bytes()
-            if re.search(rb"@(kernel|subroutine|inline)\s", code) or source.name in _SHARED:
-                digest.update(code)
-                others = re.findall(rb"from stowline\.problems\.(\w+)", code)
-                folders += sorted({_PROBLEMS / it.decode() for it in others} - set(folders))
+    digest.update(_digest_of_sources(_STOWLINE))
+    if not package.is_relative_to(_STOWLINE):
+        digest.update(_digest_of_sources(_outermost_package(package)))
     root = Path(numba.config.CACHE_DIR or user_cache_path("stowline"))
     folder = root / f"{package.name}-{digest.hexdigest()[:16]}"
     try:
@@ -97,6 +91,42 @@ def _cache_folder(package: Path) -> Path | None:
     except OSError:
         return None
     return folder if os.access(folder, os.W_OK) else None
+
+
+def _outermost_package(folder: Path) -> Path:
+    """Return the top of the package that holds `folder`, or `folder` itself if none does."""
+    top = folder
+    for parent in folder.parents:
+        if not _is_package(parent):
+            break
+        top = parent
+    return top
+
+
+def _is_package(folder: Path) -> bool:
+    # `Path.is_file` would raise an error for a folder that may not be entered.
+    return os.path.isfile(folder / "__init__.py")  # noqa: PTH113
+
+
+@functools.cache
+def _digest_of_sources(top: Path) -> bytes:
+    """Return a hash of the Python files in a package, or of scripts and their packages."""
+    whole_tree = _is_package(top)
+    digest = hashlib.sha256()
+    for folder, subfolders, names in os.walk(top):
+        # A script's folder may be a home directory, which is far too large to search.
+        subfolders[:] = sorted(
+            name
+            for name in subfolders
+            if name != "__pycache__" and (whole_tree or _is_package(Path(folder, name)))
+        )
+        for name in sorted(names):
+            if name.endswith(".py"):
+                # What cannot be read, such as an editor's lock file, cannot be imported either.
+                with suppress(OSError):
+                    code = Path(folder, name).read_bytes()
+                    digest.update(os.fsencode(name) + b"\0" + code + b"\0")
+    return digest.digest()
 
 
 class _Pauses(event.Listener):  # type: ignore[misc]
