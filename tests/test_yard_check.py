@@ -369,6 +369,7 @@ def test_recorded_moves_of_one_instant_breach_only_what_they_would_in_any_order(
     tally = operated(log, f"{first_hour}; {second_hour}")
     assert tally.totals == {"overflows": 0, "housekeeping moves": 0, "breaches": breaches}
     assert tally.costs.tolist() == [1]
+    assert ("recorded moves broke" in tally.caveat) == (breaches > 0)
 
 
 def test_the_picture_shows_long_containers_across_two_positions_and_the_overflow():

@@ -46,7 +46,7 @@ def verdict(log: Log, *settings: YardSettings) -> tuple[Log, list[str]]:
     days = log.warm_up_days
     if days is None:
         days = round(min(WARM_UP_DAYS, WARM_UP_SHARE * (departures[-1] - begin) / DAY), 1)
-    log = replace(log, take_over=take_over, scored_from=begin + days * DAY)
+    log = replace(log, take_over=take_over, scored_from=float(begin + days * DAY))
     if log.scored_from > departures[-1]:
         raise InputError(f"{log.name} has no retrieval after a warm-up of {days:g} days")
     notes.append(
@@ -67,7 +67,8 @@ def _notes(log: Log) -> list[str]:
     """Return what a reader must know about the costs and about how the log was read."""
     notes = [
         "A container with no legal slot goes to the overflow area, "
-        f"which counts as {OVERFLOW_COST} relocations in these figures."
+        f"which counts as {OVERFLOW_COST} relocations in these figures "
+        "and is no part of the occupancy."
     ]
     if weight := log.layout.crane.weight:
         notes.append(f"Each crane minute counts as {weight:g} relocations in these figures.")
@@ -143,15 +144,18 @@ def recorded(log: Log) -> Tally | None:
     jobs = _jobs(log)
     rehandles, blocks, meters = operated.follow(log, jobs)
     scored_kinds = Counter(move.kind for move in log.moves if move.time >= log.scored_from)
+    breaches = operated.count_breaches(log)
     totals = {
         "overflows": 0,
         "housekeeping moves": scored_kinds["housekeeping"],
-        "breaches": operated.count_breaches(log),
+        "breaches": breaches,
     }
     caveat = (
         "'as operated' counts only the rehandles that the log records, "
         "with housekeeping moves counted apart"
     )
+    if breaches:
+        caveat += f". The replay keeps rules of the layout that {breaches:,} recorded moves broke"
     result = _tally(log, rehandles, blocks)._replace(totals=totals, caveat=caveat)
     located = sum(blocks.get(visit) in meters.blocks for visit in jobs.tolist())
     if located < LOCATED_SHARE * len(jobs):
