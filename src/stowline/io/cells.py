@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+HEADER_WITHIN = 30  # rows of titles and notes that may stand above the header
 SPREADSHEET_ERRORS = frozenset(
     ("#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!")
 )

@@ -23,7 +23,7 @@ from stowline.io.table import Table
 HOUR = 3600.0
 DAY = 86400.0
 _EPOCH = datetime(1970, 1, 1)
-_DAY_AND_MONTH = re.compile(r"(\d\d?)[./ -]+(\d\d?)[./ -]+\d\d", re.ASCII)
+_DAY_AND_MONTH = re.compile(r"(\d\d?)[./ -]+(\d\d?)[./ -]+\d\d(?:\d\d)?", re.ASCII)
 _ORDER_NAMES = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 
 Parsed = datetime | Spelling | None
@@ -244,7 +244,8 @@ def _refuse_half_converted(table: Table, role: str, texts: list[str]) -> None:
     if not typed or any(moment is None or moment.day > 12 for moment in typed):
         return
     matches = [match for text in texts if (match := _DAY_AND_MONTH.match(text))]
-    left = [match.string for match in matches if max(map(int, match.groups())) > 12]
+    dated = [match for match in matches if readings(match[0])]
+    left = [match.string for match in dated if max(map(int, match.groups())) > 12]
     if left:
         raise table.error(
             f"{table.heading(role)} mixes date cells with text such as {left[0]!r}, so a "

@@ -51,7 +51,8 @@ class Document:
             cause = f"the sheets {_listed(fitting)} could each be the table"
             advice = f"choose with --sheet NAME, or as in {self._source.name}#{fitting[0]}"
             raise InputError(f"{cause}; {advice}", self._source)
-        return sheets[(fitting or filled)[0]]
+        # If none fits, the message is best given about the longest, rather than a cover sheet.
+        return max((sheets[name] for name in fitting or filled), key=lambda own: len(own.records))
 
     def _read(self, path: Path, side: bool) -> None:
         path, named = split_sheet(path)

@@ -1,13 +1,13 @@
 """Finding a sheet's header, and the role of each column under it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from stowline.core.errors import InputError
-from stowline.io.cells import header_key
-from stowline.io.sheets import Record, Sheet
+from stowline.io.cells import HEADER_WITHIN, header_key
+from stowline.io.joins import Record
+from stowline.io.sheets import Sheet
 
-HEADER_WITHIN = 30  # rows of titles and notes that may stand above the header
 Roles = Mapping[str, Sequence[str]]  # our name for each column, and its other spellings
 
 
@@ -20,6 +20,28 @@ class Header(NamedTuple):
 
 def find_header(sheet: Sheet, roles: Roles, *needed: Sequence[str]) -> Header | None:
     """Return the first row that has all the roles of one `needed` set."""
+    for header in _headers(sheet, roles):
+        if any(set(wanted) <= header.candidates.keys() for wanted in needed):
+            return header
+    return None
+
+
+def missing_header(sheet: Sheet, roles: Roles, *needed: Sequence[str]) -> InputError:
+    """Return the error for a sheet without a header, at the row that comes closest to one."""
+    expected = "expected a header with " + "; or ".join(", ".join(wanted) for wanted in needed)
+    advice = "Name other headers with --columns or --mapping"
+    headers = _headers(sheet, roles)
+    closest = max(headers, key=lambda header: len(header.candidates), default=None)
+    if closest is None or not closest.candidates or not needed:
+        return sheet.error(f"{expected}. {advice}")
+    gaps = [[role for role in wanted if role not in closest.candidates] for wanted in needed]
+    lacking = min(gaps, key=len)
+    cause = f"{expected}. {advice}; this row lacks {', '.join(lacking)}"
+    return InputError(cause, sheet.source, sheet.lines[closest.position])
+
+
+def _headers(sheet: Sheet, roles: Roles) -> Iterator[Header]:
+    """Yield each of the first rows as if it were the header."""
     aliases = {header_key(name): role for role in roles for name in (role, *roles[role])}
     mapped = sheet.mapping.columns if sheet.mapping else {}
     named = {role: theirs for role, theirs in mapped.items() if role in roles}
@@ -27,9 +49,7 @@ def find_header(sheet: Sheet, roles: Roles, *needed: Sequence[str]) -> Header | 
     for position, cells in enumerate(sheet.records[:HEADER_WITHIN]):
         candidates = _by_name(cells, named)
         candidates |= _by_alias(cells, aliases, candidates)
-        if any(set(wanted) <= candidates.keys() for wanted in needed):
-            return Header(position, candidates)
-    return None
+        yield Header(position, candidates)
 
 
 def choose_columns(sheet: Sheet, header: Header, roles: Roles, all_mapped: bool) -> dict[str, int]:

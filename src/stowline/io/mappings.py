@@ -41,6 +41,10 @@ class TableMapping:
         """Return our value for one of theirs, or the text itself if the mapping has none."""
         return self.changes(role, [text]).get(text, text)
 
+    def has_values(self, role: str) -> bool:
+        """Return whether the mapping translates any value of a role."""
+        return bool(self._values.get(role))
+
     def changes(self, role: str, texts: Iterable[str]) -> dict[str, str]:
         """Return our value for each of the texts that the mapping translates."""
         codes = self._values.get(role)

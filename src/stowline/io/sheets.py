@@ -15,10 +15,9 @@ import numpy as np
 from stowline.core.errors import InputError
 from stowline.io.bad_rows import BadRows, Fault
 from stowline.io.cells import Cell, TypedNumber, cell_text, is_blank, to_number
+from stowline.io.joins import Record, with_joined
 from stowline.io.mappings import mapping_of
 from stowline.io.options import TableOptions
-
-Record = tuple[str, ...]
 
 
 class Row(NamedTuple):
@@ -54,6 +53,10 @@ class Sheet:
             if any(cells):
                 self.lines.append(line)
                 self.records.append(cells)
+        self.joined: set[str] = set()  # It holds the headers that are read as part of another.
+        for name in self._given_headers():
+            self.records, parts = with_joined(self.records, name)
+            self.joined.update(parts)
 
     @classmethod
     def from_text(cls, text: str, source: str | Path, options: TableOptions) -> "Sheet":
@@ -112,6 +115,13 @@ class Sheet:
             return Fault(self.source, cell.line, cause, cause)
         message = f"{cell.column} is {cell.text!r}, which is not a finite number"
         return Fault(self.source, cell.line, f"{cell.column} is not a number", message, cell.text)
+
+    def _given_headers(self) -> list[str]:
+        """Return the headers that `--columns` and the mapping name."""
+        pairs = (self.options.columns or "").split(",")
+        told = [pair.partition("=")[2].strip() for pair in pairs]
+        mapped = self.mapping.columns.values() if self.mapping else ()
+        return told + [name for names in mapped for name in names]
 
     def _assumed_mark(self, doubtful: str, line: int) -> str:
         """Return the mark that the rest of the sheet or its delimiter suggests, or else ask."""

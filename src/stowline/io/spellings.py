@@ -12,6 +12,14 @@ _SPREADSHEET_EPOCH = datetime(1899, 12, 30)
 _UNIVERSAL = ("UTC", "GMT", "Z")
 _FLAGS = re.ASCII | re.IGNORECASE | re.VERBOSE
 
+# These short names are Spanish, Portuguese, German, Dutch or Italian.
+_MONTHS = {
+    **{"ene": "jan", "gen": "jan", "fev": "feb", "mär": "mar", "mrz": "mar", "mrt": "mar"},
+    **{"abr": "apr", "mai": "may", "mei": "may", "mag": "may", "giu": "jun", "lug": "jul"},
+    **{"ago": "aug", "set": "sep", "okt": "oct", "ott": "oct", "out": "oct"},
+    **{"dic": "dec", "dez": "dec"},
+}
+_WORD = re.compile(r"[^\W\d_]{3,}")
 _SERIAL = re.compile(r"\d{5}([.,]\d*)?", re.ASCII)
 _UNIX = re.compile(r"\d{10}(\.\d*)?", re.ASCII)
 _COMPACT = re.compile(r"((?:19|20|21)\d\d)(0[1-9]|1[0-2])([0-3]\d)[T _]?(.*)", re.ASCII)
@@ -32,7 +40,7 @@ _CLOCK = re.compile(
     r"""(?: (?P<hour>\d\d?)
             (?: [:.h]? (?P<minute> [0-5]\d | (?<=:)\d(?!\d) )
                 (?: [:.]? (?P<second> [0-5]\d(?:[.,]\d+)? | (?<=:)\d ) )? )?
-            \s* (?: (?P<half>[ap])\.?m\.? | h | hrs? | uhr )? (?![a-y]{1,2}\b) )?
+            \s* (?: (?P<half>[ap])\.?\s?m\.? | h | hrs? | uhr )? (?![a-y]{1,2}\b) )?
         \s* (?P<name>[a-z]{3,5}|z)?
         \s* (?: (?P<sign>[+-]) (?P<hours>[01]?\d) :? (?P<minutes>[0-5]\d)?
                 (?:\s\(?[a-z ]+\)?)? )?""",
@@ -59,6 +67,7 @@ def spelling(text: str) -> datetime | Spelling | None:
     """Return the moment if the notation is a standard one, or else the text's parts, if any."""
     if moment := from_iso(text):
         return moment
+    text = _in_english(text)
     # Most logs have one space after the date, and both halves recur, so they are worth caching.
     date, _, rest = text.partition(" ")
     if _is_whole_date(date) and (clock := _clock(rest)):
@@ -100,7 +109,7 @@ def from_patterns(text: str, patterns: Sequence[str]) -> datetime | None:
     """Return the moment by the first `strptime` pattern that fits."""
     for pattern in patterns:
         try:
-            moment = datetime.strptime(text, pattern)
+            moment = datetime.strptime(_in_english(text) if "%b" in pattern else text, pattern)
         except ValueError:
             continue
         # For %H%M, strptime would take 14 to be four minutes past one.
@@ -131,6 +140,10 @@ def readings(date: str) -> dict[str, datetime]:
 def has_full_year(date: str) -> bool:
     """Return whether a date's year has four digits."""
     return re.search(r"\d{4}", date) is not None
+
+
+def _in_english(text: str) -> str:
+    return _WORD.sub(lambda word: _MONTHS.get(word[0].lower(), word[0]), text)
 
 
 @functools.lru_cache(maxsize=2**16)

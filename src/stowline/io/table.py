@@ -13,8 +13,9 @@ import numpy as np
 from stowline.core.errors import InputError
 from stowline.io.bad_rows import BadRows, Fault
 from stowline.io.cells import SPREADSHEET_ERRORS, Cell, is_blank, without_decimal
+from stowline.io.joins import Record
 from stowline.io.mappings import TableMapping
-from stowline.io.sheets import Record, Row, Sheet
+from stowline.io.sheets import Row, Sheet
 
 log = logging.getLogger("stowline")
 
@@ -216,7 +217,11 @@ class Table:
     def unread(self, *used: str) -> dict[int, str]:
         """Return the header of each column that has none of the `used` roles, by its index."""
         read = {self.places[role] for role in used if role in self}
-        return {index: name for index, name in enumerate(self.header.cells) if index not in read}
+        return {
+            index: name
+            for index, name in enumerate(self.header.cells)
+            if index not in read and name not in self.sheet.joined
+        }
 
     def report_ignored(self, *used: str) -> None:
         """Say which columns played no part, so that a misnamed constraint cannot vanish."""

@@ -17,7 +17,7 @@ from stowline.core.errors import InputError
 from stowline.io.bad_rows import BadRows, Fault, by_cause, count_rows
 from stowline.io.cells import Cell, header_key, is_blank, to_number, without_decimal
 from stowline.io.documents import Document
-from stowline.io.headers import Roles, choose_columns, find_header
+from stowline.io.headers import Roles, choose_columns, find_header, missing_header
 from stowline.io.options import TableOptions
 from stowline.io.sheets import Row, Sheet
 from stowline.io.table import Body, Table
@@ -66,9 +66,7 @@ def table_of(
         sheet.mapping.check_roles(roles)
     table = find_table(sheet, roles, *needed, all_mapped=all_mapped)
     if table is None:
-        wanted = "; or ".join(", ".join(columns) for columns in needed)
-        cause = f"expected a header with {wanted}"
-        raise sheet.error(f"{cause}. Name other headers with --columns or --mapping")
+        raise missing_header(sheet, roles, *needed)
     return table
 
 

@@ -77,12 +77,18 @@ def is_empty(freight: str) -> bool:
     return cargo_name(freight) in _EMPTY
 
 
+def is_laden(freight: str) -> bool:
+    """Return whether a freight kind says that the container holds cargo."""
+    return cargo_name(freight) in (*_LADEN, "dry", "reefer", "dangerous", "l", "bbk", "break bulk")
+
+
 def mode_number(text: str) -> int:
     """Return the index in `MODES` of an outbound mode."""
     name = text.strip().casefold().replace("_", " ")
     if name not in _MODES:
         raise InputError(
-            f"the outbound mode {text!r} is not vessel, barge, train, truck or unknown"
+            f"the outbound mode {text!r} is not vessel, barge, train, truck or unknown; "
+            "translate it under [values] in a --mapping file"
         )
     return _MODES[name]
 

@@ -13,7 +13,7 @@ from stowline.io.files import stem
 from stowline.io.options import with_mapping_loaded
 from stowline.io.tables import Table, read_rows, table_of
 from stowline.problems.yard.instance import Log, Visits
-from stowline.problems.yard.io import checks, columns, draft, series, stock
+from stowline.problems.yard.io import checks, columns, doubts, draft, series, stock
 from stowline.problems.yard.io.assembly import SideTables, assemble
 from stowline.problems.yard.io.checks import too_exact
 from stowline.problems.yard.io.codes import kind_reader
@@ -53,6 +53,7 @@ def read_all(sources: Sequence[Any], options: YardOptions) -> list[Log]:
     is_alone = len(sources) == 1 and all(source is None for source in side_sources)
     exports = [_export(source, options, is_alone) for source in sources]
     sides = _side_tables(options)
+    doubts.check_columns([*(export.table for export in exports), *filter(None, sides)])
     groups, notes = _grouped(exports, options)
     if layout is None:
         layout = _drafted(exports, sides, options)

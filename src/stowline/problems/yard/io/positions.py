@@ -76,9 +76,19 @@ def _splitter(table: Table, block_names: dict[str, str]) -> Splitter | None:
             return {"block": text}
         return _groups(_SEPARATED.fullmatch, text)
 
-    if 2 * sum(separated(text) is not None for text in texts) >= len(texts):
+    blocks = [parts["block"] for parts in map(separated, texts) if parts]
+    # If no block is the layout's, the form is another one, such as T1-A-12-C-4.
+    if block_names and not any(_is_known(block, table, block_names) for block in set(blocks)):
+        blocks = []
+    if 2 * len(blocks) >= len(texts):
         return separated
     return _misfit if pattern else None
+
+
+def _is_known(block: str, table: Table, block_names: dict[str, str]) -> bool:
+    name = table.mapping.translate("block", block) if table.mapping else block
+    # A plain name may be that of a block which the layout lacks.
+    return _key(name) in block_names or name.isalnum()
 
 
 def _misfit(text: str) -> Parts:

@@ -185,14 +185,14 @@ def _size(text: str) -> tuple[int, bool]:
 
 
 def _plan_by_schedule(visits: Visits, context: Context) -> None:
-    """Give the rows that have a call, but no plan of their own, the schedule's plan."""
+    """Give the rows whose call the schedule lists its plan, in place of any of their own."""
     if context.schedule is None:
         return
     calls = visits.call.tolist()
-    for index in np.flatnonzero(np.isnan(visits.planned) & (visits.call != "")).tolist():
+    for index in np.flatnonzero(visits.call != "").tolist():
         if calls[index].casefold() in context.schedule:
             visits.planned[index] = context.schedule[calls[index].casefold()]
-        elif visits.mode[index] != TRUCK:
+        elif visits.mode[index] != TRUCK and np.isnan(visits.planned[index]):
             context.unscheduled.add(calls[index])
 
 

@@ -44,7 +44,7 @@ def weights_of(table: Table) -> np.ndarray:
     in_tonnes = len(plain) > 0 and np.median(plain) <= LIGHTEST_KG
     units[lacks_unit] = "t" if in_tonnes else small_unit
 
-    weights = numbers * np.array([_KILOGRAMS[unit] for unit in units])
+    weights = np.round(numbers * np.array([_KILOGRAMS[unit] for unit in units]), 6)
     table.refuse(
         (weights < LIGHTEST_KG) | (weights > HEAVIEST_KG),
         "a weight is impossible in its column's unit",
