@@ -69,7 +69,8 @@ def test_the_order_of_rows_and_their_duplicates_change_nothing(seed):
     np.random.default_rng(seed).shuffle(mixed)
     shuffled = read(table(MOVES, *mixed))
     assert stays(shuffled) == stays(clean)
-    assert shuffled.notes == ("Duplicate rows, which count once: 7.",)
+    [note] = shuffled.notes
+    assert note.startswith("Duplicate rows, which count once: 7.")
 
 
 @pytest.mark.parametrize("overlap", [0, 100])

@@ -115,9 +115,9 @@ def test_an_impossible_date_among_date_cells_is_only_a_bad_row(save):
 
 def test_scattered_bad_rows_give_a_short_message(save):
     rows = [[number, DAY if number % 2 else "soon", ""] for number in range(1000)]
-    with pytest.raises(InputError, match=r"41 and others \(500 rows\)") as error:
+    with pytest.raises(InputError, match=r"301 and others \(500 rows\)") as error:
         read(save(VISITS, *rows))
-    assert len(str(error.value)) < 500
+    assert len(str(error.value)) < 1200
 
 
 def test_positions_with_a_prefix_ask_for_their_form(save):

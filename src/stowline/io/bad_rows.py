@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 from stowline.core.errors import InputError
 
-MAX_EXAMPLES = 20  # lines, distinct values or messages shown for one cause
+MAX_EXAMPLES = 20  # This many distinct values or messages are shown for one cause.
+MAX_LINES = 150  # This many lines, or ranges of lines, are listed for one cause.
 
 
 class Fault(NamedTuple):
@@ -81,6 +82,6 @@ def _ranges(lines: list[int]) -> str:
     for _, pairs in groupby(enumerate(lines), lambda pair: pair[1] - pair[0]):
         run = [str(line) for _, line in pairs]
         parts += [f"{run[0]}-{run[-1]}"] if len(run) > 2 else run
-    if len(parts) > MAX_EXAMPLES:
-        return ", ".join(parts[:MAX_EXAMPLES]) + " and others"
+    if len(parts) > MAX_LINES:
+        return ", ".join(parts[:MAX_LINES]) + " and others"
     return ", ".join(parts)

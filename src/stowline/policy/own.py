@@ -12,6 +12,7 @@ from stowline.core.env import Agent, Env, Space
 from stowline.core.kernels import kernel
 from stowline.core.own import Desk, ask, offer
 from stowline.core.problem import Instance, Problem
+from stowline.policy.migration import FLAG
 
 LEADER_PRIOR = 4.0  # among a dozen candidates, training first follows the rule five times in six
 
@@ -74,7 +75,7 @@ def _ask_all(
 
 def extended(space: Space, features: Sequence[str], settings: Any) -> Space:
     """The leader's flag comes first, where a `Scorer` takes its prior from."""
-    flags = (f"proposed by {name}" for name in settings.own)
+    flags = (f"{FLAG}{name}" for name in settings.own)
     names = (*([f"follows {settings.leader}"] if settings.leader else []), *features, *flags)
     return Space("candidates", (len(space.actions), len(names)), space.actions, names)
 

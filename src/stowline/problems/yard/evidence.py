@@ -12,6 +12,7 @@ from stowline.core.replay import Occupancy, Tally
 from stowline.core.rng import stream
 from stowline.io.dates import DAY, HOUR, stamp
 from stowline.problems.yard import check, fitting, operated, simulator
+from stowline.problems.yard.ground import BAY_HAS_ROOM
 from stowline.problems.yard.instance import MODES, Log, Revisions, YardSettings
 from stowline.problems.yard.io.checks import too_exact
 from stowline.problems.yard.layout import OVERFLOW_COST
@@ -148,19 +149,33 @@ def recorded(log: Log) -> Tally | None:
     totals = {
         "overflows": 0,
         "housekeeping moves": scored_kinds["housekeeping"],
-        "breaches": breaches,
+        "breaches": breaches.total(),
     }
-    caveat = (
-        "'as operated' counts only the rehandles that the log records, "
-        "with housekeeping moves counted apart"
-    )
-    if breaches:
-        caveat += f". The replay keeps rules of the layout that {breaches:,} recorded moves broke"
-    result = _tally(log, rehandles, blocks)._replace(totals=totals, caveat=caveat)
+    result = _tally(log, rehandles, blocks)._replace(totals=totals, caveat=_caveat(breaches))
     located = sum(blocks.get(visit) in meters.blocks for visit in jobs.tolist())
     if located < LOCATED_SHARE * len(jobs):
         return result
     return result._replace(details=_occupancy_details(meters), occupancy=_occupancy(meters))
+
+
+def _caveat(breaches: Counter[str]) -> str:
+    """Return why the recorded result and a replay's cannot simply be compared."""
+    caveat = (
+        "'as operated' counts only the rehandles that the log records, "
+        "with housekeeping moves counted apart"
+    )
+    if not breaches:
+        return caveat
+    caveat += (
+        f". The replay keeps rules of the layout that {breaches.total():,} recorded moves broke"
+    )
+    [(commonest, count)] = breaches.most_common(1)
+    if commonest != BAY_HAS_ROOM:
+        return f"{caveat}, most often because {commonest}"
+    return (
+        f"{caveat}: {count:,} rehandles left a bay that still had room. If the terminal allows "
+        "that, put relocate_within_bay = false at the top of the layout"
+    )
 
 
 def _jobs(log: Log) -> np.ndarray:

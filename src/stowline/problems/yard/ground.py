@@ -13,6 +13,8 @@ from stowline.problems.yard.layout import SHORT_FT, Block, Layout, lifted_weight
 
 Stack = tuple[str, int, int]  # These are its block, bay and row.
 
+BAY_HAS_ROOM = "its own bay still has room"
+
 
 class Box(NamedTuple):
     """What the layout's rules need to know about a container."""
@@ -157,7 +159,7 @@ class Ground:
         leaves_bay = leaves_block or target_bay != bay
         tries_bay_first = self.layout.relocate_within_bay and bay in self._bays[name]
         if leaves_bay and tries_bay_first and self._legal_stack(box, block, [bay], origin):
-            return "its own bay still has room"
+            return BAY_HAS_ROOM
         if leaves_block and self._legal_stack(box, block, self._bays[name], origin):
             return "its own block still has room"
         return None

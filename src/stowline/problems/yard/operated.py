@@ -3,7 +3,7 @@
 import itertools
 import math
 from bisect import bisect_left
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -74,24 +74,24 @@ def _charge(
     return charged
 
 
-def count_breaches(log: Log) -> int:
-    """Return how many scored moves broke a rule of the layout.
+def count_breaches(log: Log) -> Counter[str]:
+    """Return how many scored moves broke a rule of the layout, by the rule that they broke.
 
     The order of the moves at one recorded instant is not known, so a move counts only if it breaks
     a rule in whatever order they were made.
     """
     boxes = check.boxes_of(log)
     ground = check.stocked(log, boxes)
-    count = 0
+    counts = Counter[str]()
     for time, moves in itertools.groupby(log.moves, key=lambda move: move.time):
         breaches = _apply_instant(ground, boxes, list(moves))
         if time >= log.scored_from:
-            count += breaches
-    return count
+            counts.update(breaches)
+    return counts
 
 
-def _apply_instant(ground: Ground, boxes: list[Box], moves: list[Move]) -> int:
-    """Make the moves of one instant, and return how many of them certainly broke a rule."""
+def _apply_instant(ground: Ground, boxes: list[Box], moves: list[Move]) -> list[str]:
+    """Make the moves of one instant, and return a breach for each that certainly broke a rule."""
     landings, lasting = _landings(ground, boxes, moves)
     faulty = _needless_detours(ground, landings)
 
@@ -105,11 +105,11 @@ def _apply_instant(ground: Ground, boxes: list[Box], moves: list[Move]) -> int:
     )
     for number in order:
         landing = landings[number]
-        if ground.breaches(landing.box, landing.target, is_relocation=False):
-            faulty.add(number)
+        if breaches := ground.breaches(landing.box, landing.target, is_relocation=False):
+            faulty[number] = breaches[0]
         if number in lasting:
             ground.put(landing.box, landing.target)
-    return len(faulty)
+    return list(faulty.values())
 
 
 def _landings(
@@ -141,14 +141,14 @@ def _stacking_order(ground: Ground, landing: _Landing) -> tuple[int, int]:
     return -from_aisle, landing.tier
 
 
-def _needless_detours(ground: Ground, landings: Sequence[_Landing]) -> set[int]:
-    """Return the relocations that had a nearer stack even with the yard at its fullest."""
+def _needless_detours(ground: Ground, landings: Sequence[_Landing]) -> dict[int, str]:
+    """Return the breach of each relocation that had a nearer stack with the yard at its fullest."""
 
-    def detours() -> set[int]:
+    def detours() -> dict[int, str]:
         return {
-            number
+            number: breach
             for number, (box, origin, target, _) in enumerate(landings)
-            if origin and ground.relocation_breach(box, origin, target)
+            if origin and (breach := ground.relocation_breach(box, origin, target))
         }
 
     suspects = detours()
@@ -160,7 +160,7 @@ def _needless_detours(ground: Ground, landings: Sequence[_Landing]) -> set[int]:
     ]
     for name, landing in zip(copies, landings, strict=True):
         ground.put(landing.box._replace(container=name), landing.target)
-    certain = suspects & detours()
+    certain = {number: breach for number, breach in detours().items() if number in suspects}
     for name in copies:
         ground.take(name)
     return certain

@@ -112,7 +112,10 @@ def _overlaps(records: Records, context: Context) -> Iterator[Fault]:
 def _notes(context: Context) -> Iterator[str]:
     yield from context.notes
     if context.duplicates:
-        yield f"Duplicate rows, which count once: {context.duplicates:,}."
+        yield (
+            f"Duplicate rows, which count once: {context.duplicates:,}. Two real moves that agree "
+            "in every column cannot be told from a duplicate."
+        )
     if context.stays_left_out:
         yield (
             "Stays left out because the row of their arrival or departure was skipped: "
