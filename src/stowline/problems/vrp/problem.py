@@ -11,9 +11,10 @@ from stowline.core.search import SearchProblem
 from stowline.policy.file import FILE_NAME
 from stowline.policy.networks import prior_rule
 from stowline.policy.replanning import POOL, ReplanningEnv
-from stowline.problems.vrp import check, exports, files, generator, plot
+from stowline.problems.vrp import check, generator, plot
 from stowline.problems.vrp.instance import Customers, RuleName, VrpSettings
-from stowline.problems.vrp.options import VrpOptions
+from stowline.problems.vrp.io import exports, files
+from stowline.problems.vrp.io.options import VrpOptions
 from stowline.problems.vrp.presets import PRESETS
 from stowline.problems.vrp.rules import Routing
 from stowline.problems.vrp.walk import MENU, RouteWalk

@@ -15,8 +15,8 @@ from stowline.io.headers import find_header
 from stowline.io.tables import Document, Table, find_table, read_rows
 from stowline.problems.tsp import sheets as city_sheets
 from stowline.problems.tsp.instance import Cities, Id
-from stowline.problems.vrp import windows
-from stowline.problems.vrp.options import VrpOptions
+from stowline.problems.vrp.io import windows
+from stowline.problems.vrp.io.options import VrpOptions
 from stowline.problems.vrp.vrplib import Draft
 
 _WINDOWS = ("", "tw", "window", "time window", "delivery window")

@@ -27,6 +27,10 @@ class VrpOptions(TimeOptions, frozen=True):
     shift: Annotated[
         str | float | None, Meta(description="the longest route: 8h, 7:30, or in the file's unit")
     ] = None
+    rounding: Annotated[
+        Literal["nearest", "tenths", "thousandths", "none"] | None,
+        Meta(description="of distances: nearest, tenths, thousandths or none; default: the file's"),
+    ] = None
     ignore: Annotated[str | None, Meta(description="columns to leave out, as in skills,volume")] = (
         None
     )

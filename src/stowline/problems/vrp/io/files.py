@@ -19,9 +19,10 @@ from stowline.io.options import with_mapping_loaded, without_columns
 from stowline.io.tables import Cell, Document, Sheet, find_table
 from stowline.problems.tsp import files as city_files, plans, sheets as city_sheets, tsplib
 from stowline.problems.tsp.instance import Cities, Id
-from stowline.problems.vrp import check, sheets, vrplib
+from stowline.problems.vrp import check, vrplib
 from stowline.problems.vrp.instance import Customers, Fault
-from stowline.problems.vrp.options import VrpOptions
+from stowline.problems.vrp.io import customer_table
+from stowline.problems.vrp.io.options import VrpOptions
 from stowline.problems.vrp.vrplib import Draft
 
 log = logging.getLogger("stowline")
@@ -34,7 +35,7 @@ def read(path: Path, options: VrpOptions) -> list[Customers]:
     text = document.text
     try:
         if not (tsplib.is_tsplib(text) or vrplib.is_solomon(text)):
-            draft = sheets.read(document, stem(path), options, _matrix(options.matrix, options))
+            draft = customer_table.read(document, stem(path), options, _matrix(options.matrix, options))
         elif options.matrix is not None:
             raise InputError("--matrix goes with a table; this file has its own distances")
         else:
@@ -62,7 +63,7 @@ def convert(data: Any, options: VrpOptions) -> Customers:
             else data.reset_index()
         )
         matrix = _matrix(options.matrix, options)
-        draft = sheets.read(Document(data, options), "customers", options, matrix)
+        draft = customer_table.read(Document(data, options), "customers", options, matrix)
         return _finish(draft, options, "the data frame")
     table = Cities(data).data
     if table.shape[1] != 3 or options.matrix is not None:
@@ -72,7 +73,7 @@ def convert(data: Any, options: VrpOptions) -> Customers:
 
 
 def _with_mapping(options: VrpOptions) -> VrpOptions:
-    return with_mapping_loaded(options, (*sheets.COLUMNS, *city_sheets.COLUMNS, *plans.COLUMNS))
+    return with_mapping_loaded(options, (*customer_table.COLUMNS, *city_sheets.COLUMNS, *plans.COLUMNS))
 
 
 def _matrix(source: Any, options: VrpOptions) -> Cities | None:
@@ -155,7 +156,7 @@ def _with_options(draft: Draft, options: VrpOptions) -> dict[str, Any]:
     in_minutes = values.pop("in_minutes", False)
     if (durations := options.durations) is not None:
         matrix, minutes = _durations(options)
-        values["durations"] = minutes * sheets.aligned(matrix, draft.places, "--durations")
+        values["durations"] = minutes * customer_table.aligned(matrix, draft.places, "--durations")
         if minutes != 1 and not in_minutes and np.isfinite(values.get("closes", np.inf)).any():
             raise InputError("the windows are plain numbers; name their unit, as in closes (s)")
     if options.speed and durations is not None:

@@ -1,0 +1,1 @@
+"""The files that vehicle routing reads and writes."""
