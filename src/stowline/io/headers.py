@@ -1,14 +1,16 @@
 """Finding a sheet's header, and the role of each column under it."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from stowline.core.errors import InputError
 from stowline.io.cells import HEADER_WITHIN, header_key
 from stowline.io.joins import Record
+from stowline.io.options import TableOptions, ignored_headers, told_columns
+from stowline.io.questions import columns_option
+from stowline.io.roles import Role, Roles, as_roles, is_qualified
 from stowline.io.sheets import Sheet
-
-Roles = Mapping[str, Sequence[str]]  # our name for each column, and its other spellings
 
 
 class Header(NamedTuple):
@@ -40,15 +42,50 @@ def missing_header(sheet: Sheet, roles: Roles, *needed: Sequence[str]) -> InputE
     return InputError(cause, sheet.source, sheet.lines[closest.position])
 
 
-def _headers(sheet: Sheet, roles: Roles) -> Iterator[Header]:
+def column_labels(cells: Record) -> list[str]:
+    """Return what options call each column: its header, or `column 4` if that is not unique."""
+    headers = [" ".join(cell.split()) for cell in cells]
+    counts = Counter(headers)
+    return [
+        header if header and counts[header] == 1 else f"column {number}"
+        for number, header in enumerate(headers, 1)
+    ]
+
+
+def ignored_columns(cells: Record, options: TableOptions) -> set[int]:
+    """Return the columns that `--ignore` names."""
+    if not options.ignore:
+        return set()
+    # The whole option may be one header with a comma in it.
+    names = {name.casefold() for name in (*ignored_headers(options), options.ignore)}
+    labels = column_labels(cells)
+    return {
+        column
+        for column, cell in enumerate(cells)
+        if cell.casefold() in names or labels[column].casefold() in names
+    }
+
+
+def _headers(sheet: Sheet, declared: Roles) -> Iterator[Header]:
     """Yield each of the first rows as if it were the header."""
-    aliases = {header_key(name): role for role in roles for name in (role, *roles[role])}
+    roles = as_roles(declared)
+    aliases = {header_key(name): role for role in roles for name in (role, *roles[role].names)}
     mapped = sheet.mapping.columns if sheet.mapping else {}
     named = {role: theirs for role, theirs in mapped.items() if role in roles}
     named |= {role: [theirs] for role, theirs in _told(sheet, roles).items()}
-    for position, cells in enumerate(sheet.records[:HEADER_WITHIN]):
-        candidates = _by_name(cells, named)
+    for position, written in enumerate(sheet.records[:HEADER_WITHIN]):
+        ignored = ignored_columns(written, sheet.options)
+        candidates = {
+            role: kept
+            for role, columns in _by_name(written, named).items()
+            if (kept := [column for column in columns if column not in ignored])
+        }
+        cells = tuple("" if column in ignored else cell for column, cell in enumerate(written))
         candidates |= _by_alias(cells, aliases, candidates)
+        for role, columns in _by_words(cells, roles, aliases, candidates).items():
+            # With a mapping, columns that it does not name cause no question.
+            if len(columns) == 1 or not sheet.mapping:
+                candidates[role] = columns
         yield Header(position, candidates)
 
 
@@ -56,40 +93,43 @@ def choose_columns(sheet: Sheet, header: Header, roles: Roles, all_mapped: bool)
     """Return the column of each role. With `all_mapped`, all of `--columns` must be there."""
     cells = sheet.records[header.position]
     line = sheet.lines[header.position]
-    keys = set(map(header_key, cells))
+    labels = column_labels(cells)
+    keys = set(map(header_key, (*cells, *labels)))
     missing = [name for name in _told(sheet, roles).values() if header_key(name) not in keys]
     if all_mapped and missing:
         raise InputError(f"no column is named {missing[0]}", sheet.source, line)
     for role, columns in header.candidates.items():
         if len(columns) > 1:
             rivals = " and ".join(repr(cells[column]) for column in columns)
-            cause = f"{rivals} could each be {role}; choose with --columns {role}=NAME"
+            choices = (columns_option({role: labels[column]}, sheet.options) for column in columns)
+            cause = f"{rivals} could each be {role}; choose with {' or '.join(choices)}"
             raise InputError(cause, sheet.source, line)
     return {role: header.candidates[role][0] for role in roles if role in header.candidates}
 
 
 def _told(sheet: Sheet, roles: Roles) -> dict[str, str]:
-    """Return the header that `--columns` gives each role."""
-    told = {}
-    for pair in filter(None, (sheet.options.columns or "").split(",")):
-        role, _, theirs = pair.partition("=")
-        if role.strip() not in roles or not theirs:
+    """Return the header that `--columns` gives each role, after checking the roles."""
+    told = told_columns(sheet.options)
+    for role, theirs in told.items():
+        if role not in roles or not theirs:
             cause = f"--columns takes OURS=YOURS pairs, where OURS is one of {', '.join(roles)}"
+            pair = f"{role}={theirs}" if theirs else role
             raise InputError(f"{cause}; got {pair!r}")
-        told[role.strip()] = theirs.strip()
     return told
 
 
-def _by_name(cells: Record, named: Roles) -> dict[str, list[int]]:
+def _by_name(cells: Record, named: Mapping[str, Sequence[str]]) -> dict[str, list[int]]:
     """Return the columns that the user has named. The first name that is present wins."""
     # A header that is named exactly is no loose match for another name: Time (in), Time (out).
     exact_names = {name for names in named.values() for name in names}
     keys = ["" if cell in exact_names else header_key(cell) for cell in cells]
+    labels = column_labels(cells)
     found = {}
     for role, names in named.items():
         for name in filter(None, names):
             wanted = header_key(name)
             exact = [column for column, cell in enumerate(cells) if cell == name]
+            exact = exact or [column for column, label in enumerate(labels) if label == name]
             loose = [column for column, key in enumerate(keys) if key and key == wanted]
             same_letters = [c for c in loose if cells[c].casefold() == name.casefold()]
             if exact or loose:
@@ -103,7 +143,7 @@ def _by_alias(
 ) -> dict[str, list[int]]:
     """Return the columns that have one of our spellings, for the roles that are still vacant."""
     taken = {column for columns in named.values() for column in columns}
-    keys = [header_key(cell) for cell in cells]
+    keys = ["" if is_qualified(cell) else header_key(cell) for cell in cells]
     found: dict[str, list[int]] = {}
     for column, key in enumerate(keys):
         if key in aliases and aliases[key] not in named and column not in taken:
@@ -113,4 +153,25 @@ def _by_alias(
         if role == "id" and not best:  # Customer ID, rather than Name
             best = [column for column in columns if keys[column].endswith(("id", "no"))]
         found[role] = best or columns
+    return found
+
+
+def _by_words(
+    cells: Record,
+    roles: Mapping[str, Role],
+    aliases: Mapping[str, str],
+    known: Mapping[str, list[int]],
+) -> dict[str, list[int]]:
+    """Return the columns whose words point to one role, for the roles that are still vacant."""
+    taken = {column for columns in known.values() for column in columns}
+    worded = {name: role for name, role in roles.items() if role.words}
+    found: dict[str, list[int]] = {}
+    for column, cell in enumerate(cells):
+        if column in taken or not any(map(str.isalpha, cell)) or header_key(cell) in aliases:
+            continue
+        scores = {name: role.score(cell) for name, role in worded.items()}
+        highest = max(scores.values(), default=0)
+        best = [name for name, score in scores.items() if score == highest]
+        if highest and len(best) == 1 and best[0] not in known:
+            found.setdefault(best[0], []).append(column)
     return found

@@ -1,5 +1,7 @@
 """The options that every reader of tables takes."""
 
+import csv
+import re
 from collections.abc import Iterable
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -15,6 +17,9 @@ class TableOptions(Settings, frozen=True):
 
     columns: Annotated[
         str | None, Meta(description="your names for our columns, as in x=Easting,y=Northing")
+    ] = None
+    ignore: Annotated[
+        str | None, Meta(description="your columns to leave out, as in skills,volume")
     ] = None
     decimal: Annotated[
         Literal[".", ","] | None, Meta(description="the decimal mark, where a table leaves it open")
@@ -44,5 +49,18 @@ def with_mapping_loaded(options: Options, roles: Iterable[str] = ()) -> Options:
 
 
 def without_columns(options: Options) -> Options:
-    """Return the options for a side file to which `--columns` does not apply."""
-    return msgspec.structs.replace(options, columns=None)
+    """Return the options for a side file to which `--columns` and `--ignore` do not apply."""
+    return msgspec.structs.replace(options, columns=None, ignore=None)
+
+
+def told_columns(options: TableOptions) -> dict[str, str]:
+    """Return the header that `--columns` gives each role. A header may hold commas."""
+    pairs = re.split(r",+(?=\s*\w+\s*=)", (options.columns or "").strip(","))
+    parts = (pair.partition("=") for pair in pairs if pair)
+    return {role.strip(): header.strip() for role, _, header in parts}
+
+
+def ignored_headers(options: TableOptions) -> list[str]:
+    """Return the headers in `--ignore`, which is one row of CSV."""
+    row = " ".join((options.ignore or "").split())
+    return [name.strip() for name in next(csv.reader([row], skipinitialspace=True)) if name]

@@ -17,7 +17,7 @@ from stowline.io.bad_rows import BadRows, Fault
 from stowline.io.cells import Cell, TypedNumber, cell_text, is_blank, to_number
 from stowline.io.joins import Record, with_joined
 from stowline.io.mappings import mapping_of
-from stowline.io.options import TableOptions
+from stowline.io.options import TableOptions, told_columns
 
 
 class Row(NamedTuple):
@@ -118,8 +118,7 @@ class Sheet:
 
     def _given_headers(self) -> list[str]:
         """Return the headers that `--columns` and the mapping name."""
-        pairs = (self.options.columns or "").split(",")
-        told = [pair.partition("=")[2].strip() for pair in pairs]
+        told = list(told_columns(self.options).values())
         mapped = self.mapping.columns.values() if self.mapping else ()
         return told + [name for names in mapped for name in names]
 

@@ -13,8 +13,11 @@ import numpy as np
 from stowline.core.errors import InputError
 from stowline.io.bad_rows import BadRows, Fault
 from stowline.io.cells import SPREADSHEET_ERRORS, Cell, is_blank, without_decimal
+from stowline.io.headers import column_labels, ignored_columns
 from stowline.io.joins import Record
 from stowline.io.mappings import TableMapping
+from stowline.io.questions import about_unread
+from stowline.io.roles import Role, header_words
 from stowline.io.sheets import Row, Sheet
 
 log = logging.getLogger("stowline")
@@ -77,6 +80,7 @@ class Table:
     indices: np.ndarray
     skipped: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
     is_checked: bool = True  # whether reading a malformed row raises BadRows
+    roles: dict[str, Role] = field(default_factory=dict)
 
     def __contains__(self, role: str) -> bool:
         return role in self.places
@@ -215,8 +219,9 @@ class Table:
             raise BadRows(faults)
 
     def unread(self, *used: str) -> dict[int, str]:
-        """Return the header of each column that has none of the `used` roles, by its index."""
+        """Return by index the headers that have none of the `used` roles, nor are in `--ignore`."""
         read = {self.places[role] for role in used if role in self}
+        read |= ignored_columns(self.header.cells, self.sheet.options)
         return {
             index: name
             for index, name in enumerate(self.header.cells)
@@ -228,8 +233,35 @@ class Table:
         if ignored := list(filter(None, self.unread(*used).values())):
             log.warning("%s: ignored the columns %s", self.source, ", ".join(ignored))
 
+    def ask_about_unread(self, *used: str) -> None:
+        """Stop if unread columns fit any of the `used` roles that are vacant, or else list them.
+
+        There is no question with a mapping.
+        """
+        if fitting := self.fitting_unread(*used):
+            raise self.error(about_unread(fitting, self.sheet.options))
+        self.report_ignored(*used)
+
+    def fitting_unread(self, *used: str) -> dict[str, list[str]]:
+        """Return the unread columns that fit vacant `used` roles, with the likeliest role first."""
+        vacant = [role for role in dict.fromkeys(used) if role in self.roles and role not in self]
+        tests = {role: fits for role in vacant if (fits := self.roles[role].fits)}
+        if self.mapping or not tests:
+            return {}
+        whole = self.whole()
+        labels = column_labels(self.header.cells)
+        fitting = {}
+        for index, header in self.unread(*used).items():
+            texts = [text for text in whole.column(index) if not is_blank(text)]
+            roles = [role for role, fits in tests.items() if texts and fits(header, texts)]
+            if roles:
+                words = set(header_words(header))
+                is_remote = {role: words.isdisjoint(self.roles[role].words) for role in roles}
+                fitting[labels[index]] = sorted(roles, key=is_remote.__getitem__)
+        return fitting
+
     def _unchecked(self, indices: np.ndarray) -> "Table":
-        return Table(self.sheet, self.header, self.places, self.body, indices, is_checked=False)
+        return replace(self, indices=indices, skipped=np.zeros(0, int), is_checked=False)
 
     @cached_property
     def _records(self) -> list[Record]:

@@ -17,8 +17,9 @@ from stowline.core.errors import InputError
 from stowline.io.bad_rows import BadRows, Fault, by_cause, count_rows
 from stowline.io.cells import Cell, header_key, is_blank, to_number, without_decimal
 from stowline.io.documents import Document
-from stowline.io.headers import Roles, choose_columns, find_header, missing_header
+from stowline.io.headers import choose_columns, find_header, missing_header
 from stowline.io.options import TableOptions
+from stowline.io.roles import Role, Roles, as_roles
 from stowline.io.sheets import Row, Sheet
 from stowline.io.table import Body, Table
 
@@ -27,6 +28,7 @@ __all__ = [
     "Cell",
     "Document",
     "Fault",
+    "Role",
     "Row",
     "Sheet",
     "Table",
@@ -83,7 +85,7 @@ def find_table(
     places = choose_columns(sheet, header, roles, all_mapped)
     body = Body.under(sheet, header.position)
     row = Row(sheet.lines[header.position], sheet.records[header.position])
-    return Table(sheet, row, places, body, np.arange(len(body.records)))
+    return Table(sheet, row, places, body, np.arange(len(body.records)), roles=as_roles(roles))
 
 
 def read_rows(function: Callable[..., T], *tables: Table) -> tuple[T, list[str]]:

@@ -31,9 +31,6 @@ class VrpOptions(TimeOptions, frozen=True):
         Literal["nearest", "tenths", "thousandths", "none"] | None,
         Meta(description="of distances: nearest, tenths, thousandths or none; default: the file's"),
     ] = None
-    ignore: Annotated[str | None, Meta(description="columns to leave out, as in skills,volume")] = (
-        None
-    )
     plan: Annotated[
         Any, Meta(description="your own routes to start from: .sol, or CSV with route and id")
     ] = None
