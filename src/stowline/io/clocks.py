@@ -1,48 +1,208 @@
-"""Times of day and lengths of time as people write them, in minutes."""
+"""Columns of times. One notation is settled for each, from its header and all its values."""
 
 import math
 import re
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import Annotated, Literal, NamedTuple
 
-from stowline.io.cells import to_number
+import numpy as np
+from msgspec import Meta
 
-MINUTES = {"s": 1 / 60, "min": 1.0, "h": 60.0}
-_CLOCK = re.compile(
-    r"(\d\d?)(?:[:h](\d\d)(?::(\d\d))?\s*(?:([ap])\.?m\.?)?|\s*([ap])\.?m\.?)", re.I | re.A
+from stowline.core.errors import InputError
+from stowline.io import notations
+from stowline.io.bad_rows import BadRows, Fault
+from stowline.io.cells import Cell, is_blank, to_number
+from stowline.io.dates import TimeOptions, TimeReader
+from stowline.io.dials import clock_minutes, read_dials
+from stowline.io.durations import has_unit, span_minutes
+from stowline.io.spellings import from_patterns, readings, spelling
+from stowline.io.table import Body, Table
+from stowline.io.units import MINUTES, time_unit
+
+__all__ = ["ClockOptions", "Times", "clock_minutes", "read_ranges", "read_times", "span_minutes"]
+
+_SERIAL_OF_1970 = 25_569
+_COMPACT_DATE = re.compile(r"20\d\d[01]\d[0-3]\d(\d{4}|\d{6})?")
+_BETWEEN = re.compile(
+    r"\s*(?:[-–—~/]|\bto\b|(?<=\d)to|until|till|\bbis\b|\btot\b)\s*", re.IGNORECASE
 )
+_BETWEEN_DATES = re.compile(r"\s+(?:[-–—~]|to)\s+|/(?=\d{4}-)", re.IGNORECASE)
+_ONE_SIDED = re.compile(r"(?:(before|by|until|till)|after|from)\s+([^-–—]+)", re.IGNORECASE)
+_ANY_TIME = re.compile(r"any(\s?time)?|all[ -]day", re.IGNORECASE)
+
+
+class ClockOptions(TimeOptions, frozen=True):
+    """What a user may say about tables that hold times of day."""
+
+    times: Annotated[
+        Literal["hhmm", "hhmmss", "hh.mm", "12h", "24h", "day", "h", "min", "s"] | None,
+        Meta(description="what 850, 8.5 or 5:00 means: hhmm, hh.mm, 12h, 24h, day, h, min or s"),
+    ] = None
+
+
+class Times(NamedTuple):
+    """Some columns of times. `minutes` has a row for each column, with NaN where a cell is blank.
+
+    What they count depends on `kind`:
+
+    - `clock`: minutes since midnight.
+    - `dates`: minutes since 1970, counted as if the local clock at the first of them showed UTC.
+    - `minutes`: minutes since some start, from numbers that were in `unit`.
+    - `plain`: the numbers as they are written, for which nothing names a unit.
+    """
+
+    minutes: np.ndarray
+    kind: Literal["clock", "dates", "minutes", "plain"]
+    unit: str | None = None
+
+
+def read_times(table: Table, options: ClockOptions, *roles: str, needs_unit: bool = True) -> Times:
+    """Return the times in the columns of some roles, which share one notation.
+
+    Two roles are the start and the end of a window. `needs_unit` says that plain numbers will be
+    taken for minutes, so that those which could as well be hours or HHMM are a question.
+    """
+    return _read(table, options, roles, needs_unit, is_range=False)
+
+
+def read_ranges(table: Table, options: ClockOptions, role: str, needs_unit: bool = True) -> Times:
+    """Return the starts and the ends of a column of windows such as 08:00-12:00, 9-5 or 1-5 PM."""
+    halves = table.parse(role, _halves)
+    # Each half becomes a column of its own, so that all that follows can treat them as usual.
+    header = table.header._replace(cells=(table.heading(role),) * 2)
+    body = Body(table.lines, list(halves), {})
+    places = {"opens": 0, "closes": 1}
+    split = replace(table, header=header, places=places, body=body, indices=np.arange(len(table)))
+    split = replace(split, skipped=np.zeros(0, int))
+    return _read(split, options, tuple(places), needs_unit, is_range=True)
+
+
+def _halves(text: str) -> tuple[str, str]:
+    if not text or _ANY_TIME.fullmatch(text):
+        return "", ""
+    one_sided = _ONE_SIDED.fullmatch(text)
+    if one_sided and not _BETWEEN.search(one_sided[2]):
+        return ("", one_sided[2]) if one_sided[1] else (one_sided[2], "")
+    bare = re.sub(r"^from\s+", "", text.strip("[]() "), flags=re.IGNORECASE)
+    for separator in (_BETWEEN_DATES, _BETWEEN, re.compile(r",\s*")):
+        halves = separator.split(bare)
+        if len(halves) == 2:
+            start, end = ("" if is_blank(half) else half for half in halves)
+            return start, end
+    raise InputError(f"the window {text!r} is not one range like 08:30-12:00")
+
+
+def _read(
+    table: Table, options: ClockOptions, roles: Sequence[str], needs_unit: bool, is_range: bool
+) -> Times:
+    columns = [table.cells(role) for role in roles]
+    given = {cell.text: cell for column in columns for cell in column if cell.text}
+    are_hours = bool(given) and all(text.isdigit() and int(text) <= 24 for text in given)
+    if are_hours:
+        is_dial = options.times in ("12h", "24h") or (is_range and _runs_backwards(*columns))
+    else:
+        is_dial = any(map(_is_clock, given))
+    if is_dial:
+        return Times(read_dials(table, columns, options.times, is_range or are_hours), "clock")
+    if any(_is_date(table, cell) for cell in given.values()):
+        reader = TimeReader(options)
+        return _on_the_wall(np.array(reader.columns(table, *roles)), reader)
+    if any(map(has_unit, given)):
+        minutes = [table.parse(role, _spelt_minutes) for role in roles]
+        return Times(np.array(minutes), "minutes")
+    return _read_numbers(table, options, roles, needs_unit)
+
+
+def _read_numbers(
+    table: Table, options: ClockOptions, roles: Sequence[str], needs_unit: bool
+) -> Times:
+    values = table.numbers(*roles, optional=True).T
+    headers = [table.heading(role) for role in roles]
+    units = [time_unit(header) for header in headers]
+    notation: str | None = None if options.times in ("12h", "24h") else options.times
+    if notation is None and all(units) and len(set(units)) > 1:
+        factors = [[MINUTES[unit]] for unit in units if unit]
+        return Times(values * factors, "minutes")
+    if notation is None:
+        header = max(headers, key=lambda header: (bool(time_unit(header)), bool(header)))
+        texts = [text for role in roles for text in table.texts(role) if text]
+        try:
+            notation = notations.settle(header, texts, values[np.isfinite(values)], needs_unit)
+        except InputError as question:
+            raise question.within(table.source, table.header.line) from None
+    if notation is None:
+        return Times(values, "plain")
+    if notation in MINUTES:
+        kind: Literal["clock", "minutes"] = "clock" if notation == "day" else "minutes"
+        return Times(notations.to_minutes(values, notation), kind, notation)
+    values[notations.is_no_limit(values.ravel()).reshape(values.shape)] = np.nan
+    if notation in notations.DIGITS:
+        return Times(_from_digits(table, roles, values, notation), "clock")
+    values[values == 0] = np.nan
+    if notation == "serial":
+        return Times(notations.to_minutes(values - _SERIAL_OF_1970, "day"), "dates", "day")
+    seconds = values / 1000 if notation == "unix-ms" else values
+    return _on_the_wall(seconds, TimeReader(options))._replace(unit="s")
+
+
+def _from_digits(
+    table: Table, roles: Sequence[str], values: np.ndarray, notation: str
+) -> np.ndarray:
+    minutes = notations.to_minutes(values, notation)
+    if notation == "hhmm":
+        minutes = np.where(values % 1 > 0, notations.to_minutes(values, "hh.mm"), minutes)
+    cause = f"is no time in the form {notation}"
+    faults = [
+        Fault(table.source, line, f"{role} {cause}", f"{role} is {text!r}, which {cause}", text)
+        for role, is_bad in zip(roles, np.isnan(minutes) & np.isfinite(values), strict=True)
+        for line, _, text in table.select(is_bad).cells(role)
+    ]
+    if faults:
+        raise BadRows(faults)
+    return minutes
+
+
+def _on_the_wall(seconds: np.ndarray, reader: TimeReader) -> Times:
+    first = float(np.nanmin(seconds))
+    return Times((seconds - first + reader.on_the_wall(first)) / 60, "dates")
+
+
+def _runs_backwards(starts: list[Cell], ends: list[Cell]) -> bool:
+    pairs = zip(starts, ends, strict=True)
+    return any(start.text and end.text and int(end.text) < int(start.text) for start, end in pairs)
+
+
+def _is_clock(text: str) -> bool:
+    return not math.isnan(clock_minutes(text))
+
+
+def _is_date(table: Table, cell: Cell) -> bool:
+    if table.mapping and from_patterns(cell.text, table.mapping.patterns(cell.column)):
+        return True
+    if not math.isnan(to_number(cell.text)) or not math.isnan(to_number(cell.text, ",")):
+        return _COMPACT_DATE.fullmatch(cell.text) is not None and spelling(cell.text) is not None
+    parts = spelling(cell.text)
+    return bool(readings(parts.date)) if isinstance(parts, tuple) else parts is not None
+
+
+def _spelt_minutes(text: str) -> float:
+    if text and not has_unit(text):
+        raise InputError(f"{text!r} has no unit of time, and others in its column have one")
+    return span_minutes(text)
+
+
 _BARE = re.compile(r"([012]?[0-9])\.?([0-5][0-9])")
-_UNIT = re.compile(
-    r"(?<![a-z])(?:(s|secs?|seconds?)|(h|hrs?|hours?)|(m|mins?|minutes?))\b\W*$", re.I
-)
-
-
-def clock_minutes(text: str) -> float:
-    """NaN unless it is a time such as 08:30, 8:30 PM or 26:00."""
-    if not (match := _CLOCK.fullmatch(text.strip())):
-        return math.nan
-    hours, minutes, seconds = (int(it or 0) for it in match.groups()[:3])
-    half = (match[4] or match[5] or "").lower()
-    if max(minutes, seconds) > 59 or (half and hours > 12):
-        return math.nan
-    return 60 * (hours % 12 + 12 * (half == "p") if half else hours) + minutes + seconds / 60
 
 
 def with_colons(texts: Sequence[str]) -> list[str]:
-    """Times like 0830 or 08.30, if a leading zero shows that they are no plain numbers."""
+    """Return times like 0830 with colons, if a leading zero shows that they are no numbers."""
     found = [_BARE.fullmatch(text) for text in texts]
-    if not (all(found) and any(len(it) > 3 and it[0] == "0" and it[1].isdigit() for it in texts)):
+    if not (all(found) and any(re.match(r"0\d..", text) for text in texts)):
         return list(texts)
-    return [f"{it[1]}:{it[2]}" for it in found if it]
+    return [f"{match[1]}:{match[2]}" for match in found if match]
 
 
 def unit_of(text: str) -> float | None:
-    """The minutes in the unit that a header or a value ends with."""
-    match = _UNIT.search(re.sub("(?<=[a-z])(?=[A-Z])", " ", text))
-    return MINUTES["s" if match[1] else "h" if match[2] else "min"] if match else None
-
-
-def span_minutes(text: str) -> float:
-    """From 7:30, 7.5h, 450 min or 450."""
-    minutes = clock_minutes(text)
-    number = _UNIT.sub("", text).strip().replace(",", ".")
-    return to_number(number) * (unit_of(text) or 1) if math.isnan(minutes) else minutes
+    """Return the minutes in the unit that a header or a value ends with."""
+    return MINUTES.get(time_unit(text) or "")

@@ -35,7 +35,9 @@ def read(path: Path, options: VrpOptions) -> list[Customers]:
     text = document.text
     try:
         if not (tsplib.is_tsplib(text) or vrplib.is_solomon(text)):
-            draft = customer_table.read(document, stem(path), options, _matrix(options.matrix, options))
+            draft = customer_table.read(
+                document, stem(path), options, _matrix(options.matrix, options)
+            )
         elif options.matrix is not None:
             raise InputError("--matrix goes with a table; this file has its own distances")
         else:
@@ -73,7 +75,9 @@ def convert(data: Any, options: VrpOptions) -> Customers:
 
 
 def _with_mapping(options: VrpOptions) -> VrpOptions:
-    return with_mapping_loaded(options, (*customer_table.COLUMNS, *city_sheets.COLUMNS, *plans.COLUMNS))
+    return with_mapping_loaded(
+        options, (*customer_table.COLUMNS, *city_sheets.COLUMNS, *plans.COLUMNS)
+    )
 
 
 def _matrix(source: Any, options: VrpOptions) -> Cities | None:
