@@ -46,9 +46,13 @@ class StowlineVectorEnv(VectorEnv):
         self.action_space = batch_space(self.single_action_space, num_envs)
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[np.ndarray, dict]:
+        """Start new episodes: all of them, or those that `options["reset_mask"]` marks."""
+        mask = np.asarray((options or {}).get("reset_mask", np.ones(self.num_envs, bool)))
+        if mask.dtype != bool or mask.shape != (self.num_envs,):
+            raise InputError(f"reset_mask must be an array of {self.num_envs} booleans")
         super().reset(seed=seed)
         self.env.reseed(int(self.np_random.integers(2**62)))
-        self._restart(np.arange(self.num_envs))
+        self._restart(np.flatnonzero(mask))
         return self._observe(np.zeros(self.num_envs, bool))
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict]:
