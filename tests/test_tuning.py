@@ -1,4 +1,7 @@
 import json
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -71,3 +74,29 @@ def test_workers_share_one_journal(cli, tmp_path):
         and done.err.count("Trial ") == 3
         and "unseen" in done.err
     )
+
+
+# This process begins a trial, and dies with the journal's lock held and a line half written.
+KILLED = """
+import os, pathlib
+from stowline.interfaces import tuning
+
+def die(descriptor):
+    os.write(descriptor, b'{"op_code":5,"wor')
+    os._exit(9)
+
+study = tuning._study(pathlib.Path("search/trials.log"), 0)
+os.fsync = die
+study.ask()
+"""
+
+
+def test_a_search_in_a_relative_folder_goes_on_after_a_kill(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    journal = Path("search", tuning.JOURNAL)
+    stowline.tune(LampProblem(), out="search", steps=256, trials=1, seeds=2)
+    assert subprocess.run([sys.executable, "-c", KILLED], timeout=300).returncode == 9
+    Path(f"{journal}.lock").symlink_to(journal)  # Optuna's default lock leaves this behind
+    stowline.tune(LampProblem(), out="search", steps=256, trials=2, seeds=2)
+    states = [trial.state.name for trial in tuning._study(journal, 0).trials]
+    assert states == ["COMPLETE", "RUNNING", "COMPLETE"]

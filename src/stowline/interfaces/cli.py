@@ -20,6 +20,7 @@ COMMANDS = {
     "check": "test that a problem keeps the protocol",
 }
 WITHOUT_PROBLEM = {"serve": "answer over HTTP", "study": "rerun the experiments of Verbakel (2024)"}
+TRAINING_COMMANDS = ("train", "specialise", "tune", "study")
 INTERRUPTED, BROKEN_PIPE = 130, 141
 
 
@@ -50,6 +51,10 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _run(argv: list[str]) -> int:
     """The command and the problem come first, since the other options depend on both."""
+    if argv and argv[0] in TRAINING_COMMANDS:
+        from stowline.learning.allocator import keep_freed_memory
+
+        keep_freed_memory()
     if argv and (name := argv[0]) in WITHOUT_PROBLEM:
         from stowline.interfaces import arguments, commands
 

@@ -4,6 +4,7 @@ import json
 import logging
 import math
 import multiprocessing
+import os
 import tempfile
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
@@ -23,6 +24,7 @@ from stowline.interfaces import training
 from stowline.interfaces.inputs import FilePath, builtin, given, instances_of, problem_of
 from stowline.io.files import check_writable, write_atomic
 from stowline.learning import config as configs
+from stowline.learning.allocator import keep_freed_memory
 from stowline.policy.decoding import costs, single_pass
 from stowline.policy.file import Policy, fingerprint
 from stowline.reporting.statistics import Estimate, mean_of
@@ -30,6 +32,7 @@ from stowline.reporting.statistics import Estimate, mean_of
 log = logging.getLogger("stowline")
 
 JOURNAL, BEST, VERDICT = "trials.log", "best.toml", "verdict.json"
+LOCK = ".trials.lock"  # Optuna's own name for it may be taken by a stale symbolic link
 CHECKS = 4  # points in a trial at which it may be pruned
 HELD_OUT = 4  # one given instance in this many is for the verdict
 
@@ -95,7 +98,7 @@ def tune(
     **arguments: Any,
 ) -> Tuned:
     """Search until the folder holds `trials`, run `workers` at a time; write `best.toml`."""
-    require("tune", "optuna", "torch", "tomli_w")
+    require("tune", "optuna", "torch", "filelock", "tomli_w")
     kind, out = problem_of(problem), Path(out)
     plan = parse(Plan, given(**{key: arguments.pop(key, None) for key in Plan.__struct_fields__}))
     searched, held_out = _split(kind, instances_of(kind, source, arguments))
@@ -117,7 +120,8 @@ def tune(
     study.set_user_attr("asked", asked)
     left = plan.trials - sum(it.state.name in ("COMPLETE", "PRUNED") for it in study.trials)
     seeds = [{"seed": plan.seed + 1 + at} for at in range(plan.seeds)]
-    with ProcessPoolExecutor(plan.workers, multiprocessing.get_context("spawn")) as pool:
+    spawn = multiprocessing.get_context("spawn")
+    with ProcessPoolExecutor(plan.workers, spawn, initializer=keep_freed_memory) as pool:
         each: Any = map if plan.workers == 1 else pool.map
         numbers = range(len(study.trials), len(study.trials) + left)
         for line in each(_trial, [job] * left, [config] * left, [plan.seed + it for it in numbers]):
@@ -147,18 +151,31 @@ def _split(
 
 
 def _study(journal: Path, seed: int) -> Any:
+    """Open the search that the journal holds, or begin one."""
+    import filelock
     import optuna
     from optuna.storages.journal import JournalFileBackend
 
     optuna.logging.set_verbosity(optuna.logging.ERROR)
+    # The system frees this lock when its holder dies, whereas Optuna's own locks stay behind.
+    lock: Any = filelock.FileLock(journal.with_name(LOCK))
+    with lock:
+        _drop_unfinished_line(journal)
     return optuna.create_study(
-        storage=optuna.storages.JournalStorage(JournalFileBackend(str(journal))),
+        storage=optuna.storages.JournalStorage(JournalFileBackend(str(journal), lock)),
         sampler=optuna.samplers.TPESampler(seed=seed, n_startup_trials=6),
         pruner=optuna.pruners.MedianPruner(n_startup_trials=3),
         study_name="stowline",
         direction="maximize",
         load_if_exists=True,
     )
+
+
+def _drop_unfinished_line(journal: Path) -> None:
+    """Remove what a killed process half wrote, since Optuna would append to it and then fail."""
+    content = journal.read_bytes() if journal.exists() else b""
+    if content and not content.endswith(b"\n"):
+        os.truncate(journal, content.rfind(b"\n") + 1)
 
 
 def _trial(job: _Job, config: configs.Config, seed: int) -> str:

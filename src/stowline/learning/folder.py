@@ -2,9 +2,10 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -99,8 +100,12 @@ def claim(folder: Path, resume: bool) -> Iterator[None]:
         yield
 
 
-def save(folder: Path, checkpoint: Checkpoint) -> None:
-    """The checkpoint goes first: everything else can be written again from it."""
+def save(folder: Path, checkpoint: Checkpoint) -> dict[str, InputError]:
+    """Write the checkpoint, and then the files that can be made again from it.
+
+    Return the error for each of those that could not be replaced, by name. On Windows, that
+    happens to a file that another program has open.
+    """
     history = checkpoint.history
     columns = list(dict.fromkeys(name for row in history for name in row))
     columns.sort(key=lambda name: name.count("/") > 0)
@@ -118,9 +123,20 @@ def save(folder: Path, checkpoint: Checkpoint) -> None:
     archive.save(
         folder / CHECKPOINT, "checkpoint", FORMAT_VERSION, record, arrays | {"history": table}
     )
-    checkpoint.best.save(folder / FILE_NAME)
-    write_atomic(folder / CONFIG, msgspec.toml.encode(_without_none(record["config"])))
-    write_atomic(folder / METRICS, csv_text(columns, (map(_cell, row) for row in table.tolist())))
+    config = msgspec.toml.encode(_without_none(record["config"]))
+    metrics = csv_text(columns, (map(_cell, row) for row in table.tolist()))
+    writers: dict[str, Callable[[Path], None]] = {
+        FILE_NAME: checkpoint.best.save,
+        CONFIG: partial(write_atomic, data=config),
+        METRICS: partial(write_atomic, data=metrics),
+    }
+    errors = {}
+    for name, write in writers.items():
+        try:
+            write(folder / name)
+        except InputError as error:
+            errors[name] = error
+    return errors
 
 
 def load(folder: Path) -> Checkpoint | None:

@@ -1,7 +1,6 @@
 """A network in torch, with all its weights in one tensor, and the threads that share its work."""
 
-import ctypes
-import platform
+import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -20,7 +19,8 @@ from stowline.policy.ops import Ops, Tensor
 Spread = Callable[[Callable[[Any], Any], Iterable[Any]], list[Any]]
 
 BATCH_STEP = 16
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from malloc.h
+CUBLAS_WORKSPACE = "CUBLAS_WORKSPACE_CONFIG"
+WARN_IF_NONDETERMINISTIC = 1  # a mode of `torch.set_deterministic_debug_mode`
 
 
 class TorchOps(Ops):
@@ -88,20 +88,37 @@ class Model:
 
 
 def find_device(name: str) -> torch.device:
+    """Return the named device. Under `torchrun`, a machine's workers take its GPUs in turn."""
     kind, _, index = name.partition(":")
     if kind not in ("cpu", "cuda") or not (index.isdecimal() or name == kind):
         raise InputError(f"the device is cpu, cuda or cuda:N, not {name!r}")
     if kind == "cuda" and int(index or 0) >= torch.cuda.device_count():
         raise InputError(f"torch finds no device {name} here; use --device cpu")
+    if name == "cuda" and "LOCAL_RANK" in os.environ:
+        return torch.device("cuda", int(os.environ["LOCAL_RANK"]) % torch.cuda.device_count())
     return torch.device(name)
 
 
-def _keep_freed_memory() -> None:
-    """Glibc gives each freed activation back to the system, and then faults on every page of it."""
-    if platform.libc_ver()[0] == "glibc":
-        libc = ctypes.CDLL(None)
-        libc.mallopt(M_TRIM_THRESHOLD, 256 * 2**20)
-        libc.mallopt(M_MMAP_THRESHOLD, 32 * 2**20)
+@contextmanager
+def deterministic(device: str) -> Iterator[None]:
+    """Use deterministic algorithms on a GPU, and put the caller's choices back afterwards."""
+    if not device.startswith("cuda"):
+        yield
+        return
+    mode = torch.get_deterministic_debug_mode()
+    benchmark = torch.backends.cudnn.benchmark
+    had_workspace = CUBLAS_WORKSPACE in os.environ
+    os.environ.setdefault(CUBLAS_WORKSPACE, ":4096:8")
+    # The strict mode would refuse a process that had used cuBLAS before the variable was set.
+    torch.set_deterministic_debug_mode(max(mode, WARN_IF_NONDETERMINISTIC))
+    torch.backends.cudnn.benchmark = False
+    try:
+        yield
+    finally:
+        torch.set_deterministic_debug_mode(mode)
+        torch.backends.cudnn.benchmark = benchmark
+        if not had_workspace:
+            del os.environ[CUBLAS_WORKSPACE]
 
 
 @contextmanager
@@ -111,7 +128,6 @@ def threads(count: int) -> Iterator[Spread]:
     Torch's threads meet after every operation and spin while they wait, so training all but
     stops when another process takes a core. These meet once a minibatch, and sleep.
     """
-    _keep_freed_memory()
     usual = torch.get_num_threads()
     torch.set_num_threads(1)
     try:

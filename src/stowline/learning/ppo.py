@@ -193,9 +193,15 @@ class Learner:
         )
 
     def restore(self, state: dict[str, np.ndarray]) -> None:
-        """Go on from a saved `state`. If it holds no episodes under way, new ones begin."""
+        """Go on from a saved `state`.
+
+        New episodes begin if it holds none, or if it shares them among another number of threads.
+        """
         for name, tensor in self._tensors().items():
             tensor.copy_(torch.from_numpy(state[name]).view(tensor.shape))
+        shares = {name.partition("/")[0] for name in state if name.startswith("env")}
+        if len(shares) != len(self.collectors):
+            state = {"scale/moments": state["scale/moments"]}
         for name, array in self._arrays().items():
             if name in state:
                 array[...] = state[name]

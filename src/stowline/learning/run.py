@@ -1,5 +1,6 @@
 """A training run: PPO until the budget ends, with evaluations, checkpoints and the best policy."""
 
+import logging
 import math
 import threading
 from collections.abc import Callable, Mapping, Sequence
@@ -26,8 +27,10 @@ from stowline.learning.model import Model, Spread, threads
 from stowline.learning.ppo import Learner
 from stowline.learning.validation import Validation
 from stowline.policy import archive, own
-from stowline.policy.file import Part, Policy, Record, fingerprint
+from stowline.policy.file import FILE_NAME, Part, Policy, Record, fingerprint
 from stowline.policy.steerer import steering_of
+
+log = logging.getLogger("stowline")
 
 CHECKPOINT_SECONDS = 20
 CURVE_POINTS = 200  # evaluations kept in the policy file
@@ -93,6 +96,7 @@ class Run:
         self.best_reward = -math.inf
         self.progress = Progress()
         self.history: list[dict[str, float]] = []
+        self.unwritten: dict[str, InputError] = {}  # the files that the last save left as they were
         if earlier:
             self.learner.scale.moments[:] = earlier.record.reward_scale
         if checkpoint and earlier:
@@ -135,6 +139,9 @@ class Run:
             policy = self._save()
         if interrupted.is_set():
             raise KeyboardInterrupt
+        if FILE_NAME in self.unwritten:
+            cause = "is out of date; close any program that has it open, and add --resume"
+            raise InputError(cause, self.folder / FILE_NAME)
         return policy
 
     def _advance(self, spread: Spread, origin: float) -> dict[str, float]:
@@ -192,13 +199,20 @@ class Run:
         )
         parts = self.others | {job.part: Part(record, self.best.weights)}
         policy = Policy(job.problem.name, job.problem.feature_version, parts)
-        files.save(
-            self.folder,
+        self._write(
             files.Checkpoint(
                 job.config, job.part, self.inputs, self.progress, self.history, policy, state
-            ),
+            )
         )
         return policy
+
+    def _write(self, checkpoint: files.Checkpoint) -> None:
+        """Write the run's files, and warn once about each that has stopped being replaceable."""
+        errors = files.save(self.folder, checkpoint)
+        for name, error in errors.items():
+            if name not in self.unwritten:
+                log.warning("%s. The next save, or --resume, tries again.", error)
+        self.unwritten = errors
 
 
 def _material(job: Job) -> tuple[Any, Sequence[Instance], Sequence[Instance]]:

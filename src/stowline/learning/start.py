@@ -6,11 +6,14 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import msgspec
+
 from stowline.core.errors import InputError
 from stowline.core.problem import Instance, Problem
 from stowline.core.settings import plain
 from stowline.learning import config as configs, folder as files
-from stowline.learning.crew import assembled, restarts
+from stowline.learning.crew import Crew, assembled
+from stowline.learning.model import deterministic
 from stowline.learning.run import Callback, Job, Run
 from stowline.policy.file import Policy, fingerprint
 
@@ -31,12 +34,13 @@ class Request(NamedTuple):
 
 
 def train(request: Request, quiet: bool = False, callback: Callback | None = None) -> Policy:
+    """Start or resume the run that is asked for, and return its best policy."""
     asked = request.resume
-    with assembled() as crew, ExitStack() as held:
+    with assembled() as crew, deterministic(request.device), ExitStack() as held:
         request = request._replace(
             settings={**request.settings, "workers": crew.size},
             # After a worker has died, `torchrun` starts the same command again.
-            resume=request.resume or (restarts() > 0 and (crew.rank > 0 or request.out.is_dir())),
+            resume=request.resume or (crew.restarted and (crew.rank > 0 or request.out.is_dir())),
         )
         # A mistake in the settings is reported before the folder is made.
         job, out = None if request.resume else _new(request), request.out
@@ -55,8 +59,14 @@ def train(request: Request, quiet: bool = False, callback: Callback | None = Non
         if checkpoint:
             checkpoint = checkpoint.for_problem(request.problem, request.out)
             job = _resumed(request, checkpoint)
-        job = job or _new(request)
+        job = _with_equal_threads(job or _new(request), crew)
         return Run(job, out, request.device, checkpoint, crew).go(quiet or crew.rank > 0, callback)
+
+
+def _with_equal_threads(job: Job, crew: Crew) -> Job:
+    """Give all workers the smallest machine's threads, since a checkpoint records one number."""
+    threads = crew.minimum(job.config.threads)
+    return job._replace(config=msgspec.structs.replace(job.config, threads=threads))
 
 
 def _commands(checkpoint: files.Checkpoint) -> Sequence[str]:
