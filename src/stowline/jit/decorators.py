@@ -1,0 +1,44 @@
+"""The decorators that turn Python functions into compiled kernels."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numba
+import numpy as np
+
+# Numba imports this during a kernel's first call, where it would count against a time limit.
+import numpy.ma
+from numba.extending import register_jitable
+
+from stowline.jit.cache import enable_cache
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# Kernels store indices unsigned, which spares the check for negative ones, and widen them to count.
+wide: Any = np.int64
+
+# Kernels allocate nothing, so they can do without reference counting, which would otherwise cost
+# more than the work itself whenever a tuple of arrays is passed on.
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def kernel(function: F) -> F:
+    """Compile a function that Python calls. It is cached, and releases the GIL."""
+    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+    enable_cache(dispatcher, function)
+    return dispatcher
+
+
+def subroutine(function: F) -> F:
+    """Mark a function that only kernels call. It is compiled into them."""
+    return register_jitable(**_OPTIONS)(function)
+
+
+def inline(function: F) -> F:
+    """Mark a `subroutine` so small that a call would cost more than its body."""
+    return register_jitable(forceinline=True, **_OPTIONS)(function)
+
+
+def inline_source(function: F) -> F:
+    """Copy a function's body into its callers, which lets it return a tuple that holds records."""
+    return register_jitable(inline="always", **_OPTIONS)(function)
