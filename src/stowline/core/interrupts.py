@@ -1,4 +1,4 @@
-"""Ctrl-C as a request to stop at the next good moment."""
+"""Ctrl-C and SIGTERM as requests to stop at the next good moment."""
 
 import signal
 import threading
@@ -8,10 +8,11 @@ from contextlib import contextmanager
 
 @contextmanager
 def deferred_interrupt(event: threading.Event) -> Iterator[threading.Event]:
-    """The first Ctrl-C or SIGTERM only sets the event; a second one acts as usual."""
-    if threading.current_thread() is not threading.main_thread():
+    """Let the first Ctrl-C or SIGTERM only set the event. A second one acts as usual."""
+    if not _can_handle_signals():
         yield event
         return
+    usual = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
 
     def restore() -> None:
         for number, handler in usual.items():
@@ -21,8 +22,26 @@ def deferred_interrupt(event: threading.Event) -> Iterator[threading.Event]:
         event.set()
         restore()
 
-    usual = {number: signal.signal(number, defer) for number in (signal.SIGINT, signal.SIGTERM)}
     try:
+        for number in usual:
+            signal.signal(number, defer)
         yield event
     finally:
         restore()
+
+
+@contextmanager
+def sigterm_as_interrupt() -> Iterator[None]:
+    """Let SIGTERM raise `KeyboardInterrupt`, so that finished work can still be saved."""
+    if not _can_handle_signals():
+        yield
+        return
+    usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, usual)
+
+
+def _can_handle_signals() -> bool:
+    return threading.current_thread() is threading.main_thread()

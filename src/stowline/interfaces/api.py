@@ -8,7 +8,7 @@ import dataclasses
 import functools
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from pathlib import Path
@@ -21,7 +21,7 @@ from stowline.core.interrupts import deferred_interrupt
 from stowline.core.problem import Instance, Problem, Result
 from stowline.core.replay import ReplayProblem
 from stowline.core.rng import stream
-from stowline.core.search import STEERER, SearchProblem
+from stowline.core.search import STEERER
 from stowline.core.settings import merge, parse, plain
 from stowline.interfaces.inputs import (
     FilePath,
@@ -74,35 +74,39 @@ def solve_all(
     rules: Any = None,
     pair: Mode | None = None,
     **arguments: Any,
-) -> Iterator[Result]:
-    """A checked result for each instance, in order, as soon as it is found.
+) -> Generator[Result, None, None]:
+    """Yield a checked result for each instance, in order, as soon as it is found.
 
     With no `policy` or `rule`, the shipped policy runs. `time_limit=0` is its single pass. Without
     a limit, the problem's best method gets about a second. `decode` forces sampling or a beam.
     `width` gives that a fixed amount of work, as `iterations` does a steered search; both repeat
     exactly for a `seed`. `steering` is "policy", "fixed", "uniform" or "roulette". `workers` share
     the instances, or search one together. A policy with a specialist runs "both" members, or lets
-    its selector "select" one, as `pair` says. Ctrl-C ends a steered search with its best so far.
+    its selector "select" one, as `pair` says. Ctrl-C ends a search or a beam with its best so far.
     `rules` are your own: a Python file, a rule, or a list of those.
     """
-    kind = problem_of(problem)
+    problem = problem_of(problem)
     effort, options = _effort(arguments)
-    instances = instances_of(kind, source, options)
-    names, threads = rules_of(kind, rules), min(effort.workers, len(instances))
-    solver = Solver(kind, effort := replace(effort, workers=effort.workers // threads))
+    instances = instances_of(problem, source, options)
+    own_rules = rules_of(problem, rules)
+    threads = min(effort.workers, len(instances))
+    solver = Solver(problem, replace(effort, workers=effort.workers // threads))
     if rule is not None:
         if policy is not None:
             raise InputError("give a policy or a rule, not both")
-        known = baselines_of(kind, parse(kind.settings_type, {}), names)
-        return _in_order(lambda it: solver.with_rule(it, rule, known), instances, threads, None)
-    if names and policy is None:
-        raise InputError(f"the shipped policy uses no own rule; add --rule {names[0]}")
-    loaded = policy_of(kind, policy)
-    team, steers = Pair.of(kind, loaded, pair), effort.searches
-    if steers and policy is not None and STEERER in loaded.parts:
-        solver.effort = replace(effort, steering=effort.steering or "policy")
-    stop = solver.stop if steers and isinstance(kind, SearchProblem) else None
-    return _in_order(lambda it: solver.with_policy(it, loaded, team), instances, threads, stop)
+        known = baselines_of(problem, parse(problem.settings_type, {}), own_rules)
+        answer = functools.partial(solver.with_rule, name=rule, rules=known)
+        can_stop = rule in known and solver.rule_searches
+    elif own_rules and policy is None:
+        raise InputError(f"the shipped policy uses no own rule; add --rule {own_rules[0]}")
+    else:
+        loaded = policy_of(problem, policy)
+        if effort.searches and policy is not None and STEERER in loaded.parts:
+            solver.effort = replace(solver.effort, steering=effort.steering or "policy")
+        team = Pair.of(problem, loaded, pair)
+        answer = functools.partial(solver.with_policy, policy=loaded, pair=team)
+        can_stop = solver.policy_searches
+    return _in_order(answer, instances, threads, solver.stop if can_stop else None)
 
 
 def _in_order(
@@ -110,20 +114,29 @@ def _in_order(
     instances: Sequence[Instance],
     threads: int,
     stop: threading.Event | None,
-) -> Iterator[Result]:
-    """Ctrl-C sets `stop`: the searches under way answer, and then it is raised if more remain."""
+) -> Generator[Result, None, None]:
+    """Yield each instance's result, with several threads at work.
+
+    If there is a `stop`, Ctrl-C sets it. The searches under way then answer, and the interrupt is
+    raised if more instances remain.
+    """
     running: deque[Callable[[], Result]] = deque()
     waiting = deque(instances)
     with ThreadPoolExecutor(threads) as pool:
-        while running or waiting:
-            while waiting and len(running) < threads and not (stop and stop.is_set()):
-                work = functools.partial(answer, waiting.popleft())
-                running.append(work if threads == 1 else pool.submit(work).result)
-            if not running:
-                raise KeyboardInterrupt
-            with deferred_interrupt(stop) if stop else nullcontext():
-                result = running.popleft()()
-            yield result
+        try:
+            while running or waiting:
+                with deferred_interrupt(stop) if stop else nullcontext():
+                    while waiting and len(running) < threads and not (stop and stop.is_set()):
+                        work = functools.partial(answer, waiting.popleft())
+                        running.append(work if threads == 1 else pool.submit(work).result)
+                    if not running:
+                        raise KeyboardInterrupt
+                    result = running.popleft()()
+                yield result
+        finally:
+            # The pool waits for its threads, whose answers are no longer wanted.
+            if stop:
+                stop.set()
 
 
 def evaluate(

@@ -7,8 +7,10 @@ import logging
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import redirect_stderr, redirect_stdout
 
 from stowline.core.errors import Infeasible, StowlineError, TrainingError
+from stowline.interfaces.streams import GuardedStream
 
 COMMANDS = {
     "solve": "answer instances with a policy or a rule",
@@ -21,19 +23,37 @@ COMMANDS = {
 }
 WITHOUT_PROBLEM = {"serve": "answer over HTTP", "study": "rerun the experiments of Verbakel (2024)"}
 TRAINING_COMMANDS = ("train", "specialise", "tune", "study")
-INTERRUPTED, BROKEN_PIPE = 130, 141
+INTERRUPTED = 130
+BROKEN_PIPE = 141
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command, and return its exit status."""
     # Solving uses one core, and training runs its own threads. This must precede NumPy's import.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # an id never crashes a narrow terminal
-    log, handler = logging.getLogger("stowline"), logging.StreamHandler()
+    stdout = GuardedStream(sys.stdout)
+    with redirect_stdout(stdout), redirect_stderr(GuardedStream(sys.stderr)):
+        status = _run_and_report(list(sys.argv[1:] if argv is None else argv))
+        stdout.flush()
+        if stdout.error is None or status not in (0, 1):
+            return status
+        if isinstance(stdout.error, BrokenPipeError):  # The reader has seen enough, as `head` does.
+            return BROKEN_PIPE
+        cause = f"standard output cannot be written: {stdout.error.strerror}"
+        print(f"stowline: error: {cause}", file=sys.stderr)
+        return 2
+
+
+def _run_and_report(argv: list[str]) -> int:
+    """Run a command, and turn an error that users can act on into a message and a status."""
+    log = logging.getLogger("stowline")
+    handler = logging.StreamHandler()
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     try:
-        return _run(list(sys.argv[1:] if argv is None else argv))
+        return _run(argv)
     except StowlineError as error:
         print(f"stowline: error: {error}", file=sys.stderr)
         return 1 if isinstance(error, TrainingError | Infeasible) else 2
@@ -42,9 +62,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 2
     except KeyboardInterrupt:
         return INTERRUPTED
-    except BrokenPipeError:  # as in `stowline solve ... | head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return BROKEN_PIPE
+    except SystemExit as request:
+        if request.code:
+            raise
+        return 0  # After --help or --version, the output still has to be checked.
     finally:
         log.removeHandler(handler)
 

@@ -4,69 +4,60 @@ import json
 import logging
 import os
 import sys
+import threading
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
 from stowline.core.errors import InputError, require
+from stowline.core.interrupts import deferred_interrupt, sigterm_as_interrupt
 from stowline.core.problem import Instance, Problem, Result
 from stowline.core.settings import parse
-from stowline.interfaces import api, arguments, training
+from stowline.interfaces import api, arguments, results, training
+from stowline.interfaces.streams import stdout_has_failed
 from stowline.io.files import check_writable, read_bytes, write_atomic
 from stowline.policy.file import FILE_NAME
 
 log = logging.getLogger("stowline")
 
-PLOTTED = 12
 PICTURES = (".png", ".svg", ".pdf")
-SHOWN_CHARACTERS = 400  # of a solution, in the terminal
 
 
 def solve(
     problem: Problem, files: list[Path], out: Path | None, plot: Path | None, **given: Any
 ) -> int:
+    """Print each result as it is found, and write the files however the run ends."""
     as_json = given.pop("json")
     options = {
         key: given.pop(key) for key in problem.options_type.__struct_fields__ if key in given
     }
     instances = api.read(problem, files, **options)
     inputs = _inputs(files, given["policy"], options)
-    if out:
-        _check_output(out, (*problem.formats, ".json"), inputs)
-        if out.suffix.lower() not in (*problem.joint_formats, ".json") and len(instances) > 1:
-            raise InputError(f"a {out.suffix} file holds one solution; use .csv or .json", out)
-        problem.check_export(out.suffix.lower(), instances[0])
-    if plot:
-        require("report", "matplotlib")
-        _check_output(plot, PICTURES, inputs)
+    _check_solve_outputs(problem, instances, inputs, out, plot)
 
-    solved, whole = [], len(instances) == 1 and not out
+    with_solution = len(instances) == 1 and not out
+    solved: list[tuple[Instance, Result]] = []
+    answers = api.solve_all(problem, instances, **given)
     try:
-        for each in zip(instances, api.solve_all(problem, instances, **given), strict=True):
-            solved.append(each)
-            print(_json(each[1]) if as_json else _line(each[1], whole), flush=True)
-    finally:  # Ctrl-C loses no answer
-        if solved:
-            _write(problem, solved, out, plot)
+        with sigterm_as_interrupt(), closing(answers):
+            for instance, result in zip(instances, answers, strict=True):
+                solved.append((instance, result))
+                text = (
+                    results.as_json(result) if as_json else results.as_text(result, with_solution)
+                )
+                print(text, flush=True)
+                if stdout_has_failed() and not (out or plot):
+                    return 0  # The caller reports the failure.
+    finally:
+        with deferred_interrupt(threading.Event()):
+            if out:
+                results.write_solutions(problem, solved, len(instances), out)
+            if plot:
+                results.write_plot(problem, solved, len(instances), plot)
     if len(solved) > 1 and (total := problem.total([result for _, result in solved])):
         log.info("%s", total)
     return 0 if all(result.feasible for _, result in solved) else 1
-
-
-def _write(
-    problem: Problem, solved: list[tuple[Instance, Result]], out: Path | None, plot: Path | None
-) -> None:
-    if out and out.suffix.lower() == ".json":
-        write_atomic(out, "".join(f"{_json(result)}\n" for _, result in solved))
-    elif out and any(result.feasible for _, result in solved):
-        write_atomic(out, problem.export(out.suffix.lower(), solved))
-    if plot:
-        from stowline.reporting import figures
-
-        picture = figures.solutions(problem, solved[:PLOTTED])
-        write_atomic(plot, figures.render(picture, plot.suffix[1:].lower()))
 
 
 def train(problem: Problem, **given: Any) -> int:
@@ -198,23 +189,18 @@ def _check_output(path: Path, suffixes: tuple[str, ...], inputs: list[Path]) -> 
         raise InputError(f"the name must end in one of {', '.join(suffixes)}", path)
 
 
-def _json(result: Result) -> str:
-    line = msgspec.json.encode(result.to_dict()).decode()
-    # The quick encoder leaves accents as they are, which not every terminal can take.
-    return line if line.isascii() else json.dumps(json.loads(line), separators=(",", ":"))
-
-
-def _line(result: Result, with_solution: bool) -> str:
-    how = f"({result.method}, {result.seconds:.3f} s)"
-    if not result.feasible:
-        return f"{result.instance}: not solved, {result.reason} {how}"
-    line = f"{result.instance}: cost {result.cost:.10g}{', optimal' * result.optimal} {how}"
-    for name, value in result.details.items():
-        if not isinstance(value, list):
-            line += f"\n  {name.replace('_', ' ')}: {value}"
-    if not with_solution:
-        return line
-    text = json.dumps((result.solution or [])[:SHOWN_CHARACTERS], ensure_ascii=False)
-    if len(text) > SHOWN_CHARACTERS:
-        text = f"{text[:SHOWN_CHARACTERS]} ... (--out or --json gives all of it)"
-    return f"{line}\n{text}"
+def _check_solve_outputs(
+    problem: Problem,
+    instances: list[Instance],
+    inputs: list[Path],
+    out: Path | None,
+    plot: Path | None,
+) -> None:
+    if out:
+        _check_output(out, (*problem.formats, ".json"), inputs)
+        if out.suffix.lower() not in (*problem.joint_formats, ".json") and len(instances) > 1:
+            raise InputError(f"a {out.suffix} file holds one solution; use .csv or .json", out)
+        problem.check_export(out.suffix.lower(), instances[0])
+    if plot:
+        require("report", "matplotlib")
+        _check_output(plot, PICTURES, inputs)

@@ -1,5 +1,6 @@
 """From scores to solutions: a greedy pass, sampled runs, or a beam."""
 
+import itertools
 import math
 import zlib
 from collections import defaultdict
@@ -21,6 +22,7 @@ BATCH_CELLS = 2_000_000  # and the most that their sizes may add up to
 MAX_WIDTH = 4096
 BRANCHES = 3  # actions tried from each state that a beam keeps
 RECENT_BYTES = 2**24
+UNLIMITED = Search(deadline=math.inf)
 
 # Scores by observation. An environment is played by one network, and they go when it does.
 _recent: WeakKeyDictionary[Env, dict[bytes, np.ndarray]] = WeakKeyDictionary()
@@ -73,15 +75,20 @@ def score_running(env: Env, network: Callable[[np.ndarray, np.ndarray], np.ndarr
     return scores
 
 
+def must_stop(limits: Search) -> bool:
+    """Return whether a search's time is up, or it has been interrupted."""
+    return clock() >= limits.deadline or limits.stop.is_set()
+
+
 def play(
-    env: Env, rule: Rule, deadline: float = math.inf, watch: Watcher | None = None
+    env: Env, rule: Rule, limits: Search = UNLIMITED, watch: Watcher | None = None
 ) -> Episodes:
-    """Take the best legal action until every episode ends, or until the deadline."""
+    """Take the best legal action until every episode ends, or until the limits say to stop."""
     played = Episodes(np.zeros(env.size), np.zeros(env.size, np.int64))
     actions = np.zeros(env.size, np.int64)
     _, mask, reward, terminated, truncated, *_ = env.buffers
     running = int((~env.done).sum())
-    while running and clock() < deadline:
+    while running and not must_stop(limits):
         scores = rule(env)
         if not _choose(scores, mask, terminated, truncated, actions, played.decisions):
             raise DeadEnd
@@ -133,42 +140,51 @@ def costs(
 
 
 def decode(problem: Problem, instance: Instance, agent: Agent, search: Search) -> Answer:
-    """The greedy pass, then sampling or a beam: once at a fixed width, or wider and wider."""
+    """Return the best answer of sampling or a beam, which is the problem's own if it has one."""
     if problem.online:
         raise InputError(
             f"{problem.name} is decided online: it cannot keep the best of several runs"
         )
-    if search.decoder != "sample" and (answer := problem.beam(instance, agent, search)):
-        return answer
+    answer = None if search.decoder == "sample" else problem.beam(instance, agent, search)
+    if answer is None:
+        answer = _best_of_rounds(problem, instance, agent, search)
+    if search.stop.is_set() and not answer.optimal:
+        return answer._replace(method=f"{answer.method}, interrupted")
+    return answer
+
+
+def _best_of_rounds(problem: Problem, instance: Instance, agent: Agent, search: Search) -> Answer:
+    """Make the greedy pass, then decode once at a fixed width, or wider and wider."""
     method = _sample if search.decoder == "sample" else _beam
     widest = max(1, min(MAX_WIDTH, BATCH_CELLS // instance.size))
     if search.width and search.width > widest:
         raise InputError(f"the width is limited to {widest} for an instance of this size")
-    best, record = Answer(None, agent.name), -math.inf
-    width, attempt = 1, 0
-    while True:
+    best = Answer(None, agent.name)
+    best_return = -math.inf
+    width = 1
+    for attempt in itertools.count():
         started = clock()
-        env = episodes(
-            problem, agent.settings, width, _seed(search.seed, agent, attempt), [instance]
-        )
+        seed = _seed(search.seed, agent, attempt)
+        env = episodes(problem, agent.settings, width, seed, [instance])
         env.reset(np.arange(width), np.zeros(width, np.int64))
         # Only an environment that always holds a whole solution may cut its first pass short.
-        deadline = search.deadline if attempt or env.anytime else math.inf
-        returns = (method if attempt else _greedy)(env, agent.scores, deadline)
+        limits = search if attempt or env.anytime else UNLIMITED
+        returns = (method if attempt else _greedy)(env, agent.scores, limits)
         returns[~(env.buffers.terminated | env.anytime)] = -math.inf
         row = int(returns.argmax())
-        if attempt == 0 or returns[row] > record + 1e-9:
+        if attempt == 0 or returns[row] > best_return + 1e-9:
             name = f"{agent.name}, {search.decoder or 'beam'} of {width}" if attempt else agent.name
-            if not env.done[row]:
+            if not env.done[row] and not search.stop.is_set():
                 name += ", stopped at the time limit"
-            best, record = Answer(problem.solution(instance, env, row), name), returns[row]
-        now = clock()
-        if now >= search.deadline or (attempt and (search.width or width == widest)):
-            return best
+            best = Answer(problem.solution(instance, env, row), name)
+            best_return = returns[row]
+        if must_stop(search) or (attempt and (search.width or width == widest)):
+            break
         # Time grows no faster than width, so a round of this width ends by the deadline.
+        now = clock()
         affordable = width * (search.deadline - now) / (now - started)
         width = search.width or int(min(widest, 8 * width, max(2 * BRANCHES, affordable)))
-        attempt += 1
+    return best
 
 
 def _seed(seed: int, agent: Agent, number: int) -> int:
@@ -176,21 +192,21 @@ def _seed(seed: int, agent: Agent, number: int) -> int:
     return (seed << 64) + (zlib.crc32(agent.name.encode()) << 32) + number
 
 
-def _greedy(env: Env, rule: Rule, deadline: float) -> np.ndarray:
-    return play(env, rule, deadline).returns
+def _greedy(env: Env, rule: Rule, limits: Search) -> np.ndarray:
+    return play(env, rule, limits).returns
 
 
-def _sample(env: Env, rule: Rule, deadline: float) -> np.ndarray:
+def _sample(env: Env, rule: Rule, limits: Search) -> np.ndarray:
     rng = stream(env.seed, "sample")
     # The best score under Gumbel noise is a draw from the softmax.
-    return _greedy(env, lambda env: rule(env) + rng.gumbel(size=env.buffers.mask.shape), deadline)
+    return _greedy(env, lambda env: rule(env) + rng.gumbel(size=env.buffers.mask.shape), limits)
 
 
-def _beam(env: Env, rule: Rule, deadline: float) -> np.ndarray:
+def _beam(env: Env, rule: Rule, limits: Search) -> np.ndarray:
     """Try the best few actions from the states with the best return so far, likeliest first."""
     returns, likelihood = np.zeros(env.size), np.zeros(env.size)
     alive = np.arange(env.size) == 0
-    while not (done := env.done).all() and clock() < deadline:
+    while not (done := env.done).all() and not must_stop(limits):
         # A finished episode has one child: itself.
         mask = np.where(done[:, None], np.arange(len(env.space.actions)) == 0, env.buffers.mask)
         chances = log_softmax(rule(env), mask)

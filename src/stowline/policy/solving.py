@@ -78,6 +78,20 @@ class Solver:
         if self.effort.steers and not isinstance(self.problem, SearchProblem):
             raise InputError(f"{self.problem.name} has no steered search")
 
+    @property
+    def policy_searches(self) -> bool:
+        """Return whether `with_policy` runs a search, which `stop` ends with its best so far."""
+        if self.effort.is_single_pass or self.problem.online:
+            return False
+        # A problem's own method, such as the maze's, need not heed `stop`.
+        has_own_method = type(self.problem).solve is not Problem.solve
+        return self.effort.decodes or not has_own_method
+
+    @property
+    def rule_searches(self) -> bool:
+        """Return whether `with_agent` runs a search. An online problem has none."""
+        return self.effort.asks_for_search and not self.problem.online
+
     def with_policy(self, instance: Instance, policy: Policy, pair: Pair | None) -> Result:
         """The single pass, the decoder that was asked for, or else the problem's best method.
 
@@ -105,8 +119,7 @@ class Solver:
         problem, effort, started = self.problem, self.effort, clock()
         if effort.steers:
             raise InputError("--rule builds a solution, and does not go with a steered search")
-        # An online problem has no search to spend a time limit on.
-        if effort.decodes or (effort.asks_for_search and not problem.online):
+        if effort.decodes or self.rule_searches:
             answer = decode(problem, instance, agent, self._limits())
         else:
             [answer] = single_pass(problem, [instance], agent, effort.seed)

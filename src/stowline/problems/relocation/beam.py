@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from stowline.core.kernels import clock, kernel
+from stowline.core.problem import Search
 from stowline.core.rng import scramble
-from stowline.policy.decoding import MAX_WIDTH
+from stowline.policy.decoding import MAX_WIDTH, must_stop
 from stowline.problems.relocation.candidates import CANDIDATES, HORIZON, SPACE, appraise
 from stowline.problems.relocation.env import finish, first_dig
 from stowline.problems.relocation.instance import Bay
@@ -51,22 +52,20 @@ class _Level(NamedTuple):
     twins: np.ndarray  # equal for the same stacks, in any order if there is no crane
 
 
-def search(bay: Bay, guide: Guide | None, deadline: float, width: int | None) -> Found:
-    """Once at a fixed `width`, or wider and wider until the deadline or a proof."""
+def search(bay: Bay, guide: Guide | None, limits: Search) -> Found:
+    """Search once at a fixed width, or wider and wider until a proof or the limits end it."""
     beam = _Beam(bay, guide)
-    widest, tried = min(4 * MAX_WIDTH, WIDEST_CELLS // beam.root.size), width or 1
-    while not beam.best.optimal and (started := clock()) < deadline:
-        beam.run(min(tried, widest), deadline)
-        if width or tried >= widest:
+    widest = min(4 * MAX_WIDTH, WIDEST_CELLS // beam.root.size)
+    width = limits.width or 1
+    while not beam.best.optimal and not must_stop(limits):
+        started = clock()
+        beam.run(min(width, widest), limits)
+        if limits.width or width >= widest:
             break
         # Time grows no faster than width. The last run should get most of it.
-        affordable = tried * (deadline - clock()) / (clock() - started)
-        tried = max(
-            2,
-            int(
-                affordable if tried > 1 and affordable < 40 * tried else min(12 * tried, affordable)
-            ),
-        )
+        affordable = width * (limits.deadline - clock()) / (clock() - started)
+        is_last_run = width > 1 and affordable < 40 * width
+        width = max(2, int(affordable if is_last_run else min(12 * width, affordable)))
     return beam.best
 
 
@@ -79,7 +78,8 @@ class _Beam:
         self.best = Found([], math.inf, False, 0)
         self._complete(self.root, 0.0, [], 0)
 
-    def run(self, width: int, deadline: float) -> None:
+    def run(self, width: int, limits: Search) -> None:
+        """Run one beam, and keep its best plan if that is a gain."""
         level = _Level(
             self.root[None], *(np.array([it]) for it in (self.origin, 0.0, self.bound, 0))
         )
@@ -94,7 +94,8 @@ class _Beam:
             appraise(level.cells, sizes, level.origins, self.spare, _NO_DESKS, offers, totals, obs)
             totals += level.spent[:, None]
             row, at = divmod(int(totals.argmin()), CANDIDATES)
-            late, in_sight = clock() >= deadline, level.cells[row, HEIGHT].sum() <= HORIZON
+            late = must_stop(limits)
+            in_sight = level.cells[row, HEIGHT].sum() <= HORIZON
             if totals[row, at] < self.best.cost - 1e-9 and (in_sight or late):
                 cells, move = (
                     level.cells[row].copy(),

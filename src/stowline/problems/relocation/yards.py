@@ -2,6 +2,7 @@
 
 import heapq
 from collections.abc import Iterator
+from operator import itemgetter
 
 from stowline.core.errors import Infeasible
 from stowline.core.kernels import clock
@@ -16,33 +17,29 @@ CHECK_SECONDS = 1.2e-6  # for each unit of a bay's size
 def search(
     yard: Bay, quick: list[list[int]], guide: beam.Guide | None, name: str, limits: Search
 ) -> Answer:
-    """`quick` is a rule's plan. It is kept up to its last move out of a full bay."""
+    """Search each bay. A rule's plan, `quick`, is kept up to its last move out of a full bay."""
     try:
         opening, stacks = _opening(yard, quick)
     except Infeasible:
         return Answer(quick, name)
-    order, rows, deadline = numbers(yard), yard.rows, limits.deadline - CHECK_SECONDS * yard.size
-    bays, plans, widths, optimal = (
-        [order[at : at + rows] for at in range(0, len(order), rows)],
-        [],
-        [],
-        False,
-    )
+    order = numbers(yard)
+    bays = [order[first : first + yard.rows] for first in range(0, len(order), yard.rows)]
+    places = [(1, row + 1) for row in range(yard.rows)] if yard.places else []
+    deadline = limits.deadline - CHECK_SECONDS * yard.size
+    plans = []
+    widest = 1
+    optimal = False
     for done, members in enumerate(bays):
-        places = [(1, row + 1) for row in range(rows)] if yard.places else []
-        bay = Bay([stacks[at - 1] for at in members], yard.limit, places)
-        share = clock() + (deadline - clock()) / (len(bays) - done)
-        moves, _, optimal, width = beam.search(bay, guide, share, limits.width)
-        plans.append(
-            [
-                (due, [members[it] for it in move])
-                for due, move in zip(_dues(bay, moves), moves, strict=True)
-            ]
-        )
-        widths.append(width)
-    moves = opening + [move for _, move in heapq.merge(*plans, key=lambda it: it[0])]
-    # The crane's first job saves its approach, so even a lone bay's proof would not quite hold.
-    return Answer(moves, f"{name}, beam of {max(widths) or 1}", optimal=optimal and not yard.places)
+        bay = Bay([stacks[number - 1] for number in members], yard.limit, places)
+        share = (deadline - clock()) / (len(bays) - done)
+        found = beam.search(bay, guide, limits._replace(deadline=clock() + share))
+        renumbered = [[members[stack] for stack in move] for move in found.moves]
+        plans.append(list(zip(_dues(bay, found.moves), renumbered, strict=True)))
+        widest = max(widest, found.width)
+        # The crane's first job saves its approach, so even a lone bay's proof would not quite hold.
+        optimal = found.optimal and not yard.places
+    moves = opening + [move for _, move in heapq.merge(*plans, key=itemgetter(0))]
+    return Answer(moves, f"{name}, beam of {widest}", optimal=optimal)
 
 
 def _opening(yard: Bay, moves: list[list[int]]) -> tuple[list[list[int]], list[list[float]]]:
