@@ -223,7 +223,7 @@ def test_units_of_time_come_from_headers_and_bare_clock_times_are_clock_times(wr
     for each, unit in ((text, "clock"), (in_seconds, "minutes")):
         result = solve(write, each, capacity=2, matrix=pairs, durations=pairs)
         assert (result.cost, result.details["time_unit"]) == (40, unit)
-    with pytest.raises(InputError, match="name their unit"):
+    with pytest.raises(InputError, match="--times s"):
         solve(write, in_seconds.replace(" (s)", ""), capacity=2, matrix=pairs, durations=pairs)
 
 
@@ -258,15 +258,15 @@ def test_routes_of_your_own_are_never_made_worse(cli, write, tmp_path, suffix, c
         (table(1), {}, "--capacity"),
         (table(1).replace("0,0,0,0", "0,0,0,2"), {"capacity": 9}, "--depot"),
         (
-            table(1).replace("demand", "demand,pickup"),
+            "x,y,demand,pickup\n0,0,0,0\n1,1,1,2\n",
             {"capacity": 9},
-            "line 1: the column 'pickup'",
+            "'pickup' looks like a constraint",
         ),
         (DAY, {"capacity": 5}, "--speed"),
-        (DAY.replace("opens", "from when"), {"capacity": 5}, "the column 'from when'"),
+        (DAY.replace("opens", "from when"), {"capacity": 5}, "'from when' could be opens"),
         (DAY.replace("opens", "window"), {"capacity": 5}, "both give a window"),
         (DAY.replace("18:00,", "18:00,60"), {"capacity": 5}, "line 2: service time at the depot"),
-        (DAY, {"capacity": 5, "ignore": "lat,lon"}, "needs a --matrix"),
+        (DAY, {"capacity": 5, "ignore": "lat,lon"}, "or else --matrix"),
         (
             "x,y,demand,type\n0,0,0,depot\n1,1,1,collection\n",
             {"capacity": 5},

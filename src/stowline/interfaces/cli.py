@@ -5,6 +5,7 @@ import gc
 import io
 import logging
 import os
+import re
 import sys
 from collections.abc import Sequence
 from contextlib import redirect_stderr, redirect_stdout
@@ -104,7 +105,19 @@ def _run(argv: list[str]) -> int:
     getattr(arguments, head.command)(parser, problem)
     if head.command not in ("generate", "check"):
         arguments.problem_options(parser, problem)
-    return getattr(commands, head.command)(problem, **vars(parser.parse_intermixed_args(argv[2:])))
+    given = parser.parse_intermixed_args(_with_coordinates_attached(argv[2:]))
+    return getattr(commands, head.command)(problem, **vars(given))
+
+
+def _with_coordinates_attached(words: list[str]) -> list[str]:
+    """Return `--depot -33.9,18.4` as one word, since argparse takes that value for an option."""
+    joined: list[str] = []
+    for word in words:
+        if joined and re.fullmatch(r"--[\w-]+", joined[-1]) and re.match(r"-[\d.]+[,;]", word):
+            joined[-1] += f"={word}"
+        else:
+            joined.append(word)
+    return joined
 
 
 def _top_parser() -> argparse.ArgumentParser:

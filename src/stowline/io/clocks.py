@@ -201,8 +201,3 @@ def with_colons(texts: Sequence[str]) -> list[str]:
     if not (all(found) and any(re.match(r"0\d..", text) for text in texts)):
         return list(texts)
     return [f"{match[1]}:{match[2]}" for match in found if match]
-
-
-def unit_of(text: str) -> float | None:
-    """Return the minutes in the unit that a header or a value ends with."""
-    return MINUTES.get(time_unit(text) or "")

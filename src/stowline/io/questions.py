@@ -9,9 +9,12 @@ from stowline.io.options import TableOptions, ignored_headers, told_columns
 
 
 def about_unread(fitting: Mapping[str, Sequence[str]], options: TableOptions) -> str:
-    """Return the question for columns, each of which has the roles that it could have."""
+    """Return the question for columns, each of which has the roles that it could have, if any."""
     lines = []
     for header, roles in fitting.items():
+        if not roles:
+            lines.append(f"  {header!r} looks like a constraint that is not supported")
+            continue
         choices = " or ".join(columns_option({role: header}, options) for role in roles)
         lines.append(f"  {header!r} could be {' or '.join(roles)}: {choices}")
     leave_out = ignore_option(fitting, options)
@@ -19,8 +22,9 @@ def about_unread(fitting: Mapping[str, Sequence[str]], options: TableOptions) ->
         start = "a column is not read, but could change the answer:"
         return "\n".join([start, *lines, f"If it plays no part, add {leave_out}"])
     start = f"{len(fitting)} columns are not read, but could change the answer:"
-    together = f"Settle them all in one run, as in {_example(fitting, options)}"
-    return "\n".join([start, *lines, together, f"If they play no part, add {leave_out}"])
+    if any(fitting.values()):
+        lines.append(f"Settle them all in one run, as in {_example(fitting, options)}")
+    return "\n".join([start, *lines, f"If they play no part, add {leave_out}"])
 
 
 def columns_option(headers: Mapping[str, str], options: TableOptions) -> str:

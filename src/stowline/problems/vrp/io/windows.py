@@ -1,87 +1,81 @@
-"""Time windows in a table: numbers, times of day, or dates with times."""
+"""The time windows and service times of a table."""
 
-import math
-import re
+from typing import Any
 
 import numpy as np
 
-from stowline.core.errors import InputError
-from stowline.io.bad_rows import BadRows, Fault
-from stowline.io.cells import to_number
-from stowline.io.clocks import clock_minutes, unit_of, with_colons
-from stowline.io.dates import DAY, TimeOptions, TimeReader
-from stowline.io.spellings import Spelling, from_patterns, spelling
-from stowline.io.tables import Cell, Table, is_blank
+from stowline.io.clocks import Times, read_ranges, read_times
+from stowline.io.durations import read_durations
+from stowline.io.tables import Table
+from stowline.io.units import MINUTES
+from stowline.problems.vrp.io.options import VrpOptions
 
 SIDES = ("opens", "closes")
+DAY = MINUTES["day"]
+NOON = DAY / 2
 
 
-def read(table: Table, options: TimeOptions) -> tuple[np.ndarray, np.ndarray, bool]:
-    """Return when each row opens and closes, NaN where blank, and whether these are clock times."""
-    cells = _cells(table)
-    given = [index for index, cell in enumerate(cells) if cell.text]
-    values = np.full(len(cells), np.nan)
-    values[given] = [*map(clock_minutes, with_colons([cells[index].text for index in given]))]
-    is_clock = True
-    if np.isfinite(values).any():
-        _refuse_no_clocks(table, [cells[index] for index in given if math.isnan(values[index])])
-    elif any(_has_time_of_day(table, cells[index]) for index in given):
-        if "window" in table:
-            line = cells[given[0]].line
-            raise InputError("a window is written as 08:30-12:00", table.source, line)
-        values = _from_first_midnight(table, options)
-    else:
-        is_clock = False
-        values[given] = table.sheet.numbers([cells[index] for index in given])
-        values *= np.repeat([unit or 1 for unit in units(table)], len(table))
-    return values[: len(table)], values[len(table) :], is_clock
+def read(table: Table, is_depot: np.ndarray, options: VrpOptions) -> dict[str, Any]:
+    """Return the fields of `Customers` that are times, and whether they are `in_minutes`."""
+    times = _times(table, options)
+    opens, closes = times.minutes
+    if times.kind == "dates":
+        opens, closes = _from_first_midnight(opens, closes)
+    elif times.kind == "clock":
+        opens, closes = _over_midnight(table, opens, closes, is_depot)
+    is_timed = np.isfinite(times.minutes).any() or options.shift is not None
+    needs_unit = options.has_travel_times and bool(is_timed)
+    service = read_durations(table, "service", options.service_unit, needs_unit, times.unit)
+    return {
+        "opens": np.nan_to_num(opens),
+        "closes": np.nan_to_num(closes, nan=np.inf),
+        "service": np.nan_to_num(service),
+        "clock": times.kind in ("clock", "dates"),
+        "in_minutes": times.kind != "plain",
+    }
 
 
-def _cells(table: Table) -> list[Cell]:
-    """Return the opening of each row, and then the closing of each."""
+def _times(table: Table, options: VrpOptions) -> Times:
     if "window" not in table:
-        return [cell for side in SIDES for cell in table.cells(side)]
-    for side in SIDES:
-        if side in table:
-            cause = f"{table.heading('window')!r} and {table.heading(side)!r} both give a window"
-            raise table.error(f"{cause}; drop one with --ignore")
-    openings = []
-    closings = []
-    for cell in table.cells("window"):
-        halves = re.split(r"\s*(?:-|–|to)\s*", cell.text, maxsplit=1)
-        opens, closes = halves if len(halves) == 2 else (cell.text, cell.text and "?")
-        openings.append(cell._replace(text="" if is_blank(opens) else opens))
-        closings.append(cell._replace(text="" if is_blank(closes) else closes))
-    return openings + closings
+        return read_times(table, options, *SIDES, needs_unit=options.has_travel_times)
+    sides = [table.heading(side) for side in SIDES if side in table]
+    if sides:
+        cause = f"{table.heading('window')!r} and {sides[0]!r} both give a window"
+        raise table.error(f"{cause}; drop one with --ignore")
+    return read_ranges(table, options, "window", options.has_travel_times)
 
 
-def _refuse_no_clocks(table: Table, cells: list[Cell]) -> None:
-    cause = "is no time like 08:30"
-    if cells:
-        raise BadRows(
-            Fault(table.source, line, f"{role} {cause}", f"{role} is {text!r}, which {cause}", text)
-            for line, role, text in cells
-        )
+def _from_first_midnight(opens: np.ndarray, closes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return dates as minutes after the midnight before the first of them."""
+    midnight = np.nanmin([opens, closes]) // DAY * DAY
+    are_whole_days = not (np.array([opens, closes]) % DAY > 0).any()
+    # A date without a time closes at the end of its day.
+    return opens - midnight, closes - midnight + (DAY if are_whole_days else 0)
 
 
-def _has_time_of_day(table: Table, cell: Cell) -> bool:
-    if ":" in cell.text:
-        return True
-    if table.mapping and from_patterns(cell.text, table.mapping.patterns(cell.column)):
-        return True
-    parts = spelling(cell.text) if math.isnan(to_number(cell.text)) else None
-    return isinstance(parts, Spelling) and bool(parts.clock.since_midnight)
+def _over_midnight(
+    table: Table, opens: np.ndarray, closes: np.ndarray, is_depot: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return clock times with those after midnight on the next day.
 
-
-def _from_first_midnight(table: Table, options: TimeOptions) -> np.ndarray:
-    """Return dates with times as minutes after the midnight before the first of them."""
-    reader = TimeReader(options)
-    seconds = np.concatenate(reader.columns(table, *SIDES))
-    first = np.nanmin(seconds)
-    return (seconds - first + reader.on_the_wall(first) % DAY) / 60
-
-
-def units(table: Table) -> list[float | None]:
-    """The minutes in the units that the headers name for opening and closing. One does for both."""
-    opens, closes, both = (unit_of(table.heading(it)) for it in ("opens", "closes", "window"))
-    return [opens or closes or both, closes or opens or both]
+    A window that opens after noon and closes by noon is overnight. The depot's hours say to which
+    day the others belong.
+    """
+    is_overnight = (opens > NOON) & (opens < DAY) & (closes <= NOON)
+    ends_at_midnight = (closes == 0) & (opens > 0)
+    closes = np.where(is_overnight | ends_at_midnight, closes + DAY, closes)
+    is_overnight &= ~ends_at_midnight
+    depot_opens = np.nansum(opens[is_depot])
+    depot_closes = np.nansum(closes[is_depot]) or np.inf
+    if not (is_overnight.any() or DAY < depot_closes < np.inf):
+        return opens, closes
+    is_early = closes <= closes[is_overnight].max(initial=0) - DAY
+    if is_early.any() and not depot_opens:
+        cause = "some windows run past midnight, so an early one could be on either day"
+        raise table.error(f"{cause}; give the depot a row with its hours, or write 26:00")
+    # For a depot that closes before such a window opens, only the window's morning is of use.
+    is_last_night = is_overnight & (opens >= depot_closes)
+    opens = np.where(is_last_night, 0, opens)
+    closes = np.where(is_last_night, closes - DAY, closes)
+    next_day = DAY * (closes < depot_opens)
+    return opens + next_day, closes + next_day

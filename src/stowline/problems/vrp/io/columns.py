@@ -1,0 +1,142 @@
+"""The columns of a table of customers, and how they are found."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from stowline.io import fits
+from stowline.io.cells import header_key, is_blank
+from stowline.io.headers import find_header
+from stowline.io.options import told_columns
+from stowline.io.roles import Role, as_roles
+from stowline.io.tables import Document, Table, find_table
+from stowline.problems.tsp import sheets as city_sheets
+from stowline.problems.tsp.instance import Cities
+
+_CITY_ROLES = as_roles(city_sheets.COLUMNS)
+_WINDOWS = ("tw", "window", "time window", "delivery window")
+_PLACE_WORDS = ("location", "point", "site", "geo", "gps", "coord", "coordinate", "pos", "dropoff")
+_TIME_WORDS = ("time", "tw", "window", "timewindow", "slot", "arrival", "date", "at", "by")
+_ID = Role(
+    words=("id", "no", "nr", "num", "number", "code", "ref", "reference", "name", "label"),
+    fillers=(
+        *("location", "site", "shop", "store", "outlet", "node", "point", "place", "job", "task"),
+        *("shipment", "consignment", "parcel", "package", "tracking", "drop", "visit", "account"),
+    ),
+)
+
+
+def _axis(name: str, *words: str) -> Role:
+    return Role(_CITY_ROLES[name].names, words, fillers=_PLACE_WORDS)
+
+
+def _sides(*sides: str) -> list[str]:
+    return [f"{window} {side}" for window in ("", *_WINDOWS) for side in sides]
+
+
+_fits_side = fits.any_of(fits.times, fits.durations)
+
+COLUMNS = {
+    "id": Role(_CITY_ROLES["id"].names),
+    "x": _axis("x", "x"),
+    "y": _axis("y", "y"),
+    "z": _axis("z", "z"),
+    "lat": _axis("lat", "lat", "latitude"),
+    "lon": _axis("lon", "lon", "lng", "long", "longitude"),
+    "demand": Role(
+        names=("quantity", "qty", "load", "load kg", "load t", "load lb", "load lbs", "delivery"),
+        words=("demand", "demands", "quantity", "qty", "weight"),
+        fits=fits.amounts,
+        fillers=("package", "parcel", "shipment", "gross"),
+    ),
+    "opens": Role(
+        names=(
+            *("ready", "ready time", "earliest", "opening", "opening time", "time from"),
+            *("start time", "tw early", *_sides("start", "open", "from")),
+        ),
+        words=("open", "opens", "opening", "ready", "earliest", "window start", "tw start"),
+        fits=_fits_side,
+        fillers=(*_TIME_WORDS, "start"),
+    ),
+    "closes": Role(
+        names=(
+            *("due", "due date", "due time", "latest", "closing", "closing time", "time to"),
+            *("until", "end time", "deadline", *_sides("end", "close", "to", "late")),
+        ),
+        words=("close", "closes", "closing", "due", "latest", "deadline", "window end", "tw end"),
+        fits=_fits_side,
+        fillers=(*_TIME_WORDS, "end"),
+    ),
+    "window": Role(
+        names=(*_WINDOWS, "time slot", "delivery slot", "delivery time window", "opening hours"),
+        fits=fits.clock_ranges,
+    ),
+    "service": Role(
+        names=("service time", "service duration"),
+        words=("service", "unload", "unloading", "dwell", "handling", "stop duration"),
+        fits=fits.durations,
+        fillers=("time", "duration"),
+    ),
+    "type": Role(("kind", "role", "is depot", "depot", "node type", "location type", "stop type")),
+}
+
+
+def find_customers(document: Document, matrix: Cities | None) -> Table:
+    """Return the table of customers. With a `matrix`, it needs no coordinates."""
+    needed = [city_sheets.PLANE, city_sheets.GLOBE, *([("demand",), ("id",)] if matrix else [])]
+    # A matrix or a plan in the same workbook may have ids too, so demands are looked for first.
+    with_demand = [(*columns, "demand") for columns in needed]
+    sheet = document.sheet(
+        lambda sheet: find_header(sheet, COLUMNS, *with_demand) is not None,
+        lambda sheet: find_header(sheet, COLUMNS, *needed) is not None,
+    )
+    header = find_header(sheet, COLUMNS, *needed)
+    if header is None:
+        cause = "expected a header with demand, and x and y, or lat and lon, or else --matrix"
+        raise sheet.error(f"{cause}. Name other headers with --columns or --mapping")
+    # Rivals for one role are left unread, so that one question can cover them and all others.
+    contested = {
+        name: Role(fits=COLUMNS[name].fits)
+        for name, columns in header.candidates.items()
+        if len(columns) > 1 and (name == "id" or (COLUMNS[name].fits and not sheet.mapping))
+    }
+    table = find_table(sheet, COLUMNS | contested, *needed) or find_table(sheet, COLUMNS, *needed)
+    assert table is not None
+    return _with_id(replace(table, roles=COLUMNS), matrix)
+
+
+def filled_cells(table: Table, column: int) -> list[str]:
+    """Return the cells of a column that are not blank, in all rows."""
+    return [text for text in table.whole().column(column) if not is_blank(text)]
+
+
+def _with_id(table: Table, matrix: Cities | None) -> Table:
+    """Return the table with the first column that tells its rows apart as the id.
+
+    One customer may have several orders, so `order no` can be the id beside `customer id`.
+    """
+    mapped = table.mapping.columns if table.mapping else ()
+    is_told = "id" in told_columns(table.sheet.options) or ("id" in mapped and "id" in table)
+    if is_told or header_key(table.heading("id")) == "id":
+        return table
+    known = set(map(header_key, COLUMNS["id"].names))
+    headers = table.unread(*(COLUMNS.keys() - {"id"}))
+    columns = [
+        column
+        for column, header in headers.items()
+        if header_key(header) in known or _ID.score(header)
+    ]
+
+    def rank(column: int) -> tuple[bool, ...]:
+        key = header_key(headers[column])
+        cells = filled_cells(table, column)
+        is_name = key.endswith(("name", "label", "city"))
+        return not _are_labels_of(matrix, cells), column != table.places.get("id"), is_name
+
+    for column in sorted(columns, key=rank):
+        if len(set(filled_cells(table, column))) == len(table.whole()):
+            return replace(table, places=table.places | {"id": column})
+    return table
+
+
+def _are_labels_of(matrix: Cities | None, texts: Sequence[str]) -> bool:
+    return matrix is not None and set(texts) <= set(map(str, matrix.ids))

@@ -1,0 +1,120 @@
+"""The one question about all that a table of customers leaves open."""
+
+import re
+from dataclasses import replace
+
+from stowline.io import fits
+from stowline.io.headers import column_labels
+from stowline.io.questions import about_unread
+from stowline.io.roles import header_words
+from stowline.io.tables import Table, header_key
+from stowline.problems.vrp.io import depots
+from stowline.problems.vrp.io.columns import COLUMNS, filled_cells
+from stowline.problems.vrp.io.options import VrpOptions
+
+_WINDOW_ROLES = ("opens", "closes", "window")
+# A plan would break a constraint under a header like these, and no role can take it.
+_UNSUPPORTED = re.compile(
+    r"pick.?up|backhaul|skill|priorit|vehicle|driver|prize|penalt|release|preced|compatib|break",
+    re.IGNORECASE,
+)
+# These are one of our roles if that is vacant, and otherwise a second load or a second window.
+_SECOND = re.compile(
+    r"volume|weight|pallet|demand|capacit|max|window|service|\btw|earliest|latest|deadline"
+    r"|(?<![a-z])(kg|lbs?|m3|cbm)(?![a-z])",
+    re.IGNORECASE,
+)
+_TIME_WORD = re.compile(
+    r"time|due|deadline|late(st)?|earl(y|iest)|ready|start|end|from|to|until|by|before|after"
+    r"|opens?|closes?|window|tw\d?|service|duration|mins?|minutes|hours?|secs?|seconds"
+)
+
+
+def ask(table: Table, options: VrpOptions) -> None:
+    """Stop if unread columns could change the answer, or if several options are missing."""
+    unread = {} if table.mapping else _unread(table, options)
+    missing = _missing_options(_with_likely_demand(table, unread), options)
+    if unread:
+        also = f"\nThe table also needs {_listed(missing)}" if missing else ""
+        raise table.error(about_unread(unread, options) + also)
+    if len(missing) > 1:
+        raise table.error(f"the table needs {_listed(missing)}")
+
+
+def _unread(table: Table, options: VrpOptions) -> dict[str, list[str]]:
+    """Return the columns to ask about, with their possible roles. A constraint may have none."""
+    fitting = table.fitting_unread(*COLUMNS)
+    labels = column_labels(table.header.cells)
+    found = {}
+    for column, header in table.unread(*COLUMNS).items():
+        texts = filled_cells(table, column)
+        roles = fitting.get(labels[column], [])
+        roles = [role for role in roles if _matters(role, header, texts, table, options)]
+        if _UNSUPPORTED.search(header):
+            roles = []
+        if roles or _is_constraint(header, texts) or _is_rival(header, texts, table):
+            found[labels[column]] = sorted(roles, key=lambda role: not _is_named(role, header))
+    # Of columns that could be either side of a window, the last is more likely a deadline.
+    either = [label for label, roles in found.items() if roles[:2] == ["opens", "closes"]]
+    if either and not _is_named("opens", either[-1]):
+        found[either[-1]][:2] = ["closes", "opens"]
+    return found
+
+
+def _with_likely_demand(table: Table, unread: dict[str, list[str]]) -> Table:
+    """Return the table as it will be once the question about its demands is answered."""
+    labels = column_labels(table.header.cells)
+    columns = [labels.index(label) for label, roles in unread.items() if roles[:1] == ["demand"]]
+    return replace(table, places=table.places | {"demand": columns[0]}) if columns else table
+
+
+def _matters(role: str, header: str, texts: list[str], table: Table, options: VrpOptions) -> bool:
+    """Return whether a column that fits a vacant role could change the answer in this run."""
+    if role == "demand":
+        return options.capacity is not None or bool(_SECOND.search(header))
+    has_sides = "opens" in table or "closes" in table
+    if (role == "window" and has_sides) or (role in ("opens", "closes") and "window" in table):
+        return False
+    names_time = any(map(_TIME_WORD.fullmatch, header_words(header)))
+    if fits.dates(header, texts):
+        return len(set(texts)) > 1 and (names_time or options.has_travel_times)
+    is_timed = has_sides or "window" in table or options.shift is not None
+    is_clock = fits.clock_times(header, texts) or role == "window"
+    return is_clock or names_time or options.has_travel_times or (is_timed and role == "service")
+
+
+def _is_constraint(header: str, texts: list[str]) -> bool:
+    if all(fits.number_in(text) == 0 for text in texts):
+        return False
+    if _UNSUPPORTED.search(header) or _SECOND.search(header):
+        return not fits.is_label(header) or header_words(header)[-1:] == ["id"]
+    return fits.clock_times(header, texts) or fits.clock_ranges(header, texts)
+
+
+def _is_rival(header: str, texts: list[str], table: Table) -> bool:
+    """Return whether a header names a role that was left vacant because several headers do."""
+    roles = (name for name, role in COLUMNS.items() if role.fits and name not in table)
+    return bool(texts) and any(_is_named(role, header) for role in roles)
+
+
+def _is_named(name: str, header: str) -> bool:
+    role = COLUMNS[name]
+    return bool(role.score(header)) or header_key(header) in map(header_key, (name, *role.names))
+
+
+def _missing_options(table: Table, options: VrpOptions) -> list[str]:
+    whole = table.whole()
+    times = [text for role in _WINDOW_ROLES for text in whole.texts(role) if text]
+    needs_speed = any(":" in text for text in times) or (bool(times) and "lat" in table)
+    missing = []
+    if "demand" in table and options.capacity is None:
+        missing.append("a --capacity")
+    if needs_speed and not options.has_travel_times:
+        missing.append("a --speed, or a matrix of --durations")
+    if options.depot is None and not depots.candidates(whole):
+        missing.append(f"a depot: {depots.advice(table, options)}")
+    return missing
+
+
+def _listed(needs: list[str]) -> str:
+    return "; and ".join(needs)

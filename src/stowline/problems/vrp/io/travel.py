@@ -1,0 +1,190 @@
+"""Distances and travel times: their matrices, their units and the speed."""
+
+import math
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from stowline.core.errors import InputError
+from stowline.io.durations import has_unit, span_minutes
+from stowline.io.headers import find_header
+from stowline.io.options import without_columns
+from stowline.io.questions import columns_option
+from stowline.io.tables import Document, Sheet, Table, find_table
+from stowline.io.units import KILOMETRES, MINUTES, distance_unit, time_unit
+from stowline.problems.tsp import files as city_files, sheets as city_sheets
+from stowline.problems.tsp.check import ruler
+from stowline.problems.tsp.instance import Cities
+from stowline.problems.vrp.instance import Customers
+from stowline.problems.vrp.io.options import VrpOptions
+
+_UNIT_OF_SPEED = {"m": "km", "km": "km", "ft": "mi", "mi": "mi"}
+_TOP_SPEED = 1000  # A speed from here on can only be in metres or feet an hour.
+_NEARLY_ALL = 0.8
+
+
+class Matrix(NamedTuple):
+    """A matrix of distances, and their unit if its file names one."""
+
+    places: Cities
+    unit: str | None = None
+
+
+def read_matrix(source: Any, options: VrpOptions) -> Matrix:
+    """Return the distances in a file, a data frame or an array."""
+    options = without_columns(options)
+    if isinstance(source, str):
+        document = Document(source, options, side=True)
+        places = city_files.from_document(document, Path(source))
+    # A square frame with pandas' own numbering has no labels.
+    elif hasattr(source, "columns") and list(source.columns) != list(range(len(source))):
+        document = Document(source, options, side=True)
+        places = city_files.from_frame(source, options)
+    else:
+        return Matrix(Cities(matrix=source))
+    return Matrix(places, _unit_in(document, places))
+
+
+def aligned(matrix: Cities, places: Cities, option: str) -> np.ndarray:
+    """Return a matrix in the order of `places`: by label, or else as it stands."""
+    if matrix.matrix is None:
+        raise InputError(f"{option} takes a square matrix, or a table of from, to and distance")
+    if isinstance(matrix.ids, range):
+        if matrix.size != places.size:
+            raise InputError(f"{option} has {matrix.size} places, and the table has {places.size}")
+        return matrix.matrix
+    position = {str(name): index for index, name in enumerate(matrix.ids)}
+    missing = [name for name in places.ids if str(name) not in position]
+    if missing:
+        raise InputError(f"{option} has no row for {missing[0]}")
+    order = [position[str(name)] for name in places.ids]
+    return matrix.matrix[np.ix_(order, order)]
+
+
+def unit_of_axes(table: Table, places: Cities, options: VrpOptions) -> str | None:
+    """Return the unit of the distances between a table's coordinates, if anything names it."""
+    if places.metric == "great-circle":
+        if options.distance_unit not in (None, "km"):
+            raise InputError("distances between lat and lon are in km; drop --distance-unit")
+        return "km"
+    units = {distance_unit(table.heading(axis)) for axis in ("x", "y", "z")} - {None}
+    if len(units) > 1:
+        raise table.error("the coordinates are in different units; convert them to one")
+    if not units and options.speed and not options.distance_unit:
+        _ask_if_degrees(table, places.data[:, :2], options)
+    return units.pop() if units else None
+
+
+def with_travel_times(
+    values: dict[str, Any], places: Cities, options: VrpOptions
+) -> dict[str, Any]:
+    """Return the fields of `Customers` with the shift, and the speed or the durations."""
+    values = dict(values)
+    in_minutes = values.pop("in_minutes", False)
+    unit_in_file = values.pop("distance_unit", None)
+    has_windows = np.isfinite(values.get("closes", np.inf)).any()
+    if options.shift is not None:
+        values["shift"] = span_minutes(str(options.shift))
+        if math.isnan(values["shift"]):
+            raise InputError(f"the shift {options.shift!r} is not a length of time like 8h or 7:30")
+        values["clock"] = values.get("clock") or has_unit(str(options.shift))
+    if options.speed and options.durations is not None:
+        raise InputError("give --speed or --durations, not both")
+    if options.speed:
+        values["pace"] = _pace(options.speed, options.distance_unit or unit_in_file)
+    if options.durations is not None:
+        matrix, unit = _read_durations(options)
+        values["durations"] = MINUTES[unit] * aligned(matrix, places, "--durations")
+        if unit != "min" and has_windows and not in_minutes:
+            advice = f"name their unit, as in closes ({unit}) or --times {unit}"
+            raise InputError(f"the windows are plain numbers; {advice}")
+    if options.has_travel_times:
+        values["time_unit"] = "minutes"
+    is_timed = has_windows or "shift" in values
+    needs_speed = values.get("clock") or in_minutes or (is_timed and values.get("on_globe"))
+    if needs_speed and not {"pace", "durations"} & values.keys():
+        raise InputError("these times need a --speed, or a matrix of --durations")
+    return values
+
+
+def doubt_about_units(customers: Customers, options: VrpOptions) -> str:
+    """Return advice on units if nearly all the customers with a time limit are out of reach."""
+    distance = ruler(customers.places)
+    if customers.durations is None:
+        trips = customers.pace * np.array([distance(0, to) for to in range(1, customers.size)])
+    else:
+        trips = customers.durations[0, 1:]
+    legs = 1 if customers.is_open else 2
+    longest_route = min(customers.shift, customers.closes[0] - customers.opens[0])
+    limits = np.minimum(customers.closes[1:] - customers.opens[0], longest_route / legs)
+    limited = np.isfinite(limits).sum()
+    too_far = (trips > limits).sum()
+    if not too_far or too_far < _NEARLY_ALL * limited:
+        return ""
+    count = f". {too_far} of {customers.size - 1} customers are out of reach, so check the units"
+    if options.durations is not None:
+        return f"{count}: if the durations are seconds, add --duration-unit s"
+    if not options.speed:
+        return f"{count}: without a --speed, a trip takes as long as its distance"
+    if customers.places.metric == "great-circle":
+        return f"{count}: --speed is in km an hour"
+    return f"{count}: if the distances are metres, add --distance-unit m"
+
+
+def _pace(speed: float, unit: str | None) -> float:
+    """Return the minutes that one unit of distance takes."""
+    if unit is None or speed >= _TOP_SPEED:
+        return 60 / speed
+    return 60 * KILOMETRES[unit] / KILOMETRES[_UNIT_OF_SPEED[unit]] / speed
+
+
+def _unit_in(document: Document, places: Cities) -> str | None:
+    """Return the unit in the header of a list of distances, or in the corner of a matrix."""
+    sheet = document.sheet(city_sheets.fits)
+    header = find_header(sheet, city_sheets.COLUMNS, city_sheets.PAIRS)
+    if header:
+        return distance_unit(sheet.records[header.position][header.candidates["distance"][0]])
+    corner = sheet.records[0][0]
+    return None if corner in map(str, places.ids) else distance_unit(corner)
+
+
+def _ask_if_degrees(table: Table, points: np.ndarray, options: VrpOptions) -> None:
+    """Ask about coordinates that lie close together, far from zero, within the range of degrees."""
+    extent = np.ptp(points, axis=0).max()
+    reach = np.abs(points).max(axis=0)
+    is_precise = not np.allclose(points, points.round(3), rtol=0, atol=1e-9)
+    is_compact = extent <= 3 and reach.max() > 5 * extent and (points % 1).any()
+    is_regional = extent <= 30 and reach.max() > 2 * extent and is_precise
+    if reach.max() > 180 or reach.min() > 90 or not (is_compact or is_regional):
+        return
+    x = table.heading("x")
+    y = table.heading("y")
+    readings = [{"lon": x, "lat": y}, {"lat": x, "lon": y}]
+    possible = [
+        columns_option(reading, options)
+        for reading, latitude in zip(readings, reach[::-1], strict=True)
+        if latitude <= 90
+    ]
+    advice = f"If they are, add {' or '.join(possible)}; if not, add --distance-unit km"
+    raise table.error(
+        f"{x!r} and {y!r} look like degrees, which --speed would take for km. {advice}"
+    )
+
+
+def _read_durations(options: VrpOptions) -> tuple[Cities, str]:
+    """Return the matrix of travel times, and their unit. A list may hold distances too."""
+    source = options.durations
+    if isinstance(source, str) or hasattr(source, "columns"):
+        document = Document(source, without_columns(options), side=True)
+        sheet = document.sheet(_lists_durations, city_sheets.fits)
+        if table := find_table(sheet, city_sheets.COLUMNS, city_sheets.TIMES):
+            unit = time_unit(table.heading("duration")) or options.duration_unit
+            return city_sheets.pairs(table, "", "duration"), unit
+        if isinstance(source, str):
+            return city_files.from_document(document, Path(source)), options.duration_unit
+    return read_matrix(source, options).places, options.duration_unit
+
+
+def _lists_durations(sheet: Sheet) -> bool:
+    return find_header(sheet, city_sheets.COLUMNS, city_sheets.TIMES) is not None
