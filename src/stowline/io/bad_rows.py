@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from stowline.core.errors import InputError
+from stowline.io.cells import Cell, is_rounded
 
 MAX_EXAMPLES = 20  # This many distinct values or messages are shown for one cause.
 MAX_LINES = 150  # This many lines, or ranges of lines, are listed for one cause.
@@ -39,6 +40,24 @@ class BadRows(InputError):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return BadRows, (self.faults, self.can_skip)
+
+
+def refuse_rounded(cells: Iterable[Cell], source: str | Path) -> None:
+    """Raise BadRows for the ids that a spreadsheet has rounded, since several may now be one."""
+    advice = "export the column again, formatted as text"
+    faults = [
+        Fault(
+            source,
+            line,
+            f"{column} was rounded by a spreadsheet; {advice}",
+            f"{column} {text!r} was rounded by a spreadsheet, and has lost digits; {advice}",
+            text,
+        )
+        for line, column, text in cells
+        if is_rounded(text)
+    ]
+    if faults:
+        raise BadRows(faults)
 
 
 def count_rows(faults: Sequence[Fault]) -> str:

@@ -8,9 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 HEADER_WITHIN = 30  # rows of titles and notes that may stand above the header
+UNCALCULATED = "a formula without a value (open the workbook in a spreadsheet and save it)"
 SPREADSHEET_ERRORS = frozenset(
-    ("#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!")
+    ("#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!", UNCALCULATED)
 )
+ROUNDED_FROM = 1e15  # Spreadsheets keep 15 digits of a number.
+_ROUNDED = re.compile(r"[1-9]([.,]\d+)?[eE]\+\d{2,3}")
 _SPACING = str.maketrans({"−": "-", "\u00a0": " ", "\u202f": " ", "'": " ", "’": " "})
 _BLANKS = frozenset(("", "-", "n/a", "#n/a", "na", "nan", "nat", "none", "null", "\\n"))
 _WHOLE_WITH_DECIMAL = re.compile(r"(-?\d+)[.,]0")
@@ -42,6 +45,18 @@ class TypedDate(str):
     __slots__ = ()
 
 
+class Merged(str):
+    """A cell that a merged one covers. It repeats the text above, and is empty beside it."""
+
+    __slots__ = ()
+
+
+class MergedNumber(Merged, TypedNumber):
+    """A cell under a merged one that holds a number with decimals."""
+
+    __slots__ = ()
+
+
 def cell_text(value: Any) -> str:
     """Return a typed value as the text of a cell."""
     if isinstance(value, str):
@@ -53,6 +68,8 @@ def cell_text(value: Any) -> str:
         return ""
     if isinstance(value, date):
         return TypedDate(text)
+    if isinstance(value, float | np.floating) and ROUNDED_FROM <= value < math.inf:
+        return TypedNumber(np.format_float_scientific(value, trim="-").upper())
     if isinstance(value, float | np.floating) and text.endswith(".0"):
         return text.removesuffix(".0")
     if "." in text and not math.isnan(to_number(text)):
@@ -63,6 +80,11 @@ def cell_text(value: Any) -> str:
 def is_blank(text: str) -> bool:
     """Return whether a cell is empty, or holds one of the ways in which databases say so."""
     return len(text) < 5 and text.casefold() in _BLANKS
+
+
+def is_rounded(text: str) -> bool:
+    """Return whether an id has lost digits to a spreadsheet, as 4.50012E+11 has."""
+    return "+" in text and _ROUNDED.fullmatch(text) is not None
 
 
 def without_decimal(text: str) -> str:

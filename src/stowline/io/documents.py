@@ -72,7 +72,10 @@ class Document:
 
     def _sheet(self, workbook: Workbook, name: str) -> Sheet:
         source = workbook.path if len(workbook.names) == 1 else f"{workbook.path}#{name}"
-        return Sheet(source, enumerate(workbook.records(name), 1), self._options)
+        records, has_merged_cells = workbook.records(name)
+        sheet = Sheet(source, enumerate(records, 1), self._options)
+        sheet.has_merged_cells = has_merged_cells
+        return sheet
 
 
 def _listed(names: list[str]) -> str:

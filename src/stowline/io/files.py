@@ -17,11 +17,16 @@ from charset_normalizer import from_bytes
 from stowline.core.errors import InputError
 
 MAX_BYTES = 256 * 2**20
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _GZIP_SIGNATURE = b"\x1f\x8b"
 _files_in_memory: ContextVar[Mapping[str, bytes] | None] = ContextVar("files", default=None)
 _WITH_SHEET = re.compile(r"(.+\.(?:xls[xmb]?|ods)(?:\.gz)?)#(.+)", re.IGNORECASE)
-_FORMULA = re.compile(r"\s*[=+\-@]")
+# A spreadsheet that splits at another mark than ours starts a new cell after that mark.
+_OTHER_DELIMITER = re.compile(r"[;\t|\r\n]")
+_CELL_START = r"(?<![^;\t|\r\n])"
+_FORMULA_AHEAD = r"""(?=[\s"']*[=+\-@])"""
+_FORMULA = re.compile(_CELL_START + _FORMULA_AHEAD)
+_ESCAPE = re.compile(f"{_CELL_START}'{_FORMULA_AHEAD}")
 
 
 @contextmanager
@@ -90,14 +95,26 @@ def read_text(path: Path) -> str:
 
 def decode(data: bytes, path: Path) -> str:
     """Return the text in a file's content, with every line ending as a newline."""
-    # Grids and matrices are no prose, so the order of `_ENCODINGS` decides, and not plausibility.
-    matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=100)
-    match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
-    if match is None or "\0" in (text := str(match)):
-        raise InputError("not a text file; save it as UTF-8 text, or a table as CSV or .xlsx", path)
+    # Grids and matrices are no prose. With a sample too short to judge, the library takes the
+    # first encoding in which the whole content is valid.
+    match = from_bytes(
+        data,
+        steps=1,
+        chunk_size=1,
+        threshold=100,
+        cp_isolation=_ENCODINGS,
+        preemptive_behaviour=False,
+    ).best()
+    advice = "save it as UTF-8 text, or a table as CSV or .xlsx"
+    if match is None:
+        raise InputError(f"not a text file; {advice}", path)
+    text = str(match).replace("\r\n", "\n").replace("\r", "\n")
+    if "\0" in text:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise InputError(f"a NUL byte, so this is damaged or not a text file; {advice}", path, line)
     if not text.strip():
         raise InputError("the file is empty", path)
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return text
 
 
 def check_writable(path: Path, inputs: Iterable[Path] = ()) -> None:
@@ -130,9 +147,24 @@ def write_atomic(path: Path, data: bytes | str) -> None:
 
 
 def csv_text(header: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
-    """CSV in which text that a spreadsheet would run as a formula stays text."""
+    """Return CSV in which no text runs as a formula, wherever a spreadsheet splits it."""
     buffer = io.StringIO()
-    writer = csv.writer(buffer, lineterminator="\n")
+    plain = csv.writer(buffer, lineterminator="\n")
+    quoting = csv.writer(buffer, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
     for row in (header, *rows):
-        writer.writerow(f"'{c}" if isinstance(c, str) and _FORMULA.match(c) else c for c in row)
+        cells = [_FORMULA.sub("'", cell) if isinstance(cell, str) else cell for cell in row]
+        needs_quotes = any(
+            isinstance(cell, str) and _OTHER_DELIMITER.search(cell) for cell in cells
+        )
+        (quoting if needs_quotes else plain).writerow(cells)
     return buffer.getvalue()
+
+
+def has_escapes(text: str) -> bool:
+    """Return whether CSV text may hold an apostrophe that `csv_text` put before a formula."""
+    return re.search(f"'{_FORMULA_AHEAD}", text) is not None
+
+
+def unescaped(cell: str) -> str:
+    """Return a cell without the apostrophes that `csv_text` put in it."""
+    return _ESCAPE.sub("", cell)

@@ -32,6 +32,9 @@ class TableOptions(Settings, frozen=True):
         Literal["error", "skip"],
         Meta(description="error (default) lists them and stops; skip leaves them out"),
     ] = "error"
+    keep_totals: Annotated[
+        bool, Meta(description="read rows that look like totals, such as a customer called Total")
+    ] = False
 
 
 Options = TypeVar("Options", bound=TableOptions)

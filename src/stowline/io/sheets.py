@@ -1,10 +1,5 @@
 """Rows of cells before any header is known, and the numbers in them."""
 
-import csv
-import io
-import math
-import re
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -15,9 +10,11 @@ import numpy as np
 from stowline.core.errors import InputError
 from stowline.io.bad_rows import BadRows, Fault
 from stowline.io.cells import Cell, TypedNumber, cell_text, is_blank, to_number
+from stowline.io.decimals import certain_marks, decimal_mark, marks_of
 from stowline.io.joins import Record, with_joined
 from stowline.io.mappings import mapping_of
 from stowline.io.options import TableOptions, told_columns
+from stowline.io.splitting import delimiter_of, split
 
 
 class Row(NamedTuple):
@@ -47,6 +44,8 @@ class Sheet:
         self.options = options
         self.delimiter = delimiter
         self.mapping = mapping_of(options.mapping)
+        self.ends_with_break = True
+        self.has_merged_cells = False
         self.lines: list[int] = []
         self.records: list[Record] = []
         for line, cells in rows:
@@ -61,10 +60,12 @@ class Sheet:
     @classmethod
     def from_text(cls, text: str, source: str | Path, options: TableOptions) -> "Sheet":
         """Split text at the delimiter that it uses."""
-        delimiter = _delimiter(text)
+        delimiter = delimiter_of(text)
         if delimiter == " ":
             text = text.replace("\t", " ")
-        return cls(source, _split(text, delimiter, source), options, delimiter)
+        sheet = cls(source, split(text, delimiter, source), options, delimiter)
+        sheet.ends_with_break = text.rstrip(" ").endswith("\n")
+        return sheet
 
     @classmethod
     def from_frame(cls, frame: Any, options: TableOptions) -> "Sheet":
@@ -84,7 +85,9 @@ class Sheet:
 
     def numbers(self, cells: Sequence[Cell]) -> np.ndarray:
         """Return finite numbers, all read with the same decimal mark."""
-        values = self.values([cell.text for cell in cells], [cell.line for cell in cells])
+        texts = [cell.text for cell in cells]
+        name = cells[0].column if cells else ""
+        values = self.values(texts, self.decimal_mark(texts, [cell.line for cell in cells], name))
         if faulty := np.flatnonzero(~np.isfinite(values)).tolist():
             raise BadRows(self.no_number(cells[index]) for index in faulty)
         return values
@@ -96,14 +99,26 @@ class Sheet:
         values[given] = self.numbers([cells[index] for index in given])
         return values
 
-    def values(self, texts: Sequence[str], lines: Sequence[int] | np.ndarray) -> np.ndarray:
-        """Return the texts as numbers with one decimal mark, and NaN for those that are none."""
+    def decimal_mark(
+        self, texts: Sequence[str], lines: Sequence[int] | np.ndarray, name: str
+    ) -> str:
+        """Return the decimal mark of the column with that `name`, or ask if it could be either."""
         written = dict.fromkeys(text for text in texts if not isinstance(text, TypedNumber))
-        mark = self.options.decimal or _settled_mark(written)
-        if mark is None:
-            doubtful = next((text for text in written if _marks(text)), None)
-            mark = self._assumed_mark(doubtful, lines[texts.index(doubtful)]) if doubtful else "."
-        known = {text: to_number(text, mark) for text in written}
+        mark = self.options.decimal or decimal_mark(
+            written, name, self.delimiter, self._certain_marks
+        )
+        if mark:
+            return mark
+        doubtful = next(filter(marks_of, written))
+        cause = (
+            f"in {doubtful!r}, '{'.' if '.' in doubtful else ','}' may mark decimals or thousands"
+        )
+        advice = "settle it with --decimal . or --decimal ,"
+        raise InputError(f"{cause}; {advice}", self.source, int(lines[texts.index(doubtful)]))
+
+    def values(self, texts: Sequence[str], mark: str) -> np.ndarray:
+        """Return the texts as numbers with that decimal mark, and NaN for those that are none."""
+        known = {text: to_number(text, mark) for text in set(texts)}
         return np.array(
             [float(text) if isinstance(text, TypedNumber) else known[text] for text in texts], float
         )
@@ -113,6 +128,10 @@ class Sheet:
         if not cell.text:
             cause = f"{cell.column} is empty"
             return Fault(self.source, cell.line, cause, cause)
+        if any(np.isfinite(to_number(cell.text, mark)) for mark in ".,"):
+            cause = "has another decimal mark than its column; correct it, or give --decimal"
+            message = f"{cell.column} is {cell.text!r}, which {cause}"
+            return Fault(self.source, cell.line, f"{cell.column} {cause}", message, cell.text)
         message = f"{cell.column} is {cell.text!r}, which is not a finite number"
         return Fault(self.source, cell.line, f"{cell.column} is not a number", message, cell.text)
 
@@ -122,59 +141,8 @@ class Sheet:
         mapped = self.mapping.columns.values() if self.mapping else ()
         return told + [name for names in mapped for name in names]
 
-    def _assumed_mark(self, doubtful: str, line: int) -> str:
-        """Return the mark that the rest of the sheet or its delimiter suggests, or else ask."""
-        if len(self._settled_marks) == 1:
-            return next(iter(self._settled_marks))
-        mark = "." if "." in doubtful else ","
-        # Semicolons go with decimal commas, and everything else with decimal points.
-        if (mark == ",") == (self.delimiter == ";"):
-            return mark
-        cause = f"in {doubtful!r}, '{mark}' may mark decimals or thousands"
-        raise InputError(f"{cause}; settle it with --decimal . or --decimal ,", self.source, line)
-
-    @cached_property
-    def _settled_marks(self) -> set[str]:
+    def _certain_marks(self) -> set[str]:
         texts = {
             text for cells in self.records for text in cells if not isinstance(text, TypedNumber)
         }
-        return {marks[0] for marks in map(_marks, texts) if len(marks) == 1}
-
-
-def _settled_mark(texts: Iterable[str]) -> str | None:
-    """Return the decimal mark of the first number that can be read in only one way."""
-    return next((marks[0] for marks in map(_marks, texts) if len(marks) == 1), None)
-
-
-def _marks(text: str) -> list[str]:
-    """Return the decimal marks with which a text that holds a point or a comma is a number."""
-    if "." not in text and "," not in text:
-        return []
-    return [mark for mark in ".," if not math.isnan(to_number(text, mark))]
-
-
-def _split(text: str, delimiter: str, source: str | Path) -> Iterable[tuple[int, Record]]:
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-    line = 1
-    try:
-        for cells in reader:
-            if cells and cells[0].lower() != "sep=":
-                yield line, tuple(map(str.strip, cells))
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(f"{error}; is a quote left open?", source, line) from None
-
-
-def _delimiter(text: str) -> str:
-    """Return the mark that splits the most lines alike. Commas come last: they may be decimal."""
-    lines = [line for line in text[:200_000].split("\n")[:200] if line.strip()]
-    if lines and (told := re.match(r'"?sep=(.)', lines[0], re.IGNORECASE)):
-        return told[1]
-
-    def alike(mark: str) -> int:
-        unquoted = (re.sub(r'"[^"]*"', "", line).strip(" ") for line in lines)
-        counts = Counter(line.count(mark) for line in unquoted if mark in line)
-        return max(counts.values(), default=0)
-
-    best = max(";\t|,", key=alike)
-    return best if any(best in line for line in lines[len(lines) // 2 :]) else " "
+        return set(certain_marks(texts))

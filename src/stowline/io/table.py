@@ -11,8 +11,17 @@ from typing import TypeVar
 import numpy as np
 
 from stowline.core.errors import InputError
-from stowline.io.bad_rows import BadRows, Fault
-from stowline.io.cells import SPREADSHEET_ERRORS, Cell, is_blank, without_decimal
+from stowline.io.bad_rows import BadRows, Fault, refuse_rounded
+from stowline.io.body import Body
+from stowline.io.cells import (
+    SPREADSHEET_ERRORS,
+    Cell,
+    Merged,
+    is_blank,
+    is_rounded,
+    without_decimal,
+)
+from stowline.io.decimals import is_amount
 from stowline.io.headers import column_labels, ignored_columns
 from stowline.io.joins import Record
 from stowline.io.mappings import TableMapping
@@ -26,43 +35,7 @@ T = TypeVar("T")
 Selection = np.ndarray | Sequence[int] | Sequence[bool]  # a mask of rows, or their indices
 
 MAX_NAME = 200
-_TOTAL = re.compile(r"(grand |sub)?(totals?|sum):?", re.IGNORECASE)
 _NAMES_LIKE_BLANKS = ("na", "nan", "nat")
-
-
-@dataclass(frozen=True, eq=False)
-class Body:
-    """All the rows under a header, with the faults of those that are malformed, by index."""
-
-    lines: np.ndarray
-    records: list[Record]
-    malformed: dict[int, Fault]
-
-    @classmethod
-    def under(cls, sheet: Sheet, position: int) -> "Body":
-        """Return the rows after the one at `position`. Joined exports repeat their header."""
-        header = sheet.records[position]
-        below = range(position + 1, len(sheet.records))
-        kept = [index for index in below if sheet.records[index] != header]
-        if not kept:
-            cause = "there are no rows under the header"
-            raise InputError(cause, sheet.source, sheet.lines[position])
-        lines = [sheet.lines[index] for index in kept]
-        records = [sheet.records[index] for index in kept]
-        malformed = {}
-        if any(_TOTAL.fullmatch(cell) for cell in records[-1]):
-            cause = "this last row looks like a total; remove it, or move it up if it is data"
-            malformed[len(kept) - 1] = Fault(sheet.source, lines[-1], cause, cause)
-        width = len(header)
-        for index, cells in enumerate(records):
-            if len(cells) < width:
-                records[index] = cells + ("",) * (width - len(cells))
-            elif len(cells) > width and any(cells[width:]):
-                advice = "quote text that holds a comma"
-                cause = f"there are more cells than headers; {advice}"
-                message = f"{len(cells)} cells under a header of {width}; {advice}"
-                malformed[index] = Fault(sheet.source, lines[index], cause, message)
-        return cls(np.array(lines), records, malformed)
 
 
 @dataclass(frozen=True, eq=False)
@@ -159,6 +132,17 @@ class Table:
             errors = [text in SPREADSHEET_ERRORS for text in texts]
             cause = f"{role} holds a spreadsheet's error"
             self.refuse(errors, cause, lambda row: f"{cause}, {texts[row]}")
+        if self.is_checked and self.sheet.has_merged_cells:
+            covered = [isinstance(text, Merged) and not text for text in texts]
+            self.refuse(covered, f"{role} is merged with the cell beside it; unmerge them")
+        return texts
+
+    def identifiers(self, role: str, keep: Sequence[str] = ()) -> list[str]:
+        """Return `texts` that tell things apart, which a spreadsheet must not have rounded."""
+        texts = self.texts(role, keep)
+        if self.is_checked and any(map(is_rounded, set(texts))):
+            pairs = zip(self.lines.tolist(), texts, strict=True)
+            refuse_rounded((Cell(line, role, text) for line, text in pairs), self.source)
         return texts
 
     def cells(self, role: str) -> list[Cell]:
@@ -171,7 +155,7 @@ class Table:
 
         With `may_be_na`, a name such as the aisle NA or the city Nan is no blank.
         """
-        texts = self.texts(role, _NAMES_LIKE_BLANKS if may_be_na else ())
+        texts = self.identifiers(role, _NAMES_LIKE_BLANKS if may_be_na else ())
 
         def name(text: str) -> str:
             if not text or len(text) > MAX_NAME:
@@ -182,7 +166,8 @@ class Table:
 
     def name_cells(self, role: str) -> list[Cell]:
         """Return cells that name something, so that a city called Nan is no blank."""
-        pairs = zip(self.lines.tolist(), self.texts(role, _NAMES_LIKE_BLANKS), strict=True)
+        texts = self.identifiers(role, _NAMES_LIKE_BLANKS)
+        pairs = zip(self.lines.tolist(), texts, strict=True)
         return [Cell(line, role, text) for line, text in pairs]
 
     def parse(self, role: str, function: Callable[[str], T]) -> list[T]:
@@ -196,7 +181,8 @@ class Table:
         """Return finite numbers, a column for each role. If they are `optional`, a blank is NaN."""
         texts = [text for role in roles for text in self.texts(role)]
         lines = np.tile(self.lines, len(roles))
-        values = self.sheet.values(texts, lines)
+        self._refuse_merged_amounts(roles)
+        values = self.sheet.values(texts, self.decimal_mark(*roles))
         faults = []
         for index in np.flatnonzero(~np.isfinite(values)).tolist():
             if texts[index] or not optional:
@@ -206,6 +192,13 @@ class Table:
         if faults:
             raise BadRows(faults)
         return values.reshape(len(roles), len(self)).T
+
+    def decimal_mark(self, *roles: str) -> str:
+        """Return the decimal mark of these columns, from all their rows, or ask for it."""
+        whole = self if len(self) == len(self.body.records) else self.whole()
+        texts = [text for role in roles for text in whole.texts(role)]
+        name = " ".join(f"{role} {self.heading(role)}" for role in roles)
+        return self.sheet.decimal_mark(texts, np.tile(whole.lines, len(roles)), name)
 
     def refuse(
         self, rows: Selection, cause: str, describe: Callable[[int], str] | None = None
@@ -259,6 +252,12 @@ class Table:
                 is_remote = {role: words.isdisjoint(self.roles[role].words) for role in roles}
                 fitting[labels[index]] = sorted(roles, key=is_remote.__getitem__)
         return fitting
+
+    def _refuse_merged_amounts(self, roles: Sequence[str]) -> None:
+        for role in filter(is_amount, roles if self.sheet.has_merged_cells else ()):
+            cause = f"{role} is merged with the cell above, so it may be for each row or for all"
+            covered = [isinstance(text, Merged) for text in self.texts(role)]
+            self.refuse(covered, f"{cause}; unmerge them")
 
     def _unchecked(self, indices: np.ndarray) -> "Table":
         return replace(self, indices=indices, skipped=np.zeros(0, int), is_checked=False)

@@ -14,14 +14,15 @@ from typing import Any, TypeVar
 import numpy as np
 
 from stowline.core.errors import InputError
-from stowline.io.bad_rows import BadRows, Fault, by_cause, count_rows
+from stowline.io.bad_rows import BadRows, Fault, by_cause, count_rows, refuse_rounded
+from stowline.io.body import Body
 from stowline.io.cells import Cell, header_key, is_blank, to_number, without_decimal
 from stowline.io.documents import Document
 from stowline.io.headers import choose_columns, find_header, missing_header
 from stowline.io.options import TableOptions
 from stowline.io.roles import Role, Roles, as_roles
 from stowline.io.sheets import Row, Sheet
-from stowline.io.table import Body, Table
+from stowline.io.table import Table
 
 __all__ = [
     "BadRows",
@@ -83,7 +84,7 @@ def find_table(
     if header is None:
         return None
     places = choose_columns(sheet, header, roles, all_mapped)
-    body = Body.under(sheet, header.position)
+    body = Body.under(sheet, header.position, list(places.values()))
     row = Row(sheet.lines[header.position], sheet.records[header.position])
     return Table(sheet, row, places, body, np.arange(len(body.records)), roles=as_roles(roles))
 
@@ -118,6 +119,7 @@ def read_rows(function: Callable[..., T], *tables: Table) -> tuple[T, list[str]]
 
 def ids(cells: Sequence[Cell], source: str | Path) -> list[int] | list[str]:
     """Return distinct ids: whole numbers if all of them are, and otherwise the text as it is."""
+    refuse_rounded(cells, source)
     first_lines: dict[str, int] = {}
     faults = []
     for line, column, text in cells:

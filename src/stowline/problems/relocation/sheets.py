@@ -2,19 +2,33 @@
 
 import logging
 import re
+from collections.abc import Sequence
 
 from stowline.core.errors import InputError
+from stowline.io.bad_rows import refuse_rounded
 from stowline.io.headers import find_header
+from stowline.io.roles import Role, header_words
 from stowline.io.tables import Document, Table, find_table, read_rows, to_number
 from stowline.problems.relocation.instance import Bay, check_size
 
 log = logging.getLogger("stowline")
 
+_NUMBERED = ("no", "nr", "number", "index")
+
+
+def _several_bays(header: str, texts: Sequence[str]) -> bool:
+    return "bay" in header_words(header) and len(set(texts)) > 1
+
+
 COLUMNS = {
-    "stack": ("row", "column", "pile"),
-    "tier": ("level", "height"),
-    "order": ("priority", "label", "sequence", "retrieval order", "rank"),
-    "bay": (),
+    "stack": Role(("row", "column", "pile"), ("stack", "pile"), fillers=(*_NUMBERED, "id", "name")),
+    "tier": Role(("level", "height"), ("tier", "level"), fillers=_NUMBERED),
+    "order": Role(
+        names=("priority", "label", "sequence", "retrieval order", "rank"),
+        words=("priority", "sequence", "seq", "rank", "retrieval", "departure order", "load order"),
+        fillers=(*_NUMBERED, "departure", "load", "loading"),
+    ),
+    "bay": Role(words=("bay",), fits=_several_bays, fillers=(*_NUMBERED, "id", "name")),
 }
 NEEDED = ("stack", "tier", "order")
 
@@ -28,15 +42,16 @@ def read(document: Document, name: str, max_tiers: int | None, stack_count: int 
     if table is None:
         cause = "expected a Caserta bay, a Lee yard, or a header with stack, tier and order"
         raise sheet.error(f"{cause}. Name other headers with --columns or --mapping")
+    table.ask_about_unread(*COLUMNS)
     bay, _ = read_rows(lambda rows: _bay(rows, name, max_tiers, stack_count), table)
     return bay
 
 
 def _bay(table: Table, name: str, max_tiers: int | None, stack_count: int | None) -> Bay:
+    refuse_rounded([*table.cells("stack"), *table.cells("order")], table.source)
     names = table.parse("stack", _stack_name)
     if len(set(table.texts("bay"))) > 1:
         raise table.error("a table holds one bay; for several, use Lee's format")
-    table.report_ignored(*COLUMNS)
     every, is_numbered = _every_stack(table, list(dict.fromkeys(names)), stack_count)
     # A row with nothing but its stack says that the stack is empty.
     pairs = zip(table.texts("tier"), table.texts("order"), strict=True)

@@ -24,6 +24,8 @@ _MODES = {
     **dict.fromkeys(("", "unknown", "other"), UNKNOWN),
 }
 _LADEN = ("f", "loaded", "ldn", "normal", "dc", "dv", "dry van", "general purpose")
+_YES = ("y", "yes", "true", "1", "x", "r", "rf", "reefer")
+_NO = ("", "n", "no", "false", "0")
 _EMPTY = ("empty", "e", "empties", "empty container")
 
 # The first character of an ISO 6346 code gives the length, so 45G1 is a 40 ft high cube.
@@ -80,6 +82,14 @@ def is_empty(freight: str) -> bool:
 def is_laden(freight: str) -> bool:
     """Return whether a freight kind says that the container holds cargo."""
     return cargo_name(freight) in (*_LADEN, "dry", "reefer", "dangerous", "l", "bbk", "break bulk")
+
+
+def is_flagged(text: str) -> bool:
+    """Return whether a cell in a column of reefer flags says yes."""
+    word = text.casefold()
+    if word not in (*_YES, *_NO):
+        raise InputError(f"the reefer flag {text!r} is neither yes nor no; see --ignore")
+    return word in _YES
 
 
 def mode_number(text: str) -> int:

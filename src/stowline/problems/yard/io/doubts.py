@@ -5,14 +5,15 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+from stowline.io import fits
 from stowline.io.cells import is_blank
+from stowline.io.questions import columns_option, ignore_option
 from stowline.io.tables import Table
 from stowline.problems.yard.io import codes, columns
 from stowline.problems.yard.io.records import listing
 
 logger = logging.getLogger("stowline")
 
-_CLOCK = re.compile(r"\d\d?:\d\d(:\d\d)?( ?[ap]m)?", re.IGNORECASE)
 _HAS_CLOCK = re.compile(r":|[ T]\d{3,4}$|\d{9}|\d{5}[.,]")
 
 
@@ -23,6 +24,19 @@ def check_columns(tables: Sequence[Table]) -> None:
         for role in ("time", "arrival", "departure"):
             _check_clock(table.whole(), role)
     _warn_of_absent_headers(tables)
+
+
+def open_roles(table: Table, roles: Sequence[str], has_plans: bool) -> list[str]:
+    """Return the roles without the vacant ones for which another column or file stands in."""
+    is_covered = {
+        "length_ft": "iso" in table,
+        "iso": "length_ft" in table and ("cargo" in table or "reefer" in table),
+        "freight": "cargo" in table,
+        "reefer": "cargo" in table or "iso" in table,
+        "weight_kg": "weight_t" in table,
+        "planned_departure": has_plans,
+    }
+    return [role for role in roles if role in table or not is_covered.get(role)]
 
 
 def _check_freight(table: Table) -> None:
@@ -49,14 +63,15 @@ def _check_clock(table: Table, role: str) -> None:
     if not heading:
         return
     texts = [text for text in table.column(neighbour) if not is_blank(text)]
-    if not texts or not all(map(_CLOCK.fullmatch, texts)):
+    if not fits.clock_times(heading, texts):
         return
     both = f"{table.heading(role)}+{heading}"
     cause = f"{table.heading(role)} has only dates, and {heading} seems to hold their times"
     if table.mapping is None:
+        read_both = columns_option({role: both}, table.sheet.options)
+        leave_out = ignore_option([heading], table.sheet.options)
         raise table.error(
-            f'{cause}; read both with --columns "{role}={both}", or give a --mapping file that '
-            "names only the dates"
+            f"{cause}; read both with {read_both}, or only the dates with {leave_out}"
         )
     logger.warning('%s: %s; to read both, map %s = "%s"', table.source, cause, role, both)
 

@@ -169,6 +169,7 @@ def _log(
     has_moves = exports[0].has_moves
     given = {name: table for name, table in sides._asdict().items() if table is not None}
     tables = [*(export.table for export in exports), *given.values()]
+    _ask_about_unread(exports, sides)
     times = _context(layout, tables, options).times
 
     def assembled(*rows: Table) -> Log:
@@ -177,7 +178,6 @@ def _log(
         return assemble(rows[: len(exports)], has_moves, side_rows, layout, options.plans, context)
 
     log, skipped = read_rows(assembled, *tables)
-    _report_ignored(exports, sides)
     checks.ask_what_is_open(log.visits, layout, any("imo_class" in table for table in tables))
     name = exports[0].name
     if exports[-1].name != name:
@@ -191,12 +191,14 @@ def _log(
     return replace(log, name=name, warm_up_days=options.warm_up, notes=all_notes)
 
 
-def _report_ignored(exports: list[Export], sides: SideTables) -> None:
+def _ask_about_unread(exports: list[Export], sides: SideTables) -> None:
+    has_plans = sides.schedule is not None or sides.revisions is not None
     for export in exports:
         roles = columns.READ_IN_MOVE_LOG if export.has_moves else columns.READ_IN_VISIT_LOG
-        export.table.report_ignored(*roles)
+        export.table.ask_about_unread(*doubts.open_roles(export.table, roles, has_plans))
     if sides.inventory is not None:
-        sides.inventory.report_ignored(*columns.READ_IN_INVENTORY)
+        wanted = doubts.open_roles(sides.inventory, columns.READ_IN_INVENTORY, has_plans)
+        sides.inventory.ask_about_unread(*wanted)
     if sides.schedule is not None:
         sides.schedule.report_ignored(*columns.SCHEDULE)
     if sides.revisions is not None:

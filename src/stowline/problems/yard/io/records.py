@@ -128,7 +128,7 @@ def records_of(table: Table, context: Context, arrival_role: str = "arrival") ->
 
 def texts_of(table: Table, role: str) -> np.ndarray:
     """Return a column of short texts, which are empty where a cell is blank."""
-    texts = table.texts(role)
+    texts = table.identifiers(role)
     too_long = np.array([len(text) > MAX_TEXT for text in texts], dtype=bool)
     table.refuse(too_long, f"{role} is longer than {MAX_TEXT} characters")
     return np.array(texts, dtype=str)
@@ -173,9 +173,12 @@ def _lengths_and_cargo(
     lengths = []
     reefers = []
     sizes = zip(table.parse("length_ft", _size), table.parse("iso", _size), strict=True)
-    for (stated_length, stated_reefer), (iso_length, iso_reefer) in sizes:
+    flags = table.parse("reefer", codes.is_flagged)
+    for ((stated_length, stated_reefer), (iso_length, iso_reefer)), flag in zip(
+        sizes, flags, strict=True
+    ):
         lengths.append(stated_length or iso_length)
-        reefers.append(stated_reefer or iso_reefer)
+        reefers.append(stated_reefer or iso_reefer or flag)
     words = texts_of(table, "cargo").tolist()
     return lengths, list(map(cargo_of, words, table.texts("freight"), reefers, imo_classes))
 
