@@ -20,8 +20,8 @@ ROLES = {
 LAYOUT = {"block": [{"name": "A", "bays": 2, "rows": 2, "tiers": 3, "paired_bays": False}]}
 
 
-def table(columns, **options):
-    frame = pd.DataFrame({"x": ["1", "5", "2"], **columns})
+def table(cells, **options):
+    frame = pd.DataFrame({"x": ["1", "5", "2"], **cells})
     return table_of(frame, TableOptions(**options), ROLES, ("x",))
 
 

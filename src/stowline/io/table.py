@@ -244,7 +244,7 @@ class Table:
         whole = self.whole()
         labels = column_labels(self.header.cells)
         fitting = {}
-        for index, header in self.unread(*used).items():
+        for index, header in self.unread(*self.places).items():
             texts = [text for text in whole.column(index) if not is_blank(text)]
             roles = [role for role, fits in tests.items() if texts and fits(header, texts)]
             if roles:
