@@ -12,12 +12,13 @@ from msgspec import Meta
 from stowline.core.errors import InputError
 from stowline.io import notations
 from stowline.io.bad_rows import BadRows, Fault
+from stowline.io.body import Body
 from stowline.io.cells import Cell, is_blank, to_number
 from stowline.io.dates import TimeOptions, TimeReader
 from stowline.io.dials import clock_minutes, read_dials
 from stowline.io.durations import has_unit, span_minutes
 from stowline.io.spellings import from_patterns, readings, spelling
-from stowline.io.table import Body, Table
+from stowline.io.table import Table
 from stowline.io.units import MINUTES, time_unit
 
 __all__ = ["ClockOptions", "Times", "clock_minutes", "read_ranges", "read_times", "span_minutes"]
