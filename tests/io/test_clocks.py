@@ -138,3 +138,9 @@ def test_headers_name_units():
     assert list(map(units.time_unit, ["dueMin", "min time", "seconds late"])) == ["min", None, "s"]
     assert list(map(units.distance_unit, ["x (m)", "Miles driven", "x"])) == ["m", "mi", None]
     assert list(map(units.weight_unit, ["demand_kg", "1.2t", "weight"])) == ["kg", "t", None]
+
+
+def test_one_slip_does_not_turn_hhmm_into_minutes(table):
+    rows = [f"{hour}00,{hour}30" for hour in range(8, 16)]
+    with pytest.raises(InputError, match="--times hhmm"):
+        read(table("opens,closes", [*rows, "900,1275"]))

@@ -112,7 +112,7 @@ def _readings(values: np.ndarray) -> list[str]:
     middle = np.median(values)
     is_plausible = {
         "day": values.max() < 2 and not _are_whole(values),
-        "hhmm": middle >= 400 and values.max() < 3600 and _fits(values, "hhmm"),
+        "hhmm": middle >= 400 and values.max() < 3600 and _nearly_fits(values, "hhmm"),
         "hhmmss": middle >= 40_000 and _fits(values, "hhmmss"),
         "hh.mm": values.max() <= 24 and not _are_whole(values) and _fits(values, "hh.mm"),
         "12h": values.max() <= 12 and values.min() < 6 and _are_whole(values),
@@ -137,6 +137,11 @@ def _looks_like_hh_mm(values: np.ndarray) -> bool:
 
 def _fits(values: np.ndarray, notation: str) -> bool:
     return bool(np.isfinite(to_minutes(values, notation)).all())
+
+
+def _nearly_fits(values: np.ndarray, notation: str) -> bool:
+    """Return whether nine values in ten fit, so that one slip cannot turn a column into minutes."""
+    return bool(np.isfinite(to_minutes(values, notation)).mean() >= 0.9)
 
 
 def _are_whole(values: np.ndarray, tolerance: float = 0.0) -> bool:

@@ -216,3 +216,11 @@ def test_an_id_wins_over_coordinates_and_latitude_comes_first(read):
 def test_a_data_frame_takes_a_depot_too():
     frame = pd.DataFrame({"x": [3, 3], "y": [0, 4], "qty ordered": [1, 1]})
     assert stowline.solve("vrp", frame, capacity=9, depot=(0, 0), iterations=5).cost == 12
+
+
+def test_the_question_suggests_the_likely_role_of_each_column(read):
+    text = with_columns("deliver by,time on site", ",", "10:00,5", "11:00,7")
+    with pytest.raises(InputError, match="'closes=deliver by,service=time on site'"):
+        read(text, speed=30)
+    with pytest.raises(InputError, match="--columns window=Tijdvak"):
+        read(with_columns("Tijdvak", "", "9-12", "13-17"), speed=30)

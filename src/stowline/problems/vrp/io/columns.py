@@ -1,5 +1,6 @@
 """The columns of a table of customers, and how they are found."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -16,6 +17,7 @@ _CITY_ROLES = as_roles(city_sheets.COLUMNS)
 _WINDOWS = ("tw", "window", "time window", "delivery window")
 _PLACE_WORDS = ("location", "point", "site", "geo", "gps", "coord", "coordinate", "pos", "dropoff")
 _TIME_WORDS = ("time", "tw", "window", "timewindow", "slot", "arrival", "date", "at", "by")
+_RANGE_OF_NUMBERS = re.compile(r"\d[\d.]{0,4}\s*(-|–|to)\s*\d[\d.]{0,4}")
 _ID = Role(
     words=("id", "no", "nr", "num", "number", "code", "ref", "reference", "name", "label"),
     fillers=(
@@ -68,7 +70,7 @@ COLUMNS = {
     ),
     "window": Role(
         names=(*_WINDOWS, "time slot", "delivery slot", "delivery time window", "opening hours"),
-        fits=fits.clock_ranges,
+        fits=fits.any_of(fits.clock_ranges, fits.mostly(_RANGE_OF_NUMBERS.fullmatch)),
     ),
     "service": Role(
         names=("service time", "service duration"),

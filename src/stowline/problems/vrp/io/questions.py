@@ -26,8 +26,13 @@ _SECOND = re.compile(
 )
 _TIME_WORD = re.compile(
     r"time|due|deadline|late(st)?|earl(y|iest)|ready|start|end|from|to|until|by|before|after"
-    r"|opens?|closes?|window|tw\d?|service|duration|mins?|minutes|hours?|secs?|seconds"
+    r"|cutoff|sla|promised?|slot|opens?|closes?|window|tw\d?|service|duration|mins?|minutes|hours?|secs?|seconds"
 )
+_HINTS = {
+    "opens": {"from", "after", "start", "begin", "earliest"},
+    "closes": {"by", "before", "until", "to", "end", "latest", "cutoff", "sla"},
+}
+_USUAL_STOP = 60  # A service time is seldom more minutes than this.
 
 
 def ask(table: Table, options: VrpOptions) -> None:
@@ -53,12 +58,26 @@ def _unread(table: Table, options: VrpOptions) -> dict[str, list[str]]:
         if _UNSUPPORTED.search(header):
             roles = []
         if roles or _is_constraint(header, texts) or _is_rival(header, texts, table):
-            found[labels[column]] = sorted(roles, key=lambda role: not _is_named(role, header))
+            found[labels[column]] = _likeliest_first(roles, header, texts)
     # Of columns that could be either side of a window, the last is more likely a deadline.
     either = [label for label, roles in found.items() if roles[:2] == ["opens", "closes"]]
-    if either and not _is_named("opens", either[-1]):
+    if either and not _suggests("opens", either[-1]):
         found[either[-1]][:2] = ["closes", "opens"]
     return found
+
+
+def _likeliest_first(roles: list[str], header: str, texts: list[str]) -> list[str]:
+    is_short = fits.share(lambda text: fits.number_in(text) <= _USUAL_STOP, texts) >= fits.MOST
+
+    def rank(role: str) -> tuple[bool, bool]:
+        fits_best = role == "demand" or (role == "service" and is_short)
+        return not _suggests(role, header), not fits_best
+
+    return sorted(roles, key=rank)
+
+
+def _suggests(role: str, header: str) -> bool:
+    return _is_named(role, header) or not _HINTS.get(role, set()).isdisjoint(header_words(header))
 
 
 def _with_likely_demand(table: Table, unread: dict[str, list[str]]) -> Table:
@@ -79,7 +98,7 @@ def _matters(role: str, header: str, texts: list[str], table: Table, options: Vr
     if fits.dates(header, texts):
         return len(set(texts)) > 1 and (names_time or options.has_travel_times)
     is_timed = has_sides or "window" in table or options.shift is not None
-    is_clock = fits.clock_times(header, texts) or role == "window"
+    is_clock = fits.clock_times(header, texts) or fits.clock_ranges(header, texts)
     return is_clock or names_time or options.has_travel_times or (is_timed and role == "service")
 
 
