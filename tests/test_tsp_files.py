@@ -201,7 +201,6 @@ def test_matrices_with_and_without_labels(write, text, ids):
         ("name,city,x,y\na,b,1,2\n", "line 1: .*--columns id="),
         ("1,0,0\n2,5,1\n3,2,2\n", "line 1: expected a header"),
         ("0,1,2\n3,0,x\n5,6,0\n", "line 2: a distance is 'x'"),
-        ("from,to,cost\na,b,1\nb,c,1\n", "no distance between a and c"),
         ("", "empty"),
         (b"PK\x03\x04\x00\x00\x81\x8d", "not a text file"),
     ],

@@ -16,7 +16,8 @@ from stowline.problems.maze.instance import MAX_SIDE, Cell, Maze
 
 Lines = list[tuple[int, str]]  # (line number, text), without the empty ones
 
-MOVINGAI_FREE, MOVINGAI_BLOCKED = ".GS", "@OTW"
+MOVINGAI_FREE = ".GSE"
+MOVINGAI_BLOCKED = "@OTW"
 
 
 class MazeOptions(Settings, frozen=True):

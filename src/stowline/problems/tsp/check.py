@@ -4,8 +4,10 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise, starmap
 
+import numpy as np
+
 from stowline.core.errors import Infeasible
-from stowline.problems.tsp.instance import EARTH_RADIUS_KM, Cities, Id
+from stowline.problems.tsp.instance import CUT_MARGIN, EARTH_RADIUS_KM, Cities, Id
 
 Point = Sequence[float]
 
@@ -17,12 +19,23 @@ def check(cities: Cities, tour: Sequence[Id]) -> float:
         raise Infeasible("the tour does not visit every city exactly once")
     if cities.start is not None and tour[0] != cities.start:
         raise Infeasible(f"the tour does not begin at {cities.start}")
-    if cities.is_open and tour[-1] != cities.end:
+    if cities.is_open and cities.end is not None and tour[-1] != cities.end:
         raise Infeasible(f"the route does not end at {cities.end}")
     stops = [position[city] for city in tour]
     if not cities.is_open and len(stops) > 1:
         stops.append(stops[0])
+    require_roads(cities, cities.matrix, stops)
     return total(cities, starmap(ruler(cities), pairwise(stops)))
+
+
+def require_roads(cities: Cities, matrix: np.ndarray | None, stops: Sequence[int]) -> None:
+    """Raise `Infeasible` if the matrix has no road between two consecutive stops."""
+    if matrix is None:
+        return
+    for origin, target in pairwise(stops):
+        if math.isinf(matrix.item(origin, target)):
+            road = f"a road from {cities.ids[origin]} to {cities.ids[target]}"
+            raise Infeasible(f"the route needs {road}, and there is none")
 
 
 def ruler(cities: Cities) -> Callable[[int, int], float]:
@@ -30,11 +43,17 @@ def ruler(cities: Cities) -> Callable[[int, int], float]:
     if cities.matrix is not None:
         return cities.matrix.item
     points, measure = cities.data.tolist(), _METRICS[cities.metric]
-    return lambda i, j: measure(points[i], points[j])
+    if cities.rounding is None:
+        return lambda i, j: measure(points[i], points[j])
+    scale = 10**cities.rounding.decimals
+    margin = CUT_MARGIN if cities.rounding.is_cut else 0.5
+    return lambda i, j: int(measure(points[i], points[j]) * scale + margin) / scale
 
 
 def total(cities: Cities, lengths: Iterable[float]) -> float:
     length = math.fsum(lengths)
+    if cities.rounding is not None:
+        return round(length, cities.rounding.decimals or None)
     if cities.metric == "solomon":
         return round(length, 1)
     whole = length.is_integer() and cities.metric not in ("euclidean", "great-circle")

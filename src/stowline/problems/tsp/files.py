@@ -1,8 +1,6 @@
 """Which reader an input goes to, and the files that tours are written as."""
 
 import dataclasses
-import json
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
@@ -15,14 +13,20 @@ from stowline.core.problem import Result
 from stowline.io.files import csv_text, stem
 from stowline.io.options import with_mapping_loaded
 from stowline.io.tables import Document, Sheet, TableOptions
-from stowline.problems.tsp import plans, sheets, tsplib
+from stowline.problems.tsp import json_matrix, plans, sheets, tsplib
 from stowline.problems.tsp.instance import Cities
+from stowline.problems.tsp.rounding import RoundingName, with_rounding
 
 
 class TspOptions(TableOptions, frozen=True):
     start: Annotated[str | int | None, Meta(description="the id of the first city")] = None
     end: Annotated[
         str | int | None, Meta(description="the id of the last city: the route stays open")
+    ] = None
+    open: Annotated[bool, Meta(description="the route ends wherever is shortest")] = False
+    rounding: Annotated[
+        RoundingName | None,
+        Meta(description="of each distance: nearest, tenths (cut), thousandths or none"),
     ] = None
     plan: Annotated[Any, Meta(description="your own tour to start from: .tour, or CSV with id")] = (
         None
@@ -34,7 +38,7 @@ def read(path: Path, options: TspOptions) -> list[Cities]:
     options = _with_mapping(options)
     cities = from_document(Document(path, options), path)
     try:
-        return [_with_ends(cities, options)]
+        return [_with_options(cities, options)]
     except InputError as error:
         raise error.within(path) from None
 
@@ -45,8 +49,8 @@ def from_document(document: Document, path: Path) -> Cities:
     try:
         if tsplib.is_tsplib(text):
             return tsplib.read(text, path)
-        if re.match(r"\s*\[\s*\[", text):
-            return _from_json(text, path)
+        if json_matrix.is_json(text):
+            return _from_json(json_matrix.parse(text, path), path)
         return sheets.read(document.sheet(sheets.fits), stem(path))
     except InputError as error:
         raise error.within(path) from None
@@ -61,7 +65,9 @@ def convert(data: Any, options: TspOptions) -> Cities:
     options = _with_mapping(options)
     if hasattr(data, "columns"):
         data = from_frame(data, options)
-    return _with_ends(data if isinstance(data, Cities) else _from_array(data), options)
+    elif isinstance(data, dict):
+        data = from_answer(data)
+    return _with_options(data if isinstance(data, Cities) else _from_array(data), options)
 
 
 def export(suffix: str, solved: Sequence[tuple[Cities, Result]]) -> str:
@@ -87,24 +93,26 @@ def _tour_text(cities: Cities, result: Result) -> str:
     return tsplib.tour_text(cities.name, result.cost or 0, [node[c] for c in result.solution or ()])
 
 
-def _with_ends(cities: Cities, options: TspOptions) -> Cities:
+def _with_options(cities: Cities, options: TspOptions) -> Cities:
+    cities = with_rounding(cities, options.rounding)
+    is_open = options.open or cities.open
     if options.start is not None or options.end is not None:
-        cities = dataclasses.replace(cities, start=options.start, end=options.end)
+        cities = dataclasses.replace(cities, start=options.start, end=options.end, open=is_open)
+    elif options.open:
+        cities = dataclasses.replace(cities, open=True)
     if options.plan is None:
         return cities
     return dataclasses.replace(cities, plan=plans.tour(options.plan, cities, options))
 
 
-def _from_json(text: str, path: Path) -> Cities:
-    try:
-        cities = _from_array(json.loads(text))
-    except json.JSONDecodeError as error:
-        raise InputError(error.msg, path, error.lineno) from None
-    except InputError:
-        raise
-    except (RecursionError, ValueError):
-        raise InputError("expected a list of rows") from None
+def _from_json(content: Any, path: Path) -> Cities:
+    cities = from_answer(content) if isinstance(content, dict) else _from_array(content)
     return dataclasses.replace(cities, ids=range(1, cities.size + 1), name=stem(path))
+
+
+def from_answer(answer: dict[str, Any]) -> Cities:
+    """Return the cities in a routing service's answer: its distances, or else its durations."""
+    return Cities(matrix=json_matrix.table_rows(answer, "distances", "durations"))
 
 
 def from_frame(frame: Any, options: TableOptions) -> Cities:
@@ -125,10 +133,10 @@ def _from_array(data: Any) -> Cities:
         raise InputError("expected a rectangular array of numbers") from None
     if array.ndim != 2 or array.shape[0] != array.shape[1]:
         return Cities(array)
-    if len(array) in (2, 3) and array.diagonal().any():
+    if len(array) in (2, 3) and np.nan_to_num(array.diagonal(), posinf=0).any():
         return Cities(array)
-    if len(array) == 2 and array[0, 1] != array[1, 0]:
+    if len(array) == 2 and np.isfinite(array).all() and array[0, 1] != array[1, 0]:
         raise InputError(
             "a 2×2 array could be points or a matrix; use Cities(points=...) or Cities(matrix=...)"
         )
-    return Cities(matrix=array)
+    return Cities(matrix=data)

@@ -8,6 +8,7 @@ from stowline.problems.tsp.metrics import MATRIX
 
 INSERTED = -1.0
 BLOCK = 64  # cities whose largest gap is kept together, so that the farthest is quick to find
+CROWD = 64  # With this many cities at one reach, a duplicate skips the scans of its surroundings.
 
 
 def plan(maps: Maps, slots: np.ndarray) -> None:
@@ -30,11 +31,35 @@ def _plan(
         for _ in range(land.size - (1 if first == last else 2)):
             city = _farthest(land, gaps, peaks)
             # An open route has no edge from its last city back to its first.
-            left = _cheapest_edge(land, city, -1 if first == last else last, after, before, gaps)
+            barred = -1 if first == last else last
+            twin = _twin_in_crowd(land, city, barred, gaps)
+            left = twin if twin >= 0 else _cheapest_edge(land, city, barred, after, before, gaps)
             right = after[left]
             after[left] = before[right] = city
             before[city], after[city] = left, right
-            _close_gaps(land, city, gaps[city], gaps, peaks)
+            if twin >= 0:
+                gaps[city] = INSERTED
+                _update_peak(land, city // BLOCK, gaps, peaks)
+            else:
+                _close_gaps(land, city, gaps[city], gaps, peaks)
+
+
+@subroutine
+def _twin_in_crowd(land: Map, city: int, barred: int, gaps: np.ndarray) -> int:
+    """Return an inserted city at the same spot if many may stand there, and otherwise -1.
+
+    Once the farthest city has no gap, no gap is left to close, and a twin's side is a free place.
+    """
+    if land.metric == MATRIX or gaps[city] > 0:
+        return -1
+    low = max(0, city - CROWD)
+    high = min(land.size - 1, city + CROWD)
+    if land.reach[low] != land.reach[city] and land.reach[high] != land.reach[city]:
+        return -1
+    for other in range(city - 1, low - 1, -1):
+        if other != barred and gaps[other] == INSERTED and distance(land, other, city) == 0:
+            return other
+    return -1
 
 
 @inline
@@ -94,7 +119,12 @@ def _close_gaps(land: Map, city: int, widest: float, gaps: np.ndarray, peaks: np
                 gap = min(gap, distance(land, other, city))
             gaps[other] = min(gaps[other], gap)
     for block in range(low // BLOCK, (high - 1) // BLOCK + 1):
-        peak = INSERTED
-        for other in range(block * BLOCK, min(land.size, (block + 1) * BLOCK)):
-            peak = max(peak, gaps[other])
-        peaks[block] = peak
+        _update_peak(land, block, gaps, peaks)
+
+
+@inline
+def _update_peak(land: Map, block: int, gaps: np.ndarray, peaks: np.ndarray) -> None:
+    peak = INSERTED
+    for other in range(block * BLOCK, min(land.size, (block + 1) * BLOCK)):
+        peak = max(peak, gaps[other])
+    peaks[block] = peak

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
 from msgspec import Meta
@@ -14,6 +14,8 @@ from stowline.core.settings import Share
 MAX_CITIES = 200_000
 MAX_MATRIX = 5_000
 MAX_VALUE = 1e15  # beyond it, sums of whole numbers are no longer exact
+# Cutting must not turn a distance of 1.4, computed as 1.3999999999999997, into 1.3.
+CUT_MARGIN = 1e-9
 
 Id = int | str
 
@@ -59,12 +61,23 @@ class TspSettings(SearchSettings, frozen=True):
     depth: Annotated[int, Meta(ge=1, le=12)] = 9
 
 
+class Rounding(NamedTuple):
+    """Each distance is rounded to this many decimals, with halves going up, or else is cut."""
+
+    decimals: int
+    is_cut: bool = False
+
+
 @dataclass(frozen=True, eq=False)
 class Cities:
     """Points with a metric, or a matrix whose entry [i, j] is the cost from i to j.
 
     Great-circle and GEO points are (latitude, longitude). With a matrix, `points` only serve
-    pictures. With an `end` other than `start`, the route is open.
+    pictures. With an `end` other than `start`, the route is open. With `open`, it is open too,
+    and may begin or end anywhere unless `start` or `end` says where.
+
+    An infinity, a NaN or a None in a matrix means that there is no road, and is kept as infinity.
+    A `rounding` applies to a matrix, and to the Euclidean and great-circle metrics.
     """
 
     points: np.ndarray | None = field(default=None, repr=False)
@@ -75,6 +88,8 @@ class Cities:
     end: Id | None = None
     name: str = "cities"
     plan: Sequence[Id] = field(default=(), repr=False)  # the user's own tour
+    open: bool = False
+    rounding: Rounding | None = None
 
     def __post_init__(self) -> None:
         for key in ("points", "matrix"):
@@ -83,6 +98,7 @@ class Cities:
         if self.matrix is not None:
             object.__setattr__(self, "metric", "matrix")
             _check_matrix(self.matrix)
+            object.__setattr__(self, "matrix", _rounded(self.matrix, self.rounding))
         else:
             _check_points(self.points, self.metric)
         if not isinstance(self.ids, range):  # a range says that the cities had no labels
@@ -90,14 +106,20 @@ class Cities:
             object.__setattr__(self, "ids", ids)
         if not len(set(self.ids)) == len(self.ids) == self.size:
             raise InputError(f"{self.size} cities need {self.size} different ids")
-        if self.end is not None and self.start is None:
-            raise InputError("an end needs a start; give --start too")
+        self._find_ends()
+
+    def _find_ends(self) -> None:
+        """Replace the start and the end by the ids that they spell."""
+        if self.end is not None and self.start is None and not self.open:
+            raise InputError("an end needs a start; give --start too, or --open")
         for role, wanted in (("start", self.start), ("end", self.end)):
             if wanted is not None:
                 found = [city for city in self.ids if str(city) == str(wanted).strip()]
                 if not found:
                     raise InputError(f"the {role} {wanted!r} is not one of the ids")
                 object.__setattr__(self, role, found[0])
+        if self.open and self.start is not None and self.start == self.end:
+            raise InputError("an open route cannot end at its start; drop --open or --end")
 
     @property
     def data(self) -> np.ndarray:
@@ -116,7 +138,13 @@ class Cities:
 
     @property
     def is_open(self) -> bool:
-        return self.end is not None and self.end != self.start
+        """Whether the route does not return to its first city."""
+        return self.open or (self.end is not None and self.end != self.start)
+
+    @property
+    def has_free_end(self) -> bool:
+        """Whether the route is open, and its first or its last city is left to the solver."""
+        return self.open and (self.start is None or self.end is None)
 
     @property
     def ends(self) -> tuple[int, int]:
@@ -136,16 +164,30 @@ class Cities:
 def _numbers(values: object, what: str) -> np.ndarray:
     try:
         array = np.array(values, float, order="C")
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         raise InputError(f"the {what} must be a rectangular array of numbers") from None
+    if isinstance(values, np.ndarray) and hasattr(values, "mask"):  # A masked entry is missing.
+        array[values.mask] = np.nan
     if what == "matrix" and array.ndim == 2:
+        array[np.isnan(array)] = np.inf
         np.fill_diagonal(array, 0)  # files hold anything there
     if array.ndim != 2 or not len(array):
         raise InputError(f"the {what} must have a row for each city")
-    if not (np.abs(array) <= MAX_VALUE).all():
-        row = int(np.argmin((np.abs(array) <= MAX_VALUE).all(1)))
-        raise InputError(f"row {row + 1} of the {what} is not finite, or exceeds {MAX_VALUE:g}")
+    usable = np.abs(array) <= MAX_VALUE
+    cause = f"is not finite, or exceeds {MAX_VALUE:g}"
+    if what == "matrix":
+        usable |= np.isinf(array)
+        cause = f"exceeds {MAX_VALUE:g}; where there is no road, write inf or leave it empty"
+    if not usable.all():
+        raise InputError(f"row {usable.all(1).argmin() + 1} of the {what} {cause}")
     return array
+
+
+def _rounded(matrix: np.ndarray, rounding: Rounding | None) -> np.ndarray:
+    if rounding is None:
+        return matrix
+    scale = 10.0**rounding.decimals
+    return np.floor(matrix * scale + (CUT_MARGIN if rounding.is_cut else 0.5)) / scale
 
 
 def _check_matrix(matrix: np.ndarray) -> None:

@@ -14,10 +14,10 @@ import numpy as np
 from stowline.core.kernels import inline, kernel, subroutine
 from stowline.problems.tsp.instance import Cities
 from stowline.problems.tsp.metrics import (
-    CODES,
     EXACT,
     GREAT_CIRCLE,
     MATRIX,
+    code_of,
     embed,
     measure,
     measure_from,
@@ -76,9 +76,10 @@ def stack(instances: Sequence[Cities], near: int = NEIGHBOURS) -> Maps:
     maps = blank(len(instances), max(c.size for c in instances), max(tabulated, default=0), near)
     for slot, cities in enumerate(instances):
         count = maps.size[slot] = cities.size
-        maps.metric[slot], maps.ends[slot] = CODES[cities.metric], cities.ends
+        maps.metric[slot] = code_of(cities)
+        maps.ends[slot] = cities.ends
         if cities.metric == "matrix":
-            maps.matrix[slot, :count, :count] = cities.data
+            maps.matrix[slot, :count, :count] = with_penalties(cities.data)
         else:
             maps.points[slot, :count] = embed(cities)
     return maps
@@ -107,12 +108,34 @@ def neighbours(cities: Cities, count: int) -> np.ndarray:
     return maps.origin[0][maps.near[0, FORWARD]][maps.origin[0].argsort()]
 
 
+def missing_road_cost(matrix: np.ndarray) -> float:
+    """Return a cost above that of any tour, or any routes from the first place, on real roads."""
+    longest = matrix.max(axis=1, where=np.isfinite(matrix), initial=0)
+    return float(2 * longest.sum() + len(matrix) * longest[0]) or 1.0
+
+
+def with_penalties(matrix: np.ndarray) -> np.ndarray:
+    """Return a finite matrix for the kernels, in which a missing road is a last resort."""
+    missing = np.isinf(matrix)
+    return np.where(missing, missing_road_cost(matrix), matrix) if missing.any() else matrix
+
+
+def distances_from(cities: Cities, origin: int) -> np.ndarray:
+    """Return the distances from the city at that position to all cities."""
+    if cities.matrix is not None:
+        return cities.matrix[origin]
+    distances = np.empty(cities.size)
+    measure_from(code_of(cities), embed(cities), origin, distances)
+    return distances
+
+
 def full_matrix(cities: Cities) -> np.ndarray:
+    """Return all distances, with infinity where there is no road."""
     if cities.metric == "matrix":
         return cities.data
     matrix, points = np.empty((cities.size, cities.size)), embed(cities)
     for city, row in enumerate(matrix):
-        measure_from(CODES[cities.metric], points, city, row)
+        measure_from(code_of(cities), points, city, row)
     return matrix
 
 

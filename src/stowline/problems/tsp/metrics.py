@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from stowline.core.kernels import inline, kernel, subroutine
-from stowline.problems.tsp.instance import EARTH_RADIUS_KM, Cities
+from stowline.problems.tsp.instance import CUT_MARGIN, EARTH_RADIUS_KM, Cities, Rounding
 
 MATRIX, EXACT, ROUNDED, CEILED, ATT, MANHATTAN, MAXIMUM = range(7)
 GEO, GREAT_CIRCLE, XRAY1, XRAY2, TENTHS = range(7, 12)
@@ -28,6 +28,20 @@ CODES = {
     "XRAY2": XRAY2,
 }
 TSPLIB_PI, TSPLIB_RADIUS = 3.141592, 6378.388
+# A metric's code also carries any rounding, as multiples of these that are added to it.
+ROUNDS = 16
+CUTS = 32
+DECIMAL = 64
+
+
+def code_of(cities: Cities) -> int:
+    """Return the code under which `measure` knows the cities' metric and rounding."""
+    code = CODES[cities.metric]
+    if cities.rounding is None or code == MATRIX:
+        return code
+    if code == EXACT and cities.rounding == Rounding(decimals=0):
+        return ROUNDED
+    return code + (CUTS if cities.rounding.is_cut else ROUNDS) + DECIMAL * cities.rounding.decimals
 
 
 def embed(cities: Cities) -> np.ndarray:
@@ -60,6 +74,8 @@ def measure(metric: int, points: np.ndarray, i: int, j: int) -> float:
 @subroutine
 def _rarer(metric: int, dx: float, dy: float, dz: float) -> float:
     squared = dx * dx + dy * dy + dz * dz
+    if metric >= ROUNDS:
+        return _with_rounding(metric, math.sqrt(squared))
     if metric == CEILED:
         return np.ceil(math.sqrt(squared))
     if metric == TENTHS:
@@ -76,6 +92,14 @@ def _rarer(metric: int, dx: float, dy: float, dz: float) -> float:
     dx = min(dx, abs(dx - 360))
     slowest = max(dx, dy, dz) if metric == XRAY1 else max(dx / 1.25, dy / 1.5, dz / 1.15)
     return np.floor(100 * slowest + 0.5)
+
+
+@inline
+def _with_rounding(metric: int, length: float) -> float:
+    if metric % ROUNDS == GREAT_CIRCLE:
+        length = EARTH_RADIUS_KM * 2 * math.asin(min(1.0, length / 2))
+    scale = 10.0 ** (metric // DECIMAL)
+    return np.floor(length * scale + (CUT_MARGIN if metric & CUTS else 0.5)) / scale
 
 
 @kernel

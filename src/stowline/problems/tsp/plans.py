@@ -1,5 +1,6 @@
 """A user's own plan, to start a search from."""
 
+import dataclasses
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,12 +11,15 @@ import numpy as np
 from stowline.core.errors import InputError
 from stowline.io.headers import find_header
 from stowline.io.options import without_columns
+from stowline.io.roles import Roles
 from stowline.io.tables import Cell, Document, Table, TableOptions, find_table, read_rows
 from stowline.problems.tsp import sheets, tsplib
 from stowline.problems.tsp.instance import Cities, Id
 
-COLUMNS = {
-    "id": tuple(name for name in sheets.COLUMNS["id"] if name != "stop"),
+COLUMNS: Roles = {
+    "id": dataclasses.replace(
+        sheets.COLUMNS["id"], names=[name for name in sheets.COLUMNS["id"].names if name != "stop"]
+    ),
     "route": ("vehicle", "truck", "van", "tour", "trip", "route id", "vehicle id"),
     **dict.fromkeys(("instance", "demand", "time"), ()),  # in Stowline's own output
     "stop": ("sequence", "seq", "position", "order"),
@@ -31,8 +35,12 @@ def tour(source: Any, cities: Cities, options: TableOptions) -> list[Id]:
         source = "the plan"
     closes = len(cells) > 1 and cells[0].text == cells[-1].text
     order = each_once(cells[: len(cells) - closes], cities.ids, source)
-    if cities.is_open and (order[0], order[-1]) != (cities.start, cities.end):
-        raise InputError(f"the plan does not run from {cities.start} to {cities.end}", source)
+    if cities.is_open:
+        start = order[0] if cities.start is None else cities.start
+        end = order[-1] if cities.end is None else cities.end
+        if (order[0], order[-1]) != (start, end):
+            raise InputError(f"the plan does not run from {start} to {end}", source)
+        return order
     first = order.index(cities.ids[cities.ends[0]])
     return order[first:] + order[:first]
 

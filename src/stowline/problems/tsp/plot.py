@@ -31,11 +31,17 @@ def canvas(axes: Any, cities: Cities) -> tuple[np.ndarray, float]:
 
 def _layout(cities: Cities) -> np.ndarray:
     if cities.points is None:
-        return _scaling(cities.data)
+        return _scaling(_without_gaps(cities.data))
     if cities.metric in ("GEO", "great-circle"):
         latitude, longitude = cities.points.T
         return np.stack([longitude * np.cos(np.radians(latitude.mean())), latitude], axis=1)
     return cities.points[:, :2]
+
+
+def _without_gaps(matrix: np.ndarray) -> np.ndarray:
+    """Return a matrix in which a missing road is half as long again as the longest real one."""
+    is_road = np.isfinite(matrix)
+    return np.where(is_road, matrix, 1.5 * matrix[is_road].max())
 
 
 def _scaling(matrix: np.ndarray) -> np.ndarray:

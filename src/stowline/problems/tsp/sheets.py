@@ -1,48 +1,62 @@
 """Cities from tables: coordinates, a list of distances, or a square matrix."""
 
+import logging
 import math
+import re
 from collections.abc import Sequence
 
 import numpy as np
 
 from stowline.core.errors import InputError
-from stowline.io.headers import HEADER_WITHIN, find_header
-from stowline.io.tables import Cell, Row, Sheet, Table, find_table, ids, read_rows, to_number
+from stowline.io.cells import HEADER_WITHIN
+from stowline.io.headers import find_header
+from stowline.io.roles import Role
+from stowline.io.tables import (
+    Cell,
+    Row,
+    Sheet,
+    Table,
+    find_table,
+    ids,
+    is_blank,
+    read_rows,
+    to_number,
+)
 from stowline.problems.tsp.instance import MAX_MATRIX, Cities, Id
 
+log = logging.getLogger("stowline")
+
+_PLACES = ("city", "node", "location", "place", "site", "point")
+_OF_A_POINT = (*_PLACES, "coord", "coordinate", "pos", "position", "gps", "geo", "decimal")
+_OF_AN_END = (*_PLACES, "id", "name")
+_OF_A_ROAD = ("road", "travel", "driving", "drive")
 COLUMNS = {
-    "id": (
-        "name",
-        "city",
-        "node",
-        "stop",
-        "location",
-        "label",
-        "customer",
-        "customer id",
-        "customer no",
-        "stop id",
-        "location id",
+    "id": Role(
+        ("name", "city", "node", "stop", "location", "label", "customer", "customer id",
+         "customer no", "stop id", "location id"),
+        words=("id",),
+        fillers=_PLACES,
     ),
-    "x": ("xcoord", "x coordinate", "easting"),
-    "y": ("ycoord", "y coordinate", "northing"),
-    "z": ("zcoord", "z coordinate"),
-    "lat": ("latitude",),
-    "lon": ("lng", "long", "longitude"),
-    "from": ("origin", "source"),
-    "to": ("destination", "target"),
-    "distance": ("cost", "length", "km"),
-    "duration": (
-        "time",
-        "travel time",
-        "minutes",
-        "seconds",
-        "hours",
-        "duration s",
-        "duration min",
-        "duration h",
+    "x": Role(("xcoord", "x coordinate", "easting"), words=("x", "easting"), fillers=_OF_A_POINT),
+    "y": Role(("ycoord", "y coordinate", "northing"), words=("y", "northing"), fillers=_OF_A_POINT),
+    "z": Role(("zcoord", "z coordinate"), words=("z",), fillers=_OF_A_POINT),
+    "lat": Role(("latitude",), words=("lat", "latitude"), fillers=_OF_A_POINT),
+    "lon": Role(
+        ("lng", "long", "longitude"), words=("lon", "lng", "long", "longitude"), fillers=_OF_A_POINT
     ),
-}
+    "from": Role(("origin", "source"), words=("from", "origin", "source"), fillers=_OF_AN_END),
+    "to": Role(
+        ("destination", "target"), words=("to", "destination", "target"), fillers=_OF_AN_END
+    ),
+    "distance": Role(("cost", "length", "km"), words=("distance", "dist"), fillers=_OF_A_ROAD),
+    "duration": Role(
+        ("time", "travel time", "minutes", "seconds", "hours", "duration s", "duration min",
+         "duration h"),
+        words=("duration", "time"),
+        fillers=_OF_A_ROAD,
+    ),
+}  # fmt: skip
+_INFINITY = re.compile(r"\+?(inf|infinity|∞)", re.IGNORECASE)
 PLANE, GLOBE = ("x", "y"), ("lat", "lon")
 PAIRS, TIMES = ("from", "to", "distance"), ("from", "to", "duration")
 
@@ -110,7 +124,10 @@ def _refuse_beyond(table: Table, name: str, degrees: np.ndarray, limit: float) -
 
 
 def pairs(table: Table, name: str, column: str) -> Cities:
-    """Return cities with a list of distances. A pair given one way costs the same both ways."""
+    """Return cities with a list of distances. A pair given one way costs the same both ways.
+
+    There is no road for a pair that is left out, or whose distance is blank or infinite.
+    """
     cities, _ = read_rows(lambda rows: _pairs(rows, name, column), table)
     return cities
 
@@ -118,7 +135,10 @@ def pairs(table: Table, name: str, column: str) -> Cities:
 def _pairs(table: Table, name: str, column: str) -> Cities:
     starts = table.names("from", may_be_na=True)
     stops = table.names("to", may_be_na=True)
-    lengths = table.numbers(column)[:, 0]
+    is_road = np.array([not _is_no_road(text) for text in table.texts(column)])
+    lengths = np.full(len(table), np.inf)
+    if is_road.any():
+        lengths[is_road] = table.select(is_road).numbers(column)[:, 0]
     named = dict.fromkeys(city for pair in zip(starts, stops, strict=True) for city in pair)
     if len(named) > MAX_MATRIX:
         raise InputError(f"a matrix is limited to {MAX_MATRIX:,} cities", table.source)
@@ -138,8 +158,8 @@ def _pairs(table: Table, name: str, column: str) -> Cities:
     np.fill_diagonal(matrix, 0)
     if np.isnan(matrix).any():
         one, other = np.argwhere(np.isnan(matrix))[0]
-        cause = f"there is no distance between {labels[one]} and {labels[other]}"
-        raise InputError(cause, table.source)
+        note = "%s: pairs that are not listed, such as %s and %s, have no road"
+        log.warning(note, table.source, labels[one], labels[other])
     table.report_ignored("from", "to", column)
     return Cities(matrix=matrix, ids=labels, name=name)
 
@@ -186,9 +206,9 @@ def _is_labelled(rows: list[Row]) -> bool:
     if not below or len(top) - len(below) not in (0, 1) or len(below[0].cells) <= len(below):
         return False
     # A symmetric matrix without labels also has its first row as its first column.
-    if len(top) > len(below) and _is_number(top[0]) and _has_diagonal(rows):
+    if len(top) > len(below) and top[0] and _is_distance(top[0]) and _has_diagonal(rows):
         return False
-    if not top[0] and _has_diagonal(rows) and all(map(_is_number, top[1:])):
+    if not top[0] and _has_diagonal(rows) and all(map(_is_distance, top[1:])):
         return False
     above = sorted(label.casefold() for label in top[-len(below) :])
     return above == sorted(row.cells[0].casefold() for row in below)
@@ -205,6 +225,14 @@ def _is_number(text: str) -> bool:
     return not (math.isnan(to_number(text)) and math.isnan(to_number(text, ",")))
 
 
+def _is_no_road(text: str) -> bool:
+    return is_blank(text) or bool(_INFINITY.fullmatch(text))
+
+
+def _is_distance(text: str) -> bool:
+    return _is_number(text) or _is_no_road(text)
+
+
 def _matrix(sheet: Sheet, rows: list[Row], labels: Row | None, name: str) -> Cities:
     size = len(rows)
     if size > MAX_MATRIX:
@@ -213,10 +241,32 @@ def _matrix(sheet: Sheet, rows: list[Row], labels: Row | None, name: str) -> Cit
     for diagonal, (line, written) in enumerate(rows):
         if any(written[size:]):
             raise InputError(f"this row has more than {size} distances", sheet.source, line)
-        texts = [*written[:size], *[""] * (size - len(written))]
-        texts[diagonal] = "0"
+        # A row that is cut short may have lost distances, unlike one with empty cells.
+        if len(written) < size - (diagonal == size - 1):
+            cause = f"this row has {len(written)} distances instead of {size}"
+            raise InputError(cause, sheet.source, line)
+        texts = list(written[:size])
+        texts[diagonal : diagonal + 1] = ["0"]
         cells += [Cell(line, "a distance", text) for text in texts]
     names: Sequence[Id] = range(1, size + 1)
     if labels:
         names = [*ids([Cell(labels.line, "label", text) for text in labels.cells], sheet.source)]
-    return Cities(matrix=sheet.numbers(cells).reshape(size, size), ids=names, name=name)
+    return Cities(matrix=_distances(sheet, cells, size), ids=names, name=name)
+
+
+def _distances(sheet: Sheet, cells: list[Cell], size: int) -> np.ndarray:
+    """Return the matrix of the cells. A triangle whose other half is empty holds both ways."""
+    no_road = {text for text in {cell.text for cell in cells} if _is_no_road(text)}
+    is_road = np.array([cell.text not in no_road for cell in cells])
+    matrix = np.full((size, size), np.inf)
+    matrix[is_road.reshape(size, size)] = sheet.numbers(
+        [cell for cell in cells if cell.text not in no_road]
+    )
+    is_empty = np.array([not cell.text for cell in cells]).reshape(size, size)
+    lower = np.tri(size, k=-1, dtype=bool)
+    if size > 2 and (np.array_equal(is_empty, lower) or np.array_equal(is_empty, lower.T)):
+        return np.minimum(matrix, matrix.T)
+    if is_empty.any():
+        line = cells[int(is_empty.argmax())].line
+        log.warning("%s, line %d: an empty cell means that there is no road", sheet.source, line)
+    return matrix

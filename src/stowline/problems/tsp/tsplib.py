@@ -1,5 +1,8 @@
 """TSPLIB's TSP and ATSP files (Reinelt 1991)."""
 
+import dataclasses
+import logging
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -10,17 +13,29 @@ import numpy as np
 from stowline.core.errors import InputError
 from stowline.io.files import stem
 from stowline.io.tables import Cell, ids, to_number
-from stowline.problems.tsp.instance import MAX_CITIES, MAX_MATRIX, METRICS, Cities
+from stowline.problems.tsp.instance import MAX_CITIES, MAX_MATRIX, METRICS, Cities, Rounding
+
+log = logging.getLogger("stowline")
 
 Lines = list[tuple[int, str]]
 
 _MARKER = re.compile(
     r"^\s*(NODE_COORD_SECTION|EDGE_WEIGHT_SECTION|(DIMENSION|EDGE_WEIGHT_TYPE)\s*:)", re.I | re.M
 )
-_SECTION = re.compile(r"([A-Z_]+_SECTION)\b\s*:?(.*)", re.IGNORECASE)
-_ENTRY = re.compile(r"([A-Z][A-Z_]+)\s*[:=\s]\s*(.*)", re.IGNORECASE)
-_KEYS = ("NAME", "COMMENT", "TYPE", "DIMENSION", "EDGE_WEIGHT_TYPE", "EDGE_WEIGHT_FORMAT")
-_SECTIONS = ("NODE_COORD_SECTION", "EDGE_WEIGHT_SECTION", "DISPLAY_DATA_SECTION")
+_SECTION = re.compile(r"([A-Z][\w-]*[_-]SECTION)\b\s*:?(.*)", re.IGNORECASE)
+# A key ends at a colon or an equals sign. Without either, or before free text, it is one word.
+_ENTRIES = (
+    re.compile(r"(NAME|COMMENT)(?:\s*[:=]|\s|$)(.*)", re.IGNORECASE),
+    re.compile(r"(\d*[A-Z][^:=]*)[:=](.*)", re.IGNORECASE),
+    re.compile(r"(\d*[A-Z][\w-]*)(.*)", re.IGNORECASE),
+)
+KEYS = (
+    "NAME", "COMMENT", "TYPE", "DIMENSION", "EDGE_WEIGHT_TYPE", "EDGE_WEIGHT_FORMAT",
+    "NODE_COORD_TYPE", "DISPLAY_DATA_TYPE", "SCALE",
+)  # fmt: skip
+_EXACT = {"EXACT_2D": 2, "EXACT_3D": 3}  # These unrounded metrics have that many coordinates.
+_SCALES = (1, 10, 100, 1000, 10_000, 100_000, 1_000_000)
+SECTIONS = ("NODE_COORD_SECTION", "EDGE_WEIGHT_SECTION", "DISPLAY_DATA_SECTION")
 # Each layout, read row by row, fills the upper or the lower triangle at this offset from the
 # diagonal. A triangle by columns is the other triangle by rows.
 _TRIANGLES = {
@@ -70,16 +85,43 @@ def read(text: str, path: Path) -> Cities:
     document = split(text, path)
     document.word("TYPE", ("TSP", "ATSP"), "TSP")
     for name, lines in document.sections.items():
-        if name not in _SECTIONS:
+        if name not in SECTIONS:
             raise InputError(f"{name} is not supported for a TSP", path, lines[0][0])
+    for key, (line, value) in document.entries.items():
+        if key in ("SALESMEN", "VEHICLES") and to_number(value) != 1:
+            raise InputError(f"{key} is {value}, but a TSP has one tour", path, line)
+        if key not in KEYS:
+            log.warning("%s, line %d: ignored %s", path, line, key)
     return cities_of(document)
 
 
 def cities_of(document: Document) -> Cities:
-    path, kinds = document.path, ["EXPLICIT", *(name for name in METRICS if name.isupper())]
+    """Return the places of a document. A SCALE of 100 rounds their distances to hundredths."""
+    cities = _unscaled_cities(document)
+    if "SCALE" not in document.entries:
+        return cities
+    line, value = document.entries["SCALE"]
+    scale = to_number(value)
+    if scale not in _SCALES:
+        cause = f"SCALE {value!r} is not a power of ten from 1 to a million"
+        raise InputError(cause, document.path, line)
+    if cities.matrix is not None:
+        return cities  # Its distances are written out, so no rounding has lost anything.
+    if cities.metric not in ("euclidean", "EUC_2D", "EUC_3D"):
+        raise InputError(f"SCALE does not go with {cities.metric}", document.path, line)
+    rounding = Rounding(decimals=round(math.log10(scale)))
+    return dataclasses.replace(cities, metric="euclidean", rounding=rounding)
+
+
+def _unscaled_cities(document: Document) -> Cities:
+    path = document.path
+    kinds = ["EXPLICIT", *(name for name in METRICS if name.isupper()), *_EXACT]
     metric = document.word("EDGE_WEIGHT_TYPE", kinds)
     size = dimension(document, MAX_MATRIX if metric == "EXPLICIT" else MAX_CITIES)
     name = document.entries.get("NAME", (0, ""))[1].removesuffix(".tsp") or stem(path)
+    if metric in _EXACT:
+        nodes, points = nodes_of(document, "NODE_COORD_SECTION", size, _EXACT[metric])
+        return Cities(points, ids=nodes, name=name)
     if metric != "EXPLICIT":
         nodes, points = nodes_of(document, "NODE_COORD_SECTION", size, METRICS[metric])
         return Cities(points, metric=metric, ids=nodes, name=name)
@@ -97,7 +139,9 @@ def tour_text(name: str, cost: float, nodes: Sequence[int]) -> str:
 
 
 def split(text: str, path: Path) -> Document:
-    document, section = Document(path), None
+    """Return a file's entries and sections. A hyphen or a space in a key is an underscore."""
+    document = Document(path)
+    section: Lines | None = None
     for number, raw in enumerate(text.split("\n"), 1):
         line = raw.strip().rstrip("\x1a")
         if not line or line[0] == "#":
@@ -107,17 +151,35 @@ def split(text: str, path: Path) -> Document:
         elif line.upper() in ("EOF", "EOF."):
             break
         elif heading := _SECTION.fullmatch(line):
-            if heading[1].upper() in document.sections:
+            if _key(heading[1]) in document.sections:
                 raise InputError(f"a second {heading[1]}", path, number)
-            section = document.sections[heading[1].upper()] = [(number, heading[2])]
-        elif (entry := _ENTRY.fullmatch(line)) and (section is None or ":" in line):
-            key, value = entry[1].upper(), entry[2].strip()
-            earlier = document.entries.setdefault(key, (number, value))
-            if key in _KEYS[2:] and earlier[1].upper() != value.upper():
-                raise InputError(f"{key} differs from line {earlier[0]}", path, number)
-        elif section is not None:
+            section = [(number, heading[2])]
+            document.sections[_key(heading[1])] = section
+        elif section is None or ":" in line:
+            _add_entry(document, number, line)
+        else:
             section.append((number, line))
     return document
+
+
+def _key(text: str) -> str:
+    return re.sub(r"[\s-]+", "_", text.strip().upper())
+
+
+def _add_entry(document: Document, number: int, line: str) -> None:
+    entry = next(filter(None, (form.fullmatch(line) for form in _ENTRIES)), None)
+    if entry is None:
+        log.warning("%s, line %d: ignored %r", document.path, number, line[:60])
+        return
+    key = _key(entry[1])
+    value = entry[2].strip()
+    first_line, first_value = document.entries.setdefault(key, (number, value))
+    if key == "COMMENT" or first_line == number:
+        return
+    is_same = first_value.upper() == value.upper() or to_number(first_value) == to_number(value)
+    if not is_same and key != "NAME":
+        raise InputError(f"{key} differs from line {first_line}", document.path, number)
+    log.warning("%s, line %d: ignored a second %s", document.path, number, key)
 
 
 def dimension(document: Document, limit: int) -> int:

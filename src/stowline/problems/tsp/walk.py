@@ -5,7 +5,7 @@ import numpy as np
 from stowline.core.kernels import clock, kernel, wide
 from stowline.core.rng import seeds, stream
 from stowline.core.search import BEST, CURRENT, GAUGES, Menu, Setting, Walk
-from stowline.problems.tsp import exact, insertion, kernighan, maps, nearness
+from stowline.problems.tsp import exact, free_ends, insertion, kernighan, maps, nearness
 from stowline.problems.tsp.circuit import circuit_of
 from stowline.problems.tsp.instance import Cities, Id
 from stowline.problems.tsp.maps import Map, distance
@@ -20,7 +20,10 @@ class TourWalk(Walk):
     menu, name = MENU, "lin-kernighan"
 
     def __init__(self, cities: Cities, seed: int, deadline: float):
-        self.cities, self.size = cities, cities.size
+        self.ids = cities.ids
+        cities = free_ends.with_dummy_city(cities)
+        self.cities = cities
+        self.size = cities.size
         pool, slots = maps.stack([cities]), np.zeros(1, np.int64)
         maps.prepare(pool, slots)
         insertion.plan(pool, slots)
@@ -39,9 +42,15 @@ class TourWalk(Walk):
         ends, costs = nearness.candidates(land, directed, deadline - clock())
         fixed = self.ends if cities.is_open else (-1, -1)
         mean = gauges[BEST] / self.size or 1.0
+        nearby = costs
+        if cities.matrix is not None and np.isinf(cities.matrix).any():
+            # The penalties for missing roads must not set the temperature.
+            is_road = costs < maps.missing_road_cost(cities.matrix)
+            mean = costs.mean(where=is_road) if (is_road & (costs > 0)).any() else 1.0
+            nearby = np.where(is_road, costs, mean)
         self.graph = kernighan.Graph(ends, costs, directed, fixed[0], fixed[1], 1e-9 * mean)
         # Clusters make the mean edge long, and ties make the median one 0.
-        spread = costs[0, :, -1] - costs[0, :, 0] if directed else costs[0, :, :4].mean(1)
+        spread = np.ptp(nearby[0], axis=1) if directed else nearby[0, :, :4].mean(1)
         self.unit = max(float(np.median(spread)), 0.05 * mean)
         self.traits = (float(np.log(self.unit / mean).clip(-2, 2)), float(directed))
 
@@ -54,7 +63,7 @@ class TourWalk(Walk):
         order = np.roll(self.state.best, -int((self.state.best == self.ends[0]).argmax()))
         if self.cities.is_open and order[-1] != self.ends[1]:
             order = np.roll(order[::-1], 1)
-        return [self.cities.ids[at] for at in self.origin[order].tolist()]
+        return free_ends.ids_in_order(self.ids, self.origin[order].tolist())
 
 
 def short_tour(cities: Cities) -> list[int]:

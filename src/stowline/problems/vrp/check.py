@@ -6,9 +6,9 @@ from itertools import pairwise
 from typing import Any
 
 from stowline.core.errors import Infeasible
-from stowline.problems.tsp.check import ruler, total
+from stowline.problems.tsp.check import require_roads, ruler, total
 from stowline.problems.tsp.instance import Id
-from stowline.problems.vrp.instance import TOLERANCE, Customers, Fault
+from stowline.problems.vrp.instance import TOLERANCE, Customers
 
 Ruler = Callable[[int, int], float]
 
@@ -23,6 +23,9 @@ def audit(customers: Customers, routes: Sequence[Sequence[Id]]) -> tuple[float, 
     trips = [
         [0, *map(position.__getitem__, route)] + [0] * (not customers.is_open) for route in routes
     ]
+    for trip in trips:
+        require_roads(places, places.matrix, trip)
+        require_roads(places, customers.durations, trip)
     demand, capacity = customers.demand.tolist(), customers.capacity
     loads = [math.fsum(demand[at] for at in trip) for trip in trips]
     for route, load in zip(routes, loads, strict=True):
@@ -76,16 +79,6 @@ def timetable(customers: Customers, trip: Sequence[int], distance: Ruler) -> lis
         took = f"{end - times[0]:g}{' minutes' * customers.clock}"
         raise Infeasible(f"the route takes {took}, and the shift is {customers.shift:g}")
     return times
-
-
-def require_reachable(customers: Customers) -> None:
-    """Name a customer that not even a vehicle of its own can serve."""
-    distance = ruler(customers.places)
-    for at in range(1, customers.size if customers.is_timed else 0):
-        try:
-            timetable(customers, [0, at] + [0] * (not customers.is_open), distance)
-        except Infeasible as reason:
-            raise Fault(customers, at, f"cannot be served even alone: {reason}") from None
 
 
 def _over(value: float, limit: float) -> bool:

@@ -102,6 +102,12 @@ class Customers:
         """Whether time limits anything."""
         return bool(min(self.closes.min(), self.shift) < math.inf)
 
+    @property
+    def lacks_roads(self) -> bool:
+        """Whether the distances or the durations have no road between some places."""
+        matrices = (self.places.matrix, self.durations)
+        return any(matrix is not None and np.isinf(matrix).any() for matrix in matrices)
+
     def time(self, value: float) -> str | float:
         """As the user wrote times."""
         if not self.clock:

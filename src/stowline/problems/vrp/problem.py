@@ -11,7 +11,7 @@ from stowline.core.search import SearchProblem
 from stowline.policy.file import FILE_NAME
 from stowline.policy.networks import prior_rule
 from stowline.policy.replanning import POOL, ReplanningEnv
-from stowline.problems.vrp import check, generator, plot
+from stowline.problems.vrp import check, detours, generator, plot
 from stowline.problems.vrp.instance import Customers, RuleName, VrpSettings
 from stowline.problems.vrp.io import exports, files
 from stowline.problems.vrp.io.options import VrpOptions
@@ -63,6 +63,11 @@ class VrpProblem(SearchProblem[Customers]):
         return self.audit(instance, solution)[0]
 
     def exact(self, instance: Customers, deadline: float) -> Answer | None:
+        is_tiny = instance.size <= detours.MOST_ENUMERATED + 1
+        if is_tiny and (instance.lacks_roads or detours.stranded(instance)):
+            # Without a feasible plan, the search's best attempt gives the checker a reason to name.
+            routes = detours.best_by_enumeration(instance)
+            return Answer(routes, "enumeration", optimal=True) if routes else None
         if instance.size > 2:
             return None
         return Answer([[it] for it in instance.places.ids[1:]], "direct", optimal=True)

@@ -1,5 +1,6 @@
 """An instance as the kernels see it. Customers are renumbered by their angle round the depot."""
 
+import dataclasses
 import functools
 from typing import NamedTuple
 
@@ -7,14 +8,16 @@ import numpy as np
 
 from stowline.core.kernels import inline, kernel
 from stowline.problems.tsp import maps
-from stowline.problems.tsp.instance import Cities, Id
-from stowline.problems.tsp.metrics import CODES, MATRIX, embed, measure, measure_from
+from stowline.problems.tsp.instance import MAX_VALUE, Cities, Id
+from stowline.problems.tsp.metrics import MATRIX, code_of, embed, measure
+from stowline.problems.vrp import detours
 from stowline.problems.vrp.instance import TOLERANCE, Customers
 
 NEIGHBOURS = 48
 TABULATED = 1500  # beyond it, a distance is computed sooner than it is fetched
 SAVINGS_NEIGHBOURS = 24
 DEMAND, OPENS, CLOSES, SERVICE, OUTWARD, HOMEWARD = range(6)  # the last two are distances
+ALONE = 6  # It is the length of a customer's own route, and infinite if that route is late.
 
 
 class Roads(NamedTuple):
@@ -25,7 +28,7 @@ class Roads(NamedTuple):
     into: np.ndarray  # [j, i] from i to j, so that a customer's distances lie side by side
     durations: np.ndarray  # empty where `pace` holds
     near: np.ndarray  # (places, neighbours)
-    facts: np.ndarray  # (places, 6)
+    facts: np.ndarray  # (places, 7)
     pace: float
     capacity: float
     shift: float
@@ -33,22 +36,31 @@ class Roads(NamedTuple):
     timed: bool
     is_open: bool
     reversible: bool  # a route is as good backward
+    needs_detours: bool  # Roads are missing, or a customer cannot be served alone.
 
 
 class Prepared:
     """The roads of an instance, and the way back to its own ids."""
 
     def __init__(self, customers: Customers):
+        stranded = list(detours.stranded(customers))
+        needs_detours = bool(stranded) or customers.lacks_roads
+        self.missing_road = np.inf
+        if needs_detours and (
+            customers.places.matrix is not None or customers.durations is not None
+        ):
+            customers, self.missing_road = _with_penalties(customers)
+            stranded = list(detours.stranded(customers))
         places, count = customers.places, customers.size
         self.ids = places.ids
         self.origin = order = np.append(0, 1 + _angles(places)[1:].argsort(kind="stable"))
         self.number = order.argsort()
         near = self.number[maps.neighbours(places, NEIGHBOURS)[order]].astype(np.uint32)
-        none, metric = np.zeros((0, 0)), CODES[places.metric]
+        none, metric = np.zeros((0, 0)), code_of(places)
         if places.matrix is None:
             points = embed(places)[order]
             out = into = none
-            outward = homeward = _from(places, 0)[order]
+            outward = homeward = maps.distances_from(places, 0)[order]
             if count <= TABULATED:
                 out = into = np.empty((count, count))
                 _tabulate(metric, points, out)
@@ -64,10 +76,12 @@ class Prepared:
             1 + TOLERANCE,
             (customers.demand, customers.opens, customers.closes, customers.service),
         )
-        facts = np.column_stack([*(it[order] for it in columns), outward, homeward])
+        facts = np.column_stack([*(it[order] for it in columns), outward, homeward, outward])
         facts[:, CLOSES] *= slack
         if customers.is_open:
             facts[:, HOMEWARD] = out[:, :1] = durations[:, :1] = 0
+        facts[:, ALONE] += facts[:, HOMEWARD]
+        facts[self.number[stranded], ALONE] = np.inf
         self.roads = Roads(
             count,
             MATRIX if len(out) else metric,
@@ -84,9 +98,12 @@ class Prepared:
             customers.is_timed,
             bool(customers.is_open),
             into is out and not customers.is_timed and not customers.is_open,
+            needs_detours,
         )
         # More than one vehicle's detour could ever save.
-        self.penalty = 4 * float(facts[:, OUTWARD:].max()) + 1e-9
+        self.penalty = 4 * float(facts[:, [OUTWARD, HOMEWARD]].max()) + 1e-9
+        if self.missing_road < np.inf:
+            self.penalty = max(self.penalty, 2 * self.missing_road)
         self.savings = functools.cache(self._savings)
 
     def routes(self, tour: np.ndarray) -> list[list[Id]]:
@@ -98,6 +115,11 @@ class Prepared:
             elif routes[-1]:
                 routes.append([])
         return [route for route in routes if route]
+
+    def is_late_alone(self, tour: np.ndarray) -> np.ndarray:
+        """Return the mask of a tour's customers that have a route to themselves, and are late."""
+        padded = np.pad(tour, 1)
+        return (padded[:-2] == 0) & (padded[2:] == 0) & np.isinf(self.roads.facts[tour, ALONE])
 
     def _savings(self, shape: float) -> np.ndarray:
         """Pairs of neighbours, by what joining them saves (Clarke and Wright 1964)."""
@@ -111,20 +133,29 @@ class Prepared:
         return pairs[useful[(-saved[useful]).argsort()]]
 
 
-def _from(places: Cities, at: int) -> np.ndarray:
-    if places.matrix is not None:
-        return places.matrix[at]
-    lengths = np.empty(places.size)
-    measure_from(CODES[places.metric], embed(places), at, lengths)
-    return lengths
+def _with_penalties(customers: Customers) -> tuple[Customers, float]:
+    """Return customers whose missing and useless roads are dear and take no time, and their cost.
+
+    The search can then start from routes that take such roads, and work its way off them.
+    """
+    distances = maps.full_matrix(customers.places)
+    durations = customers.pace * distances if customers.durations is None else customers.durations
+    is_missing = np.isinf(distances) | np.isinf(durations)
+    from_depot, to_depot = detours.useless_depot_roads(customers)
+    is_missing[0] |= from_depot
+    is_missing[:, 0] |= to_depot
+    cost = min(maps.missing_road_cost(distances), MAX_VALUE)
+    places = Cities(matrix=np.where(is_missing, cost, distances), ids=customers.places.ids)
+    timing = np.where(is_missing, 0, durations) if customers.is_timed else None
+    return dataclasses.replace(customers, places=places, durations=timing), cost
 
 
 def _angles(places: Cities) -> np.ndarray:
     """From distances to the depot and two landmarks, so that it works for a matrix too."""
-    depot = _from(places, 0) ** 2
+    depot = maps.distances_from(places, 0) ** 2
 
     def along(landmark: int) -> np.ndarray:
-        return (depot + depot[landmark] - _from(places, landmark) ** 2) / (
+        return (depot + depot[landmark] - maps.distances_from(places, landmark) ** 2) / (
             2 * depot[landmark] ** 0.5 or 1
         )
 

@@ -12,7 +12,7 @@ import numpy as np
 from stowline.core.kernels import inline, kernel, subroutine, wide
 from stowline.core.rng import below, uniform
 from stowline.core.search import ACCEPTED, BEST, CURRENT, IMPROVED, ITERATIONS, WORK
-from stowline.problems.vrp.roads import CLOSES, DEMAND, HOMEWARD, OPENS, OUTWARD, Roads
+from stowline.problems.vrp.roads import ALONE, CLOSES, DEMAND, OPENS, OUTWARD, Roads
 from stowline.problems.vrp.routes import (
     AFTER,
     UNROUTED,
@@ -112,8 +112,10 @@ def iterate(
         tried = _list_routes(roads, routes, plan, scratch, seed)
         removed, change = _ruin(roads, routes, plan, scratch, seed, LONGEST[operator], strength)
         queued = _sort(roads, scratch, removed, seed if pushing >= 0 else 0, streams)
+        # Where a later insertion can bridge a missing road, it is too soon to give up halfway.
+        cutoff = np.inf if roads.needs_detours else limit
         change, tried = _recreate(
-            roads, routes, plan, scratch, queued, tried, change, limit, patience
+            roads, routes, plan, scratch, queued, tried, change, cutoff, patience
         )
         gauges[WORK] += CUSTOMER_WORK * (queued + 4)
 
@@ -269,10 +271,8 @@ def _recreate(
     counters, places = plan.counters, 0
     for number in range(queued):
         customer, best, least = scratch.queue[number], 0, limit - change
-        demand, alone = (
-            roads.facts[customer, DEMAND],
-            roads.facts[customer, OUTWARD] + roads.facts[customer, HOMEWARD],
-        )
+        demand = roads.facts[customer, DEMAND]
+        alone = roads.facts[customer, ALONE]
         opens = counters[USED] < roads.fleet and alone < least
         least = alone if opens else least
         # Greedy insertion alone would hardly ever open a route.

@@ -46,6 +46,8 @@ class Routing(Prepared):
 
     def measure(self, tour: np.ndarray, lengths: np.ndarray) -> None:
         _measure(self.roads, tour, lengths)
+        if self.roads.needs_detours:
+            lengths[self.is_late_alone(tour)] += self.penalty
 
 
 def _tour(routes: Routes, customers: int) -> np.ndarray:

@@ -29,9 +29,10 @@ COLUMNS = {
     "TIME_WINDOW_SECTION": ("opens", "closes"),
     "SERVICE_TIME_SECTION": ("service",),
 }
-_GEOMETRY = re.compile(r"NAME|COMMENT|TYPE|DIMENSION|(EDGE_WEIGHT|NODE_COORD|DISPLAY_DATA)_\w+")
+_SECTIONS = (*COLUMNS, *tsplib.SECTIONS, "DEPOT_SECTION")
 _CONSTRAINT = re.compile(
-    r"DISTANCE|DURATION|MAX|MIN|LIMIT|COST|VEHICLE|TRUCK|FLEET|CAPACIT|DEPOT|PICKUP|HAUL|PRIZE|ENERGY|SCALE|SHIFT|SPEED"
+    r"DISTANCE|DURATION|MAX|MIN|LIMIT|COST|VEHICLE|TRUCK|FLEET|CAPACIT|DEPOT|PICK_?UP|HAUL|PRIZE"
+    r"|ENERGY|SCALE|SHIFT|SPEED|SERVICE|WINDOW|DEMAND|LOAD|LENGTH|VOLUME|SALESMEN|BREAK|HORIZON"
 )
 
 
@@ -48,16 +49,16 @@ def read(text: str, path: Path) -> Draft:
     document = tsplib.split(text, path)
     kind, values = document.word("TYPE", TYPES, "CVRP"), dict[str, Any]()
     for name, lines in document.sections.items():
-        if not (name in COLUMNS or name == "DEPOT_SECTION" or _GEOMETRY.fullmatch(name)):
+        if name not in _SECTIONS:
             raise InputError(f"{name} is a constraint that is not supported", path, lines[0][0])
     for key, (line, value) in document.entries.items():
         if key in NUMBERS:
             number = values[NUMBERS[key]] = to_number(value)
             if not 0 <= number < math.inf or (key == "VEHICLES" and number % 1):
                 raise InputError(f"{key} {value!r} is not a usable number", path, line)
-        elif _CONSTRAINT.search(key) and not _GEOMETRY.fullmatch(key):
+        elif _CONSTRAINT.search(key) and key not in tsplib.KEYS:
             raise InputError(f"{key} is a constraint that is not supported", path, line)
-        elif not _GEOMETRY.fullmatch(key):
+        elif key not in tsplib.KEYS:
             log.warning("%s, line %d: ignored %s", path, line, key)
     places = tsplib.cities_of(document)
     document.section("TIME_WINDOW_SECTION" if "TW" in kind else "DEMAND_SECTION")

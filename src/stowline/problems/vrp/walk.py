@@ -27,11 +27,13 @@ class RouteWalk(Walk):
         self.state = min((self._load(it, seed) for it in tours), key=lambda it: it.gauges[BEST])
         # Edges between customers: those to the depot say nothing about what a move can gain.
         inner = self.state.marks[1 : self.size, EDGE][self.state.links[1 : self.size, 0] > 0]
+        inner = inner[inner < prepared.missing_road]
         inner = inner if inner.any() else self.state.marks[:, EDGE]
+        inner = inner[inner < prepared.missing_road]
         self.unit = (float(inner.mean()) or 1.0) * (
             2 if roads.timed else 1
         )  # windows make it rugged
-        length = self.size / self.state.counters[ruin.USED]
+        length = self.size / max(1, self.state.counters[ruin.USED])
         self.traits = (float(np.log(min(length, 100) / 10)), float(roads.timed))
 
     def run(self, setting: Setting, temperature: float, iterations: float, work: float) -> None:
@@ -58,5 +60,10 @@ class RouteWalk(Walk):
         best, counters = np.zeros(2 * size, np.uint32), np.zeros(3, np.int64)
         links, marks = blank_routes(size)
         plan = ruin.Plan(links, marks, best, aside, failures, counters, np.zeros(GAUGES), streams)
-        ruin.load(self.prepared.roads, plan, tour, self.prepared.penalty)
+        # A customer who is late alone waits aside, until the search finds a way by others.
+        is_late = self.prepared.is_late_alone(tour)
+        aside[: is_late.sum()] = tour[is_late]
+        counters[ruin.ASIDE] = is_late.sum()
+        on_time = tour[~(is_late | np.roll(is_late, 1))]
+        ruin.load(self.prepared.roads, plan, on_time, self.prepared.penalty)
         return plan

@@ -14,7 +14,8 @@ from stowline.io.options import with_mapping_loaded
 from stowline.io.tables import Document
 from stowline.problems.tsp import plans, sheets as city_sheets, tsplib
 from stowline.problems.tsp.instance import Cities
-from stowline.problems.vrp import check, vrplib
+from stowline.problems.tsp.rounding import with_rounding
+from stowline.problems.vrp import check, detours, vrplib
 from stowline.problems.vrp.instance import Customers, Fault
 from stowline.problems.vrp.io import customer_table, initial_solution, travel
 from stowline.problems.vrp.io.columns import COLUMNS
@@ -68,7 +69,7 @@ def _from_customers(customers: Customers, options: VrpOptions) -> Customers:
     if customers.plan and options.plan is None:
         options = msgspec.structs.replace(options, plan=[list(route) for route in customers.plan])
     if options == VrpOptions():
-        check.require_reachable(customers)
+        detours.require_reachable(customers)
         return customers
     values = {key: value for key, value in vars(customers).items() if key not in ("places", "plan")}
     draft = Draft(customers.places, values, customers.places.ids[0])
@@ -87,13 +88,14 @@ def _finish(draft: Draft, options: VrpOptions, source: Any) -> Customers:
     matrix = _reordered(draft.places.matrix, order)
     ids = [draft.places.ids[index] for index in order]
     places = dataclasses.replace(draft.places, points=points, matrix=matrix, ids=ids)
+    places = with_rounding(places, options.rounding)
     values = {key: _reordered(value, order) for key, value in values.items()}
     if "demand" in values:
         values["demand"] = _without_depot_demand(values["demand"], places, options, source)
     customers = None
     try:
         customers = Customers(places, **values)
-        check.require_reachable(customers)
+        detours.require_reachable(customers)
     except Fault as fault:
         doubt = travel.doubt_about_units(customers, options) if customers else ""
         line = draft.lines[order[fault.at]] if draft.lines else None

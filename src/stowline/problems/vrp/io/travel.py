@@ -13,7 +13,7 @@ from stowline.io.options import without_columns
 from stowline.io.questions import columns_option
 from stowline.io.tables import Document, Sheet, Table, find_table
 from stowline.io.units import KILOMETRES, MINUTES, distance_unit, time_unit
-from stowline.problems.tsp import files as city_files, sheets as city_sheets
+from stowline.problems.tsp import files as city_files, json_matrix, sheets as city_sheets
 from stowline.problems.tsp.check import ruler
 from stowline.problems.tsp.instance import Cities
 from stowline.problems.vrp.instance import Customers
@@ -34,9 +34,14 @@ class Matrix(NamedTuple):
 def read_matrix(source: Any, options: VrpOptions) -> Matrix:
     """Return the distances in a file, a data frame or an array."""
     options = without_columns(options)
+    if isinstance(source, dict):
+        return Matrix(city_files.from_answer(source), json_matrix.distance_unit(source))
     if isinstance(source, str):
         document = Document(source, options, side=True)
         places = city_files.from_document(document, Path(source))
+        if json_matrix.is_json(document.text):
+            content = json_matrix.parse(document.text, Path(source))
+            return Matrix(places, json_matrix.distance_unit(content))
     # A square frame with pandas' own numbering has no labels.
     elif hasattr(source, "columns") and list(source.columns) != list(range(len(source))):
         document = Document(source, options, side=True)
@@ -119,7 +124,7 @@ def doubt_about_units(customers: Customers, options: VrpOptions) -> str:
     longest_route = min(customers.shift, customers.closes[0] - customers.opens[0])
     limits = np.minimum(customers.closes[1:] - customers.opens[0], longest_route / legs)
     limited = np.isfinite(limits).sum()
-    too_far = (trips > limits).sum()
+    too_far = ((trips > limits) & np.isfinite(trips)).sum()
     if not too_far or too_far < _NEARLY_ALL * limited:
         return ""
     count = f". {too_far} of {customers.size - 1} customers are out of reach, so check the units"
@@ -175,8 +180,12 @@ def _ask_if_degrees(table: Table, points: np.ndarray, options: VrpOptions) -> No
 def _read_durations(options: VrpOptions) -> tuple[Cities, str]:
     """Return the matrix of travel times, and their unit. A list may hold distances too."""
     source = options.durations
+    if isinstance(source, dict):
+        return _seconds_in(source, None), "s"
     if isinstance(source, str) or hasattr(source, "columns"):
         document = Document(source, without_columns(options), side=True)
+        if document.text.lstrip().startswith("{"):
+            return _seconds_in(json_matrix.parse(document.text, Path(source)), source), "s"
         sheet = document.sheet(_lists_durations, city_sheets.fits)
         if table := find_table(sheet, city_sheets.COLUMNS, city_sheets.TIMES):
             unit = time_unit(table.heading("duration")) or options.duration_unit
@@ -184,6 +193,14 @@ def _read_durations(options: VrpOptions) -> tuple[Cities, str]:
         if isinstance(source, str):
             return city_files.from_document(document, Path(source)), options.duration_unit
     return read_matrix(source, options).places, options.duration_unit
+
+
+def _seconds_in(answer: dict[str, Any], source: str | None) -> Cities:
+    """Return the durations in a routing service's answer."""
+    try:
+        return Cities(matrix=json_matrix.table_rows(answer, "durations"))
+    except InputError as error:
+        raise error.within(source) from None
 
 
 def _lists_durations(sheet: Sheet) -> bool:
