@@ -20,7 +20,7 @@ _TIME = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _WORDS = {"noon": "12 pm", "midday": "12 pm", "midnight": "12 am"}
-_WORKBOOK_SPAN = re.compile(r"(\d+\.\d+) s")  # This is how a cell formatted as [h]:mm arrives.
+_FRAME_SPAN = re.compile(r"(\d+\.\d+) s")  # This is how the timedelta of a data frame arrives.
 
 
 class _Time(NamedTuple):
@@ -65,7 +65,7 @@ def read_dials(
 
 
 def _parse(text: str) -> _Time | None:
-    if span := _WORKBOOK_SPAN.fullmatch(text):
+    if span := _FRAME_SPAN.fullmatch(text):
         return _Time(float(span[1]) / 60, is_bare=True, is_padded=True)
     match = _TIME.fullmatch(_WORDS.get(text.casefold(), text.strip()))
     if match is None:
