@@ -106,6 +106,10 @@ def test_a_row_called_total_can_be_kept(opened):
     assert opened(ROWS.replace("B", "Total"), keep_totals=True).names("id")[2] == "Total"
 
 
+def test_both_ways_to_store_an_accent_give_one_id(opened):
+    assert opened("id,x\nZo\u00eb,1\nZoe\u0308,2\n").names("id") == ["Zoë", "Zoë"]
+
+
 def workbook(rows, *merged):
     book = openpyxl.Workbook()
     for row in [("id", "x", "demand"), *rows]:

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from datetime import date, timedelta
 from typing import Any, NamedTuple
 
@@ -13,7 +14,9 @@ SPREADSHEET_ERRORS = frozenset(
     ("#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!", UNCALCULATED)
 )
 ROUNDED_FROM = 1e15  # Spreadsheets keep 15 digits of a number.
-_ROUNDED = re.compile(r"[1-9]([.,]\d+)?[eE]\+\d{2,3}")
+_ROUNDED = re.compile(
+    r"[1-9]([.,]\d+)?[eE]\+(0[6-9]|[1-9]\d+)"
+)  # Smaller numbers are shown in full.
 _SPACING = str.maketrans({"−": "-", "\u00a0": " ", "\u202f": " ", "'": " ", "’": " "})
 _BLANKS = frozenset(("", "-", "n/a", "#n/a", "na", "nan", "nat", "none", "null", "\\n"))
 _WHOLE_WITH_DECIMAL = re.compile(r"(-?\d+)[.,]0")
@@ -60,7 +63,7 @@ class MergedNumber(Merged, TypedNumber):
 def cell_text(value: Any) -> str:
     """Return a typed value as the text of a cell."""
     if isinstance(value, str):
-        return value.strip()
+        return unicodedata.normalize("NFC", value.strip())
     if isinstance(value, timedelta):
         return f"{value.total_seconds()} s"
     text = str(value).strip()

@@ -1,5 +1,6 @@
 """Rows of cells before any header is known, and the numbers in them."""
 
+import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -60,6 +61,8 @@ class Sheet:
     @classmethod
     def from_text(cls, text: str, source: str | Path, options: TableOptions) -> "Sheet":
         """Split text at the delimiter that it uses."""
+        # An accent may be stored apart from its letter, which must not make two ids of one.
+        text = unicodedata.normalize("NFC", text)
         delimiter = delimiter_of(text)
         if delimiter == " ":
             text = text.replace("\t", " ")
