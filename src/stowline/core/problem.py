@@ -3,7 +3,7 @@
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Literal, NamedTuple, Protocol, TypeVar
@@ -62,9 +62,20 @@ class Answer(NamedTuple):
     trace: Sequence[tuple[float, float]] = ()  # of a search: seconds, and the best cost by then
 
 
+class Unassigned(NamedTuple):
+    """A required job or order that a solution leaves out."""
+
+    id: str | int
+    reason: str
+
+
 @dataclass(frozen=True)
 class Result:
-    """A checked answer. `cost` is the checker's; if it is None, `reason` says why."""
+    """A checked answer. `cost` is the checker's; if it is None, `reason` says why.
+
+    A partial result is not feasible and has no cost, but `solution` holds a checked plan for all
+    that was assigned. `details["unassigned"]` lists the `id` and the `reason` of the rest.
+    """
 
     instance: str
     cost: float | None
@@ -190,6 +201,14 @@ class Problem(ABC, Generic[I]):
         """`check`, with any parts of the cost that a result should show."""
         return self.check(instance, solution), {}
 
+    def unassigned(self, instance: I, solution: Solution, /) -> Sequence[Unassigned]:
+        """Return the required jobs or orders that a solution leaves out, after `audit` passed it."""
+        return ()
+
+    def assignable(self, instances: Sequence[I], /) -> Sequence[I]:
+        """Return the instances without what no solution can assign, so that they have a cost."""
+        return instances
+
     def shortcut(self, instance: I, agent: Agent) -> Answer | None:
         """The agent's single pass, where there is a faster way than stepping an environment."""
         return None
@@ -201,6 +220,7 @@ class Problem(ABC, Generic[I]):
 
         Whatever is fitted to the instances goes into the settings, which the policy file keeps.
         """
+        instances = self.assignable(instances)
         return settings, instances, instances
 
     def ceiling(self, instance: I, settings: Any) -> float | None:
@@ -224,4 +244,19 @@ class Problem(ABC, Generic[I]):
             cost, details = self.audit(instance, solution)
         except Infeasible as reason:
             return Result(instance.name, None, False, 0.0, method, None, reason=str(reason))
-        return Result(instance.name, cost, True, 0.0, method, solution, optimal, "", details, trace)
+        result = Result(
+            instance.name, cost, True, 0.0, method, solution, optimal, "", details, trace
+        )
+        unassigned = self.unassigned(instance, solution)
+        return _partial(result, unassigned) if unassigned else result
+
+
+def _partial(result: Result, unassigned: Sequence[Unassigned]) -> Result:
+    """Return the result without a cost, since leaving work out must never look like a saving."""
+    reason = unassigned[0].reason
+    if len(unassigned) > 1:
+        reason += f"; {len(unassigned):,} are unassigned in all"
+    details = {**result.details, "unassigned": [entry._asdict() for entry in unassigned]}
+    return replace(
+        result, cost=None, feasible=False, optimal=False, reason=reason, details=details, trace=()
+    )

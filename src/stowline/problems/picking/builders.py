@@ -31,10 +31,11 @@ def seed(
     solo: np.ndarray,
     following: np.ndarray,
     cart: np.ndarray,
+    window: int,
 ) -> None:
     """Open a cart with the next of `seeds`, and add the order that saves most, while any fits.
 
-    `cart` is -1 for those that wait.
+    `cart` is -1 for those that wait. The `window` nearest of them are compared at each step.
     """
     for first in seeds:
         if cart[first] >= 0:
@@ -48,7 +49,7 @@ def seed(
                 if not 0 < order < len(cart) or cart[order] >= 0:
                     continue
                 seen += 1
-                if seen > WINDOW:
+                if seen > window:
                     break
                 if load + floor.load[order] <= 1:
                     following[order] = head

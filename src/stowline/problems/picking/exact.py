@@ -18,6 +18,8 @@ def partition(wave: Wave) -> tuple[list[list[int]], bool] | None:
     """Carts, and whether they are proven optimal; None if there are too many to list."""
     if wave.size > MOST_ORDERS + 1 or not is_additive(wave):
         return None
+    if not wave.orders:
+        return [], True
     job = Batching(wave)
     load = job.floor.load.tolist()
     carts: list[tuple[tuple[int, ...], float]] = [((0,), 0.0)]
@@ -32,7 +34,10 @@ def partition(wave: Wave) -> tuple[list[list[int]], bool] | None:
 
     tour = np.array([order for cart, _ in carts[1:] for order in cart])
     column = np.append(0, (tour == 0).cumsum()[:-1])
-    holds = csr_array((np.ones((tour > 0).sum()), (tour[tour > 0] - 1, column[tour > 0])))
+    is_order = tour > 0
+    # Before SciPy 1.15, `milp` refuses a matrix with 64-bit indices.
+    indices = (tour[is_order] - 1).astype(np.int32), column[is_order].astype(np.int32)
+    holds = csr_array((np.ones(is_order.sum()), indices))
     options = {"mip_rel_gap": 0, "node_limit": MOST_NODES, "presolve": False}
     found = milp(
         job.lengths(tour)[tour == 0],

@@ -8,6 +8,7 @@ from typing import Annotated, Literal, NamedTuple
 import numpy as np
 from msgspec import Meta
 
+from stowline.core.problem import Unassigned
 from stowline.core.search import SearchSettings
 from stowline.core.settings import Share
 from stowline.problems.picking.layout import Layout
@@ -60,7 +61,7 @@ class Present(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Wave:
-    """Orders that may share carts."""
+    """Orders that may share carts. Those that fit no cart are only in `unassigned`."""
 
     layout: Layout = field(repr=False)
     lines: Lines = field(repr=False)
@@ -72,6 +73,7 @@ class Wave:
     shift: Shift | None = field(default=None, repr=False)
     present: Present | None = None
     labels: Mapping[str, Sequence[str]] = field(default_factory=dict, repr=False)  # for pick lists
+    unassigned: Sequence[Unassigned] = field(default=(), repr=False)
 
     @property
     def size(self) -> int:

@@ -56,6 +56,11 @@ class Layout(Settings, frozen=True):
         return dict(sorted(self.aisles.items(), key=lambda it: it[1]))
 
     @property
+    def aisle_names(self) -> dict[float, str]:
+        """Return each aisle's name, by its x."""
+        return {x: name for name, x in self.places.items()}
+
+    @property
     def front(self) -> float:
         return min(self.cross_aisles)
 

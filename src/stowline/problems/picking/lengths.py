@@ -186,10 +186,3 @@ def measure_tour(floor: Floor, trolley: Trolley, tour: np.ndarray, lengths: np.n
             mark(floor, trolley, order)
         elif at and tour[at - 1]:
             lengths[at] = measure(floor, trolley)
-
-
-@kernel
-def measure_spots(floor: Floor, trolley: Trolley, spots: np.ndarray) -> float:
-    for spot in spots:
-        mark_spot(trolley, spot)
-    return measure(floor, trolley)

@@ -8,7 +8,7 @@ import numpy as np
 from stowline.problems.picking import check
 from stowline.problems.picking.instance import Present, Wave
 from stowline.problems.picking.rules import Batching
-from stowline.problems.picking.sequence import rows_in_order
+from stowline.problems.picking.sequence import walking_orders
 
 log = logging.getLogger("stowline")
 
@@ -39,15 +39,13 @@ def cost(wave: Wave, routing: str) -> Present:
         cart_of = np.zeros(len(wave.orders), int)
         cart_of[job.origin[tour[tour > 0]]] = (tour == 0).cumsum()[tour > 0]
         carts = cart_of[wave.lines.order].tolist()
-    members, trolley = defaultdict(list), job.trolley()
-    for line, cart in enumerate(carts):
-        members[cart].append(line)
-    rows = [
-        wave.lines.row[it].tolist()
-        if routing == "as-listed"
-        else rows_in_order(job, trolley, np.array(it))
-        for it in members.values()
-    ]
+    members = defaultdict(list)
+    for row, cart in zip(wave.lines.row.tolist(), carts, strict=True):
+        members[cart].append(row)
+    rows = list(members.values())
+    if routing != "as-listed":
+        numbers = {cart: number for number, cart in enumerate(members)}
+        rows = walking_orders(job, np.array([numbers[cart] for cart in carts], np.int64))
     total, details = check.price(wave, rows, job.routing)
     return Present(
         f"{'recorded carts' if recorded else 'first come, first served'}, {routing}",

@@ -1,24 +1,31 @@
 """Order picking as a `Problem`."""
 
+import logging
+import math
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import get_args
 
 import numpy as np
 
 from stowline.core.env import Agent
-from stowline.core.problem import Answer, Solution
+from stowline.core.errors import InputError
+from stowline.core.problem import Answer, Solution, Unassigned
 from stowline.core.rng import stream
 from stowline.core.search import SearchProblem
 from stowline.policy.file import FILE_NAME
 from stowline.policy.networks import prior_rule
 from stowline.policy.replanning import POOL, ReplanningEnv
-from stowline.problems.picking import check, exact, files, generator, plot
+from stowline.problems.picking import check, exact, generator, plot
 from stowline.problems.picking.instance import PickingSettings, RuleName, Wave
-from stowline.problems.picking.options import PickingOptions
+from stowline.problems.picking.io import files, pick_lists
+from stowline.problems.picking.io.options import PickingOptions
 from stowline.problems.picking.presets import PRESETS
 from stowline.problems.picking.rules import Batching
 from stowline.problems.picking.walk import MENU, CartWalk
+
+log = logging.getLogger("stowline")
 
 RULES = {
     it: Agent(it, prior_rule, PickingSettings(heuristics=(it,), rounds=1))
@@ -43,8 +50,8 @@ class PickingProblem(SearchProblem[Wave]):
 
     read = staticmethod(files.read)
     convert = staticmethod(files.convert)
-    export = staticmethod(files.export)
-    total = staticmethod(files.total)
+    export = staticmethod(pick_lists.export)
+    total = staticmethod(pick_lists.total)
     texts = staticmethod(files.texts)
     generate = staticmethod(generator.generate)
     audit = staticmethod(check.audit)
@@ -65,7 +72,25 @@ class PickingProblem(SearchProblem[Wave]):
         return self.audit(instance, solution)[0]
 
     def incumbent(self, instance: Wave) -> tuple[str, float] | None:
-        return instance.present and instance.present[:2]
+        if instance.present is None:
+            return None
+        # Like every other method, the present one has no cost where it leaves orders out.
+        cost = math.inf if instance.unassigned else instance.present.cost
+        return instance.present.method, cost
+
+    def unassigned(self, instance: Wave, solution: Solution) -> Sequence[Unassigned]:
+        """Return the orders that fit no cart."""
+        return instance.unassigned
+
+    def assignable(self, instances: Sequence[Wave]) -> Sequence[Wave]:
+        """Return the waves without the orders that fit no cart, and drop those that are empty."""
+        waves = [replace(wave, unassigned=()) for wave in instances if wave.orders]
+        unassigned = [order for wave in instances for order in wave.unassigned]
+        if unassigned and not waves:
+            raise InputError(f"{unassigned[0].reason}. No other order fits; check --capacity")
+        if unassigned:
+            log.warning("Orders that fit no cart are left out: %d.", len(unassigned))
+        return waves
 
     def reference(self, instance: Wave) -> Answer | None:
         found = exact.partition(instance)
@@ -76,7 +101,8 @@ class PickingProblem(SearchProblem[Wave]):
         fits = instance.loads.sum() <= instance.capacity and instance.routing == "exact"
         if instance.size > 2 and not (fits and exact.is_additive(instance)):
             return None
-        carts = Batching(instance).carts(np.arange(1, instance.size + 1) % instance.size)
+        one_cart = np.append(np.arange(1, instance.size), 0)
+        carts = Batching(instance).carts(one_cart, deadline)
         is_block = len(instance.layout.cross_aisles) == 2
         if instance.routing != "exact":
             return Answer(carts, instance.routing)

@@ -1,12 +1,14 @@
 """The batching rules by name, as a job that can be planned again and again."""
 
+import math
+
 import numpy as np
 
 from stowline.problems.picking import builders
 from stowline.problems.picking.floor import Plan
 from stowline.problems.picking.instance import Wave
 from stowline.problems.picking.lengths import measure_tour
-from stowline.problems.picking.sequence import rows_in_order
+from stowline.problems.picking.sequence import walking_orders
 
 BIAS = {"": 0.0, "large": 0.7, "small": -0.4}  # toward joining large or small loads
 
@@ -22,7 +24,8 @@ class Batching(Plan):
         self.solo = np.append(0, self.lengths(alone)[1::2])
         self.facts = np.column_stack([self.solo * self.floor.load, self.floor.load, self.solo])
 
-    def build(self, rule: str, waiting: np.ndarray) -> np.ndarray:
+    def build(self, rule: str, waiting: np.ndarray, window: int = builders.WINDOW) -> np.ndarray:
+        """Return a tour of the waiting orders. A rule compares `window` of them at a time."""
         floor, (kind, _, variant) = self.floor, rule.partition("-")
         cart, following = np.zeros((2, self.size), np.int64)
         cart[waiting] = -1
@@ -31,9 +34,9 @@ class Batching(Plan):
         elif kind == "seed":
             keys = {"": self.solo, "far": np.arange(self.size), "large": floor.load}[variant]
             seeds = waiting[(-keys[waiting]).argsort(kind="stable")]
-            builders.seed(floor, self.trolley(), seeds, self.solo, following, cart)
+            builders.seed(floor, self.trolley(), seeds, self.solo, following, cart, window)
         else:
-            slots = min(builders.WINDOW, len(waiting))
+            slots = min(window, len(waiting))
             scratch = np.zeros(slots, np.int64), np.zeros((slots + 3, slots))
             far_first = np.sort(waiting)[::-1].copy()
             builders.savings(
@@ -47,6 +50,12 @@ class Batching(Plan):
                 *scratch,
             )
         return self.tour(waiting, cart[waiting])
+
+    def fill_in_turn(self, orders: np.ndarray) -> np.ndarray:
+        """Return the tour that takes the orders as they come, until the next one does not fit."""
+        cart = np.zeros(self.size, np.int64)
+        builders.first_come(self.floor, orders, cart)
+        return self.tour(orders, cart[orders])
 
     def follow(self, desk: int, waiting: np.ndarray) -> np.ndarray:
         cart, following, offers = np.zeros((3, self.size), np.int64)
@@ -71,22 +80,21 @@ class Batching(Plan):
         self.measure(tour, lengths)
         return lengths
 
-    def carts(self, tour: np.ndarray) -> list[list[int]]:
-        """Data rows in walking order. Carts go by their first due time, or else by arrival."""
-        starts, shift, trolley = self.floor.starts.tolist(), self.wave.shift, self.trolley()
-        carts = [it[it > 0] for it in np.split(tour, np.flatnonzero(tour == 0)) if it.any()]
-        rank = (
-            self.origin
-            if shift is None
-            else shift.due.argsort(kind="stable").argsort()[self.origin]
-        )
-        return [
-            rows_in_order(
-                self,
-                trolley,
-                np.concatenate(
-                    [self.by_order[starts[it] : starts[it + 1]] for it in cart.tolist()]
-                ),
-            )
-            for cart in sorted(carts, key=lambda cart: rank[cart].min())
-        ]
+    def carts(self, tour: np.ndarray, deadline: float = math.inf) -> list[list[int]]:
+        """Return data rows in walking order. Carts go by their first due time, or by arrival.
+
+        In several blocks, routes are only improved until the deadline.
+        """
+        orders = tour[tour > 0]
+        if not len(orders):
+            return []
+        rank = self.origin
+        if self.wave.shift is not None:
+            rank = self.wave.shift.due.argsort(kind="stable").argsort()[self.origin]
+        cart_of = np.zeros(self.size, np.int64)
+        cart_of[orders] = (tour == 0).cumsum()[tour > 0]
+        cart_rank = np.full(len(tour), self.size)
+        np.minimum.at(cart_rank, cart_of[orders], rank[orders])
+        rank_of_line = np.empty(len(self.by_order), np.int64)
+        rank_of_line[self.by_order] = cart_rank[cart_of].repeat(np.diff(self.floor.starts))
+        return walking_orders(self, rank_of_line, deadline)

@@ -1,18 +1,24 @@
 """The batching search, as a walk that can be steered."""
 
+import math
+
 import numpy as np
 
+from stowline.core.kernels import clock
 from stowline.core.rng import seeds, stream
-from stowline.core.search import BEST, GAUGES, Menu, Setting, Walk
-from stowline.problems.picking import ruin
+from stowline.core.search import BEST, GAUGES, ITERATIONS, Menu, Setting, Walk
+from stowline.problems.picking import builders, ruin, sequence
 from stowline.problems.picking.floor import BLOCKS
 from stowline.problems.picking.instance import Wave
 from stowline.problems.picking.rules import Batching
 
 MENU = Menu(ruin.OPERATORS, (2, 3, 5), Setting(2, 2, 1.0), hot=2.2, cold=0.3, warming=0.05)
 MEMORY = 2**16  # lengths of carts
-# To put a line and a cart in order and check them; in several blocks, a cart takes a search.
-LINE_SECONDS, AISLE_SECONDS, SEARCH_SECONDS = 6e-6, 8e-6, 6e-5
+LINE_SECONDS = 3e-6  # to put a line in order and check it
+CART_SECONDS = 2e-5  # likewise for a cart
+SEED_SHARE = 0.6  # of the time, at the most, for the initial solution
+SMALLEST_WINDOW = 3  # With fewer orders to compare, the seed rule is no better than a sweep.
+ROUTES_PER_ITERATION = 50  # that are measured, roughly
 
 
 class CartWalk(Walk):
@@ -21,15 +27,23 @@ class CartWalk(Walk):
 
     def __init__(self, wave: Wave, seed: int, deadline: float):
         self.job = job = Batching(wave)
-        self.size, floor, orders = wave.size, job.floor, np.arange(1, wave.size)
+        self.size = wave.size
+        self.deadline = deadline
         self.timing = _timing(job)
-        tours = [job.build("seed-far", orders)]
-        if self.timing.weight:  # by due time, until a cart is full
-            loads, carts = [0.0], np.zeros(self.size, np.int64)
-            for order in self.timing.by_due.tolist():
-                loads += [0.0] * bool(loads[-1] + floor.load[order] > 1)
-                loads[-1], carts[order] = loads[-1] + floor.load[order], len(loads)
-            tours.append(job.tour(orders, carts[1:]))
+        floor = job.floor
+        orders = np.arange(1, wave.size)
+        # Orders with near numbers lie near each other, so this sweeps over the floor.
+        sweep = job.fill_in_turn(orders[::-1].copy())
+        swept_carts = len(sweep) - len(orders)
+        started = clock()
+        job.lengths(sweep)
+        plan_seconds = clock() - started + 1e-9
+        self.route_seconds = plan_seconds / swept_carts
+        self.closing_seconds = LINE_SECONDS * len(floor.spots) + CART_SECONDS * swept_carts
+        self.closing_seconds += plan_seconds
+        tours = [self._initial_tour(sweep)]
+        if self.timing.weight:
+            tours.append(job.fill_in_turn(self.timing.by_due))
         self.state = min((self._load(it, seed) for it in tours), key=lambda it: it.gauges[BEST])
         used = len(tours[0]) - len(orders)
         held = len(orders) / used
@@ -38,10 +52,26 @@ class CartWalk(Walk):
             float(np.log(min(held, 40) / 5)),
             float(np.log(len(floor.spots) / len(orders) / 5)),
         )
-        line = SEARCH_SECONDS if floor.routing == BLOCKS else LINE_SECONDS
-        self.closing_seconds = line * len(floor.spots) + AISLE_SECONDS * used * (len(floor.x) + 10)
+        # The search begins no iteration that it could not finish.
+        self.closing_seconds += ROUTES_PER_ITERATION * self.route_seconds
+        if floor.routing == BLOCKS:
+            self.closing_seconds += sequence.SEARCH_SECONDS * len(floor.spots)
+
+    def _initial_tour(self, sweep: np.ndarray) -> np.ndarray:
+        """Return the seed rule's tour, with as wide a window as there is time for, or the sweep."""
+        seconds = SEED_SHARE * (self.deadline - self.closing_seconds - clock())
+        # Each order in the window is measured for each one that is added, on a half-full cart.
+        window = min(builders.WINDOW, seconds / (self.size * self.route_seconds / 2))
+        if window < SMALLEST_WINDOW:
+            return sweep
+        return self.job.build("seed-far", np.arange(1, self.size), int(window))
 
     def run(self, setting: Setting, temperature: float, iterations: float, work: float) -> None:
+        if self.deadline < math.inf:
+            # The work gauge does not know that large carts take far longer to measure.
+            seconds = self.deadline - self.closing_seconds - clock()
+            affordable = max(1.0, seconds / 4 / (ROUTES_PER_ITERATION * self.route_seconds))
+            iterations = min(iterations, self.state.gauges[ITERATIONS] + affordable)
         scratch = np.zeros((3, ruin.MOST_TRIED + 1), np.int64), np.zeros((ruin.MOST_TRIED + 1, 2))
         state = self.job.floor, self.job.trolley(), self.state, self.timing
         ruin.iterate(
@@ -55,9 +85,8 @@ class CartWalk(Walk):
         )
 
     def solution(self) -> list[list[int]]:
-        return self.job.carts(
-            self.job.tour(np.arange(1, self.size), self.state.best[1:].astype(np.int64))
-        )
+        tour = self.job.tour(np.arange(1, self.size), self.state.best[1:].astype(np.int64))
+        return self.job.carts(tour, self.deadline)
 
     def fork(self) -> "CartWalk":
         twin = super().fork()

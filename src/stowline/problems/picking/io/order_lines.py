@@ -9,11 +9,13 @@ import msgspec
 import numpy as np
 
 from stowline.core.errors import InputError
+from stowline.core.problem import Unassigned
 from stowline.io.tables import Table, read_rows, table_of
-from stowline.problems.picking import present, timing
+from stowline.problems.picking import present
 from stowline.problems.picking.instance import MAX_ORDERS, TOLERANCE, Lines, Wave
 from stowline.problems.picking.layout import Layout, layout_of
-from stowline.problems.picking.options import PickingOptions
+from stowline.problems.picking.io import timing
+from stowline.problems.picking.io.options import PickingOptions
 
 COLUMNS = {
     "order": ("order id", "order number", "order no", "order nr"),
@@ -102,34 +104,58 @@ def _waves(
     _, first_rows, order_of = np.unique(lines.order, return_index=True, return_inverse=True)
     first_row = first_rows[order_of]  # of each line's order
     _check_unsplit(table, lines, first_row)
+    if options.capacity is None and len(first_rows) > 1:
+        raise InputError("there are several orders; give a cart's --capacity", table.source)
     totals: np.ndarray = np.ones(len(table))
     if options.capacity_in != "orders":
         totals = np.bincount(order_of, lines.load)[order_of]
-    if options.capacity is None and len(first_rows) > 1:
-        raise InputError("there are several orders; give a cart's --capacity", table.source)
-    capacity = options.capacity or math.inf
-    _check_capacity(table, lines, totals, capacity)
     waves = []
     for rows in _rows_by_wave(lines.wave):
-        starts, order = np.unique(first_row[rows], return_inverse=True)
-        if len(starts) > MAX_ORDERS:
+        wave = _wave(lines, rows, first_row, totals, layout, options)
+        if len(wave.orders) > MAX_ORDERS:
             raise InputError(f"a wave is limited to {MAX_ORDERS:,} orders", table.source)
-        shift = None
-        if lines.due is not None:
-            shift = timing.shift(lines.due[rows], order, lines.release[rows[0]], options)
-        wave = Wave(
-            layout,
-            Lines(lines.row[rows], order, lines.x[rows], lines.position[rows]),
-            lines.order[starts].tolist(),
-            totals[starts],
-            capacity,
-            options.routing,
-            f"{name} {lines.wave[rows[0]]}".strip(),
-            shift,
-            labels={role: texts[rows].tolist() for role, texts in lines.labels.items()},
-        )
+        wave_name = f"{name} {lines.wave[rows[0]]}".strip()
+        wave = replace(wave, name=wave_name)
         waves.append(replace(wave, present=present.cost(wave, options.present)))
     return waves
+
+
+def _wave(
+    lines: OrderLines,
+    rows: np.ndarray,
+    first_row: np.ndarray,
+    totals: np.ndarray,
+    layout: Layout,
+    options: PickingOptions,
+) -> Wave:
+    """Return the wave in `rows`. Each line has the `first_row` and the total load of its order."""
+    capacity = options.capacity or math.inf
+    fits = totals[rows] <= capacity * (1 + TOLERANCE)
+    unassigned = [
+        _too_large(str(lines.order[row]), totals[row], capacity)
+        for row in np.unique(first_row[rows[~fits]])
+    ]
+    rows = rows[fits]
+    starts, order = np.unique(first_row[rows], return_inverse=True)
+    shift = None
+    if lines.due is not None and len(rows):
+        shift = timing.shift(lines.due[rows], order, lines.release[rows[0]], options)
+    return Wave(
+        layout,
+        Lines(lines.row[rows], order, lines.x[rows], lines.position[rows]),
+        lines.order[starts].tolist(),
+        totals[starts],
+        capacity,
+        options.routing,
+        shift=shift,
+        labels={role: texts[rows].tolist() for role, texts in lines.labels.items()},
+        unassigned=unassigned,
+    )
+
+
+def _too_large(order: str, load: float, capacity: float) -> Unassigned:
+    reason = f"order {order} fits no cart: it comes to {load:g}, and the capacity is {capacity:g}"
+    return Unassigned(order, reason)
 
 
 def _rows_by_wave(waves: np.ndarray) -> list[np.ndarray]:
@@ -147,15 +173,6 @@ def _check_unsplit(table: Table, lines: OrderLines, first_row: np.ndarray) -> No
         return f"{here}, and {there}; an order is never split"
 
     table.refuse(lines.wave != lines.wave[first_row], "an order is in two waves", describe)
-
-
-def _check_capacity(table: Table, lines: OrderLines, totals: np.ndarray, capacity: float) -> None:
-    too_large = totals > capacity * (1 + TOLERANCE)
-    if too_large.any():
-        row = too_large.argmax()
-        cause = f"order {lines.order[row]} fits no cart: it comes to {totals[row]:g}"
-        cause += f", and the capacity is {capacity:g}"
-        raise InputError(cause, table.source, table.lines[row])
 
 
 def _places(table: Table, layout: Layout) -> tuple[np.ndarray, np.ndarray]:

@@ -12,7 +12,7 @@ from stowline.io import clocks
 from stowline.io.dates import DAY, TimeReader, stamp, to_seconds
 from stowline.io.tables import Table, header_key, is_blank
 from stowline.problems.picking.instance import Shift
-from stowline.problems.picking.options import PickingOptions
+from stowline.problems.picking.io.options import PickingOptions
 
 DAY_MINUTES = DAY / 60
 _DATE = re.compile(

@@ -1,0 +1,1 @@
+"""Reading order lines, and writing pick lists."""
