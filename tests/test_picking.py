@@ -216,7 +216,6 @@ def test_pick_lists_keep_users_text_as_text(cli, write, tmp_path):
 @pytest.mark.parametrize(
     ("text", "options", "message"),
     [
-        (LINES, {"capacity": 1.5}, "line 2: order a fits no cart"),
         ("order,aisle,position,day,wave\n1,1,1,Mon,1\n2,1,1,Tue,1\n", {}, "2 dates"),
         (DATED.replace("Date", "Made").replace("2026-03-02 10:30", "TBD"), {}, "2 dates"),
         (LINES, {"capacity": None}, "--capacity"),

@@ -202,7 +202,7 @@ class Problem(ABC, Generic[I]):
         return self.check(instance, solution), {}
 
     def unassigned(self, instance: I, solution: Solution, /) -> Sequence[Unassigned]:
-        """Return the required jobs or orders that a solution leaves out, after `audit` passed it."""
+        """Return the required jobs or orders that an audited solution leaves out."""
         return ()
 
     def assignable(self, instances: Sequence[I], /) -> Sequence[I]:

@@ -30,7 +30,9 @@ def convert(data: Any, options: PickingOptions) -> list[Wave]:
     """Return the waves in a data frame."""
     if isinstance(data, Wave):
         return [data]
-    return order_lines.read(data, "orders", order_lines.with_column_of_waves(with_mapping_loaded(options)))
+    return order_lines.read(
+        data, "orders", order_lines.with_column_of_waves(with_mapping_loaded(options))
+    )
 
 
 def texts(wave: Wave) -> dict[str, str]:

@@ -5,18 +5,21 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta
 
 from stowline.core.settings import Weight
-from stowline.io.dates import TimeOptions
+from stowline.io.clocks import ClockOptions
 from stowline.problems.picking.instance import Routing
 
 Positive = Annotated[float, Meta(gt=0, le=1e15)]
 _ROUTINGS = "exact, s-shape, return, midpoint, largest-gap or combined"
 
 
-class PickingOptions(TimeOptions, frozen=True):
+class PickingOptions(ClockOptions, frozen=True):
+    """The warehouse, the carts, the waves and the shift."""
+
     layout: Annotated[Any, Meta(description="the aisles and the depot, as TOML (required)")] = None
     capacity: Annotated[Positive | None, Meta(description="of a cart")] = None
     capacity_in: Annotated[
-        Literal["items", "orders", "weight"], Meta(description="items (default), orders or weight")
+        Literal["items", "orders", "weight", "g", "kg", "t", "lb"],
+        Meta(description="items (default), orders or weight; or g, kg, t or lb"),
     ] = "items"
     locations: Annotated[Any, Meta(description="a CSV of location, aisle and position")] = None
     wave: Annotated[
@@ -33,6 +36,10 @@ class PickingOptions(TimeOptions, frozen=True):
     start: Annotated[
         str | None, Meta(description="for due times: when a wave starts, as in 08:00")
     ] = None
+    before_start: Annotated[
+        Literal["late", "next-day"] | None,
+        Meta(description="late or next-day: what a due time before --start means"),
+    ] = None
     pickers: Annotated[
         Annotated[int, Meta(ge=1)], Meta(description="for due times (default: 1)")
     ] = 1
@@ -42,3 +49,13 @@ class PickingOptions(TimeOptions, frozen=True):
     lateness: Annotated[
         Weight, Meta(description="the distance that a minute late counts as (default: 0)")
     ] = 0.0
+
+    @property
+    def is_by_weight(self) -> bool:
+        """Return whether the capacity is a weight."""
+        return self.capacity_in not in ("items", "orders")
+
+    @property
+    def is_pooled(self) -> bool:
+        """Return whether all orders form one wave, whatever the columns say."""
+        return (self.wave or "").casefold() == "none"

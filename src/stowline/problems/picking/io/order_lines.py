@@ -13,23 +13,10 @@ from stowline.core.problem import Unassigned
 from stowline.io.tables import Table, read_rows, table_of
 from stowline.problems.picking import present
 from stowline.problems.picking.instance import MAX_ORDERS, TOLERANCE, Lines, Wave
-from stowline.problems.picking.layout import Layout, layout_of
-from stowline.problems.picking.io import timing
+from stowline.problems.picking.io import columns, loads, timing
 from stowline.problems.picking.io.options import PickingOptions
+from stowline.problems.picking.layout import Layout, layout_of
 
-COLUMNS = {
-    "order": ("order id", "order number", "order no", "order nr"),
-    "aisle": ("alley", "aisle number", "alley number"),
-    "position": ("pos", "y", "coord", "coordinates"),
-    "location": ("bin", "slot", "location id"),
-    "quantity": ("qty", "pcs", "pieces", "units", "items"),
-    "weight": ("line weight", "weight kg"),
-    "unit_weight": (),
-    "sku": ("article", "item", "product"),
-    "batch": ("cart", "pick list", "batch id", "cart id", "trip"),
-    "due": ("due time", "due date", "deadline", "cut off"),
-    "wave": ("wave id", "wave number"),
-}
 PLACED = ("order", "aisle", "position")
 LOCATED = ("order", "location")
 LOCATIONS = ("location", "aisle", "position")
@@ -45,7 +32,8 @@ class OrderLines(NamedTuple):
     wave: np.ndarray
     x: np.ndarray
     position: np.ndarray
-    load: np.ndarray
+    first_row: np.ndarray  # of the line's order, as an index into these columns
+    order_load: np.ndarray
     due: np.ndarray | None
     release: np.ndarray
     labels: dict[str, np.ndarray]
@@ -54,12 +42,13 @@ class OrderLines(NamedTuple):
 def read(source: object, name: str, options: PickingOptions) -> list[Wave]:
     """Return the waves in a `Document` or a data frame."""
     layout = layout_of(options.layout)
+    roles = columns.roles_for(options)
     if options.locations is None:
-        tables = [table_of(source, options, COLUMNS, PLACED)]
+        tables = [table_of(source, options, roles, PLACED)]
     else:
         tables = [
-            table_of(source, options, COLUMNS, LOCATED, all_mapped=False),
-            table_of(options.locations, options, COLUMNS, LOCATIONS, all_mapped=False, side=True),
+            table_of(source, options, roles, LOCATED, all_mapped=False),
+            table_of(options.locations, options, roles, LOCATIONS, all_mapped=False, side=True),
         ]
 
     def waves(table: Table, locations: Table | None = None) -> list[Wave]:
@@ -72,13 +61,9 @@ def read(source: object, name: str, options: PickingOptions) -> list[Wave]:
 
 def with_column_of_waves(options: PickingOptions) -> PickingOptions:
     """Return the options with the column that `--wave` names added to `--columns`."""
-    if not options.wave or _is_pooled(options):
+    if not options.wave or options.is_pooled:
         return options
     return msgspec.structs.replace(options, columns=f"{options.columns or ''},wave={options.wave}")
-
-
-def _is_pooled(options: PickingOptions) -> bool:
-    return (options.wave or "").casefold() == "none"
 
 
 def _order_lines(
@@ -86,32 +71,31 @@ def _order_lines(
 ) -> OrderLines:
     x, position = _located(table, locations, layout) if locations else _places(table, layout)
     orders = np.array(table.names("order"))
-    wave_names = [""] * len(table) if _is_pooled(options) else timing.wave_names(table, options)
+    wave_names = timing.wave_names(table, options)
+    columns.ask_about_unread(table, wave_names, options)
     waves = np.array(wave_names)
-    loads = _loads(table, options)
+    _, first_rows, order_of = np.unique(orders, return_index=True, return_inverse=True)
+    first_row = first_rows[order_of]
+    order_load = loads.order_loads(table, first_row, options)
     due = timing.due_times(table, options)
     release = np.full(len(table), np.nan)
     if due is not None and options.start:
         release = timing.releases(table, waves, options)
-    table.report_ignored(*COLUMNS)
     labels = {role: np.array(table.texts(role)) for role in LABELS if role in table}
-    return OrderLines(table.indices + 1, orders, waves, x, position, loads, due, release, labels)
+    return OrderLines(
+        table.indices + 1, orders, waves, x, position, first_row, order_load, due, release, labels
+    )
 
 
 def _waves(
     table: Table, lines: OrderLines, layout: Layout, name: str, options: PickingOptions
 ) -> list[Wave]:
-    _, first_rows, order_of = np.unique(lines.order, return_index=True, return_inverse=True)
-    first_row = first_rows[order_of]  # of each line's order
-    _check_unsplit(table, lines, first_row)
-    if options.capacity is None and len(first_rows) > 1:
+    _check_unsplit(table, lines)
+    if options.capacity is None and lines.first_row.any():
         raise InputError("there are several orders; give a cart's --capacity", table.source)
-    totals: np.ndarray = np.ones(len(table))
-    if options.capacity_in != "orders":
-        totals = np.bincount(order_of, lines.load)[order_of]
     waves = []
     for rows in _rows_by_wave(lines.wave):
-        wave = _wave(lines, rows, first_row, totals, layout, options)
+        wave = _wave(lines, rows, layout, options)
         if len(wave.orders) > MAX_ORDERS:
             raise InputError(f"a wave is limited to {MAX_ORDERS:,} orders", table.source)
         wave_name = f"{name} {lines.wave[rows[0]]}".strip()
@@ -120,23 +104,16 @@ def _waves(
     return waves
 
 
-def _wave(
-    lines: OrderLines,
-    rows: np.ndarray,
-    first_row: np.ndarray,
-    totals: np.ndarray,
-    layout: Layout,
-    options: PickingOptions,
-) -> Wave:
-    """Return the wave in `rows`. Each line has the `first_row` and the total load of its order."""
+def _wave(lines: OrderLines, rows: np.ndarray, layout: Layout, options: PickingOptions) -> Wave:
+    """Return the wave of the lines in `rows`, with the orders that fit no cart set aside."""
     capacity = options.capacity or math.inf
-    fits = totals[rows] <= capacity * (1 + TOLERANCE)
+    fits = lines.order_load[rows] <= capacity * (1 + TOLERANCE)
     unassigned = [
-        _too_large(str(lines.order[row]), totals[row], capacity)
-        for row in np.unique(first_row[rows[~fits]])
+        _too_large(str(lines.order[row]), lines.order_load[row], capacity)
+        for row in np.unique(lines.first_row[rows[~fits]])
     ]
     rows = rows[fits]
-    starts, order = np.unique(first_row[rows], return_inverse=True)
+    starts, order = np.unique(lines.first_row[rows], return_inverse=True)
     shift = None
     if lines.due is not None and len(rows):
         shift = timing.shift(lines.due[rows], order, lines.release[rows[0]], options)
@@ -144,7 +121,7 @@ def _wave(
         layout,
         Lines(lines.row[rows], order, lines.x[rows], lines.position[rows]),
         lines.order[starts].tolist(),
-        totals[starts],
+        lines.order_load[starts],
         capacity,
         options.routing,
         shift=shift,
@@ -165,7 +142,9 @@ def _rows_by_wave(waves: np.ndarray) -> list[np.ndarray]:
     return sorted(np.split(by_wave, starts[1:]), key=lambda rows: rows[0])
 
 
-def _check_unsplit(table: Table, lines: OrderLines, first_row: np.ndarray) -> None:
+def _check_unsplit(table: Table, lines: OrderLines) -> None:
+    first_row = lines.first_row
+
     def describe(row: int) -> str:
         earlier = first_row[row]
         here = f"order {lines.order[row]} is in {lines.wave[row]} here"
@@ -220,23 +199,3 @@ def _located(table: Table, locations: Table, layout: Layout) -> tuple[np.ndarray
         lambda row: f"location {names[row]} is not in {locations.source}",
     )
     return x[rows], position[rows]
-
-
-def _positive(table: Table, role: str) -> np.ndarray:
-    values = table.numbers(role)[:, 0]
-    table.refuse(
-        (values < 0) | (values > 1e12),
-        f"{role} is negative or too large",
-        lambda row: f"{role} is {values[row]:g}, which cannot be",
-    )
-    return values
-
-
-def _loads(table: Table, options: PickingOptions) -> np.ndarray:
-    by_weight = options.capacity_in == "weight"
-    if by_weight and "weight" in table:
-        return _positive(table, "weight")
-    if by_weight and "unit_weight" not in table:
-        raise table.error("a capacity in weight needs the column weight or unit_weight")
-    quantity = _positive(table, "quantity") if "quantity" in table else np.ones(len(table))
-    return quantity * _positive(table, "unit_weight") if by_weight else quantity
