@@ -60,3 +60,9 @@ def test_training_takes_the_orders_that_fit(write):
     assert [stowline.solve("picking", wave).cost for wave in training] == [12, 8]
     with pytest.raises(InputError, match="No other order fits"):
         picking.assignable(stowline.read("picking", path, layout=LAYOUT, capacity=0.5))
+
+
+def test_evaluation_counts_a_partial_wave_as_unsolved_by_every_method(write):
+    comparison = stowline.evaluate("picking", write("o.csv", LINES), layout=LAYOUT, capacity=4)
+    shares = [method.solved.mean for method in comparison.methods.values()]
+    assert shares == pytest.approx([1 / 3] * len(shares))
