@@ -13,6 +13,11 @@ def test_columns_are_known_by_their_words_and_others_cause_no_question(write):
     assert result.cost == 10
 
 
+def test_a_line_with_an_outlier_is_walked_from_end_to_end():
+    line = np.column_stack([np.linspace(-7, 7, 500), np.zeros(500)])
+    assert stowline.solve("tsp", [*line, (0, 24)], iterations=100).cost == pytest.approx(64)
+
+
 @pytest.mark.parametrize("how", [{"iterations": 10}, {"rule": "insertion"}])
 def test_crowds_of_duplicates_are_each_visited_once(how):
     corners = np.array([(0, 0), (0, 1), (1, 1), (1, 0)])

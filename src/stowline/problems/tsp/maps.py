@@ -139,11 +139,33 @@ def full_matrix(cities: Cities) -> np.ndarray:
     return matrix
 
 
+def _spread_reach(metric: int, points: np.ndarray, reach: np.ndarray) -> None:
+    """Measure from the rim of the other cities instead, if that tells them apart far better.
+
+    Seen from an outlier, the cities on a line across its view are all about equally far.
+    """
+    count = len(points)
+    other = np.empty(count)
+    measure_from(metric, points, int(reach.argpartition(count // 2)[count // 2]), other)
+    rim = 9 * count // 10
+    measure_from(metric, points, int(other.argpartition(rim)[rim]), other)
+    if _middle_range(other) > 4 * _middle_range(reach):
+        reach[:] = other
+
+
+def _middle_range(values: np.ndarray) -> float:
+    """Return the range of the values without their lowest and their highest tenth."""
+    ordered = np.sort(values)
+    tenth = len(values) // 10
+    return float(ordered[-1 - tenth] - ordered[tenth])
+
+
 def _renumber(maps: Maps, slot: int) -> None:
     count, metric = maps.size[slot], maps.metric[slot]
     points, reach = maps.points[slot, :count], maps.reach[slot, :count]
     measure_from(metric, points, 0, reach)
     measure_from(metric, points, int(reach.argmax()), reach)
+    _spread_reach(metric, points, reach)
     order = maps.origin[slot, :count] = reach.argsort(kind="stable")
     points[:], reach[:] = points[order], reach[order]
     maps.ends[slot] = order.argsort()[maps.ends[slot]]
