@@ -32,7 +32,8 @@ def as_text(result: Result, with_solution: bool) -> str:
     if result.feasible:
         outcome = f"cost {result.cost:.10g}{', optimal' if result.optimal else ''}"
     else:
-        outcome = f"not solved, {result.reason}"
+        extent = "not" if result.solution is None else "partly"
+        outcome = f"{extent} solved, {result.reason}"
     lines = [f"{result.instance}: {outcome} ({result.method}, {result.seconds:.3f} s)"]
     for name, value in result.details.items():
         if name == "unassigned" and value:

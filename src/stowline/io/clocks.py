@@ -191,14 +191,3 @@ def _spelt_minutes(text: str) -> float:
     if text and not has_unit(text):
         raise InputError(f"{text!r} has no unit of time, and others in its column have one")
     return span_minutes(text)
-
-
-_BARE = re.compile(r"([012]?[0-9])\.?([0-5][0-9])")
-
-
-def with_colons(texts: Sequence[str]) -> list[str]:
-    """Return times like 0830 with colons, if a leading zero shows that they are no numbers."""
-    found = [_BARE.fullmatch(text) for text in texts]
-    if not (all(found) and any(re.match(r"0\d..", text) for text in texts)):
-        return list(texts)
-    return [f"{match[1]}:{match[2]}" for match in found if match]

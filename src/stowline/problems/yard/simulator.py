@@ -26,6 +26,9 @@ PAIRED_ZONES = (
     Zone("D", (20, 40), {"dangerous": 1.0}, 0.08),
 )
 SHORT_SHARE = 0.4  # With paired bays, this share of the containers is 20 ft long by default.
+# These weigh the containers that leave by vessel, by train and by truck.
+MOSTLY_BY_VESSEL = (18, 5, 7)
+MOSTLY_BY_TRUCK = (12, 2, 16)
 MOST_BAYS = 40  # An unpaired block has at most this many bays.
 MOST_PAIRS = 12  # A paired block has at most this many pairs of bays.
 FULLEST_PAIRED = 0.94  # A paired zone turns containers away above this occupancy.
@@ -43,7 +46,7 @@ def generate(settings: YardSettings, count: int, rng: np.random.Generator) -> li
 def varied(settings: YardSettings, count: int, rng: np.random.Generator) -> list[Log]:
     """Return logs for training, of many shapes, occupancies and qualities of information.
 
-    Every second terminal has paired bays.
+    Half of the terminals have paired bays, and at half of each kind most containers leave by truck.
     """
     logs = []
     for number in range(count):
@@ -59,7 +62,8 @@ def varied(settings: YardSettings, count: int, rng: np.random.Generator) -> list
         )
         short_share = rng.uniform(0.2, 0.55) if paired_bays else SHORT_SHARE
         layout = make_layout(slots, rows, tiers, paired_bays)
-        logs.append(simulate(layout, terminal, rng, short_share))
+        mode_weights = MOSTLY_BY_VESSEL if number % 4 < 2 else MOSTLY_BY_TRUCK
+        logs.append(simulate(layout, terminal, rng, short_share, mode_weights))
     return logs
 
 
@@ -87,6 +91,7 @@ def simulate(
     settings: YardSettings,
     rng: np.random.Generator,
     short_share: float = SHORT_SHARE,
+    mode_weights: Sequence[float] = MOSTLY_BY_VESSEL,
 ) -> Log:
     """Return a log for a layout from `make_layout`. The yard fills within about two weeks."""
     zones: Sequence[Zone] = ZONES
@@ -95,7 +100,7 @@ def simulate(
     end = START + settings.weeks * WEEK
     # Stays average about a week, so this is more than enough to thin out.
     count = int(2.6 * sum(block.slots for block in layout.block) * (settings.weeks + LEAD_WEEKS))
-    visits = draw_traffic(count, zones, settings, rng)
+    visits = draw_traffic(count, zones, mode_weights, settings, rng)
     visits = visits.where((visits.arrival >= START) & (visits.arrival < end))
     visits = visits.where(np.argsort(visits.arrival, kind="stable"))
     kept = np.zeros(len(visits.arrival), bool)

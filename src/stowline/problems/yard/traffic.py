@@ -37,12 +37,19 @@ class _Calls(NamedTuple):
 
 
 def draw_traffic(
-    count: int, zones: Sequence[Zone], settings: YardSettings, rng: np.random.Generator
+    count: int,
+    zones: Sequence[Zone],
+    mode_weights: Sequence[float],
+    settings: YardSettings,
+    rng: np.random.Generator,
 ) -> Visits:
-    """Return `count` visits, with their true departures but no container numbers."""
+    """Return `count` visits, with their true departures but no container numbers.
+
+    The shares that leave by vessel, train and truck are drawn around `mode_weights`.
+    """
     calls = _draw_calls(settings, rng)
     length_ft, cargo, weight_kg = _draw_containers(count, zones, rng)
-    mode = rng.choice((VESSEL, TRAIN, TRUCK), count, p=rng.dirichlet((18, 5, 7)))
+    mode = rng.choice((VESSEL, TRAIN, TRUCK), count, p=rng.dirichlet(mode_weights))
     train_call = _pick_calls(calls.sizes * ~calls.is_vessel, count, rng)
     vessel_call = _pick_calls(calls.sizes * calls.is_vessel, count, rng)
     call = np.where(mode == TRAIN, train_call, vessel_call)
