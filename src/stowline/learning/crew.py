@@ -64,6 +64,9 @@ def assembled() -> Iterator[Crew]:
         yield Crew(restarted=_local_restarts() > 0)
         return
     store, rank, size = next(rendezvous("env://", timeout=PATIENCE))
+    if isinstance(store, PrefixStore):
+        # Older versions of torch, such as 2.4, put this machine's restart count before every key.
+        store = store.underlying_store
     # The launcher's store outlives a restart, with the dead workers' addresses in it.
     attempt = _announce_attempt(store, size) if rank == 0 else _await_attempt(store, rank)
     store = PrefixStore(f"attempt {attempt}", store)
