@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import datetime
 from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
@@ -21,7 +22,15 @@ from stowline.io.spellings import from_patterns, readings, spelling
 from stowline.io.table import Table
 from stowline.io.units import MINUTES, time_unit
 
-__all__ = ["ClockOptions", "Times", "clock_minutes", "read_ranges", "read_times", "span_minutes"]
+__all__ = [
+    "ClockOptions",
+    "Times",
+    "are_serial_days",
+    "clock_minutes",
+    "read_ranges",
+    "read_times",
+    "span_minutes",
+]
 
 _SERIAL_OF_1970 = 25_569
 _COMPACT_DATE = re.compile(r"20\d\d[01]\d[0-3]\d(\d{4}|\d{6})?")
@@ -77,6 +86,14 @@ def read_ranges(table: Table, options: ClockOptions, role: str, needs_unit: bool
     split = replace(table, header=header, places=places, body=body, indices=np.arange(len(table)))
     split = replace(split, skipped=np.zeros(0, int))
     return _read(split, options, tuple(places), needs_unit, is_range=True)
+
+
+def are_serial_days(texts: Sequence[str]) -> bool:
+    """Return whether whole numbers are a spreadsheet's days, within a year of each other."""
+    if not all(text.isdecimal() and len(text) == len("46083") for text in texts):
+        return False
+    years = {day.year if isinstance(day := spelling(text), datetime) else 0 for text in set(texts)}
+    return min(years) >= 2000 and max(years) <= min(min(years) + 1, 2099)
 
 
 def _halves(text: str) -> tuple[str, str]:

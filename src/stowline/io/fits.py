@@ -18,7 +18,7 @@ _MEASURES = (AMOUNT_WORDS | AMOUNT_UNITS | TIME_UNITS) - {"g", "l", "t", "s", "h
 )
 _NUMBER_WORDS = frozenset(("no", "nr", "nbr", "num", "number"))
 _ID_WORD = re.compile(
-    r"id|uid|uuid|key|code|ref|reference|idx|index|seq|no|nr|nbr|num|number|numero|número"
+    r"id|uid|uuid|key|code|ref|reference|idx|index|seq|no|nr|nbr|num|number|numero|número|nº|nro"
     r"|\w*nummer|\w+nr|(order|customer|cust|stop|item|row|line|object|f)(id|no)"
 )
 _LABEL_WORD = re.compile(
@@ -26,6 +26,18 @@ _LABEL_WORD = re.compile(
     r"|\w*phone|tel|tele?fo\w+|teléfono|mobile?|cell|fax|e?mail|zip|zipcode|\w*postcode|postal"
     r"|plz|postleitzahl|cep|cp|pincode|house|street|address|addr|floor|apt|suite|city|sku|ean|upc"
     r"|gtin|barcode|price|revenue|eur|usd|gbp|rating|year|created|modified|updated|exported"
+    r"|civico|pocztowy|psč|zip\d|postalcode|whatsapp|etage|piso|balance|cod|cash|since|birth\w*"
+)
+# On its own, such a word heads a column of ids. With others, as in `Order size`, it may not.
+_THINGS = frozenset(
+    "customer client order store shop branch route tour zone region area district territory sector "
+    "group cluster category segment status building apartment door room ward product article "
+    "material supplier vendor booking seal kunde auftrag artikel filiale gebiet klant cliente "
+    "pedido zona ruta commande cap npa".split()
+)
+_OTHER_MEASURES = frozenset(
+    "amount value cost sales score length width height depth altitude elevation distance dist km "
+    "miles temperature temp population percent".split()
 )
 _CODE = re.compile(r"0\d{2,}|\+\d[\d ]{6,}|\d{7,}|\d{3} \d{3} \d{3,4}")
 _QUANTITY = re.compile(r"(.*\d)\s*([a-z]+3?)\.?", re.IGNORECASE)
@@ -40,7 +52,9 @@ def is_label(header: str) -> bool:
         return False
     if words and _ID_WORD.fullmatch(words[-1]):
         return True
-    if header.strip() == "#":
+    if header.strip().endswith(("#", "°")) and _MEASURES.isdisjoint(words):
+        return True
+    if len(words) == 1 and words[0] in _THINGS:
         return True
     return any(map(_LABEL_WORD.fullmatch, words)) and _MEASURES.isdisjoint(words)
 
@@ -105,6 +119,8 @@ def amounts(header: str, texts: Sequence[str]) -> bool:
 def durations(header: str, texts: Sequence[str]) -> bool:
     """Return whether a column could hold lengths of time, such as 15, 15 min or 0:15."""
     if not (AMOUNT_WORDS | AMOUNT_UNITS).isdisjoint(header_words(header)):
+        return False
+    if header_has(*_OTHER_MEASURES)(header, texts) and not header_has(*TIME_UNITS)(header, texts):
         return False
     if mostly(lambda text: 0 <= clocks.clock_minutes(text) < 4 * 60)(header, texts):
         return True

@@ -52,6 +52,9 @@ def settle(header: str, texts: Sequence[str], values: np.ndarray, needs_unit: bo
         return unit
     if not needs_unit and unit is None:
         return None
+    # As seconds, these would all lie within half a minute, and not on a whole one.
+    if _are_days_of_a_month(telling) and not _are_whole(telling / 60):
+        return "serial"
     if telling.max() < 2 and are_day_fractions(telling):
         return "day"
     readings = _readings(telling)
@@ -86,9 +89,13 @@ def _moments(values: np.ndarray) -> str | None:
     for notation, per_second in (("unix", 1), ("unix-ms", 1000)):
         if _are_within(values / per_second, _UNIX_SECONDS):
             return notation
-    if _are_within(values, _SERIAL_DAYS) and np.ptp(values) < 32 and not _are_whole(values):
+    if _are_days_of_a_month(values) and not _are_whole(values):
         return "serial"
     return None
+
+
+def _are_days_of_a_month(values: np.ndarray) -> bool:
+    return _are_within(values, _SERIAL_DAYS) and bool(np.ptp(values) < 32)
 
 
 def _evident_digits(header: str, texts: Sequence[str], values: np.ndarray) -> str | None:

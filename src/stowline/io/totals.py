@@ -12,8 +12,9 @@ _TOTAL = (
     r"|ergebnis|razem|toplam|итого|всего|合计|合計|总计)"
 )
 _PART = r"(?:grand|sub|sous|zwischen|teil|eind|end|net|running|overall|page)[ -]?"
+_MEAN = r"(?:average|avg|mean|mittelwert|durchschnitt|moyenne|promedio|gemiddelde)"
 _ONLY_TOTAL = re.compile(
-    rf"\W*(?:{_TOTAL}|average|avg|{_PART}{_TOTAL}\b.*"
+    rf"\W*(?:{_TOTAL}|{_MEAN}|{_PART}{_TOTAL}\b.*"
     rf"|{_TOTAL}(?:\s*[:(\[=].*|\s+(?:for|of|all|per|g[eé]n[eé]ral|geral)\b.*))\W*",
     re.IGNORECASE,
 )
@@ -24,12 +25,17 @@ _LETTER = re.compile(r"[^\W\d_]")
 _ROWS_ADDED = 10_000  # A total is compared with the sums of up to this many rows above it.
 
 
+def is_total(label: str) -> bool:
+    """Return whether a label says nothing but that its row is a total or a mean."""
+    return _ONLY_TOTAL.fullmatch(label) is not None
+
+
 def total_rows(records: Sequence[Record], read: Sequence[int]) -> Iterator[int]:
     """Yield the index of each row that looks like a total. `read` has the columns with a role."""
     for index, cells in enumerate(records):
         label = next(filter(_LETTER.search, cells), "")
         is_last = index == len(records) - 1
-        if _ONLY_TOTAL.fullmatch(label) or (is_last and any(map(_ONLY_TOTAL.fullmatch, cells))):
+        if is_total(label) or (is_last and any(map(is_total, cells))):
             yield index
         elif _HAS_TOTAL.search(label) and label == next(filter(None, cells)):
             # "Total Wine" may be a customer, so such a label needs more evidence.

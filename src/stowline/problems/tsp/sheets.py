@@ -22,6 +22,8 @@ from stowline.io.tables import (
     read_rows,
     to_number,
 )
+from stowline.io.totals import is_total
+from stowline.io.units import distance_unit
 from stowline.problems.tsp.instance import MAX_MATRIX, Cities, Id
 
 log = logging.getLogger("stowline")
@@ -87,6 +89,8 @@ def points(table: Table, name: str, *used: str) -> Cities:
         latitude, longitude = places.T
         _refuse_beyond(table, "latitude", latitude, 90)
         _refuse_beyond(table, "longitude", longitude, 360)
+    elif len({distance_unit(table.heading(axis)) for axis in axes} - {None}) > 1:
+        raise table.error("the coordinates are in different units; convert them to one")
     table.report_ignored("id", *axes, *(role for role in used if role not in COLUMNS))
     metric = "great-circle" if axes == GLOBE else "euclidean"
     return Cities(places, metric=metric, ids=row_ids(table), name=name)
@@ -172,7 +176,11 @@ def _square(sheet: Sheet, name: str) -> Cities:
             "square matrix, with the same labels above and beside it or one value along its "
             "diagonal. Name other headers with --columns or --mapping"
         )
-    return _matrix(sheet, *found, name)
+    rows, labels = found
+    if labels and is_total(labels.cells[-1]) and not sheet.options.keep_totals:
+        cause = "this row and its column look like totals; remove them, or add --keep-totals"
+        raise InputError(cause, sheet.source, rows[-1].line)
+    return _matrix(sheet, rows, labels, name)
 
 
 def _matrix_rows(sheet: Sheet) -> tuple[list[Row], Row | None] | None:

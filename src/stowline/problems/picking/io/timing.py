@@ -9,7 +9,6 @@ import numpy as np
 from stowline.core.errors import InputError
 from stowline.io import clocks, fits
 from stowline.io.dates import DAY, TimeReader, stamp, to_seconds
-from stowline.io.spellings import spelling
 from stowline.io.tables import Table
 from stowline.problems.picking.instance import Shift
 from stowline.problems.picking.io.options import PickingOptions
@@ -48,7 +47,7 @@ def _times(
 ) -> clocks.Times:
     """Return a column's times. The dates of waves and of due times share one order."""
     texts = list(filter(None, table.texts(role)))
-    if not (fits.dates("", texts) or (options.times is None and _are_serial_days(texts))):
+    if not (fits.dates("", texts) or (options.times is None and clocks.are_serial_days(texts))):
         times = clocks.read_times(table, options, role, needs_unit=needs_unit)
         return times._replace(minutes=times.minutes[0])
     reader = TimeReader(options)
@@ -56,14 +55,6 @@ def _times(
     [seconds] = reader.columns(table, role)
     on_the_wall = np.array([reader.on_the_wall(time) for time in seconds.tolist()])
     return clocks.Times(on_the_wall / 60, "dates")
-
-
-def _are_serial_days(texts: Sequence[str]) -> bool:
-    """Return whether whole numbers are a spreadsheet's days, within a year of each other."""
-    if not all(text.isdecimal() and len(text) == len("46083") for text in texts):
-        return False
-    years = {day.year if isinstance(day := spelling(text), datetime) else 0 for text in set(texts)}
-    return min(years) >= 2000 and max(years) <= min(min(years) + 1, 2099)
 
 
 def due_times(table: Table, options: PickingOptions) -> np.ndarray | None:

@@ -19,7 +19,10 @@ _PLACE_WORDS = ("location", "point", "site", "geo", "gps", "coord", "coordinate"
 _TIME_WORDS = ("time", "tw", "window", "timewindow", "slot", "arrival", "date", "at", "by")
 _RANGE_OF_NUMBERS = re.compile(r"\d[\d.]{0,4}\s*(-|–|to)\s*\d[\d.]{0,4}")
 _ID = Role(
-    words=("id", "no", "nr", "num", "number", "code", "ref", "reference", "name", "label"),
+    words=(
+        *("id", "no", "nr", "num", "number", "code", "ref", "reference", "name", "label"),
+        *("kunde", "kundennummer", "kundennr", "klant", "klantnummer", "client", "cliente"),
+    ),
     fillers=(
         *("location", "site", "shop", "store", "outlet", "node", "point", "place", "job", "task"),
         *("shipment", "consignment", "parcel", "package", "tracking", "drop", "visit", "account"),

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from stowline.io import fits
+from stowline.io import clocks, fits
 from stowline.io.headers import column_labels
 from stowline.io.questions import about_unread
 from stowline.io.roles import header_words
@@ -26,13 +26,16 @@ _SECOND = re.compile(
 )
 _TIME_WORD = re.compile(
     r"time|due|deadline|late(st)?|earl(y|iest)|ready|start|end|from|to|until|by|before|after"
-    r"|cutoff|sla|promised?|slot|opens?|closes?|window|tw\d?|service|duration|mins?|minutes|hours?|secs?|seconds"
+    r"|cutoff|sla|promised?|slot|opens?|closes?|window|tw\d?|service|duration"
+    r"|mins?|minutes|hours?|secs?|seconds|\w*(zeit|dauer|tijd)|frist|tiempo|tempo|temps|durée"
 )
 _HINTS = {
     "opens": {"from", "after", "start", "begin", "earliest"},
     "closes": {"by", "before", "until", "to", "end", "latest", "cutoff", "sla"},
 }
 _USUAL_STOP = 60  # A service time is seldom more minutes than this.
+_LARGEST_GRADE = 12  # Numbers up to this are more often classes or ratings than deadlines.
+_is_about_past = fits.header_has("order", "ordered", "booking", "booked", "last", "signup")
 
 
 def ask(table: Table, options: VrpOptions) -> None:
@@ -67,13 +70,17 @@ def _unread(table: Table, options: VrpOptions) -> dict[str, list[str]]:
 
 
 def _likeliest_first(roles: list[str], header: str, texts: list[str]) -> list[str]:
-    is_short = fits.share(lambda text: fits.number_in(text) <= _USUAL_STOP, texts) >= fits.MOST
+    is_short = fits.share(_is_usual_stop, texts) >= fits.MOST
 
     def rank(role: str) -> tuple[bool, bool]:
         fits_best = role == "demand" or (role == "service" and is_short)
         return not _suggests(role, header), not fits_best
 
     return sorted(roles, key=rank)
+
+
+def _is_usual_stop(text: str) -> bool:
+    return fits.number_in(text) <= _USUAL_STOP or clocks.clock_minutes(text) <= _USUAL_STOP
 
 
 def _suggests(role: str, header: str) -> bool:
@@ -96,10 +103,16 @@ def _matters(role: str, header: str, texts: list[str], table: Table, options: Vr
         return False
     names_time = any(map(_TIME_WORD.fullmatch, header_words(header)))
     if fits.dates(header, texts):
-        return len(set(texts)) > 1 and (names_time or options.has_travel_times)
+        could_bind = options.has_travel_times and not _is_about_past(header, texts)
+        return len(set(texts)) > 1 and (names_time or could_bind)
     is_timed = has_sides or "window" in table or options.shift is not None
     is_clock = fits.clock_times(header, texts) or fits.clock_ranges(header, texts)
-    return is_clock or names_time or options.has_travel_times or (is_timed and role == "service")
+    if is_clock or names_time or options.has_travel_times:
+        return True
+    if role == "service":
+        return is_timed
+    # Without a speed, windows are in the unit of the distances, and they bind all the same.
+    return any(fits.number_in(text) > _LARGEST_GRADE for text in texts)
 
 
 def _is_constraint(header: str, texts: list[str]) -> bool:

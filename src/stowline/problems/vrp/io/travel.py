@@ -74,8 +74,6 @@ def unit_of_axes(table: Table, places: Cities, options: VrpOptions) -> str | Non
             raise InputError("distances between lat and lon are in km; drop --distance-unit")
         return "km"
     units = {distance_unit(table.heading(axis)) for axis in ("x", "y", "z")} - {None}
-    if len(units) > 1:
-        raise table.error("the coordinates are in different units; convert them to one")
     if not units and options.speed and not options.distance_unit:
         _ask_if_degrees(table, places.data[:, :2], options)
     return units.pop() if units else None

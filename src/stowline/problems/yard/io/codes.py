@@ -24,8 +24,9 @@ _MODES = {
     **dict.fromkeys(("", "unknown", "other"), UNKNOWN),
 }
 _LADEN = ("f", "loaded", "ldn", "normal", "dc", "dv", "dry van", "general purpose")
-_YES = ("y", "yes", "true", "1", "x", "r", "rf", "reefer")
-_NO = ("", "n", "no", "false", "0")
+_YES = ("y", "yes", "true", "1", "x", "r", "rf", "reefer", "j", "ja", "oui", "si", "sí")
+_NO = ("", "n", "no", "false", "0", "nein", "nee", "non")
+_FEET_OF_TEU = {"1": "20", "2": "40", "2.25": "45", "2,25": "45"}
 _EMPTY = ("empty", "e", "empties", "empty container")
 
 # The first character of an ISO 6346 code gives the length, so 45G1 is a 40 ft high cube.
@@ -58,6 +59,11 @@ def size_type(text: str) -> tuple[int, bool]:
     if _ISO.fullmatch(code):
         return _ISO_LENGTHS[code[0]], bool(_REEFER_TYPE.fullmatch(code[2:]))
     raise InputError(f"{code!r} is neither a length in feet nor an ISO 6346 size-type code")
+
+
+def feet_of_teu(text: str) -> str:
+    """Return the length in feet for a number of TEU. Any other text stays as it is."""
+    return _FEET_OF_TEU.get(re.sub(r"[.,]0+$", "", text), text)
 
 
 def cargo_of(word: str, is_reefer: bool, imo_class: str, layout: Layout | None) -> str:

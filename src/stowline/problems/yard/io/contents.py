@@ -25,11 +25,21 @@ _is_about_arrival = fits.header_has(
 )
 _is_about_weight = fits.header_has(*"weight wt wgt mass vgm gross gewicht peso poids".split())
 _is_part_of_weight = fits.header_has(*"max maximum tare net payload limit".split())
+_is_about_cooling = fits.header_has(
+    *"reefer rf refrigerated power plug plugged kühlung kühl koel frigo refrigerado".split()
+)
 _is_about_hazard = fits.header_has(*"imo imdg dg haz hazard hazardous hazmat dangerous".split())
 
 
+def is_in_teu(header: str) -> bool:
+    """Return whether a header says that its lengths are in TEU."""
+    return not {"teu", "teus"}.isdisjoint(header_words(header))
+
+
 def lengths(header: str, texts: Sequence[str]) -> bool:
-    """Return whether a column holds lengths such as 20 and 40 ft."""
+    """Return whether a column holds lengths such as 20 and 40 ft, or 1 and 2 TEU."""
+    if is_in_teu(header):
+        texts = [codes.feet_of_teu(text) for text in texts]
     return fits.share(_LENGTH.fullmatch, texts) >= fits.MOST
 
 
@@ -55,8 +65,7 @@ def freight(header: str, texts: Sequence[str]) -> bool:
 
 def reefer_flags(header: str, texts: Sequence[str]) -> bool:
     """Return whether a column says which containers need power."""
-    is_named = fits.header_has("reefer", "rf", "refrigerated", "power", "plug", "plugged")
-    return is_named(header, texts) and _mostly_read(codes.is_flagged, texts)
+    return _is_about_cooling(header, texts) and _mostly_read(codes.is_flagged, texts)
 
 
 def imo_classes(header: str, texts: Sequence[str]) -> bool:

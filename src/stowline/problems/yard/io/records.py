@@ -13,7 +13,7 @@ from stowline.io.dates import TimeReader
 from stowline.io.tables import Table
 from stowline.problems.yard import imo
 from stowline.problems.yard.instance import TRUCK, Visits
-from stowline.problems.yard.io import codes
+from stowline.problems.yard.io import codes, contents
 from stowline.problems.yard.io.weights import weights_of
 from stowline.problems.yard.layout import Layout
 
@@ -172,7 +172,9 @@ def _lengths_and_cargo(
 
     lengths = []
     reefers = []
-    sizes = zip(table.parse("length_ft", _size), table.parse("iso", _size), strict=True)
+    in_feet = codes.feet_of_teu if contents.is_in_teu(table.heading("length_ft")) else str
+    stated = table.parse("length_ft", lambda text: _size(in_feet(text)))
+    sizes = zip(stated, table.parse("iso", _size), strict=True)
     flags = table.parse("reefer", codes.is_flagged)
     for ((stated_length, stated_reefer), (iso_length, iso_reefer)), flag in zip(
         sizes, flags, strict=True
