@@ -13,9 +13,9 @@ from stable_baselines3 import PPO
 from stable_baselines3.common.env_util import make_vec_env
 
 from stowline import problems
-from stowline.learning import config as configs
-from stowline.learning.model import Model, threads
-from stowline.learning.ppo import Learner
+from stowline.training import config as configs
+from stowline.training.model import Model, threads
+from stowline.training.ppo import Learner
 
 NAME, TARGET, EVERY, LIMIT = "CartPole-v1", 475, 2048, 300_000
 # The RL Baselines3 Zoo's settings for this environment, without its schedules.
@@ -56,7 +56,7 @@ def ours(seed):
         config.network, config.network.initial(problem.space, np.random.default_rng(seed))
     )
     learner, progress = (
-        Learner(config, model, lambda *it: problem.env(None, *it)),
+        Learner(config, model, lambda *it: problem.simulator.make_env(None, *it)),
         [configs.Progress()],
     )
     with threads(1) as spread:

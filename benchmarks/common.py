@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 import stowline
-from stowline.reporting.statistics import mean_of
+from stowline.evaluation.statistics import mean_of
 
 
 def parser(doc, data=None):

@@ -3,7 +3,7 @@
 from common import header, parser, row
 
 import stowline
-from stowline.reporting.wording import duration, share
+from stowline.evaluation.wording import duration, share
 
 
 def show(name, comparison):

@@ -3,7 +3,7 @@
 from common import header, parser, row, train
 
 import stowline
-from stowline.reporting.wording import share
+from stowline.evaluation.wording import share
 
 if __name__ == "__main__":
     arguments = parser(__doc__)

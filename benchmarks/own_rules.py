@@ -7,10 +7,10 @@ from common import header, parser, row
 
 import stowline
 from stowline import problems
-from stowline.core import own
-from stowline.core.kernels import clock
-from stowline.interfaces.inputs import baselines_of
-from stowline.policy.decoding import single_pass
+from stowline.api.inputs import baselines_of
+from stowline.core import user_rules
+from stowline.jit.timer import clock
+from stowline.solving.decoding import single_pass
 
 BUILT_IN = {
     "yard": ("risk", 1),
@@ -24,7 +24,7 @@ BUILT_IN = {
 if __name__ == "__main__":
     parser(__doc__).parse_args()
     header("Milliseconds for the instances", "Built-in", "Own, compiled", "Own, plain")
-    for rule in own.load(Path(__file__).parent.parent / "examples/rules.py"):
+    for rule in user_rules.load(Path(__file__).parent.parent / "examples/rules.py"):
         problem, (built_in, count) = problems.get(rule.problem), BUILT_IN[rule.problem]
         plain, instances, times = (
             getattr(rule.function, "py_func", rule.function),
@@ -33,7 +33,7 @@ if __name__ == "__main__":
         )
         stowline.rule(rule.problem, "plain")(plain)
         stowline.rule(rule.problem, "compiled")(numba.njit(plain))
-        agents = baselines_of(problem, problem.settings_type(), ("compiled", "plain"))
+        agents = baselines_of(problem, problem.simulator.settings_type(), ("compiled", "plain"))
         for name in (built_in, "compiled", "plain"):
             single_pass(problem, instances[:1], agents[name], 0)
             started = clock()

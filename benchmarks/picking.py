@@ -46,7 +46,7 @@ def waves(count, long_seconds, workers):
     instances = stowline.generate(
         "picking", count, seed=1, settings={"problem": {"orders": [20, 100], "varied_share": 0}}
     )
-    methods = {name: {"rule": name} for name in PICKING.rules} | {
+    methods = {name: {"rule": name} for name in PICKING.rules.built_in} | {
         "policy, one pass": {"time_limit": 0}
     }
     for seconds in (0.1, 1):
@@ -66,7 +66,9 @@ def waves(count, long_seconds, workers):
         for name, arguments in methods.items()
     }
     proofs = [
-        (answer := PICKING.reference(it)) and answer.optimal and PICKING.check(it, answer.solution)
+        (answer := PICKING.reference(it))
+        and answer.optimal
+        and PICKING.checker.cost(it, answer.solution)
         for it in instances
     ]
     best = np.min([*costs.values(), [it or np.inf for it in proofs]], axis=0)

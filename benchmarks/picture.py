@@ -20,6 +20,6 @@ if __name__ == "__main__":
     figure = Figure((12, 3.4), layout="constrained")
     for axes, (name, (title, settings)) in zip(figure.subplots(1, 3), SHOWN.items(), strict=True):
         [instance] = stowline.generate(name, settings={"problem": settings})
-        problems.get(name).plot(axes, instance, stowline.solve(name, instance).solution)
+        problems.get(name).writer.plot(axes, instance, stowline.solve(name, instance).solution)
         axes.set_title(title)
     figure.savefig(options.parse_args().out, dpi=80)

@@ -16,7 +16,7 @@ from peers import PEERS
 
 import stowline
 from stowline import problems
-from stowline.core.problem import Answer
+from stowline.core.results import Answer
 
 OURS, STEERINGS = "Stowline", ("policy", "uniform", "roulette")
 RULES = {"vrp": ("look-ahead", "savings"), "tsp": ("look-ahead", "insertion")}
@@ -77,7 +77,9 @@ def run(path, method, limit):
     seconds, ids = time.perf_counter() - started, getattr(instance, "places", instance).ids
     solution = [[ids[at] for at in route] for route in routes if route]
     solution = solution if name == "vrp" else [ids[0], *(solution or [[]])[0]]
-    return problems.get(name).result(instance, Answer(solution, method)).cost or np.nan, seconds
+    return problems.get(name).checker.result(
+        instance, Answer(solution, method)
+    ).cost or np.nan, seconds
 
 
 def measure(pool, title, folder, axes):

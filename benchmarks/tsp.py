@@ -10,14 +10,14 @@ from common import header, parser, row
 
 import stowline
 from stowline import problems
-from stowline.reporting import wording
+from stowline.evaluation import wording
 
 
 def check_optimal_tours(folder, instances, optima):
     paths = sorted(folder.glob("*.opt.tour"))
     for path in paths:
         name, words = path.name.split(".")[0], path.read_text().split("TOUR_SECTION")[1].split()
-        cost = problems.get("tsp").check(
+        cost = problems.get("tsp").checker.cost(
             instances[name], [int(it) for it in words[: instances[name].size]]
         )
         if cost != optima[name]:

@@ -19,11 +19,11 @@ from torch import nn
 
 from stowline import problems
 from stowline.core.rng import stream
-from stowline.policy.decoding import play
 from stowline.problems.maze.instance import MazeSettings
+from stowline.solving.decoding import play
 
 MAZE, SETTINGS, TARGET = problems.get("maze"), MazeSettings(size=5), 0.98
-TUNED = MAZE.presets["cnn"]["ppo"]
+TUNED = MAZE.policies.presets["cnn"]["ppo"]
 # The thesis plays one maze at a time; sixteen at once only helps Stable-Baselines3.
 THESIS = {"envs": 16, "memory": 4096, "minibatch": 64, "epochs": 4, "learning_rate": 3e-4}
 THESIS_ENTROPY, THESIS_DECAY_EPISODES = 0.1, 5000
@@ -34,7 +34,7 @@ EVALUATE_EVERY = 20_480
 
 class Mazes(VecEnv):
     def __init__(self, count, seed):
-        self.env, self.episodes = MAZE.env(SETTINGS, count, seed), 0
+        self.env, self.episodes = MAZE.simulator.make_env(SETTINGS, count, seed), 0
         super().__init__(count, gymnasium.spaces.Box(0, 1, (3, 5, 5)), gymnasium.spaces.Discrete(4))
 
     def reset(self):
@@ -108,7 +108,7 @@ class UntilTarget(BaseCallback):
 
     def __init__(self, limit):
         super().__init__()
-        self.mazes = MAZE.generate(SETTINGS, 1000, stream(0, "validation"))
+        self.mazes = MAZE.simulator.generate(SETTINGS, 1000, stream(0, "validation"))
         self.limit, self.seconds, self.since, self.solved = limit, 0.0, time.perf_counter(), 0.0
 
     def _on_rollout_start(self):
@@ -116,7 +116,7 @@ class UntilTarget(BaseCallback):
         self.model.ent_coef = THESIS_ENTROPY * (1 - decayed)
         if self.num_timesteps % EVALUATE_EVERY == 0:
             self.seconds += time.perf_counter() - self.since
-            env = MAZE.env(SETTINGS, len(self.mazes), 0, self.mazes)
+            env = MAZE.simulator.make_env(SETTINGS, len(self.mazes), 0, self.mazes)
             env.reset(np.arange(env.size), np.arange(env.size))
             play(env, lambda env: np.eye(4)[self.model.predict(planes(env), deterministic=True)[0]])
             self.solved, self.since = env.buffers.terminated.mean(), time.perf_counter()

@@ -3,7 +3,7 @@
 from common import header, interval, parser, row, train
 
 import stowline
-from stowline.reporting import replay_report
+from stowline.evaluation import replay_report
 
 SEEDS = range(5)
 

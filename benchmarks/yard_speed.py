@@ -59,7 +59,7 @@ def decisions():
 
 def write_log(weeks, folder):
     log = simulate(weeks)
-    for name, text in problems.get("yard").texts(log).items():
+    for name, text in problems.get("yard").writer.texts(log).items():
         Path(folder, name).write_text(text)
     print(log.size)
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from stowline.interfaces.cli import main
+from stowline.cli.main import main
 
 
 @pytest.fixture

@@ -1,90 +1,91 @@
+"""The layers of the package, and what each may know of the others."""
+
 import ast
-import os
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
 import stowline
-from stowline.io.files import write_atomic
+from stowline import problems
 
 ROOT = Path(stowline.__file__).parent
-LEVELS = {
-    "core": -2,
-    "jit": -1,
-    "io": 0,
-    "policy": 1,
-    "problems": 2,
-    "learning": 3,
-    "reporting": 3,
-    "interfaces": 4,
-    "service": 4,
-    "study": 4,
-}
+FRONT_DOORS = ["api", "gym", "cli", "service"]
+LAYERS = [
+    *FRONT_DOORS[::-1],
+    "thesis",
+    "adapters",
+    "evaluation",
+    "training",
+    "problems",
+    "routing",
+    "solving",
+    "policy",
+    "io",
+    "jit",
+    "core",
+]
+
+
+def modules(layer):
+    single = ROOT / f"{layer}.py"
+    return [single] if single.exists() else sorted((ROOT / layer).rglob("*.py"))
 
 
 def imports(path):
+    """Yield the parts of each dotted name that a module imports."""
     for node in ast.walk(ast.parse(path.read_text())):
         if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
+            yield from (alias.name.split(".") for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
-            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+            yield from ([*node.module.split("."), alias.name] for alias in node.names)
 
 
-@pytest.mark.parametrize("package", LEVELS)
-def test_imports_run_downward_and_only_learning_has_torch(package):
-    for path in (ROOT / package).rglob("*.py"):
-        for top, *rest in (name.split(".") for name in imports(path)):
-            assert top != "torch" or package == "learning", path
-            passes_names_on = path == ROOT / "core" / "kernels.py"
-            if top == "stowline" and rest[0] != package and not passes_names_on:
-                assert LEVELS[rest[0]] < LEVELS[package] or LEVELS[package] == 4, path
-                assert (
-                    rest[0] != "problems"
-                    or [path.name, *rest[1:2]]
-                    == ["slots.py", "yard"]  # that route is the yard's own
-                    or not (ROOT / "problems" / "".join(rest[1:2]) / "check.py").exists()
-                ), path
+def imported_problems(path):
+    names = (name[2:3] for name in imports(path) if name[:2] == ["stowline", "problems"])
+    return {name for names in names for name in names if name in problems.REGISTRY}
+
+
+def test_every_package_has_a_layer():
+    names = {path.stem for path in ROOT.iterdir() if not path.name.startswith(("_", "py."))}
+    assert names == set(LAYERS)
+
+
+@pytest.mark.parametrize("layer", LAYERS)
+def test_imports_run_downward(layer):
+    allowed = LAYERS[LAYERS.index(layer) :]
+    for path in modules(layer):
+        for name in imports(path):
+            assert name[0] != "stowline" or name[1] in allowed, (path, name)
+
+
+@pytest.mark.parametrize("layer", [layer for layer in LAYERS if layer != "training"])
+def test_only_training_imports_torch(layer):
+    for path in modules(layer):
+        assert not any(name[0] == "torch" for name in imports(path)), path
+
+
+@pytest.mark.parametrize("problem", problems.REGISTRY)
+def test_no_problem_imports_another(problem):
+    for path in modules(f"problems/{problem}"):
+        assert imported_problems(path) <= {problem}, path
+
+
+@pytest.mark.parametrize("layer", [*FRONT_DOORS, "adapters", "evaluation", "training"])
+def test_no_interface_names_a_problem(layer):
+    for path in modules(layer):
+        nodes = ast.walk(ast.parse(path.read_text()))
+        texts = {node.value for node in nodes if isinstance(node, ast.Constant)}
+        named = imported_problems(path) | texts & set(problems.REGISTRY)
+        # The route that ranks slots is the yard's own.
+        assert named <= ({"yard"} if path.name in ("slots.py", "guard.py") else set()), path
 
 
 def test_checkers_share_no_code_with_kernels():
     yard_parts = [ROOT / "problems" / "yard" / name for name in ("ground.py", "occupancy.py")]
-    allowed = {"errors", "dates", "instance", "layout", "imo", "check", "ground", "occupancy"}
-    for path in [*ROOT.glob("problems/*/check.py"), *yard_parts]:
+    checkers = [*ROOT.glob("problems/*/check.py"), ROOT / "routing" / "check.py", *yard_parts]
+    allowed = {"errors", "dates", "cities", "instance", "layout", "imo", "check"}
+    allowed |= {"ground", "occupancy"}
+    for path in checkers:
         for name in imports(path):
             # The name ends in a module, or in something that was imported from one.
-            assert not name.startswith("stowline") or allowed & set(name.split(".")[-2:]), path
-
-
-def test_a_failed_write_leaves_the_old_file_and_no_draft(tmp_path, monkeypatch):
-    def fail(_):
-        raise OSError(28, "No space left on device")
-
-    write_atomic(tmp_path / "f", "old")
-    monkeypatch.setattr(os, "fsync", fail)
-    with pytest.raises(stowline.InputError, match="No space"):
-        write_atomic(tmp_path / "f", "new")
-    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("f", "old")]
-
-
-CALLEE = "from stowline.core.kernels import kernel\n@kernel\ndef number():\n    return {}\n"
-CALLER = """
-from callee import kernel, number
-@kernel
-def twice():
-    return 2 * number()
-print(twice(), sum(twice.stats.cache_hits.values()))
-"""
-
-
-def test_the_kernel_cache_is_used_notices_a_changed_callee_and_may_be_unwritable(write, tmp_path):
-    def run(cache):
-        env = os.environ | {"NUMBA_CACHE_DIR": str(cache), "PYTHONDONTWRITEBYTECODE": "1"}
-        return subprocess.check_output([sys.executable, caller], env=env, text=True).split()
-
-    caller = write("caller.py", CALLER)
-    write("callee.py", CALLEE.format(1))
-    assert [run(tmp_path / "cache"), run(tmp_path / "cache")] == [["2", "0"], ["2", "1"]]
-    write("callee.py", CALLEE.format(5))
-    assert run(tmp_path / "cache") == run(caller / "not-a-folder") == ["10", "0"]
+            assert name[0] != "stowline" or allowed & set(name[-2:]), path

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import stowline
-from stowline.learning import folder
+from stowline.training import folder
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

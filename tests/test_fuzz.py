@@ -4,9 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from test_picking import DATED, HESSLER, LAYOUT, LINES
-from test_relocation import LEE
-from test_vrp import DAY, SOLOMON, VRPLIB
+from samples import DATED, DAY, HESSLER, LAYOUT, LEE, LINES, SOLOMON, VRPLIB
 
 import stowline
 

@@ -13,8 +13,8 @@ import pytest
 
 import stowline
 from stowline import InputError, Policy, problems
-from stowline.learning import folder
-from stowline.learning.model import Model
+from stowline.training import folder
+from stowline.training.model import Model
 
 STORED = Path(__file__).parent / "stored"
 RUNS = sorted(STORED.glob("format-*/*"))
@@ -70,7 +70,7 @@ def test_training_starts_from_an_old_yard_policy(tmp_path):
     trained = stowline.train(
         "yard", LOG, out=tmp_path, init=old, steps=1, settings=settings, quiet=True, **OPTIONS
     )
-    assert trained.feature_version == YARD.feature_version
+    assert trained.feature_version == YARD.policies.feature_version
     np.testing.assert_equal(
         trained.parts["constructor"].weights, old.for_problem(YARD).parts["constructor"].weights
     )
@@ -98,7 +98,7 @@ def test_an_old_run_on_a_log_resumes_with_its_history(tmp_path):
     steps = before.progress.steps + 1
     stowline.train("yard", LOG, out=run, resume=True, steps=steps, quiet=True, **OPTIONS)
     after = folder.load(run)
-    assert after.best.feature_version == YARD.feature_version
+    assert after.best.feature_version == YARD.policies.feature_version
     assert after.history[:-1] == before.history
     assert after.progress.updates == before.progress.updates + 1
     minibatches = before.config.ppo.memory // before.config.ppo.minibatch
@@ -111,7 +111,7 @@ def test_a_changed_setting_is_still_refused_on_resuming_an_old_run(tmp_path):
         stowline.train("yard", LOG, out=run, resume=True, seed=1, quiet=True, **OPTIONS)
 
 
-@pytest.mark.parametrize("version", [0, YARD.feature_version + 1])
+@pytest.mark.parametrize("version", [0, YARD.policies.feature_version + 1])
 def test_a_version_without_a_migration_is_refused_by_name(version):
     policy = replace(Policy.load(PAIR), feature_version=version)
     with pytest.raises(InputError, match=f"version {version} of the yard features"):

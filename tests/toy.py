@@ -1,13 +1,18 @@
 """A problem from outside the package, in plain NumPy: name the lit lamp, a few times in a row."""
 
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from stowline.core.checker import Checker
 from stowline.core.env import Agent, Env, Space
+from stowline.core.evaluator import Evaluator
 from stowline.core.problem import Problem
+from stowline.core.problem_io import Reader
 from stowline.core.settings import Settings
+from stowline.core.simulator import PolicySpec, Rules, Simulator
+from stowline.solving.solvers import BeamSolver
 
 LAMPS = 3
 NAMES = tuple("abc")
@@ -77,39 +82,36 @@ class LampEnv(Env):
         self._observe(rows)
 
 
+def generate(settings, count, rng):
+    rows = rng.integers(LAMPS, size=(count, settings.rounds + 1)).tolist()
+    return [Lamps(tuple(lit)) for lit in rows]
+
+
+def guesses(instance, env, row):
+    return env.state.guesses[row].tolist()
+
+
+def cost(instance, solution):
+    return 1 + sum(guess != lit for guess, lit in zip(solution, instance.lit, strict=False))
+
+
+PRESET = {
+    "threads": 2,
+    "network": {"kind": "mlp", "units": 16},
+    "ppo": {"envs": 32, "memory": 256, "minibatch": 128, "learning_rate": 0.01},
+    "evaluation": {"every": 1024, "instances": 50},
+}
+FIRST = Agent("first", lambda env: np.zeros((env.size, LAMPS)), LampSettings())
+
+
 class LampProblem(Problem):
     name = "lamps"
     summary = "name the lit lamp"
-    feature_version = 1
-    settings_type = LampSettings
-    options_type = Settings
-    presets: ClassVar = {
-        "default": {
-            "threads": 2,
-            "network": {"kind": "mlp", "units": 16},
-            "ppo": {"envs": 32, "memory": 256, "minibatch": 128, "learning_rate": 0.01},
-            "evaluation": {"every": 1024, "instances": 50},
-        }
-    }
-    rules: ClassVar = {
-        "first": Agent("first", lambda env: np.zeros((env.size, LAMPS)), LampSettings())
-    }
-    formats = ()
-    test_instances = screen_instances = 50
-    env = staticmethod(LampEnv)
-    read = export = plot = texts = None
 
-    def convert(self, data, options):
-        return data
-
-    def generate(self, settings, count, rng):
-        return [
-            Lamps(tuple(lit))
-            for lit in rng.integers(LAMPS, size=(count, settings.rounds + 1)).tolist()
-        ]
-
-    def solution(self, instance, env, row):
-        return env.state.guesses[row].tolist()
-
-    def check(self, instance, solution):
-        return 1 + sum(guess != lit for guess, lit in zip(solution, instance.lit, strict=False))
+    reader = Reader(Settings, lambda sources, options: list(sources))
+    checker = Checker.from_cost(cost)
+    simulator = Simulator(LampSettings, generate, LampEnv, guesses)
+    rules = Rules({"first": FIRST})
+    policies = PolicySpec({"default": PRESET})
+    solver = BeamSolver()
+    evaluator = Evaluator(test_instances=50)

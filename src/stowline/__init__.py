@@ -4,6 +4,17 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from stowline.adapters.conformance import check as check
+    from stowline.adapters.plain import Decision as Decision, PlainProblem as PlainProblem
+    from stowline.adapters.tuning import tune as tune
+    from stowline.api.solving import (
+        evaluate as evaluate,
+        generate as generate,
+        read as read,
+        solve as solve,
+        solve_all as solve_all,
+    )
+    from stowline.api.training import specialise as specialise, train as train
     from stowline.core.env import (
         Agent as Agent,
         Env as Env,
@@ -15,42 +26,33 @@ if TYPE_CHECKING:
         InputError as InputError,
         StowlineError as StowlineError,
     )
-    from stowline.core.own import rule as rule
-    from stowline.core.problem import Problem as Problem, Result as Result
-    from stowline.interfaces.api import (
-        evaluate as evaluate,
-        generate as generate,
-        read as read,
-        solve as solve,
-        solve_all as solve_all,
-    )
-    from stowline.interfaces.conformance import check as check
-    from stowline.interfaces.training import specialise as specialise, train as train
-    from stowline.interfaces.tuning import tune as tune
+    from stowline.core.problem import Problem as Problem
+    from stowline.core.results import Result as Result
+    from stowline.core.user_rules import rule as rule
     from stowline.policy.file import Policy as Policy
     from stowline.problems.maze.instance import Maze as Maze
-    from stowline.problems.plain import Decision as Decision, PlainProblem as PlainProblem
     from stowline.problems.relocation.instance import Bay as Bay
-    from stowline.problems.tsp.instance import Cities as Cities
     from stowline.problems.vrp.instance import Customers as Customers
     from stowline.problems.yard.advice import Container as Container
     from stowline.problems.yard.live import LiveYard as LiveYard
+    from stowline.routing.cities import Cities as Cities
 
 # Imported on first use, so that the command line can answer --help without loading Numba.
 _MODULES = {
     "core.env": "Agent Env EnvSettings Space",
     "core.errors": "Infeasible InputError StowlineError",
-    "core.own": "rule",
-    "problems.plain": "Decision PlainProblem",
-    "core.problem": "Problem Result",
-    "interfaces.api": "evaluate generate read solve solve_all",
-    "interfaces.conformance": "check",
-    "interfaces.training": "specialise train",
-    "interfaces.tuning": "tune",
+    "core.user_rules": "rule",
+    "adapters.plain": "Decision PlainProblem",
+    "core.problem": "Problem",
+    "core.results": "Result",
+    "api.solving": "evaluate generate read solve solve_all",
+    "adapters.conformance": "check",
+    "api.training": "specialise train",
+    "adapters.tuning": "tune",
     "policy.file": "Policy",
     "problems.maze.instance": "Maze",
     "problems.relocation.instance": "Bay",
-    "problems.tsp.instance": "Cities",
+    "routing.cities": "Cities",
     "problems.vrp.instance": "Customers",
     "problems.yard.advice": "Container",
     "problems.yard.live": "LiveYard",

@@ -1,6 +1,6 @@
 """`python -m stowline`."""
 
-from stowline.interfaces.cli import main
+from stowline.cli.main import main
 
 if __name__ == "__main__":  # the study's workers import this module again
     raise SystemExit(main())

@@ -13,11 +13,11 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from stowline import problems
+from stowline.api.inputs import instances_of, problem_of
 from stowline.core.errors import InputError
 from stowline.core.problem import Problem
 from stowline.core.settings import parse
-from stowline.interfaces.inputs import instances_of, problem_of
-from stowline.policy.own import episodes
+from stowline.solving.with_rules import episodes
 
 LIMIT = 1e9  # of any feature
 REDRAWS = 1000
@@ -37,7 +37,7 @@ class StowlineVectorEnv(VectorEnv):
     ):
         """`settings` is the `[problem]` table. With a `source`, episodes are drawn from that."""
         kind = problem_of(problem)
-        chosen = parse(kind.settings_type, settings or {})
+        chosen = parse(kind.simulator.settings_type, settings or {})
         self.env = episodes(kind, chosen, num_envs, 0, instances_of(kind, source, options))
         self.num_envs, self.metadata = num_envs, {"autoreset_mode": AutoresetMode.NEXT_STEP}
         self.single_observation_space = gymnasium.spaces.Box(-LIMIT, LIMIT, self.env.space.shape)

@@ -7,7 +7,6 @@ from typing import Any, Literal, NamedTuple, Protocol
 import numpy as np
 
 from stowline.core.errors import InputError
-from stowline.core.own import Desk, find
 from stowline.core.rng import seeds, stream
 from stowline.core.settings import Settings
 
@@ -75,7 +74,7 @@ class Env(ABC):
             streams=np.zeros(size, np.uint64),
         )
         self._resets = np.zeros(1, np.int64)
-        self.desks: list[Desk] = []
+        self.callbacks: list[Any] = []  # `jit.callbacks.open_callbacks` fills it.
 
     @abstractmethod
     def step(self, actions: np.ndarray) -> None:
@@ -111,13 +110,6 @@ class Env(ABC):
         if self.space.kind != "candidates":
             raise InputError("own rules need an observation with a row for each move")
         return self.space.features, self.buffers.obs
-
-    def open_desks(
-        self, problem: str, names: Sequence[str], fields: Sequence[str], rows: int
-    ) -> np.ndarray:
-        """The addresses at which this environment's kernels ask these own rules."""
-        self.desks = [Desk(find(problem, name), fields, rows) for name in names]
-        return np.array([desk.address for desk in self.desks], np.int64)
 
     def reseed(self, seed: int) -> None:
         """From here on, resets draw as if it had been made with this seed."""

@@ -15,7 +15,7 @@ from stowline.jit.cache import enable_cache
 F = TypeVar("F", bound=Callable[..., Any])
 
 # Kernels store indices unsigned, which spares the check for negative ones, and widen them to count.
-wide: Any = np.int64
+int64: Any = np.int64
 
 # Kernels allocate nothing, so they can do without reference counting, which would otherwise cost
 # more than the work itself whenever a tuple of arrays is passed on.

@@ -11,14 +11,15 @@ import numpy as np
 
 from stowline.core.env import Agent, Env, Space
 from stowline.core.errors import InputError
-from stowline.core.problem import CONSTRUCTOR, Instance, Problem
-from stowline.core.search import STEERER
+from stowline.core.problem import Problem
+from stowline.core.results import Instance
 from stowline.core.settings import parse, plain
+from stowline.core.solver import CONSTRUCTOR, STEERER
 from stowline.policy import archive, migration
-from stowline.policy.decoding import score_running
 from stowline.policy.networks import CNN, MLP, Scorer
 from stowline.policy.ops import NUMPY
 from stowline.policy.planner import Planner
+from stowline.solving.decoding import score_running
 
 FORMAT_VERSION = 1
 FILE_NAME = "policy.safetensors"
@@ -121,13 +122,13 @@ class Policy:
         """
         if self.problem != problem.name:
             raise InputError(f"this is a policy for {self.problem}, not for {problem.name}", source)
-        if self.feature_version == problem.feature_version:
+        if self.feature_version == problem.policies.feature_version:
             return self
         added = migration.added_since(problem, self.feature_version)
         if added is None:
             raise InputError(
                 f"this policy uses version {self.feature_version} of the {problem.name} features; "
-                f"this Stowline has version {problem.feature_version}",
+                f"this Stowline has version {problem.policies.feature_version}",
                 source,
             )
         parts = {}
@@ -136,7 +137,7 @@ class Policy:
             features = migration.with_added(part.record.features, added, prefix)
             # A steerer observes the search, and none of the problem's features.
             parts[name] = part if name == STEERER else part.with_features(features)
-        return Policy(self.problem, problem.feature_version, parts)
+        return Policy(self.problem, problem.policies.feature_version, parts)
 
     def agent(self, problem: Problem, part: str = CONSTRUCTOR) -> Agent:
         """A part, ready to play. One that this policy lacks comes from the shipped policy."""
@@ -145,12 +146,12 @@ class Policy:
         if part in self.parts:
             name = "policy"
             found = self.parts[part]
-        elif not problem.shipped_policy:
+        elif not problem.policies.shipped:
             raise InputError(f"this policy has no {part}, and {problem.name} ships none")
         else:
             name = f"shipped {part}"
-            found = Policy.load(problem.shipped_policy).for_problem(problem).parts[part]
-        settings = parse(problem.settings_type, found.record.config["problem"])
+            found = Policy.load(problem.policies.shipped).for_problem(problem).parts[part]
+        settings = parse(problem.simulator.settings_type, found.record.config["problem"])
         return self._agents.setdefault(part, Agent(name, found, settings))
 
     def trained_on(self, instance: Instance) -> bool:

@@ -14,10 +14,10 @@ FEATURE_AXIS = -2  # A weight's last axis is its output.
 
 def added_since(problem: Problem, version: int) -> tuple[str, ...] | None:
     """Return the features added after `version`, or None if that version cannot be migrated."""
-    later = range(version + 1, problem.feature_version + 1)
-    if not later or any(each not in problem.added_features for each in later):
+    later = range(version + 1, problem.policies.feature_version + 1)
+    if not later or any(each not in problem.policies.added_features for each in later):
         return None
-    return tuple(name for each in later for name in problem.added_features[each])
+    return tuple(name for each in later for name in problem.policies.added_features[each])
 
 
 def with_added(features: Sequence[str], added: Sequence[str], prefix: str) -> tuple[str, ...]:

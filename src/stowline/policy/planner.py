@@ -13,7 +13,7 @@ import numpy as np
 
 from stowline.core.env import Space
 from stowline.core.errors import InputError
-from stowline.core.kernels import inline, kernel, subroutine
+from stowline.jit.decorators import inline, kernel, subroutine
 from stowline.policy.networks import Init, Network, Output, Weights, dense, layer
 from stowline.policy.ops import NUMPY, Ops, Tensor
 

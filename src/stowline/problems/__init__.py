@@ -31,7 +31,7 @@ def names() -> dict[str, str]:
 def get(name: str) -> "Problem":
     if name.startswith("gym:"):
         require("gym", "gymnasium")
-        return importlib.import_module(f"{__name__}.gymnasium").GymnasiumProblem(name)
+        return importlib.import_module("stowline.adapters.gymnasium").GymnasiumProblem(name)
     if not (target := REGISTRY.get(name) or names().get(name)):
         known = ", ".join(names())
         raise InputError(f"there is no problem {name!r}; choose from {known} or gym:ID")

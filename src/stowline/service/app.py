@@ -18,10 +18,10 @@ from fastapi.responses import JSONResponse
 from msgspec import Meta
 
 from stowline import problems
-from stowline.core import own
+from stowline.api.inputs import policy_of
+from stowline.core import user_rules
 from stowline.core.errors import InputError
 from stowline.core.settings import Settings
-from stowline.interfaces.inputs import policy_of
 from stowline.policy.file import Policy
 from stowline.service import slots
 from stowline.service.guard import Guard, is_loopback
@@ -152,7 +152,7 @@ def create(service: Service) -> FastAPI:
 
 def _policies(service: Service) -> dict[str, Policy]:
     if service.rules:
-        own.load(Path(service.rules))
+        user_rules.load(Path(service.rules))
     policies: dict[str, Policy] = {}
     for path in service.policies:
         policy = Policy.load(path)
@@ -161,7 +161,7 @@ def _policies(service: Service) -> dict[str, Policy]:
         problem = problems.get(policy.problem)
         policy = policy.for_problem(problem, path)
         for name in policy.agent(problem).settings.own:
-            own.find(problem.name, name)
+            user_rules.find(problem.name, name)
         policies[policy.problem] = policy
     return policies
 

@@ -13,23 +13,14 @@ from typing import Any, get_type_hints
 import msgspec
 
 from stowline import problems
-from stowline.core import own
+from stowline.api import solving
+from stowline.core import user_rules
 from stowline.core.errors import InputError, StowlineError
-from stowline.core.problem import Instance, Result
-from stowline.interfaces import api
+from stowline.core.results import Instance, Result
 from stowline.io.files import files_in_memory
 from stowline.policy.file import Policy
 from stowline.service.messages import MAX_SECONDS, SolveRequest
 
-# The most that an instance's `size` may be. Beyond it, even a single pass takes seconds.
-MAX_SIZES = {
-    "maze": 2**20,
-    "tsp": 20_000,
-    "vrp": 5001,
-    "yard": 30_000,
-    "relocation": 100_000,
-    "picking": 5001,
-}
 MAX_INSTANCES = 1000
 INPUT = "text"  # Messages call the request's input file by this name.
 PATIENCE = MAX_SECONDS + 30  # then a worker is replaced
@@ -71,7 +62,7 @@ class Worker:
 def _work(pipe: Connection, policies: Mapping[str, Policy], rules: str | None) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the server ends it
     if rules:
-        own.load(Path(rules))
+        user_rules.load(Path(rules))
     for name in problems.REGISTRY:
         _warm(name, policies.get(name))
     try:
@@ -84,14 +75,13 @@ def _work(pipe: Connection, policies: Mapping[str, Policy], rules: str | None) -
 
 
 def _warm(name: str, policy: Policy | None) -> None:
-    small = {"yard": {"slots": 300, "weeks": 1}, "tsp": {"cities": 210}}.get(name, {})
-    instances = api.generate(name, 2, settings={"problem": small})
-    if name == "tsp":
-        instances += api.generate(name, settings={"problem": {"cities": 6}})
+    instances = []
+    for settings in problems.get(name).simulator.warm_up_settings:
+        instances += solving.generate(name, 2, settings={"problem": settings})
     for limit in (0, 0.05):
-        list(api.solve_all(name, instances, policy=policy, time_limit=limit))
-    for rule in problems.get(name).rules:
-        list(api.solve_all(name, instances[:1], rule=rule))
+        list(solving.solve_all(name, instances, policy=policy, time_limit=limit))
+    for rule in problems.get(name).rules.built_in:
+        list(solving.solve_all(name, instances[:1], rule=rule))
 
 
 def answer(name: str, request: SolveRequest, policy: Policy | None) -> Reply:
@@ -102,7 +92,7 @@ def answer(name: str, request: SolveRequest, policy: Policy | None) -> Reply:
     try:
         files, options = _files_and_options(name, request)
         with files_in_memory(files):
-            instances = api.read(name, Path(INPUT), **options)
+            instances = solving.read(name, Path(INPUT), **options)
             results = [result.to_dict() for result in _solve(name, instances, request, policy)]
         notes = [record.getMessage() for record in handler.buffer]
         return 200, msgspec.json.encode({"results": results, "notes": notes})
@@ -117,7 +107,7 @@ def _files_and_options(name: str, request: SolveRequest) -> tuple[dict[str, byte
 
     An option that takes a file has the type `Any`. Its text becomes a file of the option's name.
     """
-    types = get_type_hints(problems.get(name).options_type)
+    types = get_type_hints(problems.get(name).reader.options_type)
     files = {INPUT: request.text.encode(errors="replace")}
     options: dict[str, Any] = {}
     for option, value in request.options.items():
@@ -135,7 +125,7 @@ def _solve(
     name: str, instances: list[Instance], request: SolveRequest, policy: Policy | None
 ) -> list[Result]:
     size = sum(instance.size for instance in instances)
-    if len(instances) > MAX_INSTANCES or size > MAX_SIZES[name]:
+    if len(instances) > MAX_INSTANCES or size > problems.get(name).reader.max_request_size:
         raise InputError(f"this {name} input is too large for the service; use the command line")
     if len(instances) * request.time_limit > MAX_SECONDS:
         raise InputError(
@@ -144,6 +134,6 @@ def _solve(
     method: dict[str, Any] = {"rule": request.rule} if request.rule else {"policy": policy}
     if "time_limit" in request.model_fields_set:
         method["time_limit"] = request.time_limit
-    if request.rule and request.rule == problems.get(name).reference_name:
+    if request.rule and request.rule == problems.get(name).evaluator.reference_name:
         raise InputError(f"{request.rule} keeps to no time limit; use the command line")
-    return list(api.solve_all(name, instances, seed=request.seed, **method))
+    return list(solving.solve_all(name, instances, seed=request.seed, **method))

@@ -9,7 +9,7 @@ import pytest
 import stowline
 from stowline.problems.picking import builders, check, sequence
 from stowline.problems.picking.floor import ROUTINGS
-from stowline.problems.picking.walk import CartWalk
+from stowline.problems.picking.local_search import CartSearch
 
 
 def random_wave(cross_aisles, **options):
@@ -28,11 +28,11 @@ def test_a_past_deadline_gives_a_feasible_plan_without_any_search(
     wave = random_wave(cross_aisles, capacity=150, routing=routing)
     monkeypatch.delattr(builders, "seed")
     monkeypatch.delattr(sequence, "short_tour")
-    _, details = check.audit(wave, CartWalk(wave, 0, -math.inf).solution())
+    _, details = check.audit(wave, CartSearch(wave, 0, -math.inf).solution())
     assert details["carts"] == 4
 
 
 def test_a_hurried_route_is_no_longer_than_in_one_block():
     one = stowline.solve("picking", random_wave([0, 40], capacity=600))
     wave = random_wave([0, 20, 40], capacity=600)
-    assert check.audit(wave, CartWalk(wave, 0, -math.inf).solution())[0] <= one.cost
+    assert check.audit(wave, CartSearch(wave, 0, -math.inf).solution())[0] <= one.cost

@@ -5,9 +5,9 @@ import pytest
 
 import stowline
 from stowline import Cities, InputError
-from stowline.problems.tsp.check import ruler
-from stowline.problems.tsp.maps import full_matrix
-from stowline.problems.tsp.rounding import ROUNDINGS, with_rounding
+from stowline.routing.check import ruler
+from stowline.routing.maps import full_matrix
+from stowline.routing.rounding import ROUNDINGS, with_rounding
 
 SIDE = 1.4567
 CORNERS = [(0, 0), (SIDE, 0), (SIDE, SIDE), (0, SIDE)]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stowline.core.kernels import inline, kernel
+from stowline.jit.decorators import inline, kernel
 from stowline.policy.planner import MOVES
 from stowline.problems.maze.instance import Maze
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stowline.core.env import Buffers, Env, Space
-from stowline.core.kernels import kernel, wide
+from stowline.jit.decorators import int64, kernel
 from stowline.policy.planner import MOVES, PLANES
 from stowline.problems.maze.bfs import is_free
 from stowline.problems.maze.generator import Mazes, blank, fill
@@ -99,12 +99,12 @@ def _view(mazes: Mazes, walks: Walks, instance: np.ndarray, view: np.ndarray) ->
     for row, maze in enumerate(instance):
         last = MOVES[walks.trail[row, max(0, walks.moved[row] - 1)]]
         for move in range(len(MOVES)):
-            dx, dy = wide(MOVES[move, 0]), wide(MOVES[move, 1])
+            dx, dy = int64(MOVES[move, 0]), int64(MOVES[move, 1])
             x, y = walks.position[row, 0] + dx, walks.position[row, 1] + dy
             across, down = mazes.goal[maze, 0] - x, mazes.goal[maze, 1] - y
             blocked = not is_free(mazes.walls[maze], x, y)
             is_back = walks.moved[row] > 0 and last[0] == -dx and last[1] == -dy
-            values = (dx, dy, wide(blocked), wide(is_back), abs(across) + abs(down), across, down)
+            values = (dx, dy, int64(blocked), int64(is_back), abs(across) + abs(down), across, down)
             for at in range(len(FIELDS)):
                 view[row, move, at] = values[at]
 

@@ -9,7 +9,7 @@ import numpy as np
 from msgspec import Meta
 
 from stowline.core.errors import InputError
-from stowline.core.problem import Result
+from stowline.core.results import Result
 from stowline.core.settings import Settings
 from stowline.io.files import csv_text, read_text, stem
 from stowline.problems.maze.instance import MAX_SIDE, Cell, Maze

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stowline.core.kernels import kernel, subroutine
-from stowline.core.rng import below, seeds, uniform
+from stowline.core.rng import seeds
+from stowline.jit.decorators import kernel, subroutine
+from stowline.jit.random import below, uniform
 from stowline.policy.planner import MOVES
 from stowline.problems.maze.bfs import search
 from stowline.problems.maze.instance import Maze, MazeSettings

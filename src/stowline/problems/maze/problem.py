@@ -5,9 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
+from stowline.core.checker import Checker
 from stowline.core.env import Agent
-from stowline.core.problem import Answer, Problem, Result, Search, Solution
-from stowline.policy.decoding import single_pass
+from stowline.core.evaluator import Evaluator, Reference
+from stowline.core.problem import Problem
+from stowline.core.problem_io import Reader, Writer, one_by_one
+from stowline.core.results import Answer, Result, Solution
+from stowline.core.simulator import PolicySpec, Rules, Simulator
+from stowline.core.solver import Player, SearchLimits
 from stowline.policy.file import FILE_NAME, Part
 from stowline.policy.networks import CNN
 from stowline.policy.planner import Planner
@@ -16,66 +21,82 @@ from stowline.problems.maze.env import MazeEnv
 from stowline.problems.maze.instance import Maze, MazeSettings
 from stowline.problems.maze.presets import PRESETS
 from stowline.problems.maze.rules import RULES
+from stowline.solving.solvers import BeamSolver
 
 
-class MazeProblem(Problem[Maze]):
-    name = "maze"
-    summary = "the shortest path through a grid"
-    feature_version = 1
-    settings_type = MazeSettings
-    options_type = files.MazeOptions
-    presets = PRESETS
-    rules = RULES
-    reference_name = "bfs"
-    quick_reference = True
-    proposes = False
-    formats = (".csv",)
-    test_instances = 2000
-    screen_instances = 200_000
-    shipped_policy = Path(__file__).with_name(FILE_NAME)
+class MazeSolver(BeamSolver):
+    """Always finds a shortest path: the policy's, if breadth-first search finds none shorter."""
 
-    read = staticmethod(files.read)
-    convert = staticmethod(files.convert)
-    texts = staticmethod(files.texts)
-    generate = staticmethod(generator.generate)
-    env = staticmethod(MazeEnv)
-    check = staticmethod(check.check)
-    plot = staticmethod(plot.plot)
+    can_stop_early = False
 
-    def solution(self, instance: Maze, env: MazeEnv, row: int) -> Solution:
-        return env.path(row)
-
-    def shortcut(self, instance: Maze, agent: Agent) -> Answer | None:
+    def single_passes(
+        self, problem: Problem, instances: Sequence[Maze], agent: Agent, seed: int
+    ) -> list[Answer]:
+        """Return the agent's paths. A planner plans each maze once, instead of at every step."""
         part = agent.scores
         if not (isinstance(part, Part) and isinstance(part.record.network, Planner)):
-            return None
-        goal = np.zeros_like(instance.walls)
-        goal[instance.goal[::-1]] = True
-        planes = np.stack([instance.walls, np.zeros_like(goal), goal], axis=-1).view(np.uint8)
-        moves = part.record.network.best_moves(part.weights, planes)
-        path = bfs.follow(instance, moves)[: instance.step_limit + 1]
-        return Answer(path, agent.name, len(path) - 1)
+            return super().single_passes(problem, instances, agent, seed)
+        paths = [_planned_path(maze, part.record.network, part) for maze in instances]
+        return [Answer(path, agent.name, len(path) - 1) for path in paths]
 
-    def reference(self, instance: Maze) -> Answer:
-        path = bfs.shortest_path(instance)
-        return Answer(path, self.reference_name, len(path) - 1 if path else 0, optimal=True)
-
-    def solve(self, instance: Maze, policy: Agent, search: Search) -> Answer:
-        """Always a shortest path: the policy's if BFS finds none shorter."""
-        shortest = self.reference(instance)
-        if shortest.solution is None or not self._fits(instance, policy):
+    def solve(
+        self, problem: Problem, instance: Maze, player: Player, limits: SearchLimits
+    ) -> Answer:
+        """Return a shortest path."""
+        agent = player.agent()
+        shortest = _reference(instance)
+        if shortest.solution is None or not _fits(instance, agent):
             return shortest
-        [walked] = single_pass(self, [instance], policy, search.seed)
-        if self.result(instance, walked).cost == shortest.decisions:
+        [walked] = self.single_passes(problem, [instance], agent, limits.seed)
+        if problem.checker.result(instance, walked).cost == shortest.decisions:
             return walked._replace(optimal=True)
         return shortest
 
-    def export(self, suffix: str, solved: Sequence[tuple[Maze, Result]]) -> str:
-        return files.export(solved)
 
-    def _fits(self, instance: Maze, policy: Agent) -> bool:
-        """A CNN reads only mazes of the size that it was trained on."""
-        part = policy.scores
-        if isinstance(part, Part) and isinstance(part.record.network, CNN):
-            return instance.shape == (policy.settings.size,) * 2
-        return True
+def _planned_path(maze: Maze, planner: Planner, part: Part) -> Solution:
+    goal = np.zeros_like(maze.walls)
+    goal[maze.goal[::-1]] = True
+    planes = np.stack([maze.walls, np.zeros_like(goal), goal], axis=-1).view(np.uint8)
+    moves = planner.best_moves(part.weights, planes)
+    return bfs.follow(maze, moves)[: maze.step_limit + 1]
+
+
+def _fits(instance: Maze, policy: Agent) -> bool:
+    """A CNN reads only mazes of the size that it was trained on."""
+    part = policy.scores
+    if isinstance(part, Part) and isinstance(part.record.network, CNN):
+        return instance.shape == (policy.settings.size,) * 2
+    return True
+
+
+def _solution(instance: Maze, env: MazeEnv, row: int) -> Solution:
+    return env.path(row)
+
+
+def _reference(instance: Maze) -> Answer:
+    path = bfs.shortest_path(instance)
+    return Answer(path, "bfs", len(path) - 1 if path else 0, optimal=True)
+
+
+def _export(suffix: str, solved: Sequence[tuple[Maze, Result]]) -> str:
+    return files.export(solved)
+
+
+class MazeProblem(Problem[Maze]):
+    """Finding the way through a grid."""
+
+    name = "maze"
+    summary = "the shortest path through a grid"
+
+    reader = Reader(
+        files.MazeOptions, one_by_one(files.read, files.convert), max_request_size=2**20
+    )
+    writer = Writer(_export, files.texts, plot.plot)
+    checker = Checker.from_cost(check.check)
+    simulator = Simulator(MazeSettings, generator.generate, MazeEnv, _solution)
+    rules = Rules(RULES, propose=False)
+    policies = PolicySpec(PRESETS, Path(__file__).with_name(FILE_NAME))
+    solver = MazeSolver()
+    evaluator = Evaluator(
+        test_instances=2000, reference=Reference("bfs", _reference, is_quick=True)
+    )

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from stowline.core.env import Agent, Buffers
-from stowline.core.kernels import kernel
+from stowline.jit.decorators import kernel
 from stowline.policy.planner import MOVES
 from stowline.problems.maze.bfs import is_free
 from stowline.problems.maze.env import MazeEnv, Walks

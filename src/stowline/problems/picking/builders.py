@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from stowline.core.kernels import kernel, subroutine
-from stowline.core.own import ask, offer
+from stowline.jit.callbacks import call_rule, write_candidate
+from stowline.jit.decorators import kernel, subroutine
 from stowline.problems.picking.floor import Floor, Trolley, mark_all
 from stowline.problems.picking.lengths import measure
 
@@ -81,7 +81,7 @@ def follow(
             if count < MOST_OFFERED and not cart[order] and load + floor.load[order] <= 1:
                 following[order], lines = head, 1.0 * floor.starts[order + 1] - floor.starts[order]
                 added = _together(floor, trolley, order, 0, following) - length
-                offer(
+                write_candidate(
                     desk,
                     count,
                     (added, solo[order], floor.load[order], lines, 1.0 * origin[order], load, held),
@@ -90,7 +90,7 @@ def follow(
         if not count:
             head, first, load, held, length = 0, 0, 0.0, 0.0, 0.0
             continue
-        head = offers[ask(desk, count)]
+        head = offers[call_rule(desk, count)]
         first = cart[head] = first or head
         left, load, held = left - 1, load + floor.load[head], held + 1
         length = _together(floor, trolley, head, 0, following)

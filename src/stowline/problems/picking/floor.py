@@ -8,7 +8,7 @@ from typing import NamedTuple, get_args
 
 import numpy as np
 
-from stowline.core.kernels import inline, wide
+from stowline.jit.decorators import inline, int64
 from stowline.problems.picking.instance import TOLERANCE, Routing, Wave
 
 ROUTINGS: tuple[str, ...] = get_args(Routing)
@@ -93,7 +93,7 @@ def mark_spot(trolley: Trolley, spot: int) -> None:
 
 @inline
 def mark(floor: Floor, trolley: Trolley, order: int) -> None:
-    for at in range(wide(floor.starts[index(order)]), wide(floor.starts[index(order + 1)])):
+    for at in range(int64(floor.starts[index(order)]), int64(floor.starts[index(order + 1)])):
         mark_spot(trolley, floor.spots[index(at)])
 
 
@@ -102,4 +102,4 @@ def mark_all(floor: Floor, trolley: Trolley, first: int, following: np.ndarray) 
     """A list of orders, which ends with 0."""
     while first:
         mark(floor, trolley, first)
-        first = wide(following[index(first)])
+        first = int64(following[index(first)])

@@ -8,10 +8,10 @@ from typing import Annotated, Literal, NamedTuple
 import numpy as np
 from msgspec import Meta
 
-from stowline.core.problem import Unassigned
-from stowline.core.search import SearchSettings
+from stowline.core.results import Unassigned
 from stowline.core.settings import Share
 from stowline.problems.picking.layout import Layout
+from stowline.solving.local_search import SearchSettings
 
 MAX_ORDERS = 100_000  # in one wave
 TOLERANCE = 1e-9  # relative, on loads

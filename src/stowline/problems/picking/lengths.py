@@ -3,7 +3,7 @@
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from stowline.core.kernels import inline, kernel, subroutine, wide
+from stowline.jit.decorators import inline, int64, kernel, subroutine
 from stowline.problems.picking.floor import (
     BLOCKS,
     COMBINED,
@@ -64,7 +64,7 @@ def measure(floor: Floor, trolley: Trolley) -> float:
     for word in range(len(trolley.marked)):
         bits, trolley.marked[word] = trolley.marked[word], 0
         while bits:
-            trolley.picks[index(count)] = 64 * word + wide(trailing_zeros(bits))
+            trolley.picks[index(count)] = 64 * word + int64(trailing_zeros(bits))
             bits &= bits - np.uint64(1)
             count += 1
     if floor.routing == EXACT:
@@ -78,7 +78,7 @@ def measure(floor: Floor, trolley: Trolley) -> float:
 def _exact(floor: Floor, trolley: Trolley, count: int) -> float:
     """The table gets each column's tours before it is walked, and its ways."""
     picks, at = trolley.picks, 0
-    first, last = wide(floor.column[picks[0]]), wide(floor.column[picks[index(count - 1)]])
+    first, last = int64(floor.column[picks[0]]), int64(floor.column[picks[index(count - 1)]])
     if first == last:
         return 2 * (floor.depth[picks[index(count - 1)]] - floor.depth[picks[0]])
     tours: Five = (np.inf, 0.0, 0.0, np.inf, 0.0)

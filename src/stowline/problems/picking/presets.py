@@ -3,8 +3,8 @@
 from typing import Any
 
 from stowline.core.settings import merge
-from stowline.policy.replanning import REPLANNING_SETUP
-from stowline.policy.steerer import STEERER_SETUP
+from stowline.routing.replanning import REPLANNING_SETUP
+from stowline.solving.steering_env import STEERER_SETUP
 
 PRESETS: dict[str, dict[str, Any]] = {
     "default": merge(REPLANNING_SETUP, {"problem": {"orders": [20, 60], "varied_share": 0.3}}),

@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stowline.core.kernels import inline, kernel, subroutine, wide
-from stowline.core.rng import below, scramble, uniform
-from stowline.core.search import ACCEPTED, BEST, CURRENT, IMPROVED, ITERATIONS, WORK
+from stowline.jit.decorators import inline, int64, kernel, subroutine
+from stowline.jit.random import below, scramble, uniform
 from stowline.problems.picking.floor import BLOCKS, Floor, Trolley, index, mark_all
 from stowline.problems.picking.lengths import measure
 
@@ -38,7 +37,7 @@ class Carts(NamedTuple):
     known_keys: np.ndarray
     known_lengths: np.ndarray
     late: np.ndarray  # (1,): the weighted lateness in the current cost
-    gauges: np.ndarray
+    stats: np.ndarray
     streams: np.ndarray
 
 
@@ -65,10 +64,10 @@ def load(floor: Floor, trolley: Trolley, carts: Carts, timing: Timing, tour: np.
             carts.sums[cart, LENGTH] = _length(
                 floor, trolley, carts, carts.first[cart], carts.keys[cart]
             )
-            carts.gauges[CURRENT] += carts.sums[cart, LENGTH]
+            carts.stats[0].current_cost += carts.sums[cart, LENGTH]
             cart += 1
     carts.late[0] = _lateness(carts, timing)
-    carts.gauges[CURRENT] += carts.late[0]
+    carts.stats[0].current_cost += carts.late[0]
     _keep_as_best(carts)
 
 
@@ -87,9 +86,9 @@ def iterate(
     work: float,
 ) -> None:
     """`strength` carts lose orders, which then go where they add least."""
-    gauges, removed, homes, tried = carts.gauges, scratch[0], scratch[1], scratch[2]
-    while gauges[ITERATIONS] < iterations and gauges[WORK] < work:
-        gauges[ITERATIONS] += 1
+    stats, removed, homes, tried = carts.stats, scratch[0], scratch[1], scratch[2]
+    while stats[0].iterations < iterations and stats[0].work < work:
+        stats[0].iterations += 1
         limit = -temperature * math.log(1 - uniform(carts.streams, 0))
         if operator == EXCHANGE and below(carts.streams, 0, EXCHANGES + 1):
             count, listed, change = _exchange(floor, trolley, carts, removed, homes, tried, earlier)
@@ -111,7 +110,7 @@ def iterate(
                 limit + carts.late[0] + PACKING * temperature / 2,
                 timing.weight > 0,
             )
-            gauges[WORK] += 150 + 50 * count
+            stats[0].work += 150 + 50 * count
         late = _lateness(carts, timing) if change < np.inf else 0.0
         change += late - carts.late[0]
         for at in range(listed):
@@ -119,11 +118,11 @@ def iterate(
                 PACKING * temperature * (carts.sums[tried[at], LOAD] ** 2 - earlier[at, LOAD] ** 2)
             )
         if change < limit:
-            carts.late[0], least = late, 1e-12 * gauges[CURRENT]
-            gauges[CURRENT] += change
-            gauges[ACCEPTED] += abs(change) > least
-            gauges[IMPROVED] += change < -least
-            if gauges[CURRENT] < gauges[BEST] - 100 * least:
+            carts.late[0], least = late, 1e-12 * stats[0].current_cost
+            stats[0].current_cost += change
+            stats[0].accepted += abs(change) > least
+            stats[0].improved += change < -least
+            if stats[0].current_cost < stats[0].best_cost - 100 * least:
                 _keep_as_best(carts)
             continue
         for at in range(count):
@@ -136,7 +135,7 @@ def iterate(
 
 @inline
 def _keep_as_best(carts: Carts) -> None:
-    carts.gauges[BEST] = carts.gauges[CURRENT]
+    carts.stats[0].best_cost = carts.stats[0].current_cost
     for order in range(len(carts.best)):
         carts.best[order] = carts.cart_of[order]
 
@@ -177,12 +176,12 @@ def _length(floor: Floor, trolley: Trolley, carts: Carts, first: int, key: np.ui
     """Of the list from `first`. The empty cart's key is 0, which the memory starts out with."""
     slot = key & np.uint64(len(carts.known_keys) - 1)
     if carts.known_keys[slot] != key:
-        mark_all(floor, trolley, wide(first), carts.following)
+        mark_all(floor, trolley, int64(first), carts.following)
         carts.known_keys[slot], carts.known_lengths[slot] = (
             key,
             measure(floor, trolley) if first else 0.0,
         )
-        carts.gauges[WORK] += (3000 if floor.routing == BLOCKS else 100) + 15 * len(floor.x)
+        carts.stats[0].work += (3000 if floor.routing == BLOCKS else 100) + 15 * len(floor.x)
     return carts.known_lengths[slot]
 
 
@@ -216,7 +215,7 @@ def _exchange(
     """Two carts swap up to two orders each. Returns how many orders and carts, and the change."""
     (low, span), streams = _window(carts), carts.streams
     for _ in range(EXCHANGE_TRIES):
-        carts.gauges[WORK] += 12
+        carts.stats[0].work += 12
         shape, count, surplus = below(streams, 0, 8), 0, 0.0
         for side in range(2):
             order = index(low + below(streams, 0, span))
@@ -240,7 +239,7 @@ def _exchange(
         _remember(carts, tried, earlier, side, tried[side])
     for at in range(count):
         _take(floor, carts, moved[at])
-        _add(floor, carts, moved[at], wide(one) + wide(other) - homes[at])
+        _add(floor, carts, moved[at], int64(one) + int64(other) - homes[at])
     change = 0.0
     for side in range(2):
         cart = index(tried[side])
@@ -248,7 +247,7 @@ def _exchange(
             floor, trolley, carts, carts.first[cart], carts.keys[cart]
         )
         change += carts.sums[cart, LENGTH] - earlier[side, LENGTH]
-    carts.gauges[WORK] += 70
+    carts.stats[0].work += 70
     return count, 2, change
 
 
@@ -257,7 +256,7 @@ def _list_carts(carts: Carts, tried: np.ndarray, earlier: np.ndarray, wanted: in
     """Those of random orders near one."""
     (low, span), count = _window(carts), 0
     for _ in range(wanted + 1):
-        cart, is_new = wide(carts.cart_of[index(low + below(carts.streams, 0, span))]), True
+        cart, is_new = int64(carts.cart_of[index(low + below(carts.streams, 0, span))]), True
         for at in range(count):
             is_new &= tried[at] != cart
         _remember(carts, tried, earlier, count, cart)
@@ -287,7 +286,7 @@ def _ruin(
             order = carts.first[cart]
             for _ in range(below(streams, 0, held)):
                 order = carts.following[order]
-            _take(floor, carts, wide(order))
+            _take(floor, carts, int64(order))
             at = count if by_size else below(streams, 0, count + 1)
             while by_size and at > 0 and floor.load[removed[at - 1]] < floor.load[order]:
                 at -= 1
@@ -334,9 +333,9 @@ def _recreate(
                 _length(floor, trolley, carts, order, carts.keys[cart] ^ key)
                 - carts.sums[cart, LENGTH]
             )
-            carts.gauges[WORK] += 15
+            carts.stats[0].work += 15
             if added < least:
-                best, least = wide(cart), added
+                best, least = int64(cart), added
         change += least
         if change >= limit:
             return np.inf, listed
@@ -375,5 +374,5 @@ def _lateness(carts: Carts, timing: Timing) -> float:
                 member = carts.following[member]
             timing.done[cart] = timing.free[picker]
         late += max(0.0, timing.done[cart] - timing.due[order])
-    carts.gauges[WORK] += 5 * len(timing.by_due)
+    carts.stats[0].work += 5 * len(timing.by_due)
     return timing.weight * late

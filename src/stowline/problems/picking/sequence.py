@@ -5,11 +5,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from stowline.core.kernels import clock
+from stowline.jit.timer import clock
 from stowline.problems.picking import tracing
 from stowline.problems.picking.floor import BLOCKS, EXACT, Floor, Plan, Trolley
-from stowline.problems.tsp.instance import Cities
-from stowline.problems.tsp.walk import short_tour
+from stowline.routing.cities import Cities
+from stowline.routing.tour_search import short_tour
 
 SEARCH_SECONDS = 6e-5  # for each pick, to improve a route in several blocks
 PAIR_SECONDS = 5e-8  # and for each pair of picks

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stowline.core.kernels import kernel, subroutine, wide
+from stowline.jit.decorators import int64, kernel, subroutine
 from stowline.problems.picking.floor import (
     BLOCKS,
     COMBINED,
@@ -95,7 +95,7 @@ def number_stops(
     """Fill in each stop's place in its route. A cart's `spots` begin at its entry in `starts`."""
     is_circuit = floor.routing in (EXACT, BLOCKS)
     for cart in range(len(starts) - 1):
-        count = starts[cart + 1] - starts[cart] + wide(is_circuit)
+        count = starts[cart + 1] - starts[cart] + int64(is_circuit)
         for stop in range(starts[cart], starts[cart + 1]):
             mark_spot(trolley, spots[stop])
             if is_circuit and spots[stop] == floor.depot:
@@ -124,8 +124,8 @@ def _append(trolley: Trolley, placed: int, start: int, stop: int, step: int) -> 
 @subroutine
 def _trace_exact(floor: Floor, trolley: Trolley, graph: Graph, count: int) -> None:
     """Trace Ratliff and Rosenthal's programme back into edges, and follow them all."""
-    first = wide(floor.column[trolley.picks[0]])
-    last = wide(floor.column[trolley.picks[count - 1]])
+    first = int64(floor.column[trolley.picks[0]])
+    last = int64(floor.column[trolley.picks[count - 1]])
     if first == last:
         _append(trolley, 0, 0, count, 1)
         return
@@ -271,7 +271,7 @@ def _trace_rule(floor: Floor, trolley: Trolley, bounds: np.ndarray, count: int) 
         if floor.routing == S_SHAPE:
             from_back = aisle % 2 == 1
         elif floor.routing == COMBINED and aisles > 1:
-            is_through = trolley.table[floor.column[trolley.picks[start]], wide(from_back)] > 0
+            is_through = trolley.table[floor.column[trolley.picks[start]], int64(from_back)] > 0
             from_back = from_back != is_through
         if from_back:
             _append(trolley, start, end - 1, start - 1, -1)

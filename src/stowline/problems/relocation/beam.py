@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stowline.core.kernels import clock, kernel
-from stowline.core.problem import Search
-from stowline.core.rng import scramble
-from stowline.policy.decoding import MAX_WIDTH, must_stop
+from stowline.core.solver import SearchLimits
+from stowline.jit.decorators import kernel
+from stowline.jit.random import scramble
+from stowline.jit.timer import clock
 from stowline.problems.relocation.candidates import CANDIDATES, HORIZON, SPACE, appraise
 from stowline.problems.relocation.env import finish, first_dig
 from stowline.problems.relocation.instance import Bay
@@ -29,6 +29,7 @@ from stowline.problems.relocation.stacks import (
     pack,
     relocate,
 )
+from stowline.solving.decoding import MAX_WIDTH, must_stop
 
 Guide = Callable[[np.ndarray, np.ndarray], np.ndarray]  # costs to add, from features and a mask
 BOUND_WEIGHT = 0.5  # of a state's lower bound, beside its cost when MinMax completes it
@@ -52,7 +53,7 @@ class _Level(NamedTuple):
     twins: np.ndarray  # equal for the same stacks, in any order if there is no crane
 
 
-def search(bay: Bay, guide: Guide | None, limits: Search) -> Found:
+def search(bay: Bay, guide: Guide | None, limits: SearchLimits) -> Found:
     """Search once at a fixed width, or wider and wider until a proof or the limits end it."""
     beam = _Beam(bay, guide)
     widest = min(4 * MAX_WIDTH, WIDEST_CELLS // beam.root.size)
@@ -78,7 +79,7 @@ class _Beam:
         self.best = Found([], math.inf, False, 0)
         self._complete(self.root, 0.0, [], 0)
 
-    def run(self, width: int, limits: Search) -> None:
+    def run(self, width: int, limits: SearchLimits) -> None:
         """Run one beam, and keep its best plan if that is a gain."""
         level = _Level(
             self.root[None], *(np.array([it]) for it in (self.origin, 0.0, self.bound, 0))

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from stowline.core.env import Space
-from stowline.core.kernels import inline, kernel, subroutine
+from stowline.jit.decorators import inline, kernel, subroutine
 from stowline.problems.relocation.stacks import (
     AWAY,
     BITS,

@@ -12,8 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from stowline.core.env import Env
-from stowline.core.kernels import kernel
 from stowline.core.rng import stream
+from stowline.jit.callbacks import open_callbacks
+from stowline.jit.decorators import kernel
 from stowline.problems.relocation import generator
 from stowline.problems.relocation.candidates import SPACE, appraise
 from stowline.problems.relocation.instance import Bay, RelocationSettings
@@ -57,8 +58,8 @@ class RelocationEnv(Env):
         bays = bays or generator.generate(settings, min(POOL, 200 * size), stream(seed, "bays"))
         super().__init__(SPACE.with_own(settings.own), size, seed, len(bays))
         self.pool = pack(bays)
-        self.addresses = self.open_desks(
-            "relocation", settings.own, FIELDS, self.pool.cells.shape[2]
+        self.addresses = open_callbacks(
+            self, "relocation", settings.own, FIELDS, self.pool.cells.shape[2]
         )
         self.rule = RULE_NAMES.index(settings.rule) if settings.rule else NONE
         self.rule = int(self.addresses[0]) if settings.alone else self.rule

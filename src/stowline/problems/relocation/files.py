@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from msgspec import Meta
 
 from stowline.core.errors import InputError
-from stowline.core.problem import Result
+from stowline.core.results import Result
 from stowline.io.files import csv_text, stem
 from stowline.io.tables import Document, TableOptions, to_number
 from stowline.problems.relocation import check, sheets

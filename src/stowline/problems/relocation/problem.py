@@ -5,16 +5,24 @@ from typing import get_args
 
 import numpy as np
 
+from stowline.core.checker import Checker
 from stowline.core.env import Agent
-from stowline.core.problem import Answer, Problem, Search, Solution
-from stowline.policy.decoding import log_softmax, single_pass
+from stowline.core.evaluator import Evaluator
+from stowline.core.problem import Problem
+from stowline.core.problem_io import Reader, Writer, one_by_one
+from stowline.core.results import Answer, Solution
+from stowline.core.simulator import PolicySpec, Rules, Simulator
+from stowline.core.solver import SearchLimits
 from stowline.policy.file import FILE_NAME, Part
 from stowline.policy.networks import prior_rule
 from stowline.problems.relocation import check, files, generator, plot, yards
+from stowline.problems.relocation.beam import Guide
 from stowline.problems.relocation.candidates import SPACE
 from stowline.problems.relocation.env import RelocationEnv
 from stowline.problems.relocation.instance import Bay, RelocationSettings, RuleName
 from stowline.problems.relocation.presets import PRESETS
+from stowline.solving.decoding import log_softmax, single_pass
+from stowline.solving.solvers import BeamSolver
 
 RULES = {it: Agent(it, prior_rule, RelocationSettings(rule=it)) for it in get_args(RuleName)} | {
     "look-ahead": Agent("look-ahead", prior_rule, RelocationSettings())
@@ -22,46 +30,45 @@ RULES = {it: Agent(it, prior_rule, RelocationSettings(rule=it)) for it in get_ar
 SURPRISE_WEIGHT = 0.3  # relocations that the beam adds for each unit of a move's -log probability
 
 
+class RelocationSolver(BeamSolver):
+    """Solves with a beam in which MinMax completes every state."""
+
+    def decode(self, problem: Problem, instance: Bay, agent: Agent, limits: SearchLimits) -> Answer:
+        """Return the answer of that beam, where a network or MinMax is to guide it."""
+        is_network = isinstance(agent.scores, Part)
+        can_guide = is_network or agent.name in ("minmax", "look-ahead")
+        if limits.decoder == "sample" or agent.settings.own or not can_guide:
+            return super().decode(problem, instance, agent, limits)
+        guide = _guide(agent.scores) if isinstance(agent.scores, Part) else None
+        [quick] = single_pass(problem, [instance], RULES["minmax"], 0)
+        return yards.search(instance, quick.solution or [], guide, agent.name, limits)
+
+
+def _guide(part: Part) -> Guide:
+    """Return a function that gives the network's objection to each move, in relocations."""
+    part.check(SPACE)
+
+    def guide(obs: np.ndarray, mask: np.ndarray) -> np.ndarray:
+        return -SURPRISE_WEIGHT * log_softmax(part.logits(obs, mask), mask)
+
+    return guide
+
+
+def _solution(instance: Bay, env: RelocationEnv, row: int) -> Solution:
+    return env.moves(instance, row)
+
+
 class RelocationProblem(Problem[Bay]):
+    """The container relocation problem, with restricted moves."""
+
     name = "relocation"
     summary = "the fewest moves that empty a bay of containers in a known order"
-    feature_version = 1
-    settings_type = RelocationSettings
-    options_type = files.RelocationOptions
-    presets = PRESETS
-    rules = RULES
-    formats = (".csv", ".txt")
-    test_instances = 500
-    screen_instances = 10_000
-    shipped_policy = Path(__file__).with_name(FILE_NAME)
 
-    read = staticmethod(files.read)
-    convert = staticmethod(files.convert)
-    export = staticmethod(files.export)
-    texts = staticmethod(files.texts)
-    generate = staticmethod(generator.generate)
-    env = staticmethod(RelocationEnv)
-    audit = staticmethod(check.audit)
-    plot = staticmethod(plot.plot)
-
-    def solution(self, instance: Bay, env: RelocationEnv, row: int) -> Solution:
-        return env.moves(instance, row)
-
-    def check(self, instance: Bay, solution: Solution) -> float:
-        return self.audit(instance, solution)[0]
-
-    def beam(self, instance: Bay, agent: Agent, search: Search) -> Answer | None:
-        """MinMax completes every state, and a network adds its opinion of each move."""
-        part, guide = agent.scores, None
-        if agent.settings.own:
-            return None
-        if isinstance(part, Part):
-            part.check(SPACE)
-
-            def guide(obs: np.ndarray, mask: np.ndarray) -> np.ndarray:
-                return -SURPRISE_WEIGHT * log_softmax(part.logits(obs, mask), mask)
-
-        elif agent.name not in ("minmax", "look-ahead"):
-            return None
-        [quick] = single_pass(self, [instance], RULES["minmax"], 0)
-        return yards.search(instance, quick.solution or [], guide, agent.name, search)
+    reader = Reader(files.RelocationOptions, one_by_one(files.read, files.convert))
+    writer = Writer(files.export, files.texts, plot.plot, formats=(".csv", ".txt"))
+    checker = Checker(check.audit)
+    simulator = Simulator(RelocationSettings, generator.generate, RelocationEnv, _solution)
+    rules = Rules(RULES)
+    policies = PolicySpec(PRESETS, Path(__file__).with_name(FILE_NAME))
+    solver = RelocationSolver()
+    evaluator = Evaluator(test_instances=500)

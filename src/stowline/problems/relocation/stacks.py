@@ -9,8 +9,8 @@ from typing import NamedTuple, get_args
 
 import numpy as np
 
-from stowline.core.kernels import inline, subroutine, wide
-from stowline.core.own import ask, first_field, offer
+from stowline.jit.callbacks import call_rule, first_field, write_candidate
+from stowline.jit.decorators import inline, int64, subroutine
 from stowline.problems.relocation.instance import LIFT_SECONDS, ROW_SECONDS, Bay, RuleName
 
 RULE_NAMES: tuple[str, ...] = get_args(RuleName)
@@ -64,7 +64,7 @@ def numbers(bay: Bay) -> list[int]:
 
 @inline
 def label_at(cells: np.ndarray, stack: int, tier: int) -> int:
-    return wide(cells[index(LABELS + 2 * tier), index(stack)])
+    return int64(cells[index(LABELS + 2 * tier), index(stack)])
 
 
 @inline
@@ -105,7 +105,7 @@ def next_dig(cells: np.ndarray, size: np.ndarray, low: int, high: int) -> tuple[
     while True:
         least = NEVER
         for stack in range(low, high):
-            least = min(least, wide(cells[FLOOR, index(stack)]) << BITS | stack)
+            least = min(least, int64(cells[FLOOR, index(stack)]) << BITS | stack)
         due, origin = least >> BITS, least & (1 << BITS) - 1
         if due == size[COUNT]:
             return NONE, retrieved
@@ -138,7 +138,7 @@ def dislike(
     rule: int, cells: np.ndarray, size: np.ndarray, label: int, origin: int, stack: int
 ) -> int:
     """A key whose smallest value is the rule's choice; its low bits are the stack."""
-    height, floor = wide(cells[HEIGHT, index(stack)]), wide(cells[FLOOR, index(stack)])
+    height, floor = int64(cells[HEIGHT, index(stack)]), int64(cells[FLOOR, index(stack)])
     key = floor - label if floor >= label else size[COUNT] + label - floor
     if rule == THRIFTY:
         key += (
@@ -184,10 +184,12 @@ def own_choice(desk: int, cells: np.ndarray, size: np.ndarray, origin: int) -> i
         for stack in range(start, stop):
             if stack != origin and cells[HEIGHT, stack] < size[TIERS]:
                 own = stack + 1.0, 1.0 * cells[HEIGHT, stack], 1.0 * cells[FLOOR, stack]
-                offer(desk, count, (*own, 1.0 * blockers(cells, stack, stack + 1), *shared))
+                write_candidate(
+                    desk, count, (*own, 1.0 * blockers(cells, stack, stack + 1), *shared)
+                )
                 count += 1
         if count:
-            return int(first_field(desk, ask(desk, count), len(FIELDS))) - 1
+            return int(first_field(desk, call_rule(desk, count), len(FIELDS))) - 1
         start, stop = 0, size[STACKS]
     return NONE
 

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from operator import itemgetter
 
 from stowline.core.errors import Infeasible
-from stowline.core.kernels import clock
-from stowline.core.problem import Answer, Search
+from stowline.core.results import Answer
+from stowline.core.solver import SearchLimits
+from stowline.jit.timer import clock
 from stowline.problems.relocation import beam, check
 from stowline.problems.relocation.instance import Bay
 from stowline.problems.relocation.stacks import numbers
@@ -15,7 +16,7 @@ CHECK_SECONDS = 1.2e-6  # for each unit of a bay's size
 
 
 def search(
-    yard: Bay, quick: list[list[int]], guide: beam.Guide | None, name: str, limits: Search
+    yard: Bay, quick: list[list[int]], guide: beam.Guide | None, name: str, limits: SearchLimits
 ) -> Answer:
     """Search each bay. A rule's plan, `quick`, is kept up to its last move out of a full bay."""
     try:

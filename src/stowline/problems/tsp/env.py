@@ -5,9 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from stowline.core.env import Env, Space
-from stowline.problems.tsp import generator, insertion, maps
-from stowline.problems.tsp.instance import Cities, TspSettings
-from stowline.problems.tsp.tour import FIELDS, RULE_NAMES, Tours, blank_tours, read_out
+from stowline.jit.callbacks import open_callbacks
+from stowline.problems.tsp import generator
+from stowline.problems.tsp.settings import TspSettings
+from stowline.problems.tsp.tour import FIELDS, RULE_NAMES, Tours, blank_tours
+from stowline.routing import insertion, maps
+from stowline.routing.cities import Cities
+from stowline.routing.insertion import read_out
 
 
 class TourEnv(Env):
@@ -32,7 +36,7 @@ class TourEnv(Env):
         else:
             tabulated = settings.cities if settings.cities <= maps.TABULATED else 0
             self.pool = maps.blank(size, generator.most_cities(settings), tabulated)
-        desks = self.open_desks("tsp", settings.own, FIELDS, self.pool.plan.shape[1])
+        desks = open_callbacks(self, "tsp", settings.own, FIELDS, self.pool.plan.shape[1])
         built_in = space.actions[: len(space.actions) - len(desks)]
         self.rules = np.array([*map(RULE_NAMES.index, built_in), *-desks], np.int64)
         self.state = blank_tours(size, self.pool.plan.shape[1], len(self.rules), window)

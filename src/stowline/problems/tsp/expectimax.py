@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stowline.core.kernels import inline, subroutine
-from stowline.core.rng import scramble
+from stowline.jit.decorators import inline, subroutine
+from stowline.jit.random import scramble
 from stowline.problems.tsp.lookahead import Window, open_window, reinserted_length
-from stowline.problems.tsp.maps import BACKWARD, FORWARD, NEIGHBOURS, Map, hop
 from stowline.problems.tsp.tour import REGRET, RULES_A_SIDE, Tour, extend, join, propose
+from stowline.routing.maps import BACKWARD, FORWARD, NEIGHBOURS, Map, hop
 
 # What a node is valued by: how leaves are estimated, and whether ties are drawn or chosen.
 BLEND, BY_INSERTION, BY_REGRET, LUCKY = range(4)

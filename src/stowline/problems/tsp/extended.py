@@ -12,9 +12,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from stowline.core.env import Buffers, Space
-from stowline.core.kernels import inline, kernel, subroutine
+from stowline.jit.decorators import inline, kernel, subroutine
 from stowline.problems.tsp.env import TourEnv
-from stowline.problems.tsp.instance import Cities, TspSettings
 from stowline.problems.tsp.lookahead import (
     STOPS,
     WAYS,
@@ -25,7 +24,7 @@ from stowline.problems.tsp.lookahead import (
     length_of,
     open_window,
 )
-from stowline.problems.tsp.maps import FORWARD, Map, Maps, hop, map_of
+from stowline.problems.tsp.settings import TspSettings
 from stowline.problems.tsp.tour import (
     NO_CITY,
     RULE_NAMES,
@@ -40,6 +39,8 @@ from stowline.problems.tsp.tour import (
     start,
     tour_of,
 )
+from stowline.routing.cities import Cities
+from stowline.routing.maps import FORWARD, Map, Maps, hop, map_of
 
 FEATURES = (
     "gain",  # of the best way to finish, over the present plan: the look-ahead rule's score

@@ -12,7 +12,7 @@ import numpy as np
 
 from stowline.core.env import Buffers, Space
 from stowline.core.errors import InputError
-from stowline.core.kernels import kernel, subroutine
+from stowline.jit.decorators import kernel, subroutine
 from stowline.problems.tsp.expectimax import (
     BLEND,
     BY_INSERTION,
@@ -24,11 +24,12 @@ from stowline.problems.tsp.expectimax import (
     blank_tree,
     search,
 )
-from stowline.problems.tsp.instance import Cities, TspSettings
 from stowline.problems.tsp.lookahead import WINDOW, Window, blank_window
-from stowline.problems.tsp.maps import Map, Maps, hop, map_of
+from stowline.problems.tsp.settings import TspSettings
 from stowline.problems.tsp.thesis import HEURISTICS, ThesisEnv
 from stowline.problems.tsp.tour import RULES_A_SIDE, Tour, Tours, open_length, tour_of
+from stowline.routing.cities import Cities
+from stowline.routing.maps import Map, Maps, hop, map_of
 
 FEATURES = (
     "loss",  # minus the expected loss: the look-ahead rule's score

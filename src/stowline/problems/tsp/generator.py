@@ -2,8 +2,10 @@
 
 import numpy as np
 
-from stowline.problems.tsp.instance import Cities, TspSettings
-from stowline.problems.tsp.maps import Maps
+from stowline.problems.tsp.settings import TspSettings
+from stowline.routing.cities import Cities
+from stowline.routing.generator import scatter
+from stowline.routing.maps import Maps
 
 VARIED_FACTOR = 5
 
@@ -18,16 +20,6 @@ def generate(settings: TspSettings, count: int, rng: np.random.Generator) -> lis
     points = rng.uniform(0, settings.grid, (count, settings.cities, 2))
     points = points if settings.real else np.floor(points)
     return [Cities(each, name=f"generated-{at}") for at, each in enumerate(points, 1)]
-
-
-def scatter(count: int, rng: np.random.Generator) -> np.ndarray:
-    """Points in the unit square: uniform, in clusters, or half of each."""
-    clusters = rng.integers(3, 4 + int(count**0.4))
-    centres, spreads = rng.uniform(0.1, 0.9, (clusters, 2)), rng.uniform(0.01, 0.07, (clusters, 1))
-    home = rng.integers(clusters, size=count)
-    clustered = centres[home] + spreads[home] * rng.laplace(size=(count, 2))
-    inside = (rng.random(count) < rng.choice((0, 0.5, 1))) & (np.abs(clustered - 0.5) < 0.5).all(1)
-    return np.where(inside[:, None], clustered, rng.random((count, 2)))
 
 
 def most_cities(settings: TspSettings) -> int:

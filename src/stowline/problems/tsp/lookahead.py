@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stowline.core.kernels import inline, subroutine
-from stowline.problems.tsp.maps import Map, hop
+from stowline.jit.decorators import inline, subroutine
 from stowline.problems.tsp.tour import Tour
+from stowline.routing.maps import Map, hop
 
 WINDOW = 19
 STOPS = WINDOW + 3

@@ -3,8 +3,8 @@
 from typing import Any
 
 from stowline.core.settings import merge
-from stowline.policy.steerer import STEERER_SETUP
 from stowline.problems import verbakel
+from stowline.solving.steering_env import STEERER_SETUP
 
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {

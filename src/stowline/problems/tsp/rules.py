@@ -4,7 +4,7 @@ import numpy as np
 
 from stowline.core.env import Agent, Env
 from stowline.policy.networks import prior_rule
-from stowline.problems.tsp.instance import RuleName, TspSettings
+from stowline.problems.tsp.settings import RuleName, TspSettings
 
 
 def _only_action(env: Env) -> np.ndarray:

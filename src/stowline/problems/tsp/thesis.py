@@ -12,12 +12,13 @@ import numpy as np
 
 from stowline.core.env import Buffers, Space
 from stowline.core.errors import InputError
-from stowline.core.kernels import kernel, subroutine
-from stowline.core.rng import below
+from stowline.jit.decorators import kernel, subroutine
+from stowline.jit.random import below
 from stowline.problems.tsp.env import TourEnv
-from stowline.problems.tsp.instance import Cities, TspSettings
-from stowline.problems.tsp.maps import BACKWARD, FORWARD, Maps, distance, hop, map_of
+from stowline.problems.tsp.settings import TspSettings
 from stowline.problems.tsp.tour import Tours, extend, propose, side_of, start, tour_of
+from stowline.routing.cities import Cities
+from stowline.routing.maps import BACKWARD, FORWARD, Maps, distance, hop, map_of
 
 HEURISTICS = ("nn", "mr", "nn2", "mr2")
 PLANES = ("start", "end", "cities left")

@@ -8,10 +8,10 @@ from typing import NamedTuple, get_args
 
 import numpy as np
 
-from stowline.core.kernels import inline, kernel, subroutine
-from stowline.core.own import ask, offer
-from stowline.problems.tsp.instance import RuleName
-from stowline.problems.tsp.maps import (
+from stowline.jit.callbacks import call_rule, write_candidate
+from stowline.jit.decorators import inline, subroutine
+from stowline.problems.tsp.settings import RuleName
+from stowline.routing.maps import (
     BACKWARD,
     FORWARD,
     Map,
@@ -142,9 +142,9 @@ def _own(land: Map, tour: Tour, desk: int) -> int:
         city = tour.links[FORWARD, city]
         lengths = distance(land, tail, city), distance(land, city, tour.ends[BACKWARD])
         numbers = 1.0 * land.origin[city], 1.0 * land.origin[tail], 1.0 * tour.left[0]
-        offer(desk, place, (*lengths, fallback(land, tour, FORWARD, city, 0), *numbers))
+        write_candidate(desk, place, (*lengths, fallback(land, tour, FORWARD, city, 0), *numbers))
     city = tail
-    for _ in range(ask(desk, tour.left[0]) + 1):
+    for _ in range(call_rule(desk, tour.left[0]) + 1):
         city = tour.links[FORWARD, city]
     return city
 
@@ -208,11 +208,3 @@ def _most_regret(land: Map, tour: Tour, side: int, ties: np.ndarray) -> int:
                 ties[count] = city
                 count += 1
     return count
-
-
-@kernel
-def read_out(links: np.ndarray, first: int, order: np.ndarray) -> None:
-    city = first
-    for at in range(len(order)):
-        order[at] = city
-        city = links[FORWARD, city]

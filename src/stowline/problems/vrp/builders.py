@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from stowline.core.kernels import inline, kernel, subroutine
-from stowline.core.own import ask, offer
+from stowline.jit.callbacks import call_rule, write_candidate
+from stowline.jit.decorators import inline, kernel, subroutine
 from stowline.problems.vrp.roads import CLOSES, DEMAND, HOMEWARD, OPENS, OUTWARD, Roads, leg
 from stowline.problems.vrp.routes import (
     LEAVE,
@@ -196,14 +196,14 @@ def follow(
             node, added = _quote(roads, routes, customer, route, streams)
             if node or not held[1]:
                 it, number = roads.facts[customer], 1.0 * origin[customer]
-                offer(
+                write_candidate(
                     desk,
                     count,
                     (added, it[OUTWARD], it[DEMAND], it[OPENS], it[CLOSES], number, *held),
                 )
                 offers[count, 0], offers[count, 1], count = customer, node or route, count + 1
         if count:
-            chosen = ask(desk, count)
+            chosen = call_rule(desk, count)
             _put(roads, routes, offers[chosen, 0], offers[chosen, 1])
         left, route = left - (count > 0), route + (count == 0)
 

@@ -6,9 +6,9 @@ from itertools import pairwise
 from typing import Any
 
 from stowline.core.errors import Infeasible
-from stowline.problems.tsp.check import require_roads, ruler, total
-from stowline.problems.tsp.instance import Id
 from stowline.problems.vrp.instance import TOLERANCE, Customers
+from stowline.routing.check import require_roads, ruler, total
+from stowline.routing.cities import Id
 
 Ruler = Callable[[int, int], float]
 

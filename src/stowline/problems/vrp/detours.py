@@ -11,11 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from stowline.core.errors import Infeasible
-from stowline.problems.tsp.check import require_roads, ruler
-from stowline.problems.tsp.instance import Id
-from stowline.problems.tsp.maps import distances_from
 from stowline.problems.vrp.check import timetable
 from stowline.problems.vrp.instance import TOLERANCE, Customers, Fault
+from stowline.routing.check import require_roads, ruler
+from stowline.routing.cities import Id
+from stowline.routing.maps import distances_from
 
 MOST_ENUMERATED = 7  # Up to this many customers, all routes are tried in a fraction of a second.
 SLACK = 1 + 4 * TOLERANCE  # This is the checker's.

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from stowline.problems.tsp.generator import scatter
-from stowline.problems.tsp.instance import Cities
 from stowline.problems.vrp.instance import Customers, VrpSettings
+from stowline.routing.cities import Cities
+from stowline.routing.generator import scatter
 
 SIDE = 1000
 DEMANDS = ((1, 1), (1, 10), (5, 10), (1, 100), (50, 100))

@@ -9,9 +9,9 @@ import numpy as np
 from msgspec import Meta
 
 from stowline.core.errors import InputError
-from stowline.core.search import SearchSettings
 from stowline.core.settings import Share
-from stowline.problems.tsp.instance import MAX_VALUE, Cities, Id
+from stowline.routing.cities import MAX_VALUE, Cities, Id
+from stowline.solving.local_search import SearchSettings
 
 MAX_CUSTOMERS = 30_000
 TOLERANCE = 1e-9  # relative, on loads and times: three demands of 0.1 fit a capacity of 0.3

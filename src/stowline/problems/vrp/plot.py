@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from stowline.problems.tsp.instance import Id
-from stowline.problems.tsp.plot import canvas
 from stowline.problems.vrp.instance import Customers
+from stowline.routing.cities import Id
+from stowline.routing.plot import canvas
 
 
 def plot(axes: Any, customers: Customers, routes: Sequence[Sequence[Id]] | None) -> None:

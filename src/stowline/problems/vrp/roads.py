@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stowline.core.kernels import inline, kernel
-from stowline.problems.tsp import maps
-from stowline.problems.tsp.instance import MAX_VALUE, Cities, Id
-from stowline.problems.tsp.metrics import MATRIX, code_of, embed, measure
+from stowline.jit.decorators import inline, kernel
 from stowline.problems.vrp import detours
 from stowline.problems.vrp.instance import TOLERANCE, Customers
+from stowline.routing import maps
+from stowline.routing.cities import MAX_VALUE, Cities, Id
+from stowline.routing.metrics import MATRIX, code_of, embed, measure
 
 NEIGHBOURS = 48
 TABULATED = 1500  # beyond it, a distance is computed sooner than it is fetched

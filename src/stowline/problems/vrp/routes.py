@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from stowline.core.kernels import inline, subroutine, wide
-from stowline.core.rng import uniform
+from stowline.jit.decorators import inline, int64, subroutine
+from stowline.jit.random import uniform
 from stowline.problems.vrp.roads import (
     CLOSES,
     DEMAND,
@@ -52,22 +52,22 @@ def clear(roads: Roads, routes: Routes) -> None:
 
 @inline
 def after(routes: Routes, node: int) -> int:
-    return wide(routes.links[index(node), AFTER])
+    return int64(routes.links[index(node), AFTER])
 
 
 @inline
 def before(routes: Routes, node: int) -> int:
-    return wide(routes.links[index(node), BEFORE])
+    return int64(routes.links[index(node), BEFORE])
 
 
 @inline
 def route_of(routes: Routes, node: int) -> int:
-    return wide(routes.links[index(node), ROUTE])
+    return int64(routes.links[index(node), ROUTE])
 
 
 @inline
 def stops(routes: Routes, route: int) -> int:
-    return wide(routes.links[index(route), STOPS])
+    return int64(routes.links[index(route), STOPS])
 
 
 @inline
@@ -77,7 +77,7 @@ def has_room(roads: Roads, routes: Routes, route: int, demand: float) -> bool:
 
 @inline
 def _place(roads: Roads, node: int) -> int:
-    return wide(index(node if node < roads.size else 0))
+    return int64(index(node if node < roads.size else 0))
 
 
 @inline
@@ -87,9 +87,9 @@ def link(roads: Roads, routes: Routes, customer: int, previous: int) -> float:
     following, route, old = links[behind, AFTER], links[behind, ROUTE], marks[behind, EDGE]
     links[behind, AFTER] = links[following, BEFORE] = at
     links[at, AFTER], links[at, BEFORE], links[at, ROUTE] = following, behind, route
-    marks[behind, EDGE] = leg(roads, _place(roads, previous), wide(at))
-    marks[at, EDGE] = leg(roads, wide(at), wide(following))
-    _count(routes, wide(route), 1, roads.facts[at, DEMAND])
+    marks[behind, EDGE] = leg(roads, _place(roads, previous), int64(at))
+    marks[at, EDGE] = leg(roads, int64(at), int64(following))
+    _count(routes, int64(route), 1, roads.facts[at, DEMAND])
     return marks[behind, EDGE] + marks[at, EDGE] - old
 
 
@@ -100,8 +100,8 @@ def unlink(roads: Roads, routes: Routes, customer: int) -> float:
     behind, following, route = links[at, BEFORE], links[at, AFTER], links[at, ROUTE]
     old = marks[behind, EDGE] + marks[at, EDGE]
     links[behind, AFTER], links[following, BEFORE], links[at, ROUTE] = following, behind, UNROUTED
-    marks[behind, EDGE] = leg(roads, _place(roads, wide(behind)), wide(following))
-    _count(routes, wide(route), -1, -roads.facts[at, DEMAND])
+    marks[behind, EDGE] = leg(roads, _place(roads, int64(behind)), int64(following))
+    _count(routes, int64(route), -1, -roads.facts[at, DEMAND])
     return marks[behind, EDGE] - old
 
 
@@ -165,7 +165,7 @@ def cheapest(
 
     Each better place is overlooked with the chance `blink`.
     """
-    best, node, at = 0, route, wide(index(customer))
+    best, node, at = 0, route, int64(index(customer))
     if not is_on_time(roads, routes, route):
         return best, limit
     there = roads.facts[at, OUTWARD]

@@ -9,9 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stowline.core.kernels import inline, kernel, subroutine, wide
-from stowline.core.rng import below, uniform
-from stowline.core.search import ACCEPTED, BEST, CURRENT, IMPROVED, ITERATIONS, WORK
+from stowline.jit.decorators import inline, int64, kernel, subroutine
+from stowline.jit.random import below, uniform
 from stowline.problems.vrp.roads import ALONE, CLOSES, DEMAND, OPENS, OUTWARD, Roads
 from stowline.problems.vrp.routes import (
     AFTER,
@@ -44,7 +43,7 @@ class Plan(NamedTuple):
     aside: np.ndarray
     failures: np.ndarray  # by customer
     counters: np.ndarray
-    gauges: np.ndarray
+    stats: np.ndarray
     streams: np.ndarray
 
 
@@ -73,12 +72,12 @@ def load(roads: Roads, plan: Plan, tour: np.ndarray, penalty: float) -> None:
             plan.aside[counters[ASIDE]] = customer
             counters[ASIDE] += customer > 0
         elif customer:
-            plan.gauges[CURRENT] += link(roads, routes, customer, node)
+            plan.stats[0].current_cost += link(roads, routes, customer, node)
             node = customer
         else:
             counters[USED] += 1
             node = counters[TOP] = roads.size + counters[USED]
-    plan.gauges[CURRENT] += penalty * counters[ASIDE]
+    plan.stats[0].current_cost += penalty * counters[ASIDE]
     _keep_as_best(plan)
 
 
@@ -94,14 +93,14 @@ def iterate(
     iterations: float,
     work: float,
 ) -> None:
-    routes, gauges, counters, streams = (
+    routes, stats, counters, streams = (
         Routes(plan.links, plan.marks),
-        plan.gauges,
+        plan.stats,
         plan.counters,
         plan.streams,
     )
-    while gauges[ITERATIONS] < iterations and gauges[WORK] < work:
-        gauges[ITERATIONS] += 1
+    while stats[0].iterations < iterations and stats[0].work < work:
+        stats[0].iterations += 1
         seed, pushing, used = 1 + below(streams, 0, roads.size - 1), -1, counters[USED]
         if counters[ASIDE] and uniform(streams, 0) < 0.5:
             pushing = below(streams, 0, counters[ASIDE])
@@ -117,7 +116,7 @@ def iterate(
         change, tried = _recreate(
             roads, routes, plan, scratch, queued, tried, change, cutoff, patience
         )
-        gauges[WORK] += CUSTOMER_WORK * (queued + 4)
+        stats[0].work += CUSTOMER_WORK * (queued + 4)
 
         # Where a detour can be quicker than the direct road, removal can make a route late.
         accepted = change < limit
@@ -131,17 +130,17 @@ def iterate(
             continue
         if pushing >= 0:
             change += penalty * _put_aside(routes, plan, scratch, pushing, queued)
-        gauges[CURRENT] += change
-        gauges[ACCEPTED] += abs(change) > 1e-12 * penalty
-        gauges[IMPROVED] += change < -1e-12 * penalty
-        if gauges[CURRENT] < gauges[BEST] - 1e-10 * penalty:
+        stats[0].current_cost += change
+        stats[0].accepted += abs(change) > 1e-12 * penalty
+        stats[0].improved += change < -1e-12 * penalty
+        if stats[0].current_cost < stats[0].best_cost - 1e-10 * penalty:
             _keep_as_best(plan)
 
 
 @inline
 def _keep_as_best(plan: Plan) -> None:
-    plan.gauges[BEST] = plan.gauges[CURRENT]
-    plan.gauges[WORK] += 0.3 * plan.counters[TOP]
+    plan.stats[0].best_cost = plan.stats[0].current_cost
+    plan.stats[0].work += 0.3 * plan.counters[TOP]
     for node in range(plan.counters[TOP]):
         plan.best[node] = plan.links[node, AFTER]
 
@@ -149,13 +148,13 @@ def _keep_as_best(plan: Plan) -> None:
 @inline
 def _list_routes(roads: Roads, routes: Routes, plan: Plan, scratch: Scratch, seed: int) -> int:
     """Those of the seed and its neighbours, nearest first, and a few from anywhere."""
-    count, stamp = 0, plan.gauges[ITERATIONS]
+    count, stamp = 0, plan.stats[0].iterations
     scratch.listed[UNROUTED] = stamp
     for rank in range(-1, roads.near.shape[1] + FAR_ROUTES):
         if rank >= roads.near.shape[1]:
             route = route_of(routes, below(plan.streams, 0, roads.size))
         else:
-            route = route_of(routes, seed if rank < 0 else wide(roads.near[seed, rank]))
+            route = route_of(routes, seed if rank < 0 else int64(roads.near[seed, rank]))
         scratch.tried[count] = route
         count += scratch.listed[route] != stamp
         scratch.listed[route] = stamp
@@ -173,7 +172,7 @@ def _ruin(
     strength: int,
 ) -> tuple[int, float]:
     """Remove a string from each route near the seed: `strength` customers on average."""
-    streams, stamp = plan.streams, plan.gauges[ITERATIONS]
+    streams, stamp = plan.streams, plan.stats[0].iterations
     most = min(longest, (roads.size - 1) / max(1, plan.counters[USED]))
     strings, removed, change = (
         1 + int(uniform(streams, 0) * (4 * strength / (1 + most) - 1)),
@@ -181,7 +180,7 @@ def _ruin(
         0.0,
     )
     for rank in range(-1, roads.near.shape[1]):
-        customer = seed if rank < 0 else wide(roads.near[seed, rank])
+        customer = seed if rank < 0 else int64(roads.near[seed, rank])
         route = route_of(routes, customer)
         if route == UNROUTED or scratch.listed[route] != stamp:
             continue
@@ -292,7 +291,7 @@ def _recreate(
         if patience < 0:
             change = np.inf
             break
-    plan.gauges[WORK] += PLACE_WORK * places * (2 if roads.timed else 1)
+    plan.stats[0].work += PLACE_WORK * places * (2 if roads.timed else 1)
     return change, tried
 
 

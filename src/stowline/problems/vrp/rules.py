@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stowline.core.kernels import kernel
+from stowline.jit.decorators import kernel
 from stowline.problems.vrp import builders
 from stowline.problems.vrp.instance import Customers
 from stowline.problems.vrp.roads import DEMAND, HOMEWARD, OUTWARD, Prepared, Roads, leg

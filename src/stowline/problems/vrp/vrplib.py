@@ -12,8 +12,8 @@ import numpy as np
 from stowline.core.errors import InputError
 from stowline.io.files import stem
 from stowline.io.tables import Cell, ids, to_number
-from stowline.problems.tsp import tsplib
-from stowline.problems.tsp.instance import Cities, Id
+from stowline.routing.cities import Cities, Id
+from stowline.routing.io import tsplib
 
 log = logging.getLogger("stowline")
 

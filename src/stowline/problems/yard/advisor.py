@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stowline.core.own import Desk, find
 from stowline.core.settings import parse
-from stowline.policy import own
+from stowline.core.user_rules import find
+from stowline.jit.callbacks import RuleCallback
 from stowline.policy.file import Part
 from stowline.problems.yard.departures import DepartureModel, port_ranks, tabulate
 from stowline.problems.yard.encoding import Arrival, Encoder, encode_weights, park_cranes
@@ -19,6 +19,7 @@ from stowline.problems.yard.kernels.features import FEATURE_NAMES, as_records
 from stowline.problems.yard.kernels.records import CONTAINER, NONE, Shortlist, StackScores, Stock
 from stowline.problems.yard.kernels.rules import FIELDS
 from stowline.problems.yard.layout import Layout
+from stowline.solving import with_rules
 
 
 class Candidate(NamedTuple):
@@ -34,7 +35,7 @@ class Advisor:
 
     def __init__(self, layout: Layout, part: Part, settings: YardSettings):
         space = SPACE.with_own(settings.own)
-        part.check(own.extended(space, FEATURE_NAMES, settings) if settings.own else space)
+        part.check(with_rules.extended(space, FEATURE_NAMES, settings) if settings.own else space)
         self.encoder = Encoder(settings.weight_classes_kg)
         self._layout = layout
         self._part = part
@@ -52,7 +53,9 @@ class Advisor:
             scores=StackScores.allocate(num_stacks, len(site.blocks)),
             stream=np.zeros(1, np.uint64),
         )
-        self._desks = [Desk(find("yard", name), FIELDS, num_stacks) for name in settings.own]
+        self._desks = [
+            RuleCallback(find("yard", name), FIELDS, num_stacks) for name in settings.own
+        ]
         self._callbacks = np.array([desk.address for desk in self._desks], np.int64)
 
     def encode(self, plan: tuple, arrival: Arrival) -> tuple:
@@ -89,7 +92,7 @@ class Advisor:
             for desk in self._desks:
                 desk.check()
             is_proposed = stacks[:, None] == shortlist.stacks[-len(self._desks) :]
-            obs = own.flagged(obs, is_proposed[None], self._settings)
+            obs = with_rules.flagged(obs, is_proposed[None], self._settings)
         actions = is_legal.nonzero()[0]
         logits = self._part.logits(obs, is_legal[None])[0, actions].astype(float)
         odds = np.exp(logits - logits.max())

@@ -8,6 +8,7 @@ import numpy as np
 from stowline.core.env import Env, Space
 from stowline.core.rng import stream
 from stowline.io.dates import stamp
+from stowline.jit.callbacks import open_callbacks
 from stowline.problems.yard import simulator
 from stowline.problems.yard.encoding import encode_weights, park_cranes
 from stowline.problems.yard.events import EventKind, Pool, pool_of
@@ -62,7 +63,7 @@ class YardEnv(Env):
         self._replays_whole_logs = False
 
         num_stacks = self.pool.sites.stacks.shape[1]
-        callbacks = self.open_desks("yard", settings.own, FIELDS, num_stacks)
+        callbacks = open_callbacks(self, "yard", settings.own, FIELDS, num_stacks)
         self.workspace = Workspace(
             scores=StackScores.allocate(num_stacks, self.pool.sites.blocks.shape[1]),
             shortlist=Shortlist.allocate(len(self.space.actions), callbacks),

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from stowline.core.errors import InputError
-from stowline.core.replay import Occupancy, Tally
+from stowline.core.evaluator import Occupancy, Tally
 from stowline.core.rng import stream
 from stowline.io.dates import DAY, HOUR, stamp
 from stowline.problems.yard import check, fitting, operated, simulator

@@ -30,7 +30,7 @@ from stowline.problems.yard.io.codes import (
 from stowline.problems.yard.io.weights import kilograms
 from stowline.problems.yard.kernels.records import CONTAINER, NONE
 from stowline.problems.yard.layout import Layout, Slot, layout_of
-from stowline.problems.yard.problem import YardProblem
+from stowline.problems.yard.problem import SHIPPED_POLICY, YardProblem
 
 Stack = tuple[str, int, int]  # block, bay, row
 
@@ -52,7 +52,7 @@ class LiveYard:
         problem = YardProblem()
         self._layout = layout_of(layout)
         if not isinstance(policy, Policy):
-            policy = Policy.load(policy or YardProblem.shipped_policy)
+            policy = Policy.load(policy or SHIPPED_POLICY)
         agent = policy.for_problem(problem).agent(problem)
         assert isinstance(agent.scores, Part)
 

@@ -2,13 +2,17 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import ClassVar, get_args
+from typing import get_args
 
 from msgspec.structs import replace
 
+from stowline.core.checker import Checker
 from stowline.core.env import Agent
-from stowline.core.problem import Result, Solution
-from stowline.core.replay import ReplayProblem
+from stowline.core.evaluator import ReplayEvaluator
+from stowline.core.problem import Problem
+from stowline.core.problem_io import Reader, Writer
+from stowline.core.results import Result, Solution
+from stowline.core.simulator import PolicySpec, Rules, Simulator
 from stowline.policy.file import FILE_NAME
 from stowline.policy.networks import prior_rule
 from stowline.problems.yard import check, evidence, fitting, plot, simulator
@@ -18,6 +22,9 @@ from stowline.problems.yard.io import files, writing
 from stowline.problems.yard.io.options import YardOptions
 from stowline.problems.yard.kernels.features import PAIR_FEATURES
 from stowline.problems.yard.presets import PRESETS
+from stowline.solving.solvers import OnlineSolver
+
+SHIPPED_POLICY = Path(__file__).with_name(FILE_NAME)
 
 
 def _rules(settings: YardSettings) -> dict[str, Agent]:
@@ -28,46 +35,51 @@ def _rules(settings: YardSettings) -> dict[str, Agent]:
     }
 
 
-class YardProblem(ReplayProblem[Log]):
+def _solution(instance: Log, env: YardEnv, row: int) -> Solution:
+    return env.moves(instance, row)
+
+
+def _training_baselines(settings: YardSettings) -> Sequence[Agent]:
+    return [_rules(settings)["risk"]]
+
+
+def _export(suffix: str, solved: Sequence[tuple[Log, Result]]) -> str:
+    return writing.export(solved)
+
+
+class YardProblem(Problem[Log]):
+    """Stacking containers as they arrive, without knowing when they will leave."""
+
     name = "yard"
     summary = "where to stack each container of a terminal's log"
-    feature_version = 2
-    added_features: ClassVar = {2: tuple(PAIR_FEATURES.values())}
-    cost_name, job_name = "relocations", "retrieval"
-    settings_type = YardSettings
-    options_type = YardOptions
-    presets = PRESETS
-    rules = _rules(YardSettings())
-    formats = (".csv",)
-    test_instances = 1
-    screen_instances = 40
-    shipped_policy = Path(__file__).with_name(FILE_NAME)
 
-    read = staticmethod(files.read)
-    read_all = staticmethod(files.read_all)
-    convert = staticmethod(files.convert)
-    texts = staticmethod(writing.texts)
-    generate = staticmethod(simulator.generate)
-    env = staticmethod(YardEnv)
-    audit = staticmethod(check.audit)
-    frames = staticmethod(plot.frames)
-    plot = staticmethod(plot.plot)
-    prepare = staticmethod(fitting.prepare)
-    baselines = staticmethod(_rules)
-    verdict = staticmethod(evidence.verdict)
-    tally = staticmethod(evidence.tally)
-    recorded = staticmethod(evidence.recorded)
-    hindsight = staticmethod(evidence.hindsight)
-    stresses = staticmethod(evidence.stresses)
-
-    def solution(self, instance: Log, env: YardEnv, row: int) -> Solution:
-        return env.moves(instance, row)
-
-    def check(self, instance: Log, solution: Solution) -> float:
-        return self.audit(instance, solution)[0]
-
-    def rivals(self, settings: YardSettings) -> Sequence[Agent]:
-        return [_rules(settings)["risk"]]
-
-    def export(self, suffix: str, solved: Sequence[tuple[Log, Result]]) -> str:
-        return writing.export(solved)
+    reader = Reader(YardOptions, files.read_all, max_request_size=30_000)
+    writer = Writer(_export, writing.texts, plot.plot)
+    checker = Checker(check.audit)
+    simulator = Simulator(
+        YardSettings,
+        simulator.generate,
+        YardEnv,
+        _solution,
+        fitting.prepare,
+        warm_up_settings=({"slots": 300, "weeks": 1},),
+    )
+    rules = Rules(_rules(YardSettings()), for_settings=_rules, for_training=_training_baselines)
+    policies = PolicySpec(
+        PRESETS,
+        SHIPPED_POLICY,
+        feature_version=2,
+        added_features={2: tuple(PAIR_FEATURES.values())},
+    )
+    solver = OnlineSolver()
+    evaluator = ReplayEvaluator(
+        test_instances=1,
+        cost_name="relocations",
+        job_name="retrieval",
+        verdict=evidence.verdict,
+        tally=evidence.tally,
+        recorded=evidence.recorded,
+        hindsight=evidence.hindsight,
+        stresses=evidence.stresses,
+        frames=plot.frames,
+    )

@@ -10,7 +10,7 @@ from stowline.core.settings import parse
 from stowline.io.files import stem
 from stowline.problems.picking.instance import Lines, Routing, Wave
 from stowline.problems.picking.layout import Layout
-from stowline.problems.tsp import tsplib
+from stowline.routing.io import tsplib
 
 _SKU = re.compile(
     r"ID\s+(\d+)\s+AISLE\s+(\d+)\s+CELL\s+(\d+)\s+QUANTITY\s+(\d+)\b.*", re.IGNORECASE

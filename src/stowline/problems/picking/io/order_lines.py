@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 
 from stowline.core.errors import InputError
-from stowline.core.problem import Unassigned
+from stowline.core.results import Unassigned
 from stowline.io.tables import Table, read_rows, table_of
 from stowline.problems.picking import present
 from stowline.problems.picking.instance import MAX_ORDERS, TOLERANCE, Lines, Wave

@@ -6,7 +6,7 @@ from itertools import groupby
 from operator import attrgetter
 from typing import Any, NamedTuple
 
-from stowline.core.problem import Result
+from stowline.core.results import Result
 from stowline.io.files import csv_text
 from stowline.problems.picking.instance import Wave
 

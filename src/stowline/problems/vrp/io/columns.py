@@ -10,8 +10,8 @@ from stowline.io.headers import find_header
 from stowline.io.options import told_columns
 from stowline.io.roles import Role, as_roles
 from stowline.io.tables import Document, Table, find_table
-from stowline.problems.tsp import sheets as city_sheets
-from stowline.problems.tsp.instance import Cities
+from stowline.routing.cities import Cities
+from stowline.routing.io import sheets as city_sheets
 
 _CITY_ROLES = as_roles(city_sheets.COLUMNS)
 _WINDOWS = ("tw", "window", "time window", "delivery window")

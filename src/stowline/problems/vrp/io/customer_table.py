@@ -8,12 +8,12 @@ import numpy as np
 
 from stowline.core.errors import InputError
 from stowline.io.tables import Document, Table, read_rows
-from stowline.problems.tsp import sheets as city_sheets
-from stowline.problems.tsp.instance import Cities, Id
 from stowline.problems.vrp.io import depots, loads, questions, travel, windows
 from stowline.problems.vrp.io.columns import COLUMNS, find_customers
 from stowline.problems.vrp.io.options import VrpOptions
 from stowline.problems.vrp.vrplib import Draft
+from stowline.routing.cities import Cities, Id
+from stowline.routing.io import sheets as city_sheets
 
 _OF_A_NEW_DEPOT = {"demand": 0.0, "opens": 0.0, "closes": np.inf, "service": 0.0}
 

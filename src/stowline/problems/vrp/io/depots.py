@@ -10,8 +10,8 @@ from stowline.core.errors import InputError
 from stowline.io.fits import number_in
 from stowline.io.roles import header_words
 from stowline.io.tables import Table, to_number
-from stowline.problems.tsp.instance import Cities, Id
 from stowline.problems.vrp.io.options import VrpOptions
+from stowline.routing.cities import Cities, Id
 
 NEW_ID = "depot"
 _DEPOT_WORDS = frozenset(("depot", "dépôt", "warehouse", "hub", "dc"))

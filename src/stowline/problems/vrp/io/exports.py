@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from stowline.core.errors import InputError
-from stowline.core.problem import Result
+from stowline.core.results import Result
 from stowline.io.files import csv_text
-from stowline.problems.tsp.instance import Id
 from stowline.problems.vrp.instance import Customers
+from stowline.routing.cities import Id
 
 
 class _Visit(NamedTuple):

@@ -12,15 +12,15 @@ from stowline.core.errors import Infeasible, InputError
 from stowline.io.files import stem
 from stowline.io.options import with_mapping_loaded
 from stowline.io.tables import Document
-from stowline.problems.tsp import plans, sheets as city_sheets, tsplib
-from stowline.problems.tsp.instance import Cities
-from stowline.problems.tsp.rounding import with_rounding
 from stowline.problems.vrp import check, detours, vrplib
 from stowline.problems.vrp.instance import Customers, Fault
 from stowline.problems.vrp.io import customer_table, initial_solution, travel
 from stowline.problems.vrp.io.columns import COLUMNS
 from stowline.problems.vrp.io.options import VrpOptions
 from stowline.problems.vrp.vrplib import Draft
+from stowline.routing.cities import Cities
+from stowline.routing.io import plans, sheets as city_sheets, tsplib
+from stowline.routing.rounding import with_rounding
 
 log = logging.getLogger("stowline")
 

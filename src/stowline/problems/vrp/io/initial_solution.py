@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from stowline.core.errors import InputError
 from stowline.io.tables import Cell, Document
-from stowline.problems.tsp import plans
-from stowline.problems.tsp.instance import Id
 from stowline.problems.vrp.io.options import VrpOptions
+from stowline.routing.cities import Id
+from stowline.routing.io import plans
 
 _SOL_ROUTE = re.compile(r"\s*route\s*#?\s*\d+\s*:(.*)", re.IGNORECASE)
 

@@ -13,11 +13,11 @@ from stowline.io.options import without_columns
 from stowline.io.questions import columns_option
 from stowline.io.tables import Document, Sheet, Table, find_table
 from stowline.io.units import KILOMETRES, MINUTES, distance_unit, time_unit
-from stowline.problems.tsp import files as city_files, json_matrix, sheets as city_sheets
-from stowline.problems.tsp.check import ruler
-from stowline.problems.tsp.instance import Cities
 from stowline.problems.vrp.instance import Customers
 from stowline.problems.vrp.io.options import VrpOptions
+from stowline.routing.check import ruler
+from stowline.routing.cities import Cities
+from stowline.routing.io import files as city_files, json_matrix, sheets as city_sheets
 
 _UNIT_OF_SPEED = {"m": "km", "km": "km", "ft": "mi", "mi": "mi"}
 _TOP_SPEED = 1000  # A speed from here on can only be in metres or feet an hour.

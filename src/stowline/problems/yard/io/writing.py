@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from stowline.core.problem import Result
+from stowline.core.results import Result
 from stowline.io.dates import stamp
 from stowline.io.files import csv_text
 from stowline.problems.yard.instance import MODES, Log

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from stowline.core.kernels import inline, subroutine
-from stowline.core.rng import uniform
+from stowline.jit.decorators import inline, subroutine
+from stowline.jit.random import uniform
 from stowline.problems.yard.kernels.records import NONE, Decision, Shortlist
 from stowline.problems.yard.kernels.rules import (
     TIE_BREAK,

@@ -1,6 +1,6 @@
 """The time that the cranes take. Each block has one, and a truck lane at row position 0."""
 
-from stowline.core.kernels import inline, subroutine
+from stowline.jit.decorators import inline, subroutine
 from stowline.problems.yard.kernels.records import NONE, Record, Site, Stock
 
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from stowline.core.kernels import inline, subroutine
+from stowline.jit.decorators import inline, subroutine
 from stowline.problems.yard.departures import FIRST_DELAY, DepartureModel
 from stowline.problems.yard.kernels.cranes import crane_seconds
 from stowline.problems.yard.kernels.forecasts import MIN_HOURS, forecast, hours_left, same_call

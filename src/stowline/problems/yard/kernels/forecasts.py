@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from stowline.core.kernels import inline
+from stowline.jit.decorators import inline
 from stowline.problems.yard.departures import EXACT, LEVELS, NUM_BINS, DepartureModel
 from stowline.problems.yard.kernels.records import NONE, NUM_SAMPLES, Record
 

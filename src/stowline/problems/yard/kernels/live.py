@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stowline.core.kernels import inline, inline_source, kernel
+from stowline.jit.decorators import inline, inline_source, kernel
 from stowline.problems.yard.departures import DepartureModel
 from stowline.problems.yard.kernels.candidates import fill_shortlist
 from stowline.problems.yard.kernels.cranes import crane_seconds

@@ -1,6 +1,6 @@
 """The layout's hard rules: where a container may go, and what is in its way."""
 
-from stowline.core.kernels import inline, subroutine
+from stowline.jit.decorators import inline, subroutine
 from stowline.problems.yard.kernels.records import (
     NONE,
     ONLY_LONG,

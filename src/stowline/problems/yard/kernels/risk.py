@@ -7,7 +7,7 @@ since their order follows from port and weight.
 
 import math
 
-from stowline.core.kernels import inline, subroutine
+from stowline.jit.decorators import inline, subroutine
 from stowline.problems.yard.kernels.forecasts import (
     bin_of,
     float32,

@@ -4,9 +4,9 @@ from enum import IntEnum
 
 import numpy as np
 
-from stowline.core.kernels import inline, subroutine
-from stowline.core.own import ask, offer
-from stowline.core.rng import uniform
+from stowline.jit.callbacks import call_rule, write_candidate
+from stowline.jit.decorators import inline, subroutine
+from stowline.jit.random import uniform
 from stowline.problems.yard.kernels.cranes import crane_seconds
 from stowline.problems.yard.kernels.forecasts import same_call
 from stowline.problems.yard.kernels.masks import splits_pair
@@ -84,8 +84,8 @@ def best_by_user_rule(callback: int, decision: Decision, count: int) -> int:
             crane_seconds(site, stock, decision.origin, stack, False),
             1.0 * splits_pair(site, stock, stack),
         )
-        offer(callback, index, values)
-    return ask(callback, count)
+        write_candidate(callback, index, values)
+    return call_rule(callback, count)
 
 
 @inline

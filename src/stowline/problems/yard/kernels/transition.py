@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stowline.core.env import Buffers
-from stowline.core.kernels import inline, inline_source, kernel, subroutine
+from stowline.jit.decorators import inline, inline_source, kernel, subroutine
 from stowline.problems.yard.departures import DepartureModel
 from stowline.problems.yard.events import EventKind, Pool, Timeline
 from stowline.problems.yard.kernels.candidates import fill_shortlist

@@ -1,0 +1,1 @@
+"""The Python API. Each function mirrors the command of its name."""

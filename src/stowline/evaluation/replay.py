@@ -1,0 +1,315 @@
+"""Compare a policy with every rule on replays of a history, with intervals over time."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from stowline.core.env import Agent
+from stowline.core.errors import Infeasible
+from stowline.core.evaluator import Occupancy, ReplayEvaluator, Tally
+from stowline.core.problem import Problem
+from stowline.core.results import Instance, Solution
+from stowline.core.rng import stream
+from stowline.evaluation.contenders import Contender, contenders
+from stowline.evaluation.reliance import Reliance
+from stowline.evaluation.statistics import Estimate, block_bootstrap
+from stowline.policy.file import Policy
+from stowline.solving.players import PolicyPlayer
+from stowline.thesis.pairs import SELECTOR
+
+SEEDS = 5
+SEED_BUDGET = 250_000  # A history of more jobs than this averages its tie-breaks out by itself.
+RECORDED = "as operated"
+BOUND = "hindsight bound"
+BOUND_RULES = 3  # This many of the best rules are given the future too.
+
+
+def evaluator_of(problem: Problem) -> ReplayEvaluator:
+    """Return the evaluator of a problem whose instances are histories."""
+    assert isinstance(problem.evaluator, ReplayEvaluator)
+    return problem.evaluator
+
+
+class Replays(NamedTuple):
+    """One method's tallies, by tie-break seed and then by history, or else why it failed."""
+
+    name: str
+    role: str
+    tallies: Sequence[Sequence[Tally]]
+    failure: str = ""
+
+    @property
+    def costs(self) -> np.ndarray:
+        """The cost of every job, with the shape (seeds, jobs)."""
+        return np.array([np.concatenate([tally.costs for tally in run]) for run in self.tallies])
+
+    @property
+    def totals(self) -> dict[str, float]:
+        """The totals, added up over the histories and averaged over the seeds."""
+        values = _by_name(tally.totals for tally in self.all_tallies)
+        return {name: sum(figures) / len(self.tallies) for name, figures in values.items()}
+
+    @property
+    def details(self) -> dict[str, float]:
+        """The details, averaged over the histories and the seeds."""
+        values = _by_name(tally.details for tally in self.all_tallies)
+        return {name: sum(figures) / len(figures) for name, figures in values.items()}
+
+    @property
+    def occupancy(self) -> Occupancy | None:
+        """The mean and the highest occupancy over all replays, if each of them measured it."""
+        measured = [tally.occupancy for tally in self.all_tallies if tally.occupancy]
+        if not measured or len(measured) < len(self.all_tallies):
+            return None
+        means, peaks, capacities = zip(*measured, strict=True)
+        return Occupancy(float(np.mean(means)), max(peaks), " or ".join(dict.fromkeys(capacities)))
+
+    @property
+    def caveat(self) -> str:
+        """What the tallies leave out, if they record the real operation."""
+        return next((tally.caveat for tally in self.all_tallies), "")
+
+    @property
+    def all_tallies(self) -> list[Tally]:
+        """The tallies of all seeds and histories, in the order of `costs`."""
+        return [tally for run in self.tallies for tally in run]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One line of the comparison, in cost for each job."""
+
+    name: str
+    role: str
+    cost: Estimate | None
+    versus_policy: Estimate | None  # This is the cost above the policy's, paired by day.
+    totals: Mapping[str, float]
+    failure: str
+
+
+class Saving(NamedTuple):
+    """What the policy saves for each job against the best rule."""
+
+    rule: str
+    rule_cost: float
+    saved: Estimate
+
+    @property
+    def shown(self) -> bool:
+        """Whether the whole interval lies above zero."""
+        return self.saved.low is not None and self.saved.low > 0
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the saving as plain values."""
+        return self._asdict() | {"saved": self.saved._asdict(), "shown": self.shown}
+
+
+@dataclass(frozen=True)
+class ReplayComparison:
+    """What `evaluate` returns for an online problem."""
+
+    problem: Problem = field(repr=False)
+    policy: Policy
+    instances: Sequence[Instance] = field(repr=False)  # They are marked as they were scored.
+    source: str
+    seed: int
+    notes: Sequence[str]
+    replays: Sequence[Replays] = field(repr=False)  # The policy's come first.
+    methods: Mapping[str, Outcome]
+    saving: Saving | None
+    stresses: Mapping[str, Saving | None]
+    solution: Solution = field(repr=False)  # This is the policy's, on the first history.
+    reliance: Sequence[Reliance] = ()
+
+    @property
+    def jobs(self) -> int:
+        """The number of scored jobs."""
+        return next((method.costs.shape[1] for method in self.replays if method.tallies), 0)
+
+    @property
+    def unit(self) -> str:
+        """The unit of every cost, as in "relocations per retrieval"."""
+        return f"{evaluator_of(self.problem).cost_name} per {evaluator_of(self.problem).job_name}"
+
+    def breakdowns(self) -> dict[str, dict[str, dict[str, float]]]:
+        """Return the cost for each job, by grouping, label and method."""
+        tables: dict[str, dict[str, dict[str, float]]] = {}
+        for method in self.replays:
+            if not method.tallies:
+                continue
+            costs = method.costs.ravel()
+            tallies = method.all_tallies
+            for grouping in tallies[0].groups:
+                # A job's label can differ between seeds, as the block that it leaves from does.
+                labels = np.concatenate([tally.groups[grouping] for tally in tallies])
+                for label in np.unique(labels).tolist():
+                    cell = tables.setdefault(grouping, {}).setdefault(label, {})
+                    cell[method.name] = float(costs[labels == label].mean())
+        return tables
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the comparison as plain values, as `--json` prints it."""
+        methods = []
+        for outcome, replays in zip(self.methods.values(), self.replays, strict=True):
+            values = {
+                name: value._asdict() if isinstance(value, Estimate) else value
+                for name, value in vars(outcome).items()
+            }
+            methods.append(values | {"details": replays.details})
+        occupancy = self.replays[0].occupancy
+        return {
+            "problem": self.problem.name,
+            "source": self.source,
+            "seed": self.seed,
+            "unit": self.unit,
+            "jobs": self.jobs,
+            "notes": list(self.notes),
+            "occupancy": occupancy and {"mean": occupancy.mean, "peak": occupancy.peak},
+            "best_rule": self.saving and self.saving.rule,
+            "saving": self.saving and self.saving.to_dict(),
+            "stresses": {name: found and found.to_dict() for name, found in self.stresses.items()},
+            "methods": methods,
+            "reliance": [rule.to_dict() for rule in self.reliance],
+            "breakdowns": self.breakdowns(),
+        }
+
+
+class _Replayer(NamedTuple):
+    """Replays histories with several methods, each with the same tie-break seeds."""
+
+    problem: Problem
+    methods: Sequence[Contender]
+    seeds: int
+    seed: int
+
+    def run(self, histories: Sequence[Instance]) -> list[Replays]:
+        """Return each method's replays of the histories."""
+        return [self._replay(method, histories) for method in self.methods]
+
+    def _replay(self, method: Contender, histories: Sequence[Instance]) -> Replays:
+        repeated = [*histories] * self.seeds
+        answers = method.passes(repeated, self.seed)
+        try:
+            tallies = [
+                evaluator_of(self.problem).tally(history, answer.solution)
+                for history, answer in zip(repeated, answers, strict=True)
+            ]
+        except Infeasible as reason:
+            return Replays(method.name, method.role, [], failure=str(reason))
+        starts = range(0, len(tallies), len(histories))
+        by_seed = [tallies[start : start + len(histories)] for start in starts]
+        return Replays(method.name, method.role, by_seed)
+
+
+def compare_replays(
+    player: PolicyPlayer,
+    instances: Sequence[Instance],
+    source: str,
+    seed: int,
+    rules: Mapping[str, Agent],
+) -> ReplayComparison:
+    """Replay the histories with the policy and every rule, and compare them."""
+    problem = player.problem
+    policy = player.policy
+    settings = [policy.agent(problem, name).settings for name in policy.parts if name != SELECTOR]
+    verdicts = [evaluator_of(problem).verdict(instance, *settings) for instance in instances]
+    scored = [history for history, _ in verdicts]
+    notes = list(dict.fromkeys(note for _, history_notes in verdicts for note in history_notes))
+    seeds = max(1, min(SEEDS, SEED_BUDGET // sum(history.size for history in scored)))
+    methods = contenders(player, rules)
+    replays = _Replayer(problem, methods, seeds, seed).run(scored)
+    if not any(method.tallies for method in replays):
+        raise Infeasible(f"no method can replay this: {replays[0].failure}")
+    saving = _saving(replays, seed)
+    leaders = _Replayer(problem, _leaders(methods, replays), math.ceil(seeds / 2), seed)
+
+    records = [tally for history in scored if (tally := evaluator_of(problem).recorded(history))]
+    if len(records) == len(scored):
+        replays.append(Replays(RECORDED, "recorded", [records]))
+    if foreseen := _ranked(
+        leaders.run([evaluator_of(problem).hindsight(history) for history in scored])
+    ):
+        best = foreseen[0]
+        replays.append(Replays(BOUND, "bound", best.tallies))
+        notes.append(
+            f"The {BOUND} is the best result found with the true departures known ({best.name})."
+        )
+    stresses = _stresses(leaders, scored)
+    outcomes = {method.name: _outcome(method, replays[0], seed) for method in replays}
+    solution = methods[0].passes(scored[:1], seed)[0].solution if replays[0].tallies else None
+    return ReplayComparison(
+        problem, policy, scored, source, seed, notes, replays, outcomes, saving, stresses, solution
+    )
+
+
+def _by_name(figures: Iterable[Mapping[str, float]]) -> dict[str, list[float]]:
+    values = defaultdict(list)
+    for named in figures:
+        for name, value in named.items():
+            values[name].append(value)
+    return values
+
+
+def _ranked(replays: Iterable[Replays]) -> list[Replays]:
+    """Return the methods that did not fail, with the cheapest first."""
+    feasible = (method for method in replays if method.tallies)
+    return sorted(feasible, key=lambda method: method.costs.mean())
+
+
+def _leaders(methods: Sequence[Contender], replays: Sequence[Replays]) -> list[Contender]:
+    """Return the policy and the best few rules."""
+    rules = _ranked(method for method in replays if method.role == "rule")
+    names = [rule.name for rule in rules[:BOUND_RULES]]
+    return [methods[0], *(method for method in methods if method.name in names)]
+
+
+def _stresses(replayer: _Replayer, histories: Sequence[Instance]) -> dict[str, Saving | None]:
+    """Return the saving under each stress that applies to all of the histories."""
+    variants = [
+        evaluator_of(replayer.problem).stresses(history, replayer.seed) for history in histories
+    ]
+    return {
+        name: _saving(replayer.run([stressed[name] for stressed in variants]), replayer.seed)
+        for name in variants[0]
+        if all(name in stressed for stressed in variants)
+    }
+
+
+def _estimate(method: Replays, base: Replays | None, seed: int) -> Estimate:
+    """Return the cost for each job, less that of `base`."""
+    days = []
+    first_day = 0
+    for tally in method.tallies[0]:
+        days.append(first_day + tally.days.astype(int))
+        first_day = days[-1].max() + 1
+    base_costs = base.costs if base else np.zeros_like(method.costs[:1])
+    rng = stream(seed, "bootstrap")
+    return block_bootstrap(np.concatenate(days), method.costs, base_costs, rng)
+
+
+def _not_negative(cost: Estimate) -> Estimate:
+    return cost._replace(low=cost.low and max(0.0, cost.low))
+
+
+def _outcome(method: Replays, policy: Replays, seed: int) -> Outcome:
+    can_pair = method.tallies and policy.tallies and method is not policy
+    return Outcome(
+        method.name,
+        method.role,
+        cost=_not_negative(_estimate(method, None, seed)) if method.tallies else None,
+        versus_policy=_estimate(method, policy, seed) if can_pair else None,
+        totals=method.totals,
+        failure=method.failure,
+    )
+
+
+def _saving(replays: Sequence[Replays], seed: int) -> Saving | None:
+    rules = _ranked(method for method in replays if method.role == "rule")
+    if not (rules and replays[0].tallies):
+        return None
+    best = rules[0]
+    return Saving(best.name, float(best.costs.mean()), _estimate(best, replays[0], seed))

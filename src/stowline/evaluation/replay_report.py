@@ -1,0 +1,186 @@
+"""Put a comparison of replays into words and cells, and into one self-contained HTML page."""
+
+from stowline.evaluation.replay import RECORDED, Outcome, ReplayComparison, Saving, evaluator_of
+from stowline.evaluation.statistics import Estimate
+from stowline.evaluation.wording import Grid, Text, reliance_tables
+
+FRAMES = 40
+LEGEND = (
+    "Ranges are 95% intervals from a bootstrap over blocks of days, on the mean of the seeds; "
+    "'vs policy' is paired on the same days. A replay takes arrivals and departures as fixed, so "
+    "it estimates a gain and does not prove one."
+)
+
+
+def describe(comparison: ReplayComparison) -> Text:
+    """Return the title, tables and findings, which the terminal and the report share."""
+    problem = comparison.problem
+    scored = f"{comparison.jobs:,} {evaluator_of(problem).job_name}s from {comparison.source}"
+    stresses = [
+        f"With {name}, {_brief(saving)}." for name, saving in comparison.stresses.items() if saving
+    ]
+    failures = [
+        f"{method.name} is not feasible: {method.failure}."
+        for method in comparison.methods.values()
+        if method.failure
+    ]
+    return Text(
+        f"{problem.name}: {scored}, seed {comparison.seed}",
+        [_methods_table(comparison), *reliance_tables(comparison.reliance)],
+        [*_main_findings(comparison), *stresses, *failures, *comparison.notes],
+        LEGEND,
+    )
+
+
+def html(comparison: ReplayComparison) -> str:
+    """Return the report."""
+    from stowline.evaluation import figures, report
+
+    frames = comparison.solution and evaluator_of(comparison.problem).frames(
+        comparison.instances[0], comparison.solution, FRAMES
+    )
+    costs = {name: method.cost for name, method in comparison.methods.items() if method.cost}
+    return report.page(
+        "replay.html",
+        **describe(comparison)._asdict(),
+        main_findings=_main_findings(comparison),
+        unit=comparison.unit,
+        bars=figures.bars(costs, comparison.unit),
+        breakdowns=_breakdown_tables(comparison),
+        details=_details_table(comparison),
+        frames=[figures.picture(draw) for draw in frames or ()],
+        **report.about(comparison.policy),
+    )
+
+
+def _methods_table(comparison: ReplayComparison) -> Grid:
+    methods = comparison.methods.values()
+    totals = list(dict.fromkeys(name for method in methods for name in method.totals))
+    rows = [
+        [
+            method.name,
+            "not feasible" if method.failure else _range(method.cost),
+            _range(method.versus_policy, "+"),
+            *(_figure(method.totals.get(name)) for name in totals),
+        ]
+        for method in methods
+    ]
+    return ["method", comparison.unit, "vs policy", *totals], rows
+
+
+def _breakdown_tables(comparison: ReplayComparison) -> dict[str, Grid]:
+    names = [method.name for method in comparison.replays if method.tallies]
+    tables: dict[str, Grid] = {}
+    for grouping, groups in comparison.breakdowns().items():
+        rows = [
+            [label, *(f"{costs[name]:.3f}" if name in costs else "" for name in names)]
+            for label, costs in groups.items()
+        ]
+        tables[grouping] = ([grouping, *names], rows)
+    return tables
+
+
+def _details_table(comparison: ReplayComparison) -> Grid:
+    columns = {method.name: method.details for method in comparison.replays if method.details}
+    labels = dict.fromkeys(label for details in columns.values() for label in details)
+    rows = [
+        [label, *(_figure(details.get(label)) for details in columns.values())] for label in labels
+    ]
+    return ["", *columns], rows
+
+
+def _figure(value: float | None) -> str:
+    if value is None:
+        return ""
+    # A mean over seeds must not round a rare event down to none.
+    return f"{value:.1f}" if 0 < value < 1 else f"{value:,.0f}"
+
+
+def _range(estimate: Estimate | None, sign: str = "") -> str:
+    if estimate is None:
+        return ""
+    mean, low, high = estimate
+    interval = "" if low is None else f" ({low:{sign}.3f} to {high:{sign}.3f})"
+    return f"{mean:{sign}.3f}{interval}"
+
+
+def _main_findings(comparison: ReplayComparison) -> list[str]:
+    findings = [_headline(comparison), _beside_recorded(comparison), _occupancy(comparison)]
+    return [finding for finding in findings if finding]
+
+
+def _headline(comparison: ReplayComparison) -> str:
+    """Return the verdict against the best rule."""
+    saving = comparison.saving
+    if saving is None:
+        return ""
+    jobs = comparison.jobs
+    cost_name = evaluator_of(comparison.problem).cost_name
+    mean, low, high = saving.saved
+    if low is None or high is None:
+        return f"A saving against the best rule, {saving.rule}, is not shown: too few days to tell."
+    span = f"95% interval {low * jobs:,.0f} to {high * jobs:,.0f}"
+    if saving.shown:
+        return (
+            f"The policy saves {mean * jobs:,.0f} {cost_name} "
+            f"({mean / saving.rule_cost:.0%}) against the best rule, {saving.rule}: "
+            f"a replay's estimate, {span}."
+        )
+    if high < 0:
+        saved = f"{cost_name} saved are {mean * jobs:,.0f}"
+        return f"The policy loses to the best rule, {saving.rule}: {saved}, {span}."
+    return f"A saving against the best rule, {saving.rule}, is not shown: the {span} includes zero."
+
+
+def _beside_recorded(comparison: ReplayComparison) -> str:
+    """Return the policy's result beside what was really done, with the limits of comparing them."""
+    policy = next(iter(comparison.methods.values()))
+    recorded = comparison.methods.get(RECORDED)
+    if recorded is None or recorded.cost is None or policy.cost is None:
+        return ""
+    [record] = (method for method in comparison.replays if method.name == RECORDED)
+    limits = ["The replay takes arrivals and departures as fixed", record.caveat]
+    return (
+        f"The policy's replay has {policy.cost.mean:.3f} {comparison.unit}, against "
+        f"{recorded.cost.mean:.3f} {RECORDED}: {_difference(recorded)}. "
+        f"{', and '.join(filter(None, limits))}."
+    )
+
+
+def _difference(recorded: Outcome) -> str:
+    if not (recorded.cost and recorded.cost.mean and recorded.versus_policy):
+        return "the log records none, so the two cannot be compared"
+    mean, low, high = recorded.versus_policy
+    if low is None or high is None:
+        return "there are too few days to tell them apart"
+    if low <= 0 <= high:
+        return "a difference is not shown, since its 95% interval includes zero"
+    least, most = sorted(abs(bound) / recorded.cost.mean for bound in (low, high))
+    change = f"{abs(mean) / recorded.cost.mean:.0%} {'fewer' if mean > 0 else 'more'}"
+    return f"that is {change} (95% interval {least:.0%} to {most:.0%})"
+
+
+def _occupancy(comparison: ReplayComparison) -> str:
+    """Return how full the site is in the policy's replay, and how full it really was."""
+    replayed = comparison.replays[0].occupancy
+    if replayed is None:
+        return ""
+    text = (
+        f"In the policy's replay, the {comparison.problem.name}'s occupancy is {replayed.mean:.0%} "
+        f"of {replayed.capacity} on average and {replayed.peak:.0%} at its peak"
+    )
+    for method in comparison.replays:
+        if method.name == RECORDED and (real := method.occupancy):
+            text += f"; {RECORDED}, it was {real.mean:.0%} and {real.peak:.0%}"
+    return f"{text}."
+
+
+def _brief(saving: Saving) -> str:
+    scale = saving.rule_cost or 1
+    mean, low, high = saving.saved
+    if low is None or high is None:
+        return f"a saving against {saving.rule} is not shown"
+    span = f"({low / scale:.0%} to {high / scale:.0%})"
+    if saving.shown or high < 0:
+        return f"the saving against {saving.rule} is {mean / scale:.0%} {span}"
+    return f"a saving against {saving.rule} is not shown {span}"

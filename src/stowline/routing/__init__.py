@@ -1,0 +1,1 @@
+"""What routing problems share: locations, distances, tours and their searches."""

@@ -1,0 +1,1 @@
+"""Reading locations, distances and tours."""

@@ -1,0 +1,105 @@
+"""A user's own plan, to start a search from."""
+
+import dataclasses
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from stowline.core.errors import InputError
+from stowline.io.headers import find_header
+from stowline.io.options import without_columns
+from stowline.io.roles import Roles
+from stowline.io.tables import Cell, Document, Table, TableOptions, find_table, read_rows
+from stowline.routing.cities import Cities, Id
+from stowline.routing.io import sheets, tsplib
+
+COLUMNS: Roles = {
+    "id": dataclasses.replace(
+        sheets.COLUMNS["id"], names=[name for name in sheets.COLUMNS["id"].names if name != "stop"]
+    ),
+    "route": ("vehicle", "truck", "van", "tour", "trip", "route id", "vehicle id"),
+    **dict.fromkeys(("instance", "demand", "time"), ()),  # in Stowline's own output
+    "stop": ("sequence", "seq", "position", "order"),
+}
+
+
+def tour(source: Any, cities: Cities, options: TableOptions) -> list[Id]:
+    """From a list of ids, a TSPLIB tour or a table. It is turned to begin where it must."""
+    if isinstance(source, str):
+        cells = _stops_in(open_plan(source, options), Path(source), cities.ids)
+    else:
+        cells = [Cell(0, "id", str(city)) for city in source]
+        source = "the plan"
+    closes = len(cells) > 1 and cells[0].text == cells[-1].text
+    order = each_once(cells[: len(cells) - closes], cities.ids, source)
+    if cities.is_open:
+        start = order[0] if cities.start is None else cities.start
+        end = order[-1] if cities.end is None else cities.end
+        if (order[0], order[-1]) != (start, end):
+            raise InputError(f"the plan does not run from {start} to {end}", source)
+        return order
+    first = order.index(cities.ids[cities.ends[0]])
+    return order[first:] + order[:first]
+
+
+def open_plan(source: str, options: TableOptions) -> Document:
+    """Return the content of a plan's file. `--columns` is about the instance, and not about it."""
+    return Document(source, without_columns(options), side=True)
+
+
+def routes_in(document: Document) -> list[list[Cell]]:
+    """Return a table's ids, by any `route` column, and in the order of any `stop` column."""
+    sheet = document.sheet(lambda sheet: find_header(sheet, COLUMNS, ("id",)) is not None)
+    table = find_table(sheet, COLUMNS, ("id",))
+    if table is None:
+        raise sheet.error("expected a header with id, and optionally route and stop")
+    routes, _ = read_rows(_routes, table)
+    return routes
+
+
+def _routes(table: Table) -> list[list[Cell]]:
+    table.report_ignored(*COLUMNS)
+    cells = table.name_cells("id")
+    table.refuse([not cell.text for cell in cells], "id is empty")
+    names = table.texts("route")
+    stops = table.numbers("stop")[:, 0] if "stop" in table else np.arange(len(table))
+    routes: dict[str, list[Cell]] = {name: [] for name in names}
+    for row in stops.argsort(kind="stable").tolist():
+        routes[names[row]].append(cells[row])
+    return list(routes.values())
+
+
+def _stops_in(document: Document, path: Path, ids: Sequence[Id]) -> list[Cell]:
+    if "TOUR_SECTION" not in document.text.upper():
+        return [cell for route in routes_in(document) for cell in route]
+    lines = tsplib.split(document.text, path).section("TOUR_SECTION")
+    cells = [Cell(line, "id", node) for line, row in lines for node in row.split() if node != "-1"]
+    are_nodes = all(isinstance(city, int) and city >= 0 for city in ids)
+    return cells if are_nodes else by_place(cells, ids, 1)
+
+
+def by_place(cells: Sequence[Cell], ids: Sequence[Id], first: int) -> list[Cell]:
+    """Cells that number the stops from `first`, as cells that name them."""
+    names = {str(at): str(name) for at, name in enumerate(ids, first)}
+    return [cell._replace(text=names.get(cell.text, f"number {cell.text}")) for cell in cells]
+
+
+def each_once(cells: Sequence[Cell], ids: Sequence[Id], source: str) -> list[Id]:
+    """The ids that `cells` name, which must be all of them."""
+    waiting = {str(name): name for name in ids}
+    order: list[Id] = []
+    for line, _, text in cells:
+        # Our own CSV guards formulas with an apostrophe, and spreadsheets write 7 as 7.0.
+        key = text if text in waiting else re.sub(r"^'|[.,]0$", "", text)
+        if key not in waiting:
+            fault = (
+                "twice" if any(str(name) == key for name in order) else "but the instance has not"
+            )
+            raise InputError(f"the plan has {text} {fault}", source, line)
+        order.append(waiting.pop(key))
+    if waiting:
+        raise InputError(f"the plan leaves out {', '.join(list(waiting)[:5])}", source)
+    return order

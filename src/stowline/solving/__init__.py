@@ -1,0 +1,1 @@
+"""From agents to answers: greedy, sampled and beam decoding, and annealing."""

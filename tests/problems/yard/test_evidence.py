@@ -1,0 +1,229 @@
+from dataclasses import replace
+from datetime import timedelta, timezone
+
+import numpy as np
+import pytest
+from yards import simulated
+
+import stowline
+from stowline import Policy, problems
+from stowline.evaluation import replay_report
+from stowline.evaluation.replay import Saving
+from stowline.evaluation.statistics import Estimate, block_bootstrap
+from stowline.io.dates import DAY, stamp
+from stowline.problems.yard import check, simulator
+from stowline.problems.yard.instance import Move, YardSettings
+from stowline.problems.yard.layout import Crane, Layout, Slot
+from stowline.training import folder
+
+YARD = problems.get("yard")
+SMALL = {
+    "threads": 2,
+    "ppo": {"envs": 16, "memory": 1024, "minibatch": 256},
+    "evaluation": {"every": 2048},
+}
+LOG = simulated(weeks=6)
+
+
+def train(out, log=LOG, **arguments):
+    return stowline.train(
+        "yard", log, out=out, **{"steps": 4096, "settings": SMALL, "quiet": True} | arguments
+    )
+
+
+@pytest.fixture(scope="module")
+def policy(tmp_path_factory):
+    return train(tmp_path_factory.mktemp("run"))
+
+
+def test_nothing_of_the_last_weeks_reaches_fits_weights_or_checkpoints(policy, tmp_path):
+    settings = policy.agent(YARD).settings
+    cut, visits = settings.seen[0].until, LOG.visits
+    assert (
+        np.mean(LOG.departures <= cut) == pytest.approx(0.75, abs=0.01) and settings.beliefs.ports
+    )
+    later = visits._replace(
+        departure=np.where(visits.departure > cut, visits.departure + 9 * DAY, visits.departure)
+    )
+    other = train(
+        tmp_path,
+        replace(LOG, visits=later._replace(port=np.where(visits.arrival > cut, "X", visits.port))),
+    )
+    assert other.agent(YARD).settings == settings
+    for name, weight in policy.parts["constructor"].weights.items():
+        np.testing.assert_array_equal(weight, other.parts["constructor"].weights[name])
+    assert (
+        other.parts["constructor"].record.curve["test/reward"]
+        == policy.parts["constructor"].record.curve["test/reward"]
+    )
+
+
+def test_a_yard_run_resumes_exactly(tmp_path):
+    train(tmp_path / "whole")
+    train(tmp_path / "halves", steps=2048)
+    train(tmp_path / "halves", resume=True)
+    whole, halves = (
+        folder.load(tmp_path / name).learner["weights"] for name in ("whole", "halves")
+    )
+    np.testing.assert_array_equal(whole, halves)
+
+
+def test_the_verdict_starts_from_one_stock_after_training_stopped_even_in_another_export(policy):
+    settings = policy.agent(YARD).settings
+    cut = settings.seen[0].until
+    scored, _ = YARD.evaluator.verdict(LOG.until(LOG.departures[-20]), settings)
+    assert cut < scored.take_over < cut + 1 and scored.scored_from > cut + DAY
+    plans = [
+        stowline.solve("yard", scored, seed=seed, **it).solution
+        for seed, it in enumerate([{"rule": "random"}, {"rule": "lowest"}])
+    ]
+    shared = sum(move["time"] <= stamp(cut, None) for move in plans[0])
+    assert plans[0][:shared] == plans[1][:shared] and plans[0][shared:] != plans[1][shared:]
+    assert YARD.evaluator.verdict(simulated(seed=1), settings)[0].take_over == -np.inf
+    assert "trained on all" in YARD.evaluator.verdict(LOG.until(cut), settings)[1][0]
+
+
+def test_evaluate_reports_rules_a_bound_stresses_and_breakdowns(policy, tmp_path):
+    blocks = tuple(
+        type(it)(f"<b>{it.name}", it.bays, it.rows, it.tiers, it.lengths_ft, it.cargo)
+        for it in LOG.layout.block
+    )
+    log = replace(LOG, layout=type(LOG.layout)(blocks))
+    comparison = stowline.evaluate("yard", log, policy=policy, report=tmp_path / "r.html")
+    costs = {name: it.cost.mean for name, it in comparison.methods.items()}
+    assert list(costs) == ["policy", *YARD.rules.built_in, "hindsight bound"]
+    assert costs["hindsight bound"] < costs["policy"] < costs["lowest"] < costs["random"]
+    assert comparison.saving.saved.mean == pytest.approx(
+        min(costs[it] for it in YARD.rules.built_in) - costs["policy"]
+    )
+    assert comparison.jobs == (LOG.departures >= comparison.instances[0].scored_from).sum()
+    assert len(comparison.stresses) == 2
+    assert comparison.to_dict()["breakdowns"].keys() == {"week", "block", "outbound mode"}
+    page = (tmp_path / "r.html").read_text()
+    assert (
+        "<b>A" not in page
+        and "block &lt;b&gt;A: peak moves an hour" in page
+        and page.count('alt="Moment') == 40
+    )
+
+
+def test_a_training_log_is_known_in_another_letter_case_and_time_zone(policy):
+    visits = LOG.visits._replace(
+        container=np.char.lower(LOG.visits.container), arrival=LOG.visits.arrival + 5 * 3600
+    )
+    again = replace(LOG, visits=visits, zone=timezone(timedelta(hours=-5)))
+    assert YARD.evaluator.verdict(again, policy.agent(YARD).settings)[0].take_over > LOG.start
+
+
+def test_weighted_crane_time_counts_in_the_verdict():
+    log = replace(LOG, layout=Layout(LOG.layout.block, crane=Crane(weight=0.5)))
+    result = stowline.solve("yard", log, rule="minmax")
+    tally = YARD.evaluator.tally(replace(log, scored_from=log.start), result.solution)
+    assert tally.costs.sum() == pytest.approx(result.cost)
+
+
+def test_a_tally_over_the_whole_log_equals_the_checked_result():
+    result = stowline.solve("yard", LOG, rule="minmax")
+    tally = YARD.evaluator.tally(replace(LOG, scored_from=LOG.start), result.solution)
+    assert (tally.costs.sum(), len(tally.costs)) == (result.cost, result.details["retrievals"])
+    assert tally.totals["crane hours"] * 3600 == pytest.approx(
+        result.details["crane_seconds"], abs=0.1
+    )
+    assert (
+        30
+        < tally.details["block A: mean occupancy, %"]
+        < tally.details["block A: peak occupancy, %"]
+        < 100
+    )
+
+
+@pytest.mark.parametrize(
+    ("saved", "words"),
+    [
+        ((0.1, 0.05, 0.15), "saves"),
+        ((0.1, -0.01, 0.21), "not shown"),
+        ((0.1, None, None), "not shown"),
+        ((-0.1, -0.15, -0.05), "loses"),
+    ],
+)
+def test_the_headline_claims_only_what_the_interval_supports(comparison, saved, words):
+    headline = replay_report.describe(
+        replace(comparison, saving=Saving("risk", 0.4, Estimate(*saved)))
+    ).findings[0]
+    assert (
+        words in headline
+        and "risk" in headline
+        and ("replay's estimate" in headline) == (words == "saves")
+    )
+
+
+@pytest.fixture(scope="module")
+def comparison():
+    return stowline.evaluate("yard", simulated(weeks=2))
+
+
+def test_bootstrap_intervals_cover_the_truth_when_days_are_correlated():
+    rng, days, covered = np.random.default_rng(0), np.arange(42).repeat(20), 0
+    for _ in range(100):
+        drift = np.convolve(rng.normal(size=43), (0.5, 0.5), "valid")[days]
+        base = 100 * rng.normal(size=42)[days] + rng.normal(size=(3, len(days)))
+        _, low, high = block_bootstrap(days, base[::-1] + 1 + drift, base, rng)
+        covered += low < 1 < high
+        assert high - low < 2  # the shared noise has cancelled
+    assert covered >= 88
+    assert block_bootstrap(np.arange(3), np.ones((1, 3)), np.zeros((1, 3)), rng) == (1, None, None)
+
+
+def test_a_yard_pair_only_selects(policy, tmp_path):
+    logs = [simulated(seed, weeks=2) for seed in range(2)]
+    pair = stowline.specialise("yard", logs, policy=policy, out=tmp_path, steps=1024, quiet=True)
+    comparison = stowline.evaluate("yard", logs[0], policy=Policy.load(tmp_path))
+    methods = comparison.methods
+    assert comparison.instances[0].take_over > logs[0].start
+    assert {
+        "first alone",
+        "specialist alone",
+        "one policy, same steps",
+    } < methods.keys() and "run both" not in methods
+    assert stowline.solve("yard", logs[0], policy=pair).method in ("policy", "specialist")
+
+
+def as_move_log(log, rule):
+    """Return the log with a rule's moves as the record of what was done."""
+    steps = check.walk(log, stowline.solve("yard", log, rule=rule).solution)
+    moves = [
+        Move(step.time, step.visit, step.kind, step.target and Slot(*step.target, 0))
+        for step in steps
+    ]
+    return replace(log, moves=tuple(moves), notes=("Three rows were left out.",))
+
+
+def test_the_findings_set_the_policy_beside_the_operation_at_its_occupancy():
+    comparison = stowline.evaluate("yard", as_move_log(simulated(weeks=3), "lowest"))
+    policy = comparison.methods["policy"].cost.mean
+    operated = comparison.methods["as operated"]
+    assert operated.totals["breaches"] == 0
+    text = replay_report.describe(comparison)
+    _, beside, occupancy, *notes = text.findings
+    assert f"{policy:.3f} relocations per retrieval, against {operated.cost.mean:.3f}" in beside
+    assert f"{1 - policy / operated.cost.mean:.0%} fewer" in beside
+    assert "as fixed" in beside and "housekeeping" in beside
+    assert occupancy.count(f"{comparison.to_dict()['occupancy']['mean']:.0%}") == 2
+    assert "Three rows were left out." in notes
+    header, rows = text.tables[0]
+    assert [row[header.index("overflows")] for row in rows] == ["0"] * len(rows)
+    assert "Three rows were left out." in replay_report.html(comparison)
+
+
+def test_the_simulator_counts_paired_blocks_in_teu():
+    log = simulated(slots=1200, weeks=6, occupancy=0.75, paired_bays=True)
+    assert all(block.paired_bays for block in log.layout.block)
+    slots = sum(block.slots for block in log.layout.block)
+    assert slots == pytest.approx(1200, rel=0.1)
+    times = log.start + DAY * np.linspace(14, 41, 200)[:, None]
+    present = (log.visits.arrival <= times) & (times < log.visits.departure)
+    occupancy = present @ np.where(log.visits.length_ft == 20, 1, 2) / slots
+    assert occupancy.mean() == pytest.approx(0.75, abs=0.02)
+    assert occupancy.max() < 0.95
+    varied = simulator.varied(YardSettings(slots=300, weeks=1), 4, np.random.default_rng(0))
+    assert [log.layout.block[0].paired_bays for log in varied] == [False, True] * 2

@@ -1,0 +1,186 @@
+import multiprocessing
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+from fastapi.testclient import TestClient
+from yards import at, block, layout
+
+from stowline import Container, LiveYard
+from stowline.problems.yard.layout import layout_of
+from stowline.service import app, guard, messages
+
+EXAMPLES, TOKEN = Path(__file__).parents[2] / "examples", "a-token-of-some-length"
+SQUARE = {"text": "x,y,colour\n0,0,a\n0,1,b\n1,1,c\n1,0,d\n"}
+BOOKED = {"outbound_mode": "vessel", "planned_departure": at(90)}
+SNAPSHOT = {
+    "layout": layout(block(rows=3)),
+    "time": at(1),
+    "stock": [
+        {"id": f"r{row}", "block": "A", "bay": 1, "row": row, "tier": 1, "arrival": at(0)}
+        | BOOKED
+        | {"planned_departure": at(hour)}
+        for row, hour in ((1, 20), (2, 110), (3, 60))
+    ],
+    "container": {"id": "x"} | BOOKED,
+}
+
+
+@pytest.fixture(scope="module")
+def client():
+    with TestClient(app.create(app.Service()), "http://127.0.0.1") as client:
+        assert client.get("/health").status_code == 200
+        assert (
+            client.get("/ready").status_code
+            == client.post("/solve/tsp", json=SQUARE).status_code
+            == 503
+        )
+        for _ in range(3000):
+            if client.get("/ready").status_code == 200:
+                break
+            time.sleep(0.1)
+        yield client
+
+
+@pytest.mark.parametrize(
+    ("problem", "name", "options"),
+    [
+        ("maze", "maze.txt", {}),
+        ("tsp", "capitals.csv", {"start": "Lisbon"}),
+        ("vrp", "deliveries.csv", {"capacity": 20, "speed": 35}),
+        ("relocation", "bay.csv", {}),
+        ("picking", "orders.csv", {"layout": "warehouse.toml", "capacity": 8}),
+    ],
+)
+def test_solve_answers_as_the_command_line_does(client, cli, problem, name, options):
+    paths = {key: EXAMPLES / it if key == "layout" else it for key, it in options.items()}
+    texts = {key: it.read_text() if key == "layout" else it for key, it in paths.items()}
+    body = {"text": (EXAMPLES / name).read_text(), "options": texts, "time_limit": 0}
+    [result] = messages.SolveAnswer(**client.post(f"/solve/{problem}", json=body).json()).results
+    flags = [word for key, it in paths.items() for word in (f"--{key}", it)]
+    [line] = cli("solve", problem, EXAMPLES / name, *flags, "--time-limit", 0, "--json").lines
+    assert result.feasible and (result.cost, result.solution) == (line["cost"], line["solution"])
+
+
+def test_slots_are_those_of_a_live_yard(client):
+    yard = LiveYard(SNAPSHOT["layout"])
+    for it in SNAPSHOT["stock"]:
+        yard.place(
+            Container(it["id"], outbound_mode="vessel", planned_departure=it["planned_departure"]),
+            ("A", 1, it["row"]),
+            at(0),
+        )
+    slots = client.post("/yard/slots", json=SNAPSHOT).json()["slots"]
+    advice = yard.advise(Container("x", **BOOKED), at(1))
+    assert [(it["row"], it["reasons"]) for it in slots] == [
+        (it.slot.row, it.reasons) for it in advice
+    ]
+    assert [it["preference"] for it in slots] == pytest.approx([it.preference for it in advice])
+    moved = client.post("/yard/slots", json=SNAPSHOT | {"container": "r1"}).json()["slots"]
+    assert {it["row"] for it in moved} == {2, 3}
+
+
+def test_a_paired_block_counts_its_long_stacks_against_the_limit(client, monkeypatch):
+    paired = layout(block(bays=5, rows=3, paired_bays=True))
+    slots_in_memory = len(layout_of(paired).stacks()) * paired["block"][0]["tiers"]
+    request = SNAPSHOT | {"layout": paired, "stock": []}
+    monkeypatch.setattr("stowline.service.slots.MAX_SLOTS", slots_in_memory)
+    assert client.post("/yard/slots", json=request).status_code == 200
+    monkeypatch.setattr("stowline.service.slots.MAX_SLOTS", slots_in_memory - 1)
+    assert client.post("/yard/slots", json=request).status_code == 422
+
+
+def test_dangerous_goods_are_kept_apart(client):
+    separation = [{"classes": ["3"], "away_from": ["5.1"], "bays": 0, "rows": 1}]
+    request = SNAPSHOT | {
+        "layout": layout(block(rows=3), separation=separation),
+        "stock": [{"id": "a", "block": "A", "bay": 1, "row": 1, "tier": 1, "imo_class": "3"}],
+        "container": {"id": "b", "imo_class": "5.1"},
+    }
+    assert [slot["row"] for slot in client.post("/yard/slots", json=request).json()["slots"]] == [3]
+
+
+def test_a_path_is_only_text(client, write):
+    path = write("layout.toml", '[[block]]\nname = "A"\nbays = 1\nrows = 1\ntiers = 1\n')
+    body = {
+        "text": f"container,arrival,departure\na,{at(0)},\n",
+        "options": {"layout": path.read_text()},
+    }
+    assert client.post("/solve/yard", json=body).json()["results"][0]["cost"] == 0
+    refusal = client.post("/solve/yard", json=body | {"options": {"layout": str(path)}})
+    assert refusal.status_code == 422 and refusal.json()["detail"].startswith("layout: ")
+    assert client.post("/solve/tsp", json=SQUARE).json()["notes"] == [
+        "text: ignored the columns colour"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("path", "body", "words"),
+    [
+        ("/solve/tsp", SQUARE | {"options": {"rules": "r.py"}}, "no option 'rules'"),
+        ("/solve/tsp", SQUARE | {"policy": "p"}, "policy: Extra inputs"),
+        ("/solve/gym:CartPole-v1", SQUARE, "problem"),
+        ("/solve/tsp", SQUARE | {"time_limit": 31}, "time_limit"),
+        ("/solve/tsp", SQUARE | {"rule": "or-tools"}, "no time limit"),
+        ("/solve/tsp", {"text": "x,y\n" + "1,1\n" * 20_001}, "too large for the service"),
+        ("/solve/tsp", {"text": "x,y\n1,\n"}, "text, line 2: y is empty"),
+        ("/solve/tsp", {"text": f"[[{'9' * 5000},0]]"}, "a list of rows"),
+        ("/solve/picking", SQUARE | {"options": {"layout": "a=" + "[" * 3000}}, "layout"),
+        ("/yard/slots", SNAPSHOT | {"time": "soon"}, "ISO 8601"),
+        ("/yard/slots", SNAPSHOT | {"timezone": "../x"}, "no time zone"),
+        ("/yard/slots", SNAPSHOT | {"container": "nobody"}, "not in the yard"),
+        ("/yard/slots", SNAPSHOT | {"stock": SNAPSHOT["stock"] * 2}, "listed twice"),
+        ("/yard/slots", SNAPSHOT | {"layout": layout(block(rows=2))}, "no slot of the layout"),
+        ("/yard/slots", SNAPSHOT | {"layout": layout(block(bays=99_000))}, "limited to 250,000"),
+    ],
+)
+def test_bad_requests_name_the_cause(client, path, body, words):
+    answer = client.post(path, json=body)
+    assert answer.status_code == 422 and words in answer.json()["detail"]
+
+
+def test_bodies_and_queues_are_capped_and_slots_pass_a_long_solve(client, monkeypatch):
+    assert client.post("/yard/slots", content=b" " * (messages.MAX_BODY + 1)).status_code == 413
+    assert client.post("/yard/slots", content=iter([b" " * 2**20] * 9)).status_code == 413
+    monkeypatch.setattr(guard, "MAX_WAITING", 0)
+    long = {
+        "text": "x,y\n" + "".join(f"{it},{it * it % 97}\n" for it in range(200)),
+        "time_limit": 3,
+    }
+    with ThreadPoolExecutor(2) as pool:
+        solves = [pool.submit(client.post, "/solve/tsp", json=long) for _ in range(2)]
+        while not any(it.done() for it in solves):
+            time.sleep(0.01)
+        assert client.post("/yard/slots", json=SNAPSHOT).status_code == 200
+        assert not all(it.done() for it in solves)
+    assert sorted(it.result().status_code for it in solves) == [200, 503]
+
+
+def test_the_description_is_typed_and_metrics_count(client):
+    client.post("/yard/slots", json=SNAPSHOT)
+    assert {"SlotRequest", "Ranked", "Solved"} < client.get("/openapi.json").json()["components"][
+        "schemas"
+    ].keys()
+    assert (
+        'stowline_request_seconds_count{route="yard",status="200"}' in client.get("/metrics").text
+    )
+
+
+def test_only_local_programs_may_call_without_a_token(client, cli, monkeypatch):
+    for headers in ({"host": "site.example"}, {"origin": "http://site.example"}):
+        assert client.get("/metrics", headers=headers).status_code == 403
+    monkeypatch.delenv("STOWLINE_TOKEN", raising=False)
+    assert "set STOWLINE_TOKEN" in cli("serve", "--host", "0.0.0.0").err
+    guarded = TestClient(app.create(app.Service(token=TOKEN)))
+    statuses = [
+        guarded.get("/metrics", headers={"authorization": it}).status_code
+        for it in ("", "Bearer no", f"Bearer {TOKEN}")
+    ]
+    assert statuses == [401, 401, 200] and guarded.get("/health").status_code == 200
+
+
+def test_a_dead_worker_is_replaced(client):
+    for child in multiprocessing.active_children():
+        child.kill()
+    assert [client.post("/solve/tsp", json=SQUARE).status_code for _ in range(2)] == [503, 200]

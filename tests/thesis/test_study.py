@@ -1,0 +1,92 @@
+import json
+
+import pytest
+
+import stowline
+from stowline import problems
+from stowline.thesis.study import plan
+from stowline.training import config as configs, folder
+
+TINY = plan.Scale(
+    minutes=2e-4, mazes=20, screen=100, heuristic_instances=50, optimal_instances=3, runs=2
+)
+
+
+@pytest.mark.parametrize(
+    ("name", "pooling", "decay"), [("maze", False, 5000), ("tsp", True, 50_000)]
+)
+def test_the_preset_has_the_thesiss_settings(name, pooling, decay):
+    problem = problems.get(name)
+    config = configs.build(problem, problem.policies.presets["verbakel2024"])
+    ppo, network = config.ppo, config.network
+    assert (ppo.discount, ppo.gae_lambda, ppo.clip, ppo.learning_rate) == (0.99, 0.95, 0.2, 3e-4)
+    assert (ppo.epochs, ppo.memory, ppo.minibatch) == (4, 4096, 64)
+    assert ppo.entropy == configs.Schedule(0.1, 0, decay, "episodes")
+    assert (network.filters, network.units, network.shared, network.pooling) == (
+        32,
+        256,
+        False,
+        pooling,
+    )
+
+
+def test_training_on_one_instance_logs_the_thesiss_metrics(tmp_path):
+    settings = {
+        "instances": 1,
+        "problem": {"real": True, "heuristics": ["nn", "mr"]},
+        "ppo": {"memory": 64, "epochs": 1, "entropy_in": "advantage"},
+    }
+    policy = stowline.train(
+        "tsp", out=tmp_path, preset="verbakel2024", steps=64, settings=settings, quiet=True
+    )
+    row = folder.load(tmp_path).history[-1]
+    assert row["test/action/nn"] + row["test/action/mr"] == pytest.approx(1)
+    assert (
+        row["test/reward"] == pytest.approx(-row["test/cost"])
+        and 0.5 <= row["test/confidence"] <= 1
+    )
+    assert row["test/better_than_rules"] <= row["test/as_good_as_rules"]
+    assert stowline.evaluate("tsp", policy=policy, instances=2, runs=1).trained_on == [
+        "generated-1"
+    ]
+
+
+def test_the_study_reports_shortened_runs_and_resumes(cli, tmp_path, monkeypatch):
+    # Tiny networks and batches: this tests the study's course, not its results.
+    def tiny(run):
+        ppo = {**run.settings.get("ppo", {}), "memory": 64, "minibatch": 64, "epochs": 1}
+        network = {**run.settings.get("network", {}), "filters": 2, "units": 4}
+        return run._replace(
+            settings={
+                **run.settings,
+                "ppo": ppo,
+                "network": network,
+                "evaluation": {"instances": 4},
+            }
+        )
+
+    monkeypatch.setitem(plan.SCALES, "quick", TINY)
+    monkeypatch.setattr(plan, "RUNS", [tiny(run) for run in plan.RUNS])
+    done = cli("study", "--out", tmp_path, "--workers", 1)
+    assert done.status == 0 and "0.176 / 0.304 / 0.271 / 0.249" in done.out
+    page, results = (tmp_path / "report.html").read_text(), (tmp_path / "results.json").read_text()
+    assert page.count("<img") == 4 and "shorter: 0 of 500,000" in page and "Appendix" not in page
+    assert json.loads(results).keys() == {run.name for run in plan.RUNS}
+    assert cli("study", "--out", tmp_path, "--workers", 1).out == done.out
+    assert (tmp_path / "results.json").read_text() == results
+
+
+def test_the_study_keeps_out_of_other_folders(cli, write):
+    path = write("report.html", "mine")
+    assert cli("study", "--out", path.parent).status == 2 and path.read_text() == "mine"
+
+
+def test_every_planned_run_has_valid_settings_and_its_own_name():
+    runs = [*plan.RUNS, *(run for sweep in plan.SWEEPS.values() for run in sweep)]
+    assert len({run.name for run in runs}) == len(runs)
+    for run in runs:
+        problem = problems.get(run.problem)
+        assert (
+            configs.build(problem, problem.policies.presets[plan.PRESET], run.settings).ppo.epochs
+            == 4
+        )

@@ -1,0 +1,191 @@
+import math
+
+import numpy as np
+import pytest
+import torch
+from toy import LampEnv, LampProblem, LampSettings
+
+import stowline
+from stowline.core.errors import TrainingError
+from stowline.solving.decoding import DeadEnd
+from stowline.training import config as configs
+from stowline.training.config import PPO, Budget, Progress, Schedule, scheduled
+from stowline.training.model import Model, threads
+from stowline.training.ppo import Batch, Learner, loss
+
+LAMPS = LampProblem()
+
+
+def learner(device="cpu", problem=(), **ppo):
+    config = configs.build(LAMPS, LAMPS.presets["default"], {"ppo": ppo})
+    settings = LampSettings(**dict(problem))
+    weights = config.network.initial(LampEnv(settings, 1, 0).space, np.random.default_rng(0))
+    model = Model(config.network, weights, device)
+    return Learner(config, model, lambda size, seed: LampEnv(settings, size, seed))
+
+
+def update(learner):
+    with threads(2) as spread:
+        return learner.update(Progress(), spread)[1]
+
+
+def blank_model():
+    """Uniform over the legal actions, with a value of 0."""
+    model = learner().model
+    model.flat.zero_()
+    return model
+
+
+def sample(old_probability, advantage, target=0.0, mask=(True, True, False)):
+    numbers = (np.array([value]) for value in (0, 0, math.log(old_probability), advantage, target))
+    return Batch(np.ones((1, 4), np.float32), np.array([mask]), *numbers)
+
+
+@pytest.mark.parametrize(
+    ("ratio", "advantage", "expected", "moves"),
+    [
+        (1.1, 2, -2.2, True),
+        (1.1, -2, 2.2, True),
+        (0.625, 2, -1.25, True),
+        (0.625, -2, 1.6, False),
+        (2, 2, -2.4, False),
+        (2, -2, 4, True),
+    ],
+)
+def test_the_six_cases_of_the_clipped_objective(ratio, advantage, expected, moves):
+    model = blank_model()
+    total, _ = loss(model, sample(0.5 / ratio, advantage), PPO(), 0)
+    assert total.item() == pytest.approx(expected)
+    assert bool(model.gradient(total).any()) == moves
+
+
+def test_entropy_counts_only_legal_actions_and_the_value_loss_is_squared():
+    total, metrics = loss(blank_model(), sample(0.5, 0, target=3), PPO(value_weight=0.5), 0.1)
+    assert metrics.tolist() == pytest.approx([0, 9, math.log(2), 0, 0], abs=1e-6)
+    assert total.item() == pytest.approx(4.5 - 0.1 * math.log(2))
+
+
+@pytest.mark.parametrize("advantage", ["gae", "paired"])
+def test_the_first_minibatch_has_a_ratio_of_one(advantage):
+    metrics = update(learner(problem={"legal": 2}, minibatch=256, advantage=advantage))
+    assert metrics["approx_kl"] == pytest.approx(0, abs=1e-7)
+    assert metrics["entropy"] == pytest.approx(math.log(2), abs=0.01)
+
+
+def test_a_minibatch_of_one_leaves_the_weights_finite():
+    trained = learner(envs=2, memory=4, minibatch=1)
+    update(trained)
+    assert trained.model.flat.isfinite().all()
+
+
+@pytest.mark.parametrize("truncate", [True, False])
+def test_only_truncation_bootstraps_and_from_the_observation_before_the_reset(truncate):
+    trained = learner(problem={"truncate": truncate})
+    # A critic that answers with the round: 4 before the reset, and 0 after it.
+    trained.model.flat.zero_()
+    with torch.no_grad():
+        weights = trained.model.weights
+        weights["actor.0.weight"][3, 0] = weights["actor.1.weight"][0, 0] = 1
+        weights["critic.head.weight"][0, 0] = 1
+    trained.collectors[0].collect(np.random.default_rng(0))
+    expected = [0, 0, 0, 4 * truncate] * 2
+    assert trained.memory.bootstrap[:, 0].tolist() == expected
+
+
+def test_a_rollout_that_stops_in_mid_episode_bootstraps():
+    trained = learner(problem={"rounds": 20})
+    trained.collectors[0].collect(np.random.default_rng(0))
+    env = trained.collectors[0].env
+    _, values = trained.model.predict(env.buffers.obs, env.buffers.mask, critic=True)
+    np.testing.assert_allclose(trained.memory.bootstrap[-1, : env.size], values, rtol=1e-6)
+
+
+def test_clones_in_a_group_share_a_future_and_groups_do_not():
+    trained = learner(problem={"rounds": 8}, advantage="paired", group=4)
+    update(trained)
+    groups = trained.memory.obs.reshape(8, -1, 4, 4)
+    assert (groups == groups[:, :, :1]).all()
+    assert len({groups[:, at, 0].tobytes() for at in range(8)}) > 4
+
+
+def test_a_row_without_a_legal_action_raises():
+    with pytest.raises(DeadEnd):
+        update(learner(problem={"legal": 0}))
+
+
+def test_a_loss_that_is_not_finite_stops_before_it_reaches_the_weights():
+    trained = learner(problem={"prize": math.nan})
+    with pytest.raises(TrainingError, match="finite"):
+        update(trained)
+    assert trained.model.flat.isfinite().all()
+
+
+def test_splitting_a_minibatch_among_threads_leaves_the_step_unchanged():
+    results = []
+    for count in (1, 4):
+        trained = learner()
+        trained.config = configs.build(LAMPS, LAMPS.presets["default"], {"threads": count})
+        update(trained)
+        results.append(trained.model.flat.numpy())
+    np.testing.assert_allclose(*results, atol=1e-4)
+
+
+def test_sharing_repeated_observations_leaves_the_step_unchanged():
+    results = []
+    for shared in (True, False):
+        trained = learner()
+        for collector in trained.collectors:
+            collector.collect(np.random.default_rng(0))
+        batch = trained._estimate(0)
+        assert len(set(batch.view)) <= 24
+        batch = batch if shared else batch._replace(view=np.arange(256))
+        with threads(2) as spread:
+            trained._improve(batch, np.arange(256), 0.01, spread)
+        results.append(trained.model.flat.grad.numpy())
+    np.testing.assert_allclose(*results, atol=1e-6)
+
+
+def test_entropy_in_the_advantage_is_equation_6_3():
+    trained = learner(problem={"prize": 0}, normalise_rewards=False, discount=0.5, gae_lambda=0.5)
+    trained.model.flat.zero_()
+    trained.collectors[0].collect(np.random.default_rng(0))
+    advantage = trained._estimate(0.1).advantage.reshape(8, -1)[:4, 0]
+    assert advantage == pytest.approx(0.1 * math.log(3) * np.array([85 / 64, 21 / 16, 5 / 4, 1]))
+
+
+def test_entropy_goes_in_the_loss_or_in_the_advantage_but_not_both():
+    value_losses = [
+        update(learner(problem={"prize": 0}, minibatch=256, entropy=weight, entropy_in=place))[
+            "value_loss"
+        ]
+        for weight, place in ((0, "loss"), (5, "loss"), (5, "advantage"))
+    ]
+    assert value_losses[0] == value_losses[1] < value_losses[2]
+
+
+def test_schedules_run_on_the_budget_on_steps_or_on_episodes():
+    at, budget = Progress(steps=250, episodes=20), Budget(steps=1000)
+    assert scheduled(0.3, at, budget) == 0.3
+    assert scheduled(Schedule(1.0), at, budget) == 0.75
+    assert scheduled(Schedule(1.0, 0.5, 500, "steps"), at, budget) == 0.75
+    assert scheduled(Schedule(1.0, 0.1, 10, "episodes"), at, budget) == pytest.approx(0.1)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{}, {"ppo": {"advantage": "paired"}}, {"network": {"shared": False}}],
+    ids=["gae", "paired", "separate"],
+)
+def test_a_problem_from_outside_the_package_is_learned(tmp_path, settings):
+    policy = stowline.train(LAMPS, out=tmp_path, steps=8192, settings=settings, quiet=True)
+    methods = stowline.evaluate(LAMPS, policy=policy).methods
+    assert methods["policy"].cost.mean == 1
+    assert methods["first"].versus_policy.low > 100
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+def test_an_update_on_cuda_matches_one_on_the_processor():
+    on_cpu, on_cuda = learner(), learner("cuda")
+    assert update(on_cuda)["entropy"] == pytest.approx(update(on_cpu)["entropy"], abs=1e-3)
+    on_cuda.restore(on_cpu.state())
+    np.testing.assert_array_equal(on_cuda.state()["weights"], on_cpu.state()["weights"])
