@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from stowline import InputError, problems
-from stowline.solving.runner import Solver
+from stowline.solving.runner import Runner
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="They need POSIX signals and pipes.")
 
@@ -21,7 +21,7 @@ STOWLINE = [sys.executable, "-m", "stowline"]
 WAITING_STOWLINE = """
 import os, sys
 from stowline.cli.main import main
-from stowline.policy import decoding
+from stowline.solving import decoding
 
 must_stop = decoding.must_stop
 calls = []
@@ -119,14 +119,14 @@ def fail():
     ("mishap", "status"), [(fail, 2), (lambda: signal.raise_signal(signal.SIGTERM), 130)]
 )
 def test_a_run_that_ends_early_keeps_its_answers(cli, mazes, monkeypatch, mishap, status):
-    with_rule = Solver.with_rule
+    with_rule = Runner.with_rule
 
     def failing(solver, instance, **arguments):
         if instance.name == "c":
             mishap()
         return with_rule(solver, instance, **arguments)
 
-    monkeypatch.setattr(Solver, "with_rule", failing)
+    monkeypatch.setattr(Runner, "with_rule", failing)
     out = mazes[0].with_name("paths.json")
     for name in ("paths.json", "paths.partial-1.json", "paths.partial-2.json"):
         done = cli("solve", "maze", *mazes, "--rule", "bfs", "--out", out)
@@ -190,3 +190,11 @@ def test_a_full_or_closed_output_is_an_error_after_the_files_are_written(
     assert len(list(folder.iterdir())) == 3
     assert_one_line_error(redirection, "evaluate", "maze", *mazes)
     assert_one_line_error(redirection, "--help")
+
+
+def test_a_flag_is_not_taken_for_a_file_when_the_output_is_one(write, tmp_path):
+    cities = write("line.csv", "id,x,y\na,0,0\nb,3,0\nc,7,0\n")
+    with (tmp_path / "out.json").open("w") as out:
+        command = [*STOWLINE, "solve", "tsp", cities, "--start", "a", "--open", "--json"]
+        subprocess.run(command, stdout=out, check=True)
+    assert json.loads((tmp_path / "out.json").read_text())["cost"] == 7

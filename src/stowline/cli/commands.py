@@ -178,11 +178,10 @@ def _show(*items: str | tuple[Sequence[str], Sequence[Sequence[str]]]) -> None:
 
 
 def _inputs(files: list[Path], policy: Path | None, options: dict[str, Any]) -> list[Path]:
-    return [
-        *files,
-        *map(Path, filter(os.path.isfile, options.values())),
-        *([policy] if policy else []),
-    ]
+    """Return the paths that the command may read, which no output may replace."""
+    texts = [value for value in options.values() if isinstance(value, str)]
+    paths = [*files, *map(Path, filter(os.path.isfile, texts))]
+    return [*paths, policy] if policy else paths
 
 
 def _check_output(path: Path, suffixes: tuple[str, ...], inputs: list[Path]) -> None:
