@@ -16,7 +16,7 @@ from stowline.core.env import Env, Space
 from stowline.jit.callbacks import open_callbacks
 from stowline.jit.decorators import kernel
 
-POOL = 2000  # generated instances to train on
+NUM_TRAINING_INSTANCES = 2000  # generated instances to train on
 REPLANNING_SETUP: dict[str, Any] = {
     "network": {"kind": "scorer", "units": 32, "prior": 2.0},
     "ppo": {
@@ -50,13 +50,21 @@ FEATURES = (
 SHARE, LOAD, REACH, LENGTH, ITEMS, TRIPS, LAST_LOAD = range(7)
 
 
-class Job(Protocol):
+class ItemData(NamedTuple):
+    """What the features need to know of each item. Every array has the shape (size,)."""
+
+    trip_share: np.ndarray  # The length of a trip to the item alone, times its load.
+    load: np.ndarray  # The item's demand, as a share of the capacity.
+    distance: np.ndarray  # How far from the depot the item lies.
+
+
+class Planner(Protocol):
     """An instance whose items are numbered from 1. A tour lists them, with a 0 after each trip."""
 
     problem: str
     fields: Sequence[str]  # of a move that an own rule sees
     size: int  # the items, and one more
-    facts: np.ndarray  # by item: its share of a full trip to it, of the capacity, and its distance
+    item_data: ItemData
     fleet: int
     penalty: float  # for each trip beyond the fleet
     timed: bool
@@ -64,10 +72,10 @@ class Job(Protocol):
     def build(self, rule: str, waiting: np.ndarray) -> np.ndarray:
         """A tour of these items, with the fullest trips first."""
 
-    def follow(self, desk: int, waiting: np.ndarray) -> np.ndarray:
+    def build_with_user_rule(self, callback: int, waiting: np.ndarray) -> np.ndarray:
         """Likewise, by an own rule that picks the next item for the newest trip."""
 
-    def measure(self, tour: np.ndarray, lengths: np.ndarray) -> None:
+    def measure_tour(self, tour: np.ndarray, lengths: np.ndarray) -> None:
         """Fill in lengths that add up, over each trip's part of the tour, to its own."""
 
 
@@ -98,7 +106,7 @@ class ReplanningEnv(Env):
         space = Space("candidates", (len(actions), len(FEATURES)), actions, FEATURES)
         super().__init__(space, size, seed, len(pool))
         self.pool, self.rules, self.rounds = pool, rules, rounds
-        self._prepare, self._jobs = prepare, dict[int, Job]()
+        self._prepare, self._jobs = prepare, dict[int, Planner]()
         shape, most = (size, len(actions)), 2 * max(it.size for it in pool)
         open_callbacks(self, prepare.problem, settings.own, prepare.fields, most)
         whole = (np.zeros(it, np.int64) for it in ((*shape, most), shape, shape, size))
@@ -121,7 +129,7 @@ class ReplanningEnv(Env):
     def proposals(self) -> np.ndarray:
         return self.state.twins
 
-    def job(self, row: int) -> Any:
+    def planner(self, row: int) -> Any:
         if (slot := int(self.buffers.instance[row])) not in self._jobs:
             self._jobs[slot] = self._prepare(self.pool[slot])
         return self._jobs[slot]
@@ -132,23 +140,33 @@ class ReplanningEnv(Env):
     def _begin(self, rows: np.ndarray) -> None:
         self.state.proposals[rows] = 0
         for row in rows.tolist():
-            self._propose(row, 0, np.arange(1, self.job(row).size))
+            self._propose(row, 0, np.arange(1, self.planner(row).size))
 
     def _propose(self, row: int, settled: int, waiting: np.ndarray) -> None:
         self.buffers.terminated[row] = not len(waiting)
         if not len(waiting):
             return
-        state, job, proposals = self.state, self.job(row), self.state.proposals[row]
+        state, job, proposals = self.state, self.planner(row), self.state.proposals[row]
         tours = [job.build(rule, waiting) for rule in self.rules]
-        theirs = [job.follow(desk.address, waiting) for desk in self.callbacks]
+        theirs = [
+            job.build_with_user_rule(callback.address, waiting) for callback in self.callbacks
+        ]
         kept = self.tour(row)[settled:].copy() if settled else (tours + theirs)[0]
         for proposal, tour in zip(proposals, [*tours, kept, *theirs], strict=True):
             proposal[settled : settled + len(tour)], proposal[settled + len(tour) :] = tour, 0
         lengths, found = np.zeros(proposals.shape), np.zeros((3, 7, len(proposals)))
         for proposal, each in zip(proposals, lengths, strict=True):
-            job.measure(proposal, each)
+            job.measure_tour(proposal, each)
         share = -(-(job.size - 1) // self.rounds)
-        _survey(job.facts, proposals, lengths, settled, share, state.final[row], found)
+        _survey(
+            np.column_stack(job.item_data),
+            proposals,
+            lengths,
+            settled,
+            share,
+            state.final[row],
+            found,
+        )
         whole = found.sum(0)
         costs = whole[LENGTH] + job.penalty * np.maximum(0, whole[TRIPS] - job.fleet)
         state.costs[row] = costs
@@ -156,7 +174,7 @@ class ReplanningEnv(Env):
             state.cost[row] = costs.min()
         self._describe(row, job, found, len(waiting))
 
-    def _describe(self, row: int, job: Job, found: np.ndarray, waiting: int) -> None:
+    def _describe(self, row: int, job: Planner, found: np.ndarray, waiting: int) -> None:
         costs, whole, (_, final, later) = self.state.costs[row], found.sum(0), found
         per_cent, obs = 100 / (self.state.cost[row, 1] or 1), self.buffers.obs[row]
         detours = per_cent * (found[1:, LENGTH] - found[1:, SHARE])

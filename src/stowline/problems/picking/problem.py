@@ -27,7 +27,7 @@ from stowline.problems.picking.io.options import PickingOptions
 from stowline.problems.picking.local_search import OPERATOR_SET, CartSearch
 from stowline.problems.picking.presets import PRESETS
 from stowline.problems.picking.rules import Batching
-from stowline.routing.replanning import POOL, ReplanningEnv
+from stowline.routing.replanning import NUM_TRAINING_INSTANCES, ReplanningEnv
 from stowline.solving.solvers import LocalSearchSolver
 
 log = logging.getLogger("stowline")
@@ -63,13 +63,13 @@ class PickingSolver(LocalSearchSolver):
 def _make_env(
     settings: PickingSettings, size: int, seed: int, instances: Sequence[Wave] = ()
 ) -> ReplanningEnv:
-    pool = instances or generator.generate(settings, POOL, stream(seed, "waves"))
+    pool = instances or generator.generate(settings, NUM_TRAINING_INSTANCES, stream(seed, "waves"))
     rules = settings.heuristics or get_args(RuleName)
     return ReplanningEnv(pool, Batching, rules, settings, size, seed)
 
 
 def _solution(instance: Wave, env: ReplanningEnv, row: int) -> Solution:
-    return env.job(row).carts(env.tour(row))
+    return env.planner(row).carts(env.tour(row))
 
 
 def _incumbent(instance: Wave) -> tuple[str, float] | None:

@@ -9,6 +9,7 @@ from stowline.problems.picking.floor import Plan
 from stowline.problems.picking.instance import Wave
 from stowline.problems.picking.lengths import measure_tour
 from stowline.problems.picking.sequence import walking_orders
+from stowline.routing.replanning import ItemData
 
 BIAS = {"": 0.0, "large": 0.7, "small": -0.4}  # toward joining large or small loads
 
@@ -22,7 +23,7 @@ class Batching(Plan):
         self.size = self.fleet = wave.size
         alone = np.column_stack([np.arange(1, self.size), np.zeros(self.size - 1, int)]).ravel()
         self.solo = np.append(0, self.lengths(alone)[1::2])
-        self.facts = np.column_stack([self.solo * self.floor.load, self.floor.load, self.solo])
+        self.item_data = ItemData(self.solo * self.floor.load, self.floor.load, self.solo)
 
     def build(self, rule: str, waiting: np.ndarray, window: int = builders.WINDOW) -> np.ndarray:
         """Return a tour of the waiting orders. A rule compares `window` of them at a time."""
@@ -57,11 +58,19 @@ class Batching(Plan):
         builders.first_come(self.floor, orders, cart)
         return self.tour(orders, cart[orders])
 
-    def follow(self, desk: int, waiting: np.ndarray) -> np.ndarray:
+    def build_with_user_rule(self, callback: int, waiting: np.ndarray) -> np.ndarray:
         cart, following, offers = np.zeros((3, self.size), np.int64)
         by_arrival, floor = waiting[self.origin[waiting].argsort()], self.floor
         builders.follow(
-            floor, self.trolley(), by_arrival, self.solo, desk, self.origin, following, cart, offers
+            floor,
+            self.trolley(),
+            by_arrival,
+            self.solo,
+            callback,
+            self.origin,
+            following,
+            cart,
+            offers,
         )
         return self.tour(waiting, cart[waiting])
 
@@ -72,12 +81,12 @@ class Batching(Plan):
         ends = np.flatnonzero(np.diff(carts[order], append=-1)) + 1
         return np.insert(orders[order], ends, 0)
 
-    def measure(self, tour: np.ndarray, lengths: np.ndarray) -> None:
+    def measure_tour(self, tour: np.ndarray, lengths: np.ndarray) -> None:
         measure_tour(self.floor, self.trolley(), tour, lengths)
 
     def lengths(self, tour: np.ndarray) -> np.ndarray:
         lengths = np.zeros(len(tour))
-        self.measure(tour, lengths)
+        self.measure_tour(tour, lengths)
         return lengths
 
     def carts(self, tour: np.ndarray, deadline: float = math.inf) -> list[list[int]]:

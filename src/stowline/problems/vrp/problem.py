@@ -21,7 +21,7 @@ from stowline.problems.vrp.io.options import VrpOptions
 from stowline.problems.vrp.local_search import OPERATOR_SET, RouteSearch
 from stowline.problems.vrp.presets import PRESETS
 from stowline.problems.vrp.rules import Routing
-from stowline.routing.replanning import POOL, ReplanningEnv
+from stowline.routing.replanning import NUM_TRAINING_INSTANCES, ReplanningEnv
 from stowline.solving.solvers import LocalSearchSolver
 
 _BASELINES: tuple[RuleName, ...] = ("savings", "sweep", "nearest", "regret")
@@ -59,13 +59,15 @@ class VrpSolver(LocalSearchSolver):
 def _make_env(
     settings: VrpSettings, size: int, seed: int, instances: Sequence[Customers] = ()
 ) -> ReplanningEnv:
-    pool = instances or generator.generate(settings, POOL, stream(seed, "customers"))
+    pool = instances or generator.generate(
+        settings, NUM_TRAINING_INSTANCES, stream(seed, "customers")
+    )
     rules = settings.heuristics or get_args(RuleName)
     return ReplanningEnv(pool, Routing, rules, settings, size, seed)
 
 
 def _solution(instance: Customers, env: ReplanningEnv, row: int) -> Solution:
-    return env.job(row).routes(env.tour(row))
+    return env.planner(row).routes(env.tour(row))
 
 
 class VrpProblem(Problem[Customers]):

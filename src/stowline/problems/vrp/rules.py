@@ -7,6 +7,7 @@ from stowline.problems.vrp import builders
 from stowline.problems.vrp.instance import Customers
 from stowline.problems.vrp.roads import DEMAND, HOMEWARD, OUTWARD, Prepared, Roads, leg
 from stowline.problems.vrp.routes import LOAD, STOPS, Routes, blank_routes
+from stowline.routing.replanning import ItemData
 
 
 class Routing(Prepared):
@@ -18,7 +19,7 @@ class Routing(Prepared):
         self.size, self.fleet, self.timed = roads.size, roads.fleet, roads.timed
         load = facts[:, DEMAND] / roads.capacity
         trip = facts[:, OUTWARD] + facts[:, HOMEWARD]
-        self.facts = np.column_stack([trip * load, load, facts[:, OUTWARD]])
+        self.item_data = ItemData(trip * load, load, facts[:, OUTWARD])
 
     def build(self, rule: str, waiting: np.ndarray) -> np.ndarray:
         roads, unused = self.roads, np.zeros(1, np.uint64)
@@ -37,14 +38,14 @@ class Routing(Prepared):
             )
         return _tour(routes, len(waiting))
 
-    def follow(self, desk: int, waiting: np.ndarray) -> np.ndarray:
+    def build_with_user_rule(self, callback: int, waiting: np.ndarray) -> np.ndarray:
         routes, offers = blank_routes(self.size), np.zeros((len(waiting), 2), np.int64)
         builders.follow(
-            self.roads, routes, waiting, desk, self.origin, offers, np.zeros(1, np.uint64)
+            self.roads, routes, waiting, callback, self.origin, offers, np.zeros(1, np.uint64)
         )
         return _tour(routes, len(waiting))
 
-    def measure(self, tour: np.ndarray, lengths: np.ndarray) -> None:
+    def measure_tour(self, tour: np.ndarray, lengths: np.ndarray) -> None:
         _measure(self.roads, tour, lengths)
         if self.roads.needs_detours:
             lengths[self.is_late_alone(tour)] += self.penalty
