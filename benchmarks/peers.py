@@ -8,7 +8,7 @@ from datetime import timedelta
 
 import numpy as np
 
-from stowline.routing.maps import full_matrix
+from stowline.routing.distances import full_matrix
 
 ENDLESS = 10**9
 

@@ -9,7 +9,7 @@ from stowline.core.env import Agent
 from stowline.core.rng import stream
 from stowline.policy.networks import prior_rule
 from stowline.problems.tsp.settings import TspSettings
-from stowline.routing.maps import full_matrix
+from stowline.routing.distances import full_matrix
 from stowline.solving.decoding import costs, play, single_pass
 
 TSP = problems.get("tsp")

@@ -2,30 +2,14 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from itertools import pairwise, starmap
+from itertools import pairwise
 
 import numpy as np
 
 from stowline.core.errors import Infeasible
-from stowline.routing.cities import CUT_MARGIN, EARTH_RADIUS_KM, Cities, Id
+from stowline.routing.cities import CUT_MARGIN, EARTH_RADIUS_KM, Cities
 
 Point = Sequence[float]
-
-
-def check(cities: Cities, tour: Sequence[Id]) -> float:
-    """The tour's length; an int when it is a whole number in a metric of whole numbers."""
-    position = {city: at for at, city in enumerate(cities.ids)}
-    if len(tour) != len(position) or set(tour) != set(position):
-        raise Infeasible("the tour does not visit every city exactly once")
-    if cities.start is not None and tour[0] != cities.start:
-        raise Infeasible(f"the tour does not begin at {cities.start}")
-    if cities.is_open and cities.end is not None and tour[-1] != cities.end:
-        raise Infeasible(f"the route does not end at {cities.end}")
-    stops = [position[city] for city in tour]
-    if not cities.is_open and len(stops) > 1:
-        stops.append(stops[0])
-    require_roads(cities, cities.matrix, stops)
-    return total(cities, starmap(ruler(cities), pairwise(stops)))
 
 
 def require_roads(cities: Cities, matrix: np.ndarray | None, stops: Sequence[int]) -> None:
@@ -38,7 +22,7 @@ def require_roads(cities: Cities, matrix: np.ndarray | None, stops: Sequence[int
             raise Infeasible(f"the route needs {road}, and there is none")
 
 
-def ruler(cities: Cities) -> Callable[[int, int], float]:
+def distance_function(cities: Cities) -> Callable[[int, int], float]:
     """The distance between two positions."""
     if cities.matrix is not None:
         return cities.matrix.item
@@ -50,7 +34,7 @@ def ruler(cities: Cities) -> Callable[[int, int], float]:
     return lambda i, j: int(measure(points[i], points[j]) * scale + margin) / scale
 
 
-def total(cities: Cities, lengths: Iterable[float]) -> float:
+def total_length(cities: Cities, lengths: Iterable[float]) -> float:
     length = math.fsum(lengths)
     if cities.rounding is not None:
         return round(length, cities.rounding.decimals or None)

@@ -7,7 +7,7 @@ import numpy as np
 from stowline.core.errors import require
 from stowline.jit.decorators import kernel, subroutine
 from stowline.routing.cities import Cities
-from stowline.routing.maps import full_matrix, with_penalties
+from stowline.routing.distances import full_matrix, with_penalties
 
 TINY = 17  # 2^16 subsets take some tens of milliseconds
 SMALL = 60

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from stowline.routing.cities import MAX_MATRIX, Cities, Id
-from stowline.routing.maps import distances_from, full_matrix
+from stowline.routing.distances import distances_from, full_matrix
 
 MOST_POINTS = 2000  # Beyond this, tabulating the distances takes longer than a short search.
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 
-def scatter(count: int, rng: np.random.Generator) -> np.ndarray:
+def random_points(count: int, rng: np.random.Generator) -> np.ndarray:
     """Points in the unit square: uniform, in clusters, or half of each."""
     clusters = rng.integers(3, 4 + int(count**0.4))
     centres, spreads = rng.uniform(0.1, 0.9, (clusters, 2)), rng.uniform(0.01, 0.07, (clusters, 1))

@@ -25,7 +25,7 @@ from stowline.routing.circuit import (
     steps_to,
     take_back,
 )
-from stowline.routing.maps import Map, hop
+from stowline.routing.graphs import Graph, directed_distance
 
 OPERATORS = ("stretch", "wander")
 STRETCH, WANDER = range(len(OPERATORS))
@@ -36,7 +36,7 @@ TWO_OPT, TWO_REVERSALS, SWAP, SWAP_REVERSED = range(4)  # kinds of step
 TRY_WORK, KICK_WORK = 9.0, 200.0
 
 
-class Graph(NamedTuple):
+class Candidates(NamedTuple):
     """The edges that a step may add."""
 
     ends: np.ndarray  # (2, cities, candidates), forward and backward; cheapest first
@@ -49,8 +49,8 @@ class Graph(NamedTuple):
 
 @kernel
 def iterate(
-    land: Map,
     graph: Graph,
+    edges: Candidates,
     tour: Circuit,
     chain: np.ndarray,
     operator: int,
@@ -64,47 +64,47 @@ def iterate(
     while stats[0].work < work and (stats[0].iterations < iterations or counters[WAITING]):
         counters[WRITTEN] = 0
         if counters[WAITING]:
-            stats[0].current_cost -= _improve(land, graph, tour, chain, pop(tour))
+            stats[0].current_cost -= _improve(graph, edges, tour, chain, pop(tour))
             if counters[WAITING] and stats[0].work < work:
                 continue
         else:
-            change = _kick(land, graph, tour, chain[0], operator, strength)
+            change = _kick(graph, edges, tour, chain[0], operator, strength)
             while counters[WAITING]:
                 city = pop(tour)
                 if counters[WRITTEN] + 3 * DEPTH < JOURNAL:
-                    change -= _improve(land, graph, tour, chain, city)
+                    change -= _improve(graph, edges, tour, chain, city)
             stats[0].iterations += 1
             stats[0].work += KICK_WORK
-            if change > graph.tolerance - temperature * math.log(1 - uniform(tour.streams, 0)):
+            if change > edges.tolerance - temperature * math.log(1 - uniform(tour.streams, 0)):
                 take_back(tour, 0)
-            elif abs(change) > graph.tolerance:
+            elif abs(change) > edges.tolerance:
                 stats[0].current_cost += change
                 stats[0].accepted += 1
                 stats[0].improved += change < 0
-        if stats[0].current_cost < stats[0].best_cost - graph.tolerance:
+        if stats[0].current_cost < stats[0].best_cost - edges.tolerance:
             stats[0].best_cost = stats[0].current_cost
             keep_as_best(tour)
 
 
 @inline
-def _is_fixed(graph: Graph, a: int, b: int) -> bool:
-    return (a == graph.first and b == graph.last) or (a == graph.last and b == graph.first)
+def _is_fixed(edges: Candidates, a: int, b: int) -> bool:
+    return (a == edges.first and b == edges.last) or (a == edges.last and b == edges.first)
 
 
 @subroutine
 def _kick(
-    land: Map, graph: Graph, tour: Circuit, cuts: np.ndarray, operator: int, strength: int
+    graph: Graph, edges: Candidates, tour: Circuit, cuts: np.ndarray, operator: int, strength: int
 ) -> float:
     """A double bridge among nearby cities: A B C D becomes A D C B. Returns the added length."""
     step = -1 if tour.counters[MIRRORED] else 1
-    start = city = cuts[0] = below(tour.streams, 0, land.size)
+    start = city = cuts[0] = below(tour.streams, 0, graph.size)
     for number in range(1, 4):
         if operator == STRETCH:
             places = step * (1 + below(tour.streams, 0, strength))
-            city = int64(tour.order[(tour.place[city] + places) % land.size])
+            city = int64(tour.order[(tour.place[city] + places) % graph.size])
         else:
             for _ in range(1 + strength // 8):
-                city = int64(graph.ends[0, city, below(tour.streams, 0, graph.ends.shape[2])])
+                city = int64(edges.ends[0, city, below(tour.streams, 0, edges.ends.shape[2])])
         at = number
         while at > 1 and steps_to(tour, start, cuts[at - 1], step) > steps_to(
             tour, start, city, step
@@ -115,9 +115,11 @@ def _kick(
     change = 0.0
     for at in range(4):
         after = beside(tour, cuts[at], step)
-        if cuts[at] == cuts[(at + 1) % 4] or _is_fixed(graph, cuts[at], after):
+        if cuts[at] == cuts[(at + 1) % 4] or _is_fixed(edges, cuts[at], after):
             return 0.0
-        change += hop(land, 0, cuts[at ^ 2], after) - hop(land, 0, cuts[at], after)
+        change += directed_distance(graph, 0, cuts[at ^ 2], after) - directed_distance(
+            graph, 0, cuts[at], after
+        )
     a, b, c, d = start, cuts[1], cuts[2], cuts[3]
     after_a, after_b, after_c = beside(tour, a, step), beside(tour, b, step), beside(tour, c, step)
     for at in range(4):
@@ -129,16 +131,16 @@ def _kick(
 
 
 @subroutine
-def _improve(land: Map, graph: Graph, tour: Circuit, chain: np.ndarray, t1: int) -> float:
+def _improve(graph: Graph, edges: Candidates, tour: Circuit, chain: np.ndarray, t1: int) -> float:
     """The first chain of steps from either edge of t1 that shortens the tour. Returns the gain."""
     written = tour.counters[WRITTEN]
     for way in range(2):
         t2 = beside(tour, t1, 1 - 2 * way)
-        if _is_fixed(graph, t1, t2):
+        if _is_fixed(edges, t1, t2):
             continue
-        gain = hop(land, way ^ tour.counters[MIRRORED], t1, t2)
+        gain = directed_distance(graph, way ^ tour.counters[MIRRORED], t1, t2)
         for depth in range(DEPTH):
-            kind, gain, closed = _best_step(land, graph, tour, chain, depth, t1, t2, gain)
+            kind, gain, closed = _best_step(graph, edges, tour, chain, depth, t1, t2, gain)
             if kind == NONE:
                 break
             _take_step(tour, kind, t1, chain[depth])
@@ -154,9 +156,9 @@ def _improve(land: Map, graph: Graph, tour: Circuit, chain: np.ndarray, t1: int)
 
 
 @inline
-def _stays(graph: Graph, chain: np.ndarray, depth: int, a: int, b: int) -> bool:
+def _stays(edges: Candidates, chain: np.ndarray, depth: int, a: int, b: int) -> bool:
     """A chain never removes an edge that it has added."""
-    found = _is_fixed(graph, a, b)
+    found = _is_fixed(edges, a, b)
     for earlier in range(depth):
         for at in (0, 2):
             one, other = chain[earlier, at], chain[earlier, at + 1]
@@ -166,8 +168,8 @@ def _stays(graph: Graph, chain: np.ndarray, depth: int, a: int, b: int) -> bool:
 
 @inline
 def _best_step(
-    land: Map,
     graph: Graph,
+    edges: Candidates,
     tour: Circuit,
     chain: np.ndarray,
     depth: int,
@@ -177,28 +179,28 @@ def _best_step(
 ) -> tuple[int, float, bool]:
     """A step that closes with a gain, or else the most promising. Its t2 to t6 go in `chain`."""
     step = 1 if beside(tour, t1, 1) == t2 else -1
-    side = (step < 0) ^ tour.counters[MIRRORED] if graph.directed else 0
-    back = 1 - side if graph.directed else 0
+    side = (step < 0) ^ tour.counters[MIRRORED] if edges.directed else 0
+    back = 1 - side if edges.directed else 0
     kind, most, tries, found = NONE, 0.0, 2, chain[depth]
-    for rank in range(graph.ends.shape[2]):
-        t3, g1 = int64(graph.ends[back, t2, rank]), g0 - graph.costs[back, t2, rank]
-        if g1 <= graph.tolerance:
+    for rank in range(edges.ends.shape[2]):
+        t3, g1 = int64(edges.ends[back, t2, rank]), g0 - edges.costs[back, t2, rank]
+        if g1 <= edges.tolerance:
             break
         reach = steps_to(tour, t2, t3, step)
         if t3 == t1 or reach == 1:
             continue
-        for swaps in range(int(graph.directed), 2):
+        for swaps in range(int(edges.directed), 2):
             t4 = beside(tour, t3, step if swaps else -step)
-            if _stays(graph, chain, depth, t3, t4):
+            if _stays(edges, chain, depth, t3, t4):
                 continue
-            g2 = g1 + hop(land, side, t3, t4)
-            total = 0.0 if swaps else g2 - hop(land, side, t1, t4)
-            if total > graph.tolerance:
+            g2 = g1 + directed_distance(graph, side, t3, t4)
+            total = 0.0 if swaps else g2 - directed_distance(graph, side, t1, t4)
+            if total > edges.tolerance:
                 found[0], found[1], found[2], found[3], found[4] = t2, t3, t4, t4, t4
                 return TWO_OPT, total, True
-            for other in range(graph.ends.shape[2]):
-                t5, g3 = int64(graph.ends[back, t4, other]), g2 - graph.costs[back, t4, other]
-                if g3 <= graph.tolerance:
+            for other in range(edges.ends.shape[2]):
+                t5, g3 = int64(edges.ends[back, t4, other]), g2 - edges.costs[back, t4, other]
+                if g3 <= edges.tolerance:
                     break
                 tries += 1
                 span = steps_to(tour, t2, t5, step)
@@ -209,17 +211,17 @@ def _best_step(
                     or (not swaps and (t5 == t1 or span == reach - 2))
                 ):
                     continue
-                for turns in range(2 if swaps and not graph.directed and t5 != t2 else 1):
+                for turns in range(2 if swaps and not edges.directed and t5 != t2 else 1):
                     t6 = beside(tour, t5, step if inside and not turns else -step)
-                    g4 = g3 + hop(land, side, t5, t6)
-                    total = g4 - hop(land, side, t1, t6)
-                    closes = total > graph.tolerance
+                    g4 = g3 + directed_distance(graph, side, t5, t6)
+                    total = g4 - directed_distance(graph, side, t1, t6)
+                    closes = total > edges.tolerance
                     if not closes and (
                         g4 <= most
-                        or max(_shorter(land, reach), _shorter(land, span)) > LONGEST_TRIAL
+                        or max(_shorter(graph, reach), _shorter(graph, span)) > LONGEST_TRIAL
                     ):
                         continue
-                    if _stays(graph, chain, depth, t5, t6):
+                    if _stays(edges, chain, depth, t5, t6):
                         continue
                     found[0], found[1], found[2], found[3], found[4] = t2, t3, t4, t5, t6
                     kind, most = SWAP + turns if swaps else TWO_REVERSALS, g4
@@ -231,8 +233,8 @@ def _best_step(
 
 
 @inline
-def _shorter(land: Map, steps: int) -> int:
-    return min(steps, land.size - steps)
+def _shorter(graph: Graph, steps: int) -> int:
+    return min(steps, graph.size - steps)
 
 
 @inline

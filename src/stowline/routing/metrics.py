@@ -34,8 +34,8 @@ CUTS = 32
 DECIMAL = 64
 
 
-def code_of(cities: Cities) -> int:
-    """Return the code under which `measure` knows the cities' metric and rounding."""
+def metric_code(cities: Cities) -> int:
+    """Return the code under which `point_distance` knows the cities' metric and rounding."""
     code = CODES[cities.metric]
     if cities.rounding is None or code == MATRIX:
         return code
@@ -45,7 +45,7 @@ def code_of(cities: Cities) -> int:
 
 
 def embed(cities: Cities) -> np.ndarray:
-    """(cities, 3) coordinates for `measure`. Places on Earth go onto the unit sphere."""
+    """(cities, 3) coordinates for `point_distance`. Places on Earth go onto the unit sphere."""
     points = cities.data
     if cities.metric not in ("GEO", "great-circle"):
         embedded = np.zeros((len(points), 3))
@@ -61,7 +61,7 @@ def embed(cities: Cities) -> np.ndarray:
 
 
 @inline
-def measure(metric: int, points: np.ndarray, i: int, j: int) -> float:
+def point_distance(metric: int, points: np.ndarray, i: int, j: int) -> float:
     dx = abs(points[i, 0] - points[j, 0])
     dy = abs(points[i, 1] - points[j, 1])
     dz = abs(points[i, 2] - points[j, 2])
@@ -103,6 +103,6 @@ def _with_rounding(metric: int, length: float) -> float:
 
 
 @kernel
-def measure_from(metric: int, points: np.ndarray, city: int, out: np.ndarray) -> None:
+def point_distances(metric: int, points: np.ndarray, city: int, out: np.ndarray) -> None:
     for other in range(len(out)):
-        out[other] = measure(metric, points, city, other)
+        out[other] = point_distance(metric, points, city, other)

@@ -1,22 +1,13 @@
 """A picture of a tour."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from stowline.routing.cities import Cities, Id
+from stowline.routing.cities import Cities
 
 
-def plot(axes: Any, cities: Cities, tour: Sequence[Id] | None) -> None:
-    points, dot = canvas(axes, cities)
-    if tour:
-        position = {city: at for at, city in enumerate(cities.ids)}
-        stops = [position[city] for city in (*tour, *([] if cities.is_open else tour[:1]))]
-        axes.plot(*points[stops].T, color="tab:blue", linewidth=max(0.3, dot / 3), zorder=1)
-
-
-def canvas(axes: Any, cities: Cities) -> tuple[np.ndarray, float]:
+def draw_cities(axes: Any, cities: Cities) -> tuple[np.ndarray, float]:
     """Draw the cities, the first in red. Returns where they lie, and the size of a dot."""
     points = _layout(cities)
     dot = max(0.2, min(4.0, 40 / cities.size**0.5))

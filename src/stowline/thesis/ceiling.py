@@ -3,14 +3,14 @@
 import numpy as np
 
 from stowline.jit.decorators import kernel
+from stowline.problems.tsp.check import check
 from stowline.problems.tsp.expectimax import BLEND, ROOT, Tree, blank_tree, search
 from stowline.problems.tsp.lookahead import Window, blank_window
 from stowline.problems.tsp.settings import TspSettings
 from stowline.problems.tsp.thesis import ThesisEnv
 from stowline.problems.tsp.tour import Tours, tour_of
-from stowline.routing.check import check
 from stowline.routing.cities import Cities
-from stowline.routing.maps import Maps, map_of
+from stowline.routing.graphs import Graphs, graph_of
 
 MAX_CITIES = 40
 TREE_SIZES = (2**15, 2**18, 2**21)  # states; most instances of 20 cities fit in the first
@@ -33,7 +33,7 @@ def ceiling(cities: Cities, settings: TspSettings) -> float | None:
 
 @kernel
 def _solve(
-    maps: Maps,
+    graphs: Graphs,
     tours: Tours,
     rules: np.ndarray,
     depth: int,
@@ -41,7 +41,7 @@ def _solve(
     window: Window,
     ties: np.ndarray,
 ) -> bool:
-    return search(map_of(maps, 0), tour_of(tours, 0), rules, depth, tree, window, ties)
+    return search(graph_of(graphs, 0), tour_of(tours, 0), rules, depth, tree, window, ties)
 
 
 def known_ceiling(instance: object, settings: TspSettings) -> float | None:

@@ -7,9 +7,9 @@ import pytest
 
 import stowline
 from stowline import Cities, InputError
+from stowline.problems.tsp.check import check
 from stowline.problems.tsp.rules import RULES
 from stowline.routing import free_ends
-from stowline.routing.check import check
 
 LINE = "id,x,y\na,0,0\nb,1,0\nc,3,0\nd,7,0\n"
 METHODS = [{}, {"time_limit": 0}, {"width": 4}, *({"rule": rule} for rule in (*RULES, "or-tools"))]

@@ -9,7 +9,7 @@ import pytest
 
 import stowline
 from stowline import Cities, Infeasible, InputError
-from stowline.routing.check import check
+from stowline.problems.tsp.check import check
 
 RING = [[0, 3, None, 4], [3, 0, 5, None], [None, 5, 0, 6], [4, None, 6, 0]]
 LABELLED = ",A,B,C,D\nA,0,3,{0},4\nB,3,0,5,{0}\nC,{0},5,0,6\nD,4,{0},6,0\n"

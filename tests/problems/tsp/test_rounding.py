@@ -5,8 +5,8 @@ import pytest
 
 import stowline
 from stowline import Cities, InputError
-from stowline.routing.check import ruler
-from stowline.routing.maps import full_matrix
+from stowline.routing.check import distance_function
+from stowline.routing.distances import full_matrix
 from stowline.routing.rounding import ROUNDINGS, with_rounding
 
 SIDE = 1.4567
@@ -55,7 +55,7 @@ def test_a_file_may_ask_for_exact_or_scaled_distances(write, problem, text):
 def test_kernels_round_as_the_checker_does(metric, name):
     points = 50 * np.random.default_rng(0).random((12, 2))
     cities = with_rounding(Cities(points, metric=metric), name)
-    distance = ruler(cities)
+    distance = distance_function(cities)
     expected = [[distance(i, j) for j in range(12)] for i in range(12)]
     np.testing.assert_allclose(full_matrix(cities), expected, rtol=1e-10)
 

@@ -9,8 +9,9 @@ from stowline import Cities, InputError, problems
 from stowline.core.errors import Infeasible
 from stowline.core.rng import stream
 from stowline.problems.tsp.settings import TspSettings
-from stowline.routing import maps
+from stowline.routing import graphs
 from stowline.routing.cities import METRICS
+from stowline.routing.distances import full_matrix
 from stowline.solving.decoding import play, single_pass
 
 TSP = problems.get("tsp")
@@ -44,7 +45,7 @@ def brute_force(cities):
 @pytest.mark.parametrize("metric", [name for name in METRICS if name != "matrix"])
 def test_kernels_and_checker_measure_alike(metric):
     cities = random_cities(metric, 40, 0)
-    matrix = maps.full_matrix(cities)
+    matrix = full_matrix(cities)
     for i, j in itertools.combinations(range(40), 2):
         pair = Cities(cities.points[[i, j]], metric=metric)
         assert TSP.checker.cost(pair, [0, 1]) == pytest.approx(2 * matrix[i, j], rel=1e-9)
@@ -101,22 +102,22 @@ def test_large_instances_get_exact_neighbours_without_a_matrix(metric):
     env = started(TspSettings(), cities)
     assert env.pool.matrix.size == 0
     origin = env.pool.origin[0]
-    matrix = maps.full_matrix(cities)[np.ix_(origin, origin)] + np.diag(np.full(400, np.inf))
+    matrix = full_matrix(cities)[np.ix_(origin, origin)] + np.diag(np.full(400, np.inf))
     found = np.take_along_axis(matrix, env.pool.near[0, 0], 1)
-    np.testing.assert_allclose(found, np.sort(matrix)[:, : maps.NEIGHBOURS])
+    np.testing.assert_allclose(found, np.sort(matrix)[:, : graphs.NEIGHBOURS])
 
 
 @pytest.mark.parametrize(("kind", "count"), [("euclidean", 20), ("euclidean", 300), ("matrix", 80)])
 def test_nearest_neighbour_always_takes_a_nearest_city(kind, count):
     cities = random_cities(kind, count, 0)
-    matrix, tour = maps.full_matrix(cities), stowline.solve("tsp", cities, rule="nn").solution
+    matrix, tour = full_matrix(cities), stowline.solve("tsp", cities, rule="nn").solution
     for at in range(count - 1):
         assert matrix[tour[at], tour[at + 1]] == matrix[tour[at], tour[at + 1 :]].min()
 
 
 def test_insertion_is_farthest_insertion():
     cities = random_cities("euclidean", 70, 0)
-    d, tour = maps.full_matrix(cities), [0]
+    d, tour = full_matrix(cities), [0]
     while left := set(range(70)) - set(tour):
         city = max(left, key=lambda c: d[c, tour].min())
         at = min(

@@ -10,7 +10,7 @@ import stowline
 from stowline import Cities, Customers, InputError, problems
 from stowline.core.errors import Infeasible
 from stowline.problems.vrp.check import timetable
-from stowline.routing.check import ruler
+from stowline.routing.check import distance_function
 
 VRP = problems.get("vrp")
 
@@ -70,7 +70,10 @@ def brute_force(customers):
 
 
 def alone(customers, route):
-    trip, distance = [0, *route] + [0] * (not customers.is_open), ruler(customers.places)
+    trip, distance = (
+        [0, *route] + [0] * (not customers.is_open),
+        distance_function(customers.places),
+    )
     try:
         timetable(customers, trip, distance)
     except Infeasible:

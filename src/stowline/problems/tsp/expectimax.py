@@ -15,7 +15,7 @@ from stowline.jit.decorators import inline, subroutine
 from stowline.jit.random import scramble
 from stowline.problems.tsp.lookahead import Window, open_window, reinserted_length
 from stowline.problems.tsp.tour import REGRET, RULES_A_SIDE, Tour, extend, join, propose
-from stowline.routing.maps import BACKWARD, FORWARD, NEIGHBOURS, Map, hop
+from stowline.routing.graphs import BACKWARD, FORWARD, NEIGHBOURS, Graph, directed_distance
 
 # What a node is valued by: how leaves are estimated, and whether ties are drawn or chosen.
 BLEND, BY_INSERTION, BY_REGRET, LUCKY = range(4)
@@ -53,7 +53,7 @@ def blank_tree(nodes: int, rules: int, cities: int) -> Tree:
 
 @subroutine
 def search(
-    land: Map,
+    graph: Graph,
     tour: Tour,
     rules: np.ndarray,
     depth: int,
@@ -71,10 +71,10 @@ def search(
         room = nodes + most <= len(tree.key) and edges + most <= len(tree.child)
         tree.edges[node].fill(edges)
         if tour.left[0] and moves < depth and room:
-            nodes, edges = _expand(land, tour, rules, tree, node, nodes, ties)
+            nodes, edges = _expand(graph, tour, rules, tree, node, nodes, ties)
         else:
             complete &= tour.left[0] == 0 or moves == depth
-            _estimate(land, tour, tree, moves, window, ties, tree.value[node])
+            _estimate(graph, tour, tree, moves, window, ties, tree.value[node])
         _ascend(tour, tree, moves, 0)
         node += 1
     for node in range(nodes - 1, -1, -1):
@@ -98,20 +98,22 @@ def action_value(tree: Tree, node: int, action: int, outlook: int) -> float:
 
 
 @inline
-def change_of(land: Map, tour: Tour, side: int, city: int) -> float:
+def change_of(graph: Graph, tour: Tour, side: int, city: int) -> float:
     """How much longer the plan becomes if `city` is added on that side."""
     end, before, after = tour.ends[side], tour.links[1 - side, city], tour.links[side, city]
     if before == end:
         return 0.0
     first = tour.links[side, end]
     added = (
-        hop(land, side, end, city) + hop(land, side, city, first) + hop(land, side, before, after)
+        directed_distance(graph, side, end, city)
+        + directed_distance(graph, side, city, first)
+        + directed_distance(graph, side, before, after)
     )
     return (
         added
-        - hop(land, side, end, first)
-        - hop(land, side, before, city)
-        - hop(land, side, city, after)
+        - directed_distance(graph, side, end, first)
+        - directed_distance(graph, side, before, city)
+        - directed_distance(graph, side, city, after)
     )
 
 
@@ -122,13 +124,13 @@ def _end_key(side: int, city: int) -> np.uint64:
 
 @subroutine
 def _expand(
-    land: Map, tour: Tour, rules: np.ndarray, tree: Tree, node: int, nodes: int, ties: np.ndarray
+    graph: Graph, tour: Tour, rules: np.ndarray, tree: Tree, node: int, nodes: int, ties: np.ndarray
 ) -> tuple[int, int]:
     """Add each rule's outcomes as edges. Returns the new counts of nodes and edges."""
     edge = tree.edges[node, 0]
     for action, rule in enumerate(rules):
         side = rule // RULES_A_SIDE
-        for tie in range(propose(land, tour, rule, ties)):
+        for tie in range(propose(graph, tour, rule, ties)):
             city = ties[tie]
             key = tree.key[node] ^ _end_key(side, tour.ends[side]) ^ _end_key(side, city)
             key ^= _end_key(2, city)  # and it is visited
@@ -141,7 +143,7 @@ def _expand(
                 nodes += 1
             tree.child[edge], tree.change[edge] = (
                 tree.table[slot],
-                change_of(land, tour, side, city),
+                change_of(graph, tour, side, city),
             )
             edge += 1
         tree.edges[node, action + 1] = edge
@@ -150,7 +152,7 @@ def _expand(
 
 @subroutine
 def _estimate(
-    land: Map,
+    graph: Graph,
     tour: Tour,
     tree: Tree,
     moves: int,
@@ -162,14 +164,14 @@ def _estimate(
     value.fill(0)
     if not tour.left[0]:
         return
-    planned = open_window(land, tour, FORWARD, window)
+    planned = open_window(graph, tour, FORWARD, window)
     value[BY_INSERTION] = min(0.0, reinserted_length(tour, window) - planned)
     value[BY_REGRET] = np.inf
     for side in range(2):
         made, change = moves, 0.0
         while tour.left[0]:
-            propose(land, tour, side * RULES_A_SIDE + REGRET, ties)
-            change += change_of(land, tour, side, ties[0])
+            propose(graph, tour, side * RULES_A_SIDE + REGRET, ties)
+            change += change_of(graph, tour, side, ties[0])
             _make(tour, tree, made, side, ties[0])
             made += 1
         _ascend(tour, tree, made, moves)

@@ -40,7 +40,7 @@ from stowline.problems.tsp.tour import (
     tour_of,
 )
 from stowline.routing.cities import Cities
-from stowline.routing.maps import FORWARD, Map, Maps, hop, map_of
+from stowline.routing.graphs import FORWARD, Graph, Graphs, directed_distance, graph_of
 
 FEATURES = (
     "gain",  # of the best way to finish, over the present plan: the look-ahead rule's score
@@ -88,7 +88,7 @@ class ExtendedEnv(TourEnv):
 
 @kernel
 def _begin(
-    maps: Maps,
+    graphs: Graphs,
     tours: Tours,
     buffers: Buffers,
     rules: np.ndarray,
@@ -98,13 +98,13 @@ def _begin(
 ) -> None:
     for row in rows:
         slot = buffers.instance[row]
-        start(maps, slot, tours, row)
-        _observe(map_of(maps, slot), tours, buffers, row, rules, window, ties)
+        start(graphs, slot, tours, row)
+        _observe(graph_of(graphs, slot), tours, buffers, row, rules, window, ties)
 
 
 @kernel
 def _step(
-    maps: Maps,
+    graphs: Graphs,
     tours: Tours,
     buffers: Buffers,
     rules: np.ndarray,
@@ -124,12 +124,12 @@ def _step(
             join(tour, side, plan[at - 1], plan[at])
             at += 1
         buffers.reward[row] = tours.gains[row, action] / tours.unit[row]
-        _observe(map_of(maps, buffers.instance[row]), tours, buffers, row, rules, window, ties)
+        _observe(graph_of(graphs, buffers.instance[row]), tours, buffers, row, rules, window, ties)
 
 
 @subroutine
 def _observe(
-    land: Map,
+    graph: Graph,
     tours: Tours,
     buffers: Buffers,
     row: int,
@@ -145,13 +145,13 @@ def _observe(
     obs.fill(0)
     unit = 0.0
     for side in range(2):
-        planned = open_window(land, tour, side, window)
+        planned = open_window(graph, tour, side, window)
         if side == FORWARD:
             unit = _local_unit(tour, planned, tours.unit[row])
         for action in range(len(rules)):
             if side_of(rules[action]) != side:
                 continue
-            propose(land, tour, rules[action], ties)
+            propose(graph, tour, rules[action], ties)
             proposals[action, 0] = ties[0]
             first = 0
             while side_of(rules[first]) != side or proposals[first, 0] != ties[0]:
@@ -160,9 +160,9 @@ def _observe(
                 obs[first, PROPOSED_BY + rules[action] % RULES_A_SIDE] = 1
             mask[action] = first == action
             if mask[action]:
-                _describe_city(land, tour, side, ties[0], unit, obs[action])
+                _describe_city(graph, tour, side, ties[0], unit, obs[action])
                 tours.gains[row, action] = _describe_plan(
-                    land, tour, side, window, planned, unit, proposals[action], obs[action]
+                    graph, tour, side, window, planned, unit, proposals[action], obs[action]
                 )
 
 
@@ -179,18 +179,18 @@ def _scaled(length: float, unit: float) -> float:
 
 @subroutine
 def _describe_city(
-    land: Map, tour: Tour, side: int, city: int, unit: float, features: np.ndarray
+    graph: Graph, tour: Tour, side: int, city: int, unit: float, features: np.ndarray
 ) -> None:
-    features[EDGE] = _scaled(hop(land, side, tour.ends[side], city), unit)
-    features[NEAREST_OTHER] = _scaled(fallback(land, tour, side, city, 0), unit)
-    features[SECOND_OTHER] = _scaled(fallback(land, tour, side, city, 1), unit)
-    features[OTHER_END] = _scaled(hop(land, side, city, tour.ends[1 - side]), unit)
+    features[EDGE] = _scaled(directed_distance(graph, side, tour.ends[side], city), unit)
+    features[NEAREST_OTHER] = _scaled(fallback(graph, tour, side, city, 0), unit)
+    features[SECOND_OTHER] = _scaled(fallback(graph, tour, side, city, 1), unit)
+    features[OTHER_END] = _scaled(directed_distance(graph, side, city, tour.ends[1 - side]), unit)
     features[CITIES_LEFT] = min(WINDOW + 1, tour.left[0]) / WINDOW
 
 
 @subroutine
 def _describe_plan(
-    land: Map,
+    graph: Graph,
     tour: Tour,
     side: int,
     window: Window,
@@ -200,7 +200,7 @@ def _describe_plan(
     features: np.ndarray,
 ) -> float:
     """Keep the best way to finish after `plan[0]` in `plan`, and return what it gains."""
-    stops, saved = complete(land, tour, side, window, plan[0])
+    stops, saved = complete(graph, tour, side, window, plan[0])
     best, most = 0, -np.inf
     for way in range(WAYS):
         gain = planned + saved - length_of(window.cost, window.orders[way], stops)

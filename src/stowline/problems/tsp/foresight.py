@@ -29,7 +29,7 @@ from stowline.problems.tsp.settings import TspSettings
 from stowline.problems.tsp.thesis import HEURISTICS, ThesisEnv
 from stowline.problems.tsp.tour import RULES_A_SIDE, Tour, Tours, open_length, tour_of
 from stowline.routing.cities import Cities
-from stowline.routing.maps import Map, Maps, hop, map_of
+from stowline.routing.graphs import Graph, Graphs, directed_distance, graph_of
 
 FEATURES = (
     "loss",  # minus the expected loss: the look-ahead rule's score
@@ -78,7 +78,7 @@ class ForesightEnv(ThesisEnv):
 
 @kernel
 def _observe(
-    maps: Maps,
+    graphs: Graphs,
     tours: Tours,
     buffers: Buffers,
     rules: np.ndarray,
@@ -91,15 +91,15 @@ def _observe(
     for row in rows:
         tours.outlook[row] = 0
         if not buffers.terminated[row]:
-            land, tour = map_of(maps, buffers.instance[row]), tour_of(tours, row)
-            search(land, tour, rules, depth, tree, window, ties)
-            tours.outlook[row] = open_length(land, tour) + tree.value[ROOT, BLEND]
-            _describe(land, tour, rules, tree, tours.unit[row], buffers.obs[row])
+            graph, tour = graph_of(graphs, buffers.instance[row]), tour_of(tours, row)
+            search(graph, tour, rules, depth, tree, window, ties)
+            tours.outlook[row] = open_length(graph, tour) + tree.value[ROOT, BLEND]
+            _describe(graph, tour, rules, tree, tours.unit[row], buffers.obs[row])
 
 
 @subroutine
 def _describe(
-    land: Map, tour: Tour, rules: np.ndarray, tree: Tree, unit: float, obs: np.ndarray
+    graph: Graph, tour: Tour, rules: np.ndarray, tree: Tree, unit: float, obs: np.ndarray
 ) -> None:
     for action, rule in enumerate(rules):
         features, side = obs[action], rule // RULES_A_SIDE
@@ -112,6 +112,6 @@ def _describe(
         features[DOUBT] = max(-FAR, min(FAR, doubt / unit))
         first, last = tree.edges[ROOT, action], tree.edges[ROOT, action + 1]
         city = tree.move[tree.child[first], 2]
-        features[EDGE] = min(FAR, hop(land, side, tour.ends[side], city) / unit)
+        features[EDGE] = min(FAR, directed_distance(graph, side, tour.ends[side], city) / unit)
         features[TIES] = 1 - 1 / (last - first)
         features[CITIES_LEFT] = min(WINDOW + 1, tour.left[0]) / WINDOW

@@ -12,7 +12,7 @@ import numpy as np
 
 from stowline.jit.decorators import inline, subroutine
 from stowline.problems.tsp.tour import Tour
-from stowline.routing.maps import Map, hop
+from stowline.routing.graphs import Graph, directed_distance
 
 WINDOW = 19
 STOPS = WINDOW + 3
@@ -35,12 +35,12 @@ def blank_window() -> Window:
 
 
 @subroutine
-def open_window(land: Map, tour: Tour, side: int, window: Window) -> float:
+def open_window(graph: Graph, tour: Tour, side: int, window: Window) -> float:
     """Load the stops ahead of one end, and return the plan's length through them."""
     count = min(WINDOW, tour.left[0])
     city, length = tour.ends[side], 0.0
     for stop in range(count + 2):
-        _add_stop(land, side, window, stop, city)
+        _add_stop(graph, side, window, stop, city)
         city = tour.links[side, city]
         if stop:
             length += window.cost[stop - 1, stop]
@@ -48,15 +48,15 @@ def open_window(land: Map, tour: Tour, side: int, window: Window) -> float:
 
 
 @inline
-def _add_stop(land: Map, side: int, window: Window, stop: int, city: int) -> None:
+def _add_stop(graph: Graph, side: int, window: Window, stop: int, city: int) -> None:
     window.cities[stop] = city
     for other in range(stop):
-        window.cost[stop, other] = hop(land, side, city, window.cities[other])
-        window.cost[other, stop] = hop(land, side, window.cities[other], city)
+        window.cost[stop, other] = directed_distance(graph, side, city, window.cities[other])
+        window.cost[other, stop] = directed_distance(graph, side, window.cities[other], city)
 
 
 @subroutine
-def complete(land: Map, tour: Tour, side: int, window: Window, city: int) -> tuple[int, float]:
+def complete(graph: Graph, tour: Tour, side: int, window: Window, city: int) -> tuple[int, float]:
     """Fill in `orders` for a candidate. Returns their length, and the saving beyond the window."""
     count = min(WINDOW, tour.left[0])
     stop = 1
@@ -64,17 +64,19 @@ def complete(land: Map, tour: Tour, side: int, window: Window, city: int) -> tup
         stop += 1
     saved = 0.0
     if stop == count + 1:  # the anchor itself: it joins the window, and the next city anchors
-        _add_stop(land, side, window, stop + 1, tour.links[side, city])
+        _add_stop(graph, side, window, stop + 1, tour.links[side, city])
         saved = window.cost[stop, stop + 1]
         count += 1
     if stop <= count:
         _shift(window.cost, count, stop, window.orders[SHIFT])
         _reverse(count, stop, window.orders[REVERSAL])
     else:
-        _add_stop(land, side, window, stop, city)
+        _add_stop(graph, side, window, stop, city)
         before, after = tour.links[1 - side, city], tour.links[side, city]
-        saved = hop(land, side, before, city) + hop(land, side, city, after)
-        saved -= hop(land, side, before, after)
+        saved = directed_distance(graph, side, before, city) + directed_distance(
+            graph, side, city, after
+        )
+        saved -= directed_distance(graph, side, before, after)
         count += 1
         for at in range(count + 1):
             window.orders[SHIFT, at] = window.orders[REVERSAL, at] = at if at else stop

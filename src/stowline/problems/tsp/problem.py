@@ -17,17 +17,17 @@ from stowline.core.simulator import PolicySpec, Rules, Simulator
 from stowline.jit.timer import clock
 from stowline.policy.file import FILE_NAME
 from stowline.policy.networks import prior_rule
-from stowline.problems.tsp import generator
+from stowline.problems.tsp import check, generator, plot
 from stowline.problems.tsp.env import TourEnv
 from stowline.problems.tsp.extended import ExtendedEnv
 from stowline.problems.tsp.foresight import ForesightEnv
+from stowline.problems.tsp.io import files
 from stowline.problems.tsp.presets import PRESETS
 from stowline.problems.tsp.rules import RULES
 from stowline.problems.tsp.settings import TspSettings
 from stowline.problems.tsp.thesis import HEURISTICS, ThesisEnv
-from stowline.routing import check, exact, free_ends, plot
+from stowline.routing import exact, free_ends
 from stowline.routing.cities import Cities
-from stowline.routing.io import files
 from stowline.routing.tour_search import OPERATOR_SET, TourSearch
 from stowline.solving.solvers import LocalSearchSolver
 

@@ -18,7 +18,7 @@ from stowline.problems.tsp.env import TourEnv
 from stowline.problems.tsp.settings import TspSettings
 from stowline.problems.tsp.tour import Tours, extend, propose, side_of, start, tour_of
 from stowline.routing.cities import Cities
-from stowline.routing.maps import BACKWARD, FORWARD, Maps, distance, hop, map_of
+from stowline.routing.graphs import BACKWARD, FORWARD, Graphs, directed_distance, distance, graph_of
 
 HEURISTICS = ("nn", "mr", "nn2", "mr2")
 PLANES = ("start", "end", "cities left")
@@ -58,33 +58,35 @@ class ThesisEnv(TourEnv):
 
 
 @kernel
-def _begin(maps: Maps, tours: Tours, buffers: Buffers, rows: np.ndarray) -> None:
+def _begin(graphs: Graphs, tours: Tours, buffers: Buffers, rows: np.ndarray) -> None:
     for row in rows:
-        start(maps, buffers.instance[row], tours, row)
+        start(graphs, buffers.instance[row], tours, row)
         buffers.terminated[row] = tours.left[row, 0] == 0
 
 
 @kernel
-def _step(maps: Maps, tours: Tours, buffers: Buffers, rules: np.ndarray, ties: np.ndarray) -> None:
+def _step(
+    graphs: Graphs, tours: Tours, buffers: Buffers, rules: np.ndarray, ties: np.ndarray
+) -> None:
     for row in range(len(rules)):
         buffers.reward[row] = 0.0
         if buffers.terminated[row]:
             continue
-        land, tour = map_of(maps, buffers.instance[row]), tour_of(tours, row)
+        graph, tour = graph_of(graphs, buffers.instance[row]), tour_of(tours, row)
         side = side_of(rules[row])
-        city = ties[below(buffers.streams, row, propose(land, tour, rules[row], ties))]
-        buffers.reward[row] = -hop(land, side, tour.ends[side], city)
+        city = ties[below(buffers.streams, row, propose(graph, tour, rules[row], ties))]
+        buffers.reward[row] = -directed_distance(graph, side, tour.ends[side], city)
         extend(tour, side, city)
         if tour.left[0] == 0:
-            buffers.reward[row] -= distance(land, tour.ends[FORWARD], tour.ends[BACKWARD])
+            buffers.reward[row] -= distance(graph, tour.ends[FORWARD], tour.ends[BACKWARD])
             buffers.terminated[row] = True
 
 
 @kernel
-def _draw_planes(maps: Maps, tours: Tours, buffers: Buffers, rows: np.ndarray) -> None:
+def _draw_planes(graphs: Graphs, tours: Tours, buffers: Buffers, rows: np.ndarray) -> None:
     for row in rows:
         slot, planes = buffers.instance[row], buffers.obs[row]
-        points = maps.points[slot, : maps.size[slot]]
+        points = graphs.points[slot, : graphs.size[slot]]
         left, bottom, scale = _frame(points, len(planes))
         planes.fill(0)
         for city in range(len(points)):

@@ -11,16 +11,16 @@ import numpy as np
 from stowline.jit.callbacks import call_rule, write_candidate
 from stowline.jit.decorators import inline, subroutine
 from stowline.problems.tsp.settings import RuleName
-from stowline.routing.maps import (
+from stowline.routing.graphs import (
     BACKWARD,
     FORWARD,
-    Map,
-    Maps,
-    beyond,
+    Graph,
+    Graphs,
+    directed_distance,
     distance,
-    hop,
-    listed,
-    map_of,
+    graph_of,
+    is_beyond,
+    neighbour_count,
 )
 
 # A rule's number is its side × RULES_A_SIDE + its kind. Kinds 0 to 3 are ranks of nearness.
@@ -71,25 +71,25 @@ def tour_of(tours: Tours, row: int) -> Tour:
 
 
 @subroutine
-def start(maps: Maps, slot: int, tours: Tours, row: int) -> None:
+def start(graphs: Graphs, slot: int, tours: Tours, row: int) -> None:
     """Only the first city is visited, and the last one of an open route."""
-    first, last = maps.ends[slot, 0], maps.ends[slot, 1]
-    land, tour, length = map_of(maps, slot), tour_of(tours, row), 0.0
-    for city in range(land.size):
-        length += distance(land, city, maps.plan[slot, city])
-        join(tour, FORWARD, city, maps.plan[slot, city])
+    first, last = graphs.ends[slot, 0], graphs.ends[slot, 1]
+    graph, tour, length = graph_of(graphs, slot), tour_of(tours, row), 0.0
+    for city in range(graph.size):
+        length += distance(graph, city, graphs.plan[slot, city])
+        join(tour, FORWARD, city, graphs.plan[slot, city])
         tour.visited[city] = city in (first, last)
     tour.ends[FORWARD], tour.ends[BACKWARD] = first, last
-    tour.left[0] = land.size - (1 if first == last else 2)
-    tours.unit[row] = length / land.size if length > 0 else 1.0
+    tour.left[0] = graph.size - (1 if first == last else 2)
+    tours.unit[row] = length / graph.size if length > 0 else 1.0
 
 
 @subroutine
-def open_length(land: Map, tour: Tour) -> float:
+def open_length(graph: Graph, tour: Tour) -> float:
     """The length of the plan, from the tail to the head."""
     city, length = tour.ends[FORWARD], 0.0
     for _ in range(tour.left[0] + 1):
-        length += distance(land, city, tour.links[FORWARD, city])
+        length += distance(graph, city, tour.links[FORWARD, city])
         city = tour.links[FORWARD, city]
     return length
 
@@ -111,10 +111,10 @@ def extend(tour: Tour, side: int, city: int) -> None:
 
 
 @subroutine
-def propose(land: Map, tour: Tour, rule: int, ties: np.ndarray) -> int:
+def propose(graph: Graph, tour: Tour, rule: int, ties: np.ndarray) -> int:
     """Put the cities that `rule` likes best in `ties`, and count them. There is at least one."""
     if rule < 0:
-        ties[0] = _own(land, tour, -rule)
+        ties[0] = _own(graph, tour, -rule)
         return 1
     side, kind = side_of(rule), rule % RULES_A_SIDE
     if kind == INSERTION:
@@ -122,11 +122,11 @@ def propose(land: Map, tour: Tour, rule: int, ties: np.ndarray) -> int:
         return 1
     count = 0
     if kind == REGRET:
-        count = _most_regret(land, tour, side, ties)
+        count = _most_regret(graph, tour, side, ties)
     elif kind > NEAREST:
-        ties[0] = _ranked(land, tour, side, tour.ends[side], kind)
+        ties[0] = _ranked(graph, tour, side, tour.ends[side], kind)
         count = 0 if ties[0] == NO_CITY else 1
-    return count if count else _nearest(land, tour, side, ties)
+    return count if count else _nearest(graph, tour, side, ties)
 
 
 @inline
@@ -135,14 +135,14 @@ def side_of(rule: int) -> int:
 
 
 @subroutine
-def _own(land: Map, tour: Tour, desk: int) -> int:
+def _own(graph: Graph, tour: Tour, desk: int) -> int:
     """Every unvisited city is a move, in the order of the plan."""
     tail = city = tour.ends[FORWARD]
     for place in range(tour.left[0]):
         city = tour.links[FORWARD, city]
-        lengths = distance(land, tail, city), distance(land, city, tour.ends[BACKWARD])
-        numbers = 1.0 * land.origin[city], 1.0 * land.origin[tail], 1.0 * tour.left[0]
-        write_candidate(desk, place, (*lengths, fallback(land, tour, FORWARD, city, 0), *numbers))
+        lengths = distance(graph, tail, city), distance(graph, city, tour.ends[BACKWARD])
+        numbers = 1.0 * graph.origin[city], 1.0 * graph.origin[tail], 1.0 * tour.left[0]
+        write_candidate(desk, place, (*lengths, fallback(graph, tour, FORWARD, city, 0), *numbers))
     city = tail
     for _ in range(call_rule(desk, tour.left[0]) + 1):
         city = tour.links[FORWARD, city]
@@ -150,10 +150,10 @@ def _own(land: Map, tour: Tour, desk: int) -> int:
 
 
 @inline
-def _ranked(land: Map, tour: Tour, side: int, city: int, rank: int) -> int:
+def _ranked(graph: Graph, tour: Tour, side: int, city: int, rank: int) -> int:
     """The unvisited neighbour of `city` with `rank` nearer ones, if its list holds that many."""
-    for at in range(listed(land)):
-        other = land.near[side, city, at]
+    for at in range(neighbour_count(graph)):
+        other = graph.near[side, city, at]
         if not tour.visited[other]:
             if rank == 0:
                 return other
@@ -162,21 +162,21 @@ def _ranked(land: Map, tour: Tour, side: int, city: int, rank: int) -> int:
 
 
 @inline
-def fallback(land: Map, tour: Tour, side: int, city: int, rank: int) -> float:
+def fallback(graph: Graph, tour: Tour, side: int, city: int, rank: int) -> float:
     """What reaching `city` from another unvisited city would cost: its nearest, or the next."""
-    other = _ranked(land, tour, 1 - side, city, rank)
+    other = _ranked(graph, tour, 1 - side, city, rank)
     if other == NO_CITY:  # at least the distance to its last neighbour
-        other = land.near[1 - side, city, listed(land) - 1]
-    return hop(land, side, other, city)
+        other = graph.near[1 - side, city, neighbour_count(graph) - 1]
+    return directed_distance(graph, side, other, city)
 
 
 @subroutine
-def _nearest(land: Map, tour: Tour, side: int, ties: np.ndarray) -> int:
+def _nearest(graph: Graph, tour: Tour, side: int, ties: np.ndarray) -> int:
     end, count, shortest = tour.ends[side], 0, np.inf
-    for at in range(listed(land)):
-        city = land.near[side, end, at]
+    for at in range(neighbour_count(graph)):
+        city = graph.near[side, end, at]
         if not tour.visited[city]:
-            length = hop(land, side, end, city)
+            length = directed_distance(graph, side, end, city)
             if length > shortest * (1 + TIE):
                 break
             ties[count], shortest = city, length
@@ -186,22 +186,22 @@ def _nearest(land: Map, tour: Tour, side: int, ties: np.ndarray) -> int:
     # Every neighbour is visited: scan outward.
     for direction in (-1, 1):
         city = end + direction
-        while 0 <= city < land.size and not beyond(land, end, city, shortest):
-            if not tour.visited[city] and hop(land, side, end, city) < shortest:
-                ties[0], shortest = city, hop(land, side, end, city)
+        while 0 <= city < graph.size and not is_beyond(graph, end, city, shortest):
+            if not tour.visited[city] and directed_distance(graph, side, end, city) < shortest:
+                ties[0], shortest = city, directed_distance(graph, side, end, city)
             city += direction
     return 1
 
 
 @subroutine
-def _most_regret(land: Map, tour: Tour, side: int, ties: np.ndarray) -> int:
+def _most_regret(graph: Graph, tour: Tour, side: int, ties: np.ndarray) -> int:
     """The neighbours that lose most if they are not next; none if none would lose anything."""
     end, count, most = tour.ends[side], 0, 0.0
-    for at in range(listed(land)):
-        city = land.near[side, end, at]
+    for at in range(neighbour_count(graph)):
+        city = graph.near[side, end, at]
         if not tour.visited[city]:
-            otherwise = fallback(land, tour, side, city, 0)
-            regret = otherwise - hop(land, side, end, city)
+            otherwise = fallback(graph, tour, side, city, 0)
+            regret = otherwise - directed_distance(graph, side, end, city)
             if regret > most + TIE * otherwise:
                 count, most = 0, regret
             if most > 0 and regret >= most - TIE * otherwise:

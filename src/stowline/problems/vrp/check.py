@@ -7,7 +7,7 @@ from typing import Any
 
 from stowline.core.errors import Infeasible
 from stowline.problems.vrp.instance import TOLERANCE, Customers
-from stowline.routing.check import require_roads, ruler, total
+from stowline.routing.check import distance_function, require_roads, total_length
 from stowline.routing.cities import Id
 
 Ruler = Callable[[int, int], float]
@@ -15,7 +15,7 @@ Ruler = Callable[[int, int], float]
 
 def audit(customers: Customers, routes: Sequence[Sequence[Id]]) -> tuple[float, dict[str, Any]]:
     """The distance; and the depot, units, loads and any times."""
-    places, distance = customers.places, ruler(customers.places)
+    places, distance = customers.places, distance_function(customers.places)
     position = {name: at for at, name in enumerate(places.ids)}
     served = sorted(position.get(name, 0) for route in routes for name in route)
     if served != list(range(1, places.size)) or not all(routes):
@@ -47,7 +47,9 @@ def audit(customers: Customers, routes: Sequence[Sequence[Id]]) -> tuple[float, 
             it[1 : len(route) + 1] for it, route in zip(times, routes, strict=True)
         ]
         details["returns"] = [] if customers.is_open else [it[-1] for it in times]
-    return total(places, (distance(*leg) for trip in trips for leg in pairwise(trip))), details
+    return total_length(
+        places, (distance(*leg) for trip in trips for leg in pairwise(trip))
+    ), details
 
 
 def timetable(customers: Customers, trip: Sequence[int], distance: Ruler) -> list[float]:

@@ -13,9 +13,9 @@ import numpy as np
 from stowline.core.errors import Infeasible
 from stowline.problems.vrp.check import timetable
 from stowline.problems.vrp.instance import TOLERANCE, Customers, Fault
-from stowline.routing.check import require_roads, ruler
+from stowline.routing.check import distance_function, require_roads
 from stowline.routing.cities import Id
-from stowline.routing.maps import distances_from
+from stowline.routing.distances import distances_from
 
 MOST_ENUMERATED = 7  # Up to this many customers, all routes are tried in a fraction of a second.
 SLACK = 1 + 4 * TOLERANCE  # This is the checker's.
@@ -34,7 +34,7 @@ def stranded(customers: Customers) -> dict[int, str]:
     """Return why a vehicle of its own cannot serve a customer, by the customer's position."""
     if not customers.is_timed and not customers.lacks_roads:
         return {}
-    distance = ruler(customers.places)
+    distance = distance_function(customers.places)
     customer_numbers = range(1, customers.size)
     reasons = {number: _fault(customers, [number], distance) for number in customer_numbers}
     return {number: reason for number, reason in reasons.items() if reason}
@@ -129,7 +129,7 @@ def best_by_enumeration(customers: Customers) -> list[list[Id]] | None:
 
 def _best_routes(customers: Customers) -> dict[frozenset[int], tuple[float, list[int]]]:
     """Return the length and the order of the best route for each group that one vehicle serves."""
-    distance = ruler(customers.places)
+    distance = distance_function(customers.places)
     demand = customers.demand.tolist()
     best: dict[frozenset[int], tuple[float, list[int]]] = {}
 

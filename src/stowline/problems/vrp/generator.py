@@ -6,7 +6,7 @@ import numpy as np
 
 from stowline.problems.vrp.instance import Customers, VrpSettings
 from stowline.routing.cities import Cities
-from stowline.routing.generator import scatter
+from stowline.routing.generator import random_points
 
 SIDE = 1000
 DEMANDS = ((1, 1), (1, 10), (5, 10), (1, 100), (50, 100))
@@ -21,7 +21,7 @@ def generate(settings: VrpSettings, count: int, rng: np.random.Generator) -> lis
 
 
 def _instance(size: int, settings: VrpSettings, rng: np.random.Generator, number: int) -> Customers:
-    points = scatter(size + 1, rng)
+    points = random_points(size + 1, rng)
     points[0] = ((0.5, 0.5), (0, 0), rng.random(2))[rng.integers(3)]
     places = Cities(
         (SIDE * points).round(), metric="EUC_2D", ids=range(1, size + 2), name=f"generated-{number}"

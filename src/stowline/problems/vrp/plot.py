@@ -6,12 +6,12 @@ from typing import Any
 
 from stowline.problems.vrp.instance import Customers
 from stowline.routing.cities import Id
-from stowline.routing.plot import canvas
+from stowline.routing.plot import draw_cities
 
 
 def plot(axes: Any, customers: Customers, routes: Sequence[Sequence[Id]] | None) -> None:
     places = customers.places
-    points, dot = canvas(
+    points, dot = draw_cities(
         axes, replace(places, matrix=None, metric="great-circle") if customers.on_globe else places
     )
     position = {name: at for at, name in enumerate(places.ids)}

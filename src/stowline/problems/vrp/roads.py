@@ -9,9 +9,10 @@ import numpy as np
 from stowline.jit.decorators import inline, kernel
 from stowline.problems.vrp import detours
 from stowline.problems.vrp.instance import TOLERANCE, Customers
-from stowline.routing import maps
+from stowline.routing import graphs
 from stowline.routing.cities import MAX_VALUE, Cities, Id
-from stowline.routing.metrics import MATRIX, code_of, embed, measure
+from stowline.routing.distances import distances_from, full_matrix, missing_road_cost
+from stowline.routing.metrics import MATRIX, embed, metric_code, point_distance
 
 NEIGHBOURS = 48
 TABULATED = 1500  # beyond it, a distance is computed sooner than it is fetched
@@ -55,12 +56,12 @@ class Prepared:
         self.ids = places.ids
         self.origin = order = np.append(0, 1 + _angles(places)[1:].argsort(kind="stable"))
         self.number = order.argsort()
-        near = self.number[maps.neighbours(places, NEIGHBOURS)[order]].astype(np.uint32)
-        none, metric = np.zeros((0, 0)), code_of(places)
+        near = self.number[graphs.neighbours(places, NEIGHBOURS)[order]].astype(np.uint32)
+        none, metric = np.zeros((0, 0)), metric_code(places)
         if places.matrix is None:
             points = embed(places)[order]
             out = into = none
-            outward = homeward = maps.distances_from(places, 0)[order]
+            outward = homeward = distances_from(places, 0)[order]
             if count <= TABULATED:
                 out = into = np.empty((count, count))
                 _tabulate(metric, points, out)
@@ -138,13 +139,13 @@ def _with_penalties(customers: Customers) -> tuple[Customers, float]:
 
     The search can then start from routes that take such roads, and work its way off them.
     """
-    distances = maps.full_matrix(customers.places)
+    distances = full_matrix(customers.places)
     durations = customers.pace * distances if customers.durations is None else customers.durations
     is_missing = np.isinf(distances) | np.isinf(durations)
     from_depot, to_depot = detours.useless_depot_roads(customers)
     is_missing[0] |= from_depot
     is_missing[:, 0] |= to_depot
-    cost = min(maps.missing_road_cost(distances), MAX_VALUE)
+    cost = min(missing_road_cost(distances), MAX_VALUE)
     places = Cities(matrix=np.where(is_missing, cost, distances), ids=customers.places.ids)
     timing = np.where(is_missing, 0, durations) if customers.is_timed else None
     return dataclasses.replace(customers, places=places, durations=timing), cost
@@ -152,10 +153,10 @@ def _with_penalties(customers: Customers) -> tuple[Customers, float]:
 
 def _angles(places: Cities) -> np.ndarray:
     """From distances to the depot and two landmarks, so that it works for a matrix too."""
-    depot = maps.distances_from(places, 0) ** 2
+    depot = distances_from(places, 0) ** 2
 
     def along(landmark: int) -> np.ndarray:
-        return (depot + depot[landmark] - maps.distances_from(places, landmark) ** 2) / (
+        return (depot + depot[landmark] - distances_from(places, landmark) ** 2) / (
             2 * depot[landmark] ** 0.5 or 1
         )
 
@@ -167,7 +168,7 @@ def _angles(places: Cities) -> np.ndarray:
 def _tabulate(metric: int, points: np.ndarray, out: np.ndarray) -> None:
     for i in range(len(out)):
         for j in range(len(out)):
-            out[i, j] = measure(metric, points, i, j)
+            out[i, j] = point_distance(metric, points, i, j)
 
 
 @kernel
@@ -182,13 +183,17 @@ def _rate(roads: Roads, pairs: np.ndarray, shape: float, saved: np.ndarray) -> N
 def leg(roads: Roads, i: int, j: int) -> float:
     if roads.metric == MATRIX:
         return roads.out[i, j]
-    return measure(roads.metric, roads.points, i, j) if j else roads.facts[i, HOMEWARD]
+    return point_distance(roads.metric, roads.points, i, j) if j else roads.facts[i, HOMEWARD]
 
 
 @inline
 def leg_into(roads: Roads, j: int, i: int) -> float:
     """From customer i to customer j, for a scan that keeps j fixed."""
-    return roads.into[j, i] if roads.metric == MATRIX else measure(roads.metric, roads.points, j, i)
+    return (
+        roads.into[j, i]
+        if roads.metric == MATRIX
+        else point_distance(roads.metric, roads.points, j, i)
+    )
 
 
 @inline

@@ -46,7 +46,7 @@ class Draft(NamedTuple):
 
 
 def read(text: str, path: Path) -> Draft:
-    document = tsplib.split(text, path)
+    document = tsplib.parse(text, path)
     kind, values = document.word("TYPE", TYPES, "CVRP"), dict[str, Any]()
     for name, lines in document.sections.items():
         if name not in _SECTIONS:

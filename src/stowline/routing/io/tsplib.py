@@ -82,7 +82,7 @@ def is_tsplib(text: str) -> bool:
 
 
 def read(text: str, path: Path) -> Cities:
-    document = split(text, path)
+    document = parse(text, path)
     document.word("TYPE", ("TSP", "ATSP"), "TSP")
     for name, lines in document.sections.items():
         if name not in SECTIONS:
@@ -138,7 +138,7 @@ def tour_text(name: str, cost: float, nodes: Sequence[int]) -> str:
     return "\n".join(header + body) + "\n"
 
 
-def split(text: str, path: Path) -> Document:
+def parse(text: str, path: Path) -> Document:
     """Return a file's entries and sections. A hyphen or a space in a key is an underscore."""
     document = Document(path)
     section: Lines | None = None

@@ -24,7 +24,7 @@ def is_theirs(text: str) -> bool:
 
 def read(text: str, path: Path, routing: Routing) -> Wave:
     """Rows are those of SKU_SECTION. Aisles and cells count from 0, and cell 0 is at the top."""
-    document = tsplib.split(text, path)
+    document = tsplib.parse(text, path)
     document.word("LAYOUT", ["SINGLE-BLOCK"])
 
     def number(key: str) -> float:

@@ -11,9 +11,9 @@ from stowline.io.options import told_columns
 from stowline.io.roles import Role, as_roles
 from stowline.io.tables import Document, Table, find_table
 from stowline.routing.cities import Cities
-from stowline.routing.io import sheets as city_sheets
+from stowline.routing.io import city_table
 
-_CITY_ROLES = as_roles(city_sheets.COLUMNS)
+_CITY_ROLES = as_roles(city_table.COLUMNS)
 _WINDOWS = ("tw", "window", "time window", "delivery window")
 _PLACE_WORDS = ("location", "point", "site", "geo", "gps", "coord", "coordinate", "pos", "dropoff")
 _TIME_WORDS = ("time", "tw", "window", "timewindow", "slot", "arrival", "date", "at", "by")
@@ -87,7 +87,7 @@ COLUMNS = {
 
 def find_customers(document: Document, matrix: Cities | None) -> Table:
     """Return the table of customers. With a `matrix`, it needs no coordinates."""
-    needed = [city_sheets.PLANE, city_sheets.GLOBE, *([("demand",), ("id",)] if matrix else [])]
+    needed = [city_table.PLANE, city_table.GLOBE, *([("demand",), ("id",)] if matrix else [])]
     # A matrix or a plan in the same workbook may have ids too, so demands are looked for first.
     with_demand = [(*columns, "demand") for columns in needed]
     sheet = document.sheet(

@@ -13,7 +13,7 @@ from stowline.problems.vrp.io.columns import COLUMNS, find_customers
 from stowline.problems.vrp.io.options import VrpOptions
 from stowline.problems.vrp.vrplib import Draft
 from stowline.routing.cities import Cities, Id
-from stowline.routing.io import sheets as city_sheets
+from stowline.routing.io import city_table
 
 _OF_A_NEW_DEPOT = {"demand": 0.0, "opens": 0.0, "closes": np.inf, "service": 0.0}
 
@@ -49,12 +49,12 @@ def _draft(table: Table, name: str, options: VrpOptions, matrix: travel.Matrix |
 
 
 def _places(table: Table, name: str, options: VrpOptions) -> Cities:
-    if any(set(axes) <= table.places.keys() for axes in (city_sheets.PLANE, city_sheets.GLOBE)):
-        return city_sheets.points(table, name, *COLUMNS)
+    if any(set(axes) <= table.places.keys() for axes in (city_table.PLANE, city_table.GLOBE)):
+        return city_table.points(table, name, *COLUMNS)
     if options.matrix is None:
         raise InputError("without coordinates, this needs a --matrix", table.source)
     table.report_ignored(*COLUMNS)
-    return Cities(np.zeros((len(table), 2)), ids=city_sheets.row_ids(table), name=name)
+    return Cities(np.zeros((len(table), 2)), ids=city_table.row_ids(table), name=name)
 
 
 def _values(table: Table, is_depot: np.ndarray, options: VrpOptions) -> dict[str, Any]:

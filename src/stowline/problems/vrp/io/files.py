@@ -19,7 +19,7 @@ from stowline.problems.vrp.io.columns import COLUMNS
 from stowline.problems.vrp.io.options import VrpOptions
 from stowline.problems.vrp.vrplib import Draft
 from stowline.routing.cities import Cities
-from stowline.routing.io import plans, sheets as city_sheets, tsplib
+from stowline.routing.io import city_table, tsplib, user_plan
 from stowline.routing.rounding import with_rounding
 
 log = logging.getLogger("stowline")
@@ -62,7 +62,7 @@ def convert(data: Any, options: VrpOptions) -> Customers:
 
 
 def _with_mapping(options: VrpOptions) -> VrpOptions:
-    return with_mapping_loaded(options, (*COLUMNS, *city_sheets.COLUMNS, *plans.COLUMNS))
+    return with_mapping_loaded(options, (*COLUMNS, *city_table.COLUMNS, *user_plan.COLUMNS))
 
 
 def _from_customers(customers: Customers, options: VrpOptions) -> Customers:

@@ -7,7 +7,7 @@ from stowline.core.errors import InputError
 from stowline.io.tables import Cell, Document
 from stowline.problems.vrp.io.options import VrpOptions
 from stowline.routing.cities import Id
-from stowline.routing.io import plans
+from stowline.routing.io import user_plan
 
 _SOL_ROUTE = re.compile(r"\s*route\s*#?\s*\d+\s*:(.*)", re.IGNORECASE)
 
@@ -16,14 +16,14 @@ def read(ids: Sequence[Id], options: VrpOptions) -> list[list[Id]]:
     """Return the routes in lists of ids, a `.sol` file or a table, without visits to the depot."""
     source = options.plan
     if isinstance(source, str):
-        routes = _routes_in(plans.open_plan(source, options), ids)
+        routes = _routes_in(user_plan.open_plan(source, options), ids)
     elif all(isinstance(route, list) for route in source):
         routes = [[Cell(0, "id", str(stop)) for stop in route] for route in source]
         source = "the plan"
     else:
         raise InputError("a plan is a list of routes, each a list of ids")
     routes = [[cell for cell in route if cell.text != str(ids[0])] for route in routes]
-    order = iter(plans.each_once([cell for route in routes for cell in route], ids[1:], source))
+    order = iter(user_plan.each_once([cell for route in routes for cell in route], ids[1:], source))
     return [[next(order) for _ in route] for route in routes if route]
 
 
@@ -33,5 +33,5 @@ def _routes_in(document: Document, ids: Sequence[Id]) -> list[list[Cell]]:
     for line, text in enumerate(document.text.split("\n"), 1):
         if route := _SOL_ROUTE.match(text):
             cells = [Cell(line, "id", stop) for stop in route[1].split()]
-            routes.append(plans.by_place(cells, ids, 0))
-    return routes or plans.routes_in(document)
+            routes.append(user_plan.by_place(cells, ids, 0))
+    return routes or user_plan.routes_in(document)

@@ -15,9 +15,9 @@ from stowline.io.tables import Document, Sheet, Table, find_table
 from stowline.io.units import KILOMETRES, MINUTES, distance_unit, time_unit
 from stowline.problems.vrp.instance import Customers
 from stowline.problems.vrp.io.options import VrpOptions
-from stowline.routing.check import ruler
+from stowline.routing.check import distance_function
 from stowline.routing.cities import Cities
-from stowline.routing.io import files as city_files, json_matrix, sheets as city_sheets
+from stowline.routing.io import city_table, files as city_files, json_matrix
 
 _UNIT_OF_SPEED = {"m": "km", "km": "km", "ft": "mi", "mi": "mi"}
 _TOP_SPEED = 1000  # A speed from here on can only be in metres or feet an hour.
@@ -113,7 +113,7 @@ def with_travel_times(
 
 def doubt_about_units(customers: Customers, options: VrpOptions) -> str:
     """Return advice on units if nearly all the customers with a time limit are out of reach."""
-    distance = ruler(customers.places)
+    distance = distance_function(customers.places)
     if customers.durations is None:
         trips = customers.pace * np.array([distance(0, to) for to in range(1, customers.size)])
     else:
@@ -144,8 +144,8 @@ def _pace(speed: float, unit: str | None) -> float:
 
 def _unit_in(document: Document, places: Cities) -> str | None:
     """Return the unit in the header of a list of distances, or in the corner of a matrix."""
-    sheet = document.sheet(city_sheets.fits)
-    header = find_header(sheet, city_sheets.COLUMNS, city_sheets.PAIRS)
+    sheet = document.sheet(city_table.fits)
+    header = find_header(sheet, city_table.COLUMNS, city_table.PAIRS)
     if header:
         return distance_unit(sheet.records[header.position][header.candidates["distance"][0]])
     corner = sheet.records[0][0]
@@ -184,10 +184,10 @@ def _read_durations(options: VrpOptions) -> tuple[Cities, str]:
         document = Document(source, without_columns(options), side=True)
         if document.text.lstrip().startswith("{"):
             return _seconds_in(json_matrix.parse(document.text, Path(source)), source), "s"
-        sheet = document.sheet(_lists_durations, city_sheets.fits)
-        if table := find_table(sheet, city_sheets.COLUMNS, city_sheets.TIMES):
+        sheet = document.sheet(_lists_durations, city_table.fits)
+        if table := find_table(sheet, city_table.COLUMNS, city_table.TIMES):
             unit = time_unit(table.heading("duration")) or options.duration_unit
-            return city_sheets.pairs(table, "", "duration"), unit
+            return city_table.pairs(table, "", "duration"), unit
         if isinstance(source, str):
             return city_files.from_document(document, Path(source)), options.duration_unit
     return read_matrix(source, options).places, options.duration_unit
@@ -202,4 +202,4 @@ def _seconds_in(answer: dict[str, Any], source: str | None) -> Cities:
 
 
 def _lists_durations(sheet: Sheet) -> bool:
-    return find_header(sheet, city_sheets.COLUMNS, city_sheets.TIMES) is not None
+    return find_header(sheet, city_table.COLUMNS, city_table.TIMES) is not None

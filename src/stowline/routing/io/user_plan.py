@@ -14,11 +14,12 @@ from stowline.io.options import without_columns
 from stowline.io.roles import Roles
 from stowline.io.tables import Cell, Document, Table, TableOptions, find_table, read_rows
 from stowline.routing.cities import Cities, Id
-from stowline.routing.io import sheets, tsplib
+from stowline.routing.io import city_table, tsplib
 
 COLUMNS: Roles = {
     "id": dataclasses.replace(
-        sheets.COLUMNS["id"], names=[name for name in sheets.COLUMNS["id"].names if name != "stop"]
+        city_table.COLUMNS["id"],
+        names=[name for name in city_table.COLUMNS["id"].names if name != "stop"],
     ),
     "route": ("vehicle", "truck", "van", "tour", "trip", "route id", "vehicle id"),
     **dict.fromkeys(("instance", "demand", "time"), ()),  # in Stowline's own output
@@ -75,7 +76,7 @@ def _routes(table: Table) -> list[list[Cell]]:
 def _stops_in(document: Document, path: Path, ids: Sequence[Id]) -> list[Cell]:
     if "TOUR_SECTION" not in document.text.upper():
         return [cell for route in routes_in(document) for cell in route]
-    lines = tsplib.split(document.text, path).section("TOUR_SECTION")
+    lines = tsplib.parse(document.text, path).section("TOUR_SECTION")
     cells = [Cell(line, "id", node) for line, row in lines for node in row.split() if node != "-1"]
     are_nodes = all(isinstance(city, int) and city >= 0 for city in ids)
     return cells if are_nodes else by_place(cells, ids, 1)
