@@ -14,8 +14,9 @@ from stable_baselines3.common.env_util import make_vec_env
 
 from stowline import problems
 from stowline.training import config as configs
-from stowline.training.model import Model, threads
+from stowline.training.model import Model
 from stowline.training.ppo import Learner
+from stowline.training.threads import thread_pool
 
 NAME, TARGET, EVERY, LIMIT = "CartPole-v1", 475, 2048, 300_000
 # The RL Baselines3 Zoo's settings for this environment, without its schedules.
@@ -59,7 +60,7 @@ def ours(seed):
         Learner(config, model, lambda *it: problem.simulator.make_env(None, *it)),
         [configs.Progress()],
     )
-    with threads(1) as spread:
+    with thread_pool(1) as spread:
 
         def learn():
             for _ in range(EVERY // config.ppo.memory):

@@ -10,8 +10,8 @@ from stowline.policy.ops import NUMPY
 from stowline.problems.maze.instance import MazeSettings
 from stowline.problems.tsp.settings import TspSettings
 from stowline.solving.decoding import costs, single_pass
-from stowline.thesis import specialists
-from stowline.training import folder, selector
+from stowline.thesis import selector, specialists
+from stowline.training import folder
 
 MAZE, TSP = problems.get("maze"), problems.get("tsp")
 SMALL = {"network": {"filters": 8, "units": 32}, "problem": {"size": 4}, "threads": 1}

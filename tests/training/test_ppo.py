@@ -10,8 +10,9 @@ from stowline.core.errors import TrainingError
 from stowline.solving.decoding import DeadEnd
 from stowline.training import config as configs
 from stowline.training.config import PPO, Budget, Progress, Schedule, scheduled
-from stowline.training.model import Model, threads
+from stowline.training.model import Model
 from stowline.training.ppo import Batch, Learner, loss
+from stowline.training.threads import thread_pool
 
 LAMPS = LampProblem()
 
@@ -25,7 +26,7 @@ def learner(device="cpu", problem=(), **ppo):
 
 
 def update(learner):
-    with threads(2) as spread:
+    with thread_pool(2) as spread:
         return learner.update(Progress(), spread)[1]
 
 
@@ -139,7 +140,7 @@ def test_sharing_repeated_observations_leaves_the_step_unchanged():
         batch = trained._estimate(0)
         assert len(set(batch.view)) <= 24
         batch = batch if shared else batch._replace(view=np.arange(256))
-        with threads(2) as spread:
+        with thread_pool(2) as spread:
             trained._improve(batch, np.arange(256), 0.01, spread)
         results.append(trained.model.flat.grad.numpy())
     np.testing.assert_allclose(*results, atol=1e-6)

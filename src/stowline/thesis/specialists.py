@@ -18,10 +18,11 @@ from stowline.core.settings import Settings, merge, parse, plain
 from stowline.policy.file import FILE_NAME, Part, Policy, Record
 from stowline.solving import with_rules
 from stowline.solving.decoding import BATCH, costs, single_pass
+from stowline.thesis import selector
 from stowline.thesis.pairs import CONTROL, SELECTOR, SPECIALIST, first_impressions
-from stowline.training import folder, selector, start
+from stowline.training import folder, start
 from stowline.training.config import Config, Progress, Schedule, scheduled
-from stowline.training.model import threads
+from stowline.training.threads import thread_pool
 
 log = logging.getLogger("stowline")
 
@@ -69,8 +70,7 @@ def specialise(request: start.Request, mining: Mining, quiet: bool) -> Policy:
     members = (agent, Agent(SPECIALIST, second, agent.settings))
     outcomes = [_spread(_costs(problem, member), fresh, config.threads) for member in members]
     space, cues = first_impressions(problem, fresh, members)
-    with threads(1):
-        weights = selector.fit(space, cues, selector.benefit(*outcomes), config.seed)
+    weights = selector.fit(space, cues, selector.benefit(*outcomes), config.seed)
     record = Record(
         selector.NETWORK, space.actions, space.features, plain(mining), (request.command,)
     )
@@ -172,6 +172,6 @@ def _costs(problem: Problem, agent: Agent) -> Callable[[Sequence[Instance]], np.
 def _spread(
     work: Callable[[Sequence[Instance]], np.ndarray], instances: Sequence[Instance], workers: int
 ) -> np.ndarray:
-    with threads(workers) as spread:
+    with thread_pool(workers) as spread:
         chunks = [instances[at : at + BATCH] for at in range(0, len(instances), BATCH)]
         return np.concatenate(spread(work, chunks))

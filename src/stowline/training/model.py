@@ -1,8 +1,7 @@
 """A network in torch, with all its weights in one tensor, and the threads that share its work."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -15,8 +14,6 @@ from stowline.core.errors import InputError
 from stowline.policy.networks import Network, Output
 from stowline.policy.ops import Ops, Tensor
 from stowline.solving.decoding import score_running
-
-Spread = Callable[[Callable[[Any], Any], Iterable[Any]], list[Any]]
 
 BATCH_STEP = 16
 CUBLAS_WORKSPACE = "CUBLAS_WORKSPACE_CONFIG"
@@ -119,25 +116,3 @@ def deterministic(device: str) -> Iterator[None]:
         torch.backends.cudnn.benchmark = benchmark
         if not had_workspace:
             del os.environ[CUBLAS_WORKSPACE]
-
-
-@contextmanager
-def threads(count: int) -> Iterator[Spread]:
-    """A parallel `map`, with torch's own threads turned off meanwhile.
-
-    Torch's threads meet after every operation and spin while they wait, so training all but
-    stops when another process takes a core. These meet once a minibatch, and sleep.
-    """
-    usual = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        with ThreadPoolExecutor(count, initializer=torch.set_num_threads, initargs=(1,)) as pool:
-
-            def spread(work: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
-                first, *rest = items
-                others = [pool.submit(work, item) for item in rest]
-                return [work(first), *(other.result() for other in others)]
-
-            yield spread
-    finally:
-        torch.set_num_threads(usual)

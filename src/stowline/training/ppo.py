@@ -16,8 +16,9 @@ from stowline.policy.ops import Tensor
 from stowline.training import advantages
 from stowline.training.config import PPO, Config, Progress, scheduled
 from stowline.training.crew import ALONE, Crew
-from stowline.training.model import Model, Spread
+from stowline.training.model import Model
 from stowline.training.rollouts import Collector, Memory
+from stowline.training.threads import ParallelMap
 
 LOSS_METRICS = ("policy_loss", "value_loss", "entropy", "approx_kl", "clipped_share")
 MASKED = -1e30  # finite, so that a masked action's 0 × log 0 is 0 and not NaN
@@ -86,7 +87,7 @@ class Learner:
         self.adam.step()
         self.adam.state[model.flat]["step"].zero_()
 
-    def update(self, progress: Progress, spread: Spread) -> tuple[Progress, dict[str, float]]:
+    def update(self, progress: Progress, spread: ParallelMap) -> tuple[Progress, dict[str, float]]:
         """One rollout and its epochs. The progress that comes back has the old `seconds`."""
         ppo, seed, started = self.ppo, self.seed, clock()
         learning_rate = scheduled(ppo.learning_rate, progress, self.config.budget)
@@ -151,7 +152,7 @@ class Learner:
         return Batch(*(array.reshape(ppo.memory, *array.shape[2:]) for array in arrays))
 
     def _improve(
-        self, batch: Batch, rows: np.ndarray, entropy_weight: float, spread: Spread
+        self, batch: Batch, rows: np.ndarray, entropy_weight: float, spread: ParallelMap
     ) -> np.ndarray:
         """One gradient step, its distinct observations split among the threads."""
         advantage = batch.advantage[rows]

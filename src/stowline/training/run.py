@@ -26,8 +26,9 @@ from stowline.training import folder as files
 from stowline.training.config import Config, Progress
 from stowline.training.crew import Crew
 from stowline.training.display import display
-from stowline.training.model import Model, Spread, threads
+from stowline.training.model import Model
 from stowline.training.ppo import Learner
+from stowline.training.threads import ParallelMap, thread_pool
 from stowline.training.validation import Validation
 
 log = logging.getLogger("stowline")
@@ -105,7 +106,7 @@ class Run:
         if self.validation:
             # The model still holds the kept weights. They are measured again because an upgrade
             # may have changed the environment, and with it the rewards that later weights can earn.
-            with threads(self.job.config.threads) as spread:
+            with thread_pool(self.job.config.threads) as spread:
                 self.best_reward = self.validation.measure(self.learner.model, spread)["reward"]
         state = checkpoint.learner
         if self.crew.rank:
@@ -120,7 +121,7 @@ class Run:
         config = self.job.config
         first_step = self.progress.steps + 1 if self.history else 0
         with (
-            threads(config.threads) as spread,
+            thread_pool(config.threads) as spread,
             display(self.folder / files.BOARD, first_step, quiet) as show,
             deferred_interrupt(threading.Event()) as interrupted,
         ):
@@ -143,7 +144,7 @@ class Run:
             raise InputError(cause, self.folder / FILE_NAME)
         return policy
 
-    def _advance(self, spread: Spread, origin: float) -> dict[str, float]:
+    def _advance(self, spread: ParallelMap, origin: float) -> dict[str, float]:
         """One update, and an evaluation when one is due. The very first call only evaluates."""
         before, config = self.progress, self.job.config
         row: dict[str, float] = {}

@@ -10,7 +10,7 @@ from stowline.core.problem import Problem
 from stowline.core.results import Answer, Instance
 from stowline.solving import with_rules
 from stowline.solving.decoding import batches, costs, log_softmax, play, single_pass
-from stowline.training.model import Spread
+from stowline.training.threads import ParallelMap
 
 SEED = 1
 SAME_COST = 1e-9  # relative
@@ -34,7 +34,7 @@ class Validation:
         if reference and reference.is_quick:
             self.optimum = self._costs([reference.solve(each) for each in self.instances])
 
-    def measure(self, rule: Rule, spread: Spread) -> dict[str, float]:
+    def measure(self, rule: Rule, spread: ParallelMap) -> dict[str, float]:
         """The metrics, of which `reward` decides which weights are kept."""
         games = spread(lambda batch: _Game(self.problem, self.settings, batch, rule), self.batches)
         cost = self._costs([answer for game in games for answer in game.answers])
