@@ -23,7 +23,6 @@ from stowline.solving.decoding import score_running
 
 FORMAT_VERSION = 1
 FILE_NAME = "policy.safetensors"
-SELECTOR = "selector"  # This part chooses between a policy and its specialist.
 
 AnyNetwork = Scorer | Planner | CNN | MLP
 
@@ -133,7 +132,7 @@ class Policy:
             )
         parts = {}
         for name, part in self.parts.items():
-            prefix = migration.MEAN if name == SELECTOR else ""
+            prefix = migration.MEAN if name == migration.SELECTOR else ""
             features = migration.with_added(part.record.features, added, prefix)
             # A steerer observes the search, and none of the problem's features.
             parts[name] = part if name == STEERER else part.with_features(features)

@@ -7,6 +7,7 @@ import numpy as np
 from stowline.core.problem import Problem
 
 FLAG = "proposed by "  # The features that start like this belong to own rules, and come last.
+SELECTOR = "selector"
 MEAN = "mean "  # A selector sees the mean of each feature under this name.
 FIRST_LAYERS = ("actor.0.weight", "critic.0.weight")
 FEATURE_AXIS = -2  # A weight's last axis is its output.

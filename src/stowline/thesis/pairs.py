@@ -9,8 +9,8 @@ from stowline.core.env import Agent, Space
 from stowline.core.errors import InputError
 from stowline.core.problem import Problem
 from stowline.core.results import Answer, Instance
-from stowline.policy.file import SELECTOR as SELECTOR, Part, Policy
-from stowline.policy.migration import MEAN
+from stowline.policy.file import Part, Policy
+from stowline.policy.migration import MEAN, SELECTOR as SELECTOR
 from stowline.policy.ops import NUMPY
 from stowline.solving import with_rules
 from stowline.solving.decoding import batches, costs, log_softmax, single_pass
