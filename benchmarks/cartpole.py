@@ -14,8 +14,8 @@ from stable_baselines3.common.env_util import make_vec_env
 
 from stowline import problems
 from stowline.training import config as configs
+from stowline.training.learner import Learner
 from stowline.training.model import Model
-from stowline.training.ppo import Learner
 from stowline.training.threads import thread_pool
 
 NAME, TARGET, EVERY, LIMIT = "CartPole-v1", 475, 2048, 300_000

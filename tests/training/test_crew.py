@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from torch.distributed import HashStore
 
-from stowline.training import crew, folder
+from stowline.training import distributed, folder
 
 # This is the command line with a checkpoint at every update, on a machine that has `CORES` cores.
 # With `MORTAL` set, the second worker dies once.
@@ -99,7 +99,7 @@ def test_workers_agree_on_the_attempt_whatever_dead_ones_left_in_the_store():
     store.set_timeout(timedelta(seconds=60))
     for attempt in (1, 2, 3):
         with ThreadPoolExecutor() as pool:
-            others = [pool.submit(crew._await_attempt, store, rank) for rank in (1, 2)]
-            assert crew._announce_attempt(store, 3) == attempt
+            others = [pool.submit(distributed._await_attempt, store, rank) for rank in (1, 2)]
+            assert distributed._announce_attempt(store, 3) == attempt
             assert [other.result() for other in others] == [attempt, attempt]
         store.add("requests/2", 1)  # a worker asks, and dies before it is answered

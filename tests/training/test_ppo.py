@@ -10,8 +10,8 @@ from stowline.core.errors import TrainingError
 from stowline.solving.decoding import DeadEnd
 from stowline.training import config as configs
 from stowline.training.config import PPO, Budget, Progress, Schedule, scheduled
+from stowline.training.learner import Batch, Learner, loss
 from stowline.training.model import Model
-from stowline.training.ppo import Batch, Learner, loss
 from stowline.training.threads import thread_pool
 
 LAMPS = LampProblem()

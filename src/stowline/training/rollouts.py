@@ -8,7 +8,7 @@ from stowline.core.env import Env
 from stowline.core.errors import TrainingError
 from stowline.training.config import PPO
 from stowline.training.model import Model
-from stowline.training.views import Views
+from stowline.training.observation_cache import Views
 
 NO_VIEW = -1
 

@@ -24,10 +24,10 @@ from stowline.policy.file import FILE_NAME, Part, Policy, Record, fingerprint
 from stowline.solving import with_rules
 from stowline.training import folder as files
 from stowline.training.config import Config, Progress
-from stowline.training.crew import Crew
 from stowline.training.display import display
+from stowline.training.distributed import Crew
+from stowline.training.learner import Learner
 from stowline.training.model import Model
-from stowline.training.ppo import Learner
 from stowline.training.threads import ParallelMap, thread_pool
 from stowline.training.validation import Validation
 

@@ -14,7 +14,7 @@ from stowline.core.results import Instance
 from stowline.core.settings import plain
 from stowline.policy.file import Policy, fingerprint
 from stowline.training import config as configs, folder as files
-from stowline.training.crew import Crew, assembled
+from stowline.training.distributed import Crew, assembled
 from stowline.training.model import deterministic
 from stowline.training.run import Callback, Job, Run
 

@@ -15,7 +15,7 @@ from stowline.policy.archive import prefixed
 from stowline.policy.ops import Tensor
 from stowline.training import advantages
 from stowline.training.config import PPO, Config, Progress, scheduled
-from stowline.training.crew import ALONE, Crew
+from stowline.training.distributed import ALONE, Crew
 from stowline.training.model import Model
 from stowline.training.rollouts import Collector, Memory
 from stowline.training.threads import ParallelMap
