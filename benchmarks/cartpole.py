@@ -18,7 +18,10 @@ from stowline.training.learner import Learner
 from stowline.training.model import Model
 from stowline.training.threads import thread_pool
 
-NAME, TARGET, EVERY, LIMIT = "CartPole-v1", 475, 2048, 300_000
+NAME = "CartPole-v1"
+TARGET = 475
+EVERY = 2048
+LIMIT = 300_000
 # The RL Baselines3 Zoo's settings for this environment, without its schedules.
 TUNED = {
     "n_steps": 32,
@@ -32,10 +35,13 @@ TUNED = {
 
 def is_solved(act):
     envs = gymnasium.make_vec(NAME, 100)
-    obs, alive, total = envs.reset(seed=12345)[0], np.ones(100, bool), 0
+    obs = envs.reset(seed=12345)[0]
+    alive = np.ones(100, bool)
+    total = 0
     while alive.any():
         obs, reward, terminated, truncated, _ = envs.step(act(obs))
-        total, alive = total + reward @ alive, alive & ~terminated & ~truncated
+        total = total + reward @ alive
+        alive = alive & ~terminated & ~truncated
     return total / 100 >= TARGET
 
 
@@ -56,10 +62,10 @@ def ours(seed):
     model = Model(
         config.network, config.network.initial(problem.space, np.random.default_rng(seed))
     )
-    learner, progress = (
-        Learner(config, model, lambda *it: problem.simulator.make_env(None, *it)),
-        [configs.Progress()],
+    learner = Learner(
+        config, model, lambda *arguments: problem.simulator.make_env(None, *arguments)
     )
+    progress = [configs.Progress()]
     with thread_pool(1) as spread:
 
         def learn():
@@ -89,11 +95,11 @@ def theirs(seed, tuned):
 if __name__ == "__main__":
     parser(__doc__).parse_args()
     ours(0)  # loads the kernels
-    header("CartPole-v1", *(f"Seed {it}" for it in range(1, 6)), "Mean")
+    header("CartPole-v1", *(f"Seed {seed}" for seed in range(1, 6)), "Mean")
     for name, run in (
         ("Stowline", ours),
-        ("Stable-Baselines3, tuned", lambda it: theirs(it, True)),
-        ("Stable-Baselines3, defaults", lambda it: theirs(it, False)),
+        ("Stable-Baselines3, tuned", lambda seed: theirs(seed, True)),
+        ("Stable-Baselines3, defaults", lambda seed: theirs(seed, False)),
     ):
         seconds = [run(seed) for seed in range(1, 6)]
-        row(name, *(f"{it:.2f}" for it in seconds), interval(seconds))
+        row(name, *(f"{value:.2f}" for value in seconds), interval(seconds))

@@ -18,7 +18,7 @@ def parser(doc, data=None):
 
 
 def train(problem, **arguments):
-    """A run that leaves nothing behind."""
+    """Return a trained policy, and leave no run behind."""
     with tempfile.TemporaryDirectory() as folder:
         return stowline.train(problem, out=folder, quiet=True, **arguments)
 
@@ -29,7 +29,7 @@ def steps_a_second(policy):
 
 
 def interval(values, digits=2):
-    """The mean and its 95% interval."""
+    """Return the mean and its 95% interval."""
     mean, _, high = mean_of(np.asarray(values, float))
     return f"{mean:,.{digits}f}" + ("" if high is None else f" ± {high - mean:,.{digits}f}")
 

@@ -8,8 +8,8 @@ from stowline.evaluation.wording import duration, share
 
 def show(name, comparison):
     methods = comparison.methods
-    optimal = [share(methods[it].optimal) for it in ("policy", "toward-goal", "wall-follower")]
-    times = [duration(methods[it].seconds) for it in ("policy", "bfs")]
+    optimal = [share(methods[name].optimal) for name in ("policy", "toward-goal", "wall-follower")]
+    times = [duration(methods[name].seconds) for name in ("policy", "bfs")]
     row(name, f"{len(comparison.instances):,}", *optimal, *times)
 
 

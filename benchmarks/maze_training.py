@@ -11,5 +11,10 @@ if __name__ == "__main__":
     header("Budget", *(f"Seed {seed}" for seed in range(1, 6)))
     for seconds in arguments.parse_args().seconds:
         policies = [train("maze", minutes=seconds / 60, seed=seed) for seed in range(1, 6)]
-        results = [stowline.evaluate("maze", policy=it, instances=10_000) for it in policies]
-        row(f"{seconds:g} s", *(share(it.methods["policy"].optimal) for it in results))
+        results = [
+            stowline.evaluate("maze", policy=policy, instances=10_000) for policy in policies
+        ]
+        row(
+            f"{seconds:g} s",
+            *(share(comparison.methods["policy"].optimal) for comparison in results),
+        )

@@ -25,12 +25,11 @@ if __name__ == "__main__":
     parser(__doc__).parse_args()
     header("Milliseconds for the instances", "Built-in", "Own, compiled", "Own, plain")
     for rule in user_rules.load(Path(__file__).parent.parent / "examples/rules.py"):
-        problem, (built_in, count) = problems.get(rule.problem), BUILT_IN[rule.problem]
-        plain, instances, times = (
-            getattr(rule.function, "py_func", rule.function),
-            stowline.generate(rule.problem, count),
-            [],
-        )
+        problem = problems.get(rule.problem)
+        (built_in, count) = BUILT_IN[rule.problem]
+        plain = getattr(rule.function, "py_func", rule.function)
+        instances = stowline.generate(rule.problem, count)
+        times = []
         stowline.rule(rule.problem, "plain")(plain)
         stowline.rule(rule.problem, "compiled")(numba.njit(plain))
         agents = baselines_of(problem, problem.simulator.settings_type(), ("compiled", "plain"))

@@ -17,9 +17,9 @@ def whole(customers):
     """The matrix, and demands, openings, closings and service times, as whole numbers."""
     scale = 10 if customers.places.metric == "solomon" else 1
     times = (customers.opens, customers.closes, customers.service)
-    columns = [customers.demand, *(np.minimum(scale * it, ENDLESS) for it in times)]
+    columns = [customers.demand, *(np.minimum(scale * values, ENDLESS) for values in times)]
     matrix = (scale * full_matrix(customers.places)).round().astype(np.int64)
-    return matrix, *(it.round().astype(int).tolist() for it in columns)
+    return matrix, *(column.round().astype(int).tolist() for column in columns)
 
 
 def fleet(customers):
@@ -39,8 +39,8 @@ def pyvrp(customers, seconds):
     data = it.ProblemData(
         [it.Location(*point) for point in customers.places.points.tolist()],
         [
-            it.Client(at, [demand[at]], [], service[at], **windows[at])
-            for at in range(1, len(demand))
+            it.Client(client, [demand[client]], [], service[client], **windows[client])
+            for client in range(1, len(demand))
         ],
         [it.Depot(0)],
         [it.VehicleType(fleet(customers), [int(customers.capacity)], **windows[0])],
@@ -55,11 +55,14 @@ def or_tools(customers, seconds):
     """Its routing solver, with guided local search. It also takes `Cities`."""
     from ortools.constraint_solver import pywrapcp, routing_enums_pb2
 
-    started, is_tour = time.perf_counter(), not hasattr(customers, "demand")
+    started = time.perf_counter()
+    is_tour = not hasattr(customers, "demand")
     if is_tour:
-        matrix, vehicles = full_matrix(customers).round().astype(np.int64), 1
+        matrix = full_matrix(customers).round().astype(np.int64)
+        vehicles = 1
     else:
-        (matrix, demand, opens, closes, service), vehicles = whole(customers), fleet(customers)
+        (matrix, demand, opens, closes, service) = whole(customers)
+        vehicles = fleet(customers)
     manager = pywrapcp.RoutingIndexManager(len(matrix), vehicles, 0)
     model = pywrapcp.RoutingModel(manager)
     model.SetArcCostEvaluatorOfAllVehicles(model.RegisterTransitMatrix(matrix.tolist()))
@@ -70,9 +73,9 @@ def or_tools(customers, seconds):
     if not is_tour and customers.is_timed:
         trips = model.RegisterTransitMatrix((matrix + np.array(service)[:, None]).tolist())
         model.AddDimension(trips, closes[0], closes[0], False, "time")
-        for at in range(1, len(matrix)):
-            model.GetDimensionOrDie("time").CumulVar(manager.NodeToIndex(at)).SetRange(
-                opens[at], closes[at]
+        for client in range(1, len(matrix)):
+            model.GetDimensionOrDie("time").CumulVar(manager.NodeToIndex(client)).SetRange(
+                opens[client], closes[client]
             )
     settings = pywrapcp.DefaultRoutingSearchParameters()
     settings.local_search_metaheuristic = (
@@ -81,7 +84,8 @@ def or_tools(customers, seconds):
     settings.time_limit.FromMilliseconds(
         max(1, int(1000 * (started + seconds - time.perf_counter())))
     )
-    found, routes = model.SolveWithParameters(settings), []
+    found = model.SolveWithParameters(settings)
+    routes = []
     for vehicle in range(vehicles if found else 0):
         routes.append([])
         node = found.Value(model.NextVar(model.Start(vehicle)))
@@ -100,14 +104,18 @@ def vroom(customers, seconds):
     problem.set_durations_matrix("car", matrix.astype(np.uint32))
     windows = [it.TimeWindow(*each) for each in zip(opens, closes, strict=True)]
     timed = customers.is_timed
-    for at in range(fleet(customers)):
+    for vehicle in range(fleet(customers)):
         hours = windows[0] if timed else None
         problem.add_vehicle(
-            it.Vehicle(at, 0, 0, capacity=[int(customers.capacity)], time_window=hours)
+            it.Vehicle(vehicle, 0, 0, capacity=[int(customers.capacity)], time_window=hours)
         )
-    for at in range(1, len(demand)):
-        hours = [windows[at]] if timed else []
-        problem.add_job(it.Job(at, at, 0, service[at], it.Amount([demand[at]]), time_windows=hours))
+    for client in range(1, len(demand)):
+        hours = [windows[client]] if timed else []
+        problem.add_job(
+            it.Job(
+                client, client, 0, service[client], it.Amount([demand[client]]), time_windows=hours
+            )
+        )
     steps = problem.solve(5 if seconds > 1 else 1, 1, timedelta(seconds=seconds)).routes
     return [each["id"].tolist() for _, each in steps[steps["type"] == "job"].groupby("vehicle_id")]
 

@@ -21,17 +21,21 @@ PICKING = problems.get("picking")
 def single_routes(folder):
     with (folder / "results_SPRP.csv").open() as file:
         rows = [
-            it for it in csv.DictReader(file) if it["alpha"] == "1" and it["unit demand"] == "true"
+            record
+            for record in csv.DictReader(file)
+            if record["alpha"] == "1" and record["unit demand"] == "true"
         ]
     name = "unit_F1_m{num aisles}_C{num cells}_a{num articles}_{random seed}"
-    optima = {name.format_map(it): float(it["DP cost"]) for it in rows}
+    optima = {name.format_map(record): float(record["DP cost"]) for record in rows}
     results = list(stowline.solve_all("picking", sorted(folder.glob("unit_*.txt"))))
-    print(f"{sum(it.cost == optima[it.instance] for it in results)} of {len(results)} optima.")
+    matched = sum(result.cost == optima[result.instance] for result in results)
+    print(f"{matched} of {len(results)} optima.")
 
 
 def one_route(count=20_000, picks=30):
     """Through the kernel that the search calls, without its memory, and all routes different."""
-    rng, total = np.random.default_rng(0), count * picks
+    rng = np.random.default_rng(0)
+    total = count * picks
     places = 5.0 * rng.integers(10, size=total), rng.integers(45, size=total) + 1.5
     lines = Lines(np.arange(1, total + 1), np.arange(count).repeat(picks), *places)
     job = Batching(Wave(generator.STANDARD, lines, range(count), np.ones(count)))
@@ -52,27 +56,27 @@ def waves(count, long_seconds, workers):
     for seconds in (0.1, 1):
         steerings = ("fixed", "policy", "uniform", "roulette")
         methods |= {
-            f"{it} steering, {seconds} s": {"steering": it, "time_limit": seconds}
-            for it in steerings
+            f"{name} steering, {seconds} s": {"steering": name, "time_limit": seconds}
+            for name in steerings
         }
     methods[f"fixed steering, {long_seconds} s"] = {"time_limit": long_seconds, "seed": 1}
     costs = {
         name: np.array(
             [
-                it.cost
-                for it in stowline.solve_all("picking", instances, workers=workers, **arguments)
+                result.cost
+                for result in stowline.solve_all("picking", instances, workers=workers, **arguments)
             ]
         )
         for name, arguments in methods.items()
     }
     proofs = [
-        (answer := PICKING.reference(it))
+        (answer := PICKING.reference(wave))
         and answer.optimal
-        and PICKING.checker.cost(it, answer.solution)
-        for it in instances
+        and PICKING.checker.cost(wave, answer.solution)
+        for wave in instances
     ]
-    best = np.min([*costs.values(), [it or np.inf for it in proofs]], axis=0)
-    proven = np.flatnonzero([bool(it) for it in proofs])
+    best = np.min([*costs.values(), [proof or np.inf for proof in proofs]], axis=0)
+    proven = np.flatnonzero([bool(proof) for proof in proofs])
     header(
         f"{count} waves",
         "Above best known, %",

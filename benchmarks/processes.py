@@ -24,7 +24,7 @@ STOWLINE = [sys.executable, "-m", "stowline"]
 
 
 def inputs(problem, settings):
-    flags = [word for it in settings for word in ("--set", f"problem.{it}")]
+    flags = [word for setting in settings for word in ("--set", f"problem.{setting}")]
     out = tempfile.mkdtemp(dir=scratch)
     path, *layout = subprocess.check_output(
         [*STOWLINE, "generate", problem, "--out", out, *flags], text=True
@@ -38,14 +38,16 @@ def inputs(problem, settings):
 
 def process(problem, words, cache):
     """Seconds for the process, seconds for the instance, and megabytes."""
-    started, command = time.perf_counter(), [*STOWLINE, "solve", problem, *words, "--json"]
+    started = time.perf_counter()
+    command = [*STOWLINE, "solve", problem, *words, "--json"]
     child = subprocess.Popen(
         command,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
         env=os.environ | {"NUMBA_CACHE_DIR": cache},
     )
-    result, usage = json.loads(child.stdout.read()), os.wait4(child.pid, 0)[2]
+    result = json.loads(child.stdout.read())
+    usage = os.wait4(child.pid, 0)[2]
     assert result["feasible"]
     megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
     return (
@@ -63,7 +65,8 @@ if __name__ == "__main__":
     header("Process", "Whole", "The instance", "Peak memory")
     for problem in options.parse_args().problems:
         with tempfile.TemporaryDirectory() as scratch:
-            files, cache = inputs(problem, USUAL.get(problem, [])), str(Path(scratch, "cache"))
+            files = inputs(problem, USUAL.get(problem, []))
+            cache = str(Path(scratch, "cache"))
             row(f"{problem}, first ever", *process(problem, files, cache))
             process(problem, [*files, "--time-limit", "0"], cache)
             row(

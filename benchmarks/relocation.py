@@ -23,14 +23,14 @@ def table(instances, seconds, workers, measure, summary):
                 "relocation", instances, workers=workers if "beam" in name else 1, **arguments
             )
         )
-        values = np.array([measure(it) for it in results])
+        values = np.array([measure(result) for result in results])
         paired = interval(values - earlier, 3) if name.startswith("policy") else ""
-        mean = np.mean([it.seconds for it in results])
+        mean = np.mean([result.seconds for result in results])
         row(
             name,
             summary(values),
             paired,
-            sum(it.optimal for it in results),
+            sum(result.optimal for result in results),
             f"{1000 * mean:.3g} ms",
         )
         earlier = values
@@ -48,12 +48,14 @@ if __name__ == "__main__":
         "Proven optimal",
         "Mean time",
     )
-    table(bays, 0.2, options.jobs, lambda it: it.cost, lambda it: f"{it.sum():,}")
+    table(bays, 0.2, options.jobs, lambda value: value.cost, lambda value: f"{value.sum():,}")
 
     with (options.data / "lee/published_tableA7.csv").open() as file:
-        bounds = {it["problem"]: float(it["lb_published"]) for it in csv.DictReader(file)}
+        bounds = {
+            record["problem"]: float(record["lb_published"]) for record in csv.DictReader(file)
+        }
     yards = stowline.read(
-        "relocation", [it for it in sorted(options.data.glob("lee/R*")) if it.stem in bounds]
+        "relocation", [path for path in sorted(options.data.glob("lee/R*")) if path.stem in bounds]
     )
     header(
         f"Lee's R yards ({len(yards)})",
@@ -62,4 +64,10 @@ if __name__ == "__main__":
         "Proven optimal",
         "Mean time",
     )
-    table(yards, 1, options.jobs, lambda it: 100 * (it.cost / bounds[it.instance] - 1), interval)
+    table(
+        yards,
+        1,
+        options.jobs,
+        lambda result: 100 * (result.cost / bounds[result.instance] - 1),
+        interval,
+    )

@@ -18,7 +18,8 @@ import stowline
 from stowline import problems
 from stowline.core.results import Answer
 
-OURS, STEERINGS = "Stowline", ("policy", "uniform", "roulette")
+OURS = "Stowline"
+STEERINGS = ("policy", "uniform", "roulette")
 RULES = {"vrp": ("look-ahead", "savings"), "tsp": ("look-ahead", "insertion")}
 # A folder and pattern, the range of sizes, every how many files, and each method's time limits.
 SETS = {
@@ -74,8 +75,9 @@ def run(path, method, limit):
         return result.cost or np.nan, result.seconds
     started = time.perf_counter()
     routes = PEERS[method](instance, limit)
-    seconds, ids = time.perf_counter() - started, getattr(instance, "places", instance).ids
-    solution = [[ids[at] for at in route] for route in routes if route]
+    seconds = time.perf_counter() - started
+    ids = getattr(instance, "places", instance).ids
+    solution = [[ids[stop] for stop in route] for route in routes if route]
     solution = solution if name == "vrp" else [ids[0], *(solution or [[]])[0]]
     return problems.get(name).checker.result(
         instance, Answer(solution, method)
@@ -86,30 +88,33 @@ def measure(pool, title, folder, axes):
     pattern, (least, most), every, limits = SETS[title]
     name = "tsp" if "tsp" in pattern else "vrp"
     paths = [
-        it
-        for it in sorted(folder.glob(pattern))
-        if least <= stowline.read(name, it)[0].size <= most
+        path
+        for path in sorted(folder.glob(pattern))
+        if least <= stowline.read(name, path)[0].size <= most
     ][::every]
     with (paths[0].parent / "best_known.csv").open() as file:
-        known = {it["name"]: float(it["best_known"]) for it in csv.DictReader(file)}
-    best, gaps, curves = np.array([known[it.stem] for it in paths]), {}, {}
-    jobs = [(it, 0) for it in RULES[name] if 0 in limits[OURS]]
+        known = {record["name"]: float(record["best_known"]) for record in csv.DictReader(file)}
+    best = np.array([known[path.stem] for path in paths])
+    gaps = {}
+    curves = {}
+    jobs = [(rule, 0) for rule in RULES[name] if 0 in limits[OURS]]
     jobs += [
-        (it, t)
+        (steering, t)
         for key, ts in limits.items()
         for t in ts
-        for it in (STEERINGS if key == "steered" else [key])
+        for steering in (STEERINGS if key == "steered" else [key])
     ]
     header(f"{title} ({len(paths)})", "Limit, s", "Taken, s", "Solved", "Gap, %", "Less Stowline's")
-    for method, limit in sorted(jobs, key=lambda it: (it[1], it[0] != OURS)):
+    for method, limit in sorted(jobs, key=lambda job: (job[1], job[0] != OURS)):
         costs, seconds = np.array(
             list(pool.map(functools.partial(run, method=method, limit=limit), paths))
         ).T
-        gap = gaps[method, limit] = 100 * (costs / best - 1)
+        gap = 100 * (costs / best - 1)
+        gaps[method, limit] = gap
         paired = gap - gaps.get((OURS, limit), np.nan) if method != OURS else np.array([np.nan])
         shown = (
-            interval(it[np.isfinite(it)], 3) if np.isfinite(it).any() else ""
-            for it in (gap, paired)
+            interval(values[np.isfinite(values)], 3) if np.isfinite(values).any() else ""
+            for values in (gap, paired)
         )
         row(method, limit, f"{seconds.mean():.3g}", np.isfinite(gap).sum(), *shown)
         if method in (OURS, *PEERS) and np.isfinite(gap).any():
@@ -131,8 +136,11 @@ if __name__ == "__main__":
     options = options.parse_args()
     figure = Figure((10, 3.2 * -(-len(options.sets) // 3)), layout="constrained")
     with ProcessPoolExecutor(options.jobs) as pool:
-        for at, title in enumerate(options.sets, 1):
+        for position, title in enumerate(options.sets, 1):
             measure(
-                pool, title, options.data, figure.add_subplot(-(-len(options.sets) // 3), 3, at)
+                pool,
+                title,
+                options.data,
+                figure.add_subplot(-(-len(options.sets) // 3), 3, position),
             )
     figure.savefig(options.plot, dpi=90)

@@ -35,11 +35,11 @@ def snapshot(count, rng):
             **plan,
         }
 
-    places = ((1 + at // 18, 1 + at // 3 % 6, 1 + at % 3) for at in range(count))
+    places = ((1 + number // 18, 1 + number // 3 % 6, 1 + number % 3) for number in range(count))
     stock = [
-        box(f"C{at}")
+        box(f"C{number}")
         | {"block": "A", "bay": bay, "row": row, "tier": tier, "arrival": f"2026-03-0{tier}T10:00"}
-        for at, (bay, row, tier) in enumerate(places)
+        for number, (bay, row, tier) in enumerate(places)
     ]
     layout = {"block": [{"name": "A", "bays": 1 + count // 18, "rows": 6, "tiers": 5}]}
     return json.dumps(
@@ -57,38 +57,28 @@ def call(connection, path, body=None):
 
 
 def megabytes(pid):
-    """Of the server and its workers. Linux only."""
-    pids = [
-        pid,
-        *(
-            it
-            for path in Path(f"/proc/{pid}/task").glob("*/children")
-            for it in path.read_text().split()
-        ),
-    ]
-    return (
-        sum(
-            int(re.search(r"VmRSS:\s*(\d+)", Path(f"/proc/{it}/status").read_text())[1])
-            for it in pids
-        )
-        / 1024
-    )
+    """Return the memory of the server and its workers. It works only on Linux."""
+    lists = Path(f"/proc/{pid}/task").glob("*/children")
+    children = [child for path in lists for child in path.read_text().split()]
+    statuses = [Path(f"/proc/{process}/status").read_text() for process in (pid, *children)]
+    return sum(int(re.search(r"VmRSS:\s*(\d+)", status)[1]) for status in statuses) / 1024
 
 
 def mixed(connection, pid, rng):
-    requests = [("/yard/slots", snapshot(it, rng)) for it in (10, 100, 100, 300)]
+    requests = [("/yard/slots", snapshot(count, rng)) for count in (10, 100, 100, 300)]
     for name, (file, options) in SOLVES.items():
         body = {"text": (EXAMPLES / file).read_text(), "options": options, "time_limit": 0.001}
         requests.append((f"/solve/{name}", json.dumps(body)))
-    statuses, memory = Counter(), []
+    statuses = Counter()
+    memory = []
     for number in range(1, 10_001):
         path, body = requests[rng.integers(len(requests))]
         if number % 10 == 0:
-            at = rng.integers(len(body))
+            position = rng.integers(len(body))
             body = (
-                body[:at]
+                body[:position]
                 + rng.choice(["", "9e999", "null", '"', "-", "\\ud800", "0" * 30])
-                + body[at + rng.integers(1, 9) :]
+                + body[position + rng.integers(1, 9) :]
             )
         statuses[call(connection, path, body.encode())[0]] += 1
         memory += [f"{megabytes(pid):.0f}"] if number % 2500 == 0 else []
@@ -97,10 +87,8 @@ def mixed(connection, pid, rng):
 
 if __name__ == "__main__":
     parser(__doc__).parse_args()
-    rng, command = (
-        np.random.default_rng(0),
-        [sys.executable, "-m", "stowline", "serve", "--port", "0"],
-    )
+    rng = np.random.default_rng(0)
+    command = [sys.executable, "-m", "stowline", "serve", "--port", "0"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
         try:
             port = int(server.stderr.readline().split()[-1])
@@ -127,7 +115,7 @@ if __name__ == "__main__":
                     [call(ours, "/yard/slots", body) for _ in range(times)]
                 ).T
                 assert (statuses == 200).all()
-                row(name, *(f"{1e3 * it:.1f}" for it in np.percentile(seconds, (50, 99))))
+                row(name, *(f"{1e3 * value:.1f}" for value in np.percentile(seconds, (50, 99))))
             long.join()
             mixed(http.client.HTTPConnection("127.0.0.1", port), server.pid, rng)
         finally:

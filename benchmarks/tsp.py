@@ -16,9 +16,10 @@ from stowline.evaluation import wording
 def check_optimal_tours(folder, instances, optima):
     paths = sorted(folder.glob("*.opt.tour"))
     for path in paths:
-        name, words = path.name.split(".")[0], path.read_text().split("TOUR_SECTION")[1].split()
+        name = path.name.split(".")[0]
+        words = path.read_text().split("TOUR_SECTION")[1].split()
         cost = problems.get("tsp").checker.cost(
-            instances[name], [int(it) for it in words[: instances[name].size]]
+            instances[name], [int(word) for word in words[: instances[name].size]]
         )
         if cost != optima[name]:
             raise SystemExit(f"{path} costs {cost}, not {optima[name]}")
@@ -34,7 +35,7 @@ if __name__ == "__main__":
         row(*cells)
 
     with (folder / "best_known.csv").open() as file:
-        optima = {it["name"]: float(it["best_known"]) for it in csv.DictReader(file)}
+        optima = {record["name"]: float(record["best_known"]) for record in csv.DictReader(file)}
     instances = {path.stem: stowline.read("tsp", path)[0] for path in sorted(folder.glob("*.*tsp"))}
     check_optimal_tours(folder, instances, optima)
     passes = [stowline.solve("tsp", instances["fnl4461"], time_limit=0).seconds for _ in range(3)]

@@ -22,19 +22,24 @@ from stowline.core.rng import stream
 from stowline.problems.maze.instance import MazeSettings
 from stowline.solving.decoding import play
 
-MAZE, SETTINGS, TARGET = problems.get("maze"), MazeSettings(size=5), 0.98
+MAZE = problems.get("maze")
+SETTINGS = MazeSettings(size=5)
+TARGET = 0.98
 TUNED = MAZE.policies.presets["cnn"]["ppo"]
 # The thesis plays one maze at a time; sixteen at once only helps Stable-Baselines3.
 THESIS = {"envs": 16, "memory": 4096, "minibatch": 64, "epochs": 4, "learning_rate": 3e-4}
-THESIS_ENTROPY, THESIS_DECAY_EPISODES = 0.1, 5000
+THESIS_ENTROPY = 0.1
+THESIS_DECAY_EPISODES = 5000
 # Stowline gains from repeated observations, which become rare as the policy improves.
-STRETCH, STRETCHES = 50 * TUNED["memory"], 2
+STRETCH = 50 * TUNED["memory"]
+STRETCHES = 2
 EVALUATE_EVERY = 20_480
 
 
 class Mazes(VecEnv):
     def __init__(self, count, seed):
-        self.env, self.episodes = MAZE.simulator.make_env(SETTINGS, count, seed), 0
+        self.env = MAZE.simulator.make_env(SETTINGS, count, seed)
+        self.episodes = 0
         super().__init__(count, gymnasium.spaces.Box(0, 1, (3, 5, 5)), gymnasium.spaces.Discrete(4))
 
     def reset(self):
@@ -45,10 +50,15 @@ class Mazes(VecEnv):
         self.env.step(actions)
 
     def step_wait(self):
-        env, infos = self.env, [{}] * self.num_envs
-        done, reward = env.done, env.buffers.reward.astype(np.float32)
-        for at in np.flatnonzero(env.buffers.truncated):
-            infos[at] = {"TimeLimit.truncated": True, "terminal_observation": planes(env, [at])[0]}
+        env = self.env
+        infos = [{}] * self.num_envs
+        done = env.done
+        reward = env.buffers.reward.astype(np.float32)
+        for episode in np.flatnonzero(env.buffers.truncated):
+            infos[episode] = {
+                "TimeLimit.truncated": True,
+                "terminal_observation": planes(env, [episode])[0],
+            }
         if done.any():
             self.episodes += done.sum()
             env.reset(np.flatnonzero(done))
@@ -60,7 +70,9 @@ class Mazes(VecEnv):
     def env_is_wrapped(self, wrapper, indices=None):
         return [False] * self.num_envs
 
-    close = set_attr = env_method = None
+    close = None
+    set_attr = None
+    env_method = None
 
 
 def planes(env, rows=slice(None)):
@@ -109,7 +121,10 @@ class UntilTarget(BaseCallback):
     def __init__(self, limit):
         super().__init__()
         self.mazes = MAZE.simulator.generate(SETTINGS, 1000, stream(0, "validation"))
-        self.limit, self.seconds, self.since, self.solved = limit, 0.0, time.perf_counter(), 0.0
+        self.limit = limit
+        self.seconds = 0.0
+        self.since = time.perf_counter()
+        self.solved = 0.0
 
     def _on_rollout_start(self):
         decayed = min(1, self.training_env.venv.episodes / THESIS_DECAY_EPISODES)
@@ -119,7 +134,8 @@ class UntilTarget(BaseCallback):
             env = MAZE.simulator.make_env(SETTINGS, len(self.mazes), 0, self.mazes)
             env.reset(np.arange(env.size), np.arange(env.size))
             play(env, lambda env: np.eye(4)[self.model.predict(planes(env), deterministic=True)[0]])
-            self.solved, self.since = env.buffers.terminated.mean(), time.perf_counter()
+            self.solved = env.buffers.terminated.mean()
+            self.since = time.perf_counter()
 
     def _on_step(self):
         return self.solved < TARGET and self.seconds < self.limit
@@ -127,7 +143,8 @@ class UntilTarget(BaseCallback):
 
 def sb3_speed(seed):
     """Steps a second in each stretch."""
-    model, speeds = sb3(TUNED, True, seed).learn(TUNED["memory"]), []
+    model = sb3(TUNED, True, seed).learn(TUNED["memory"])
+    speeds = []
     for _ in range(STRETCHES):
         started = time.perf_counter()
         model.learn(STRETCH, reset_num_timesteps=False)
@@ -178,13 +195,13 @@ if __name__ == "__main__":
 
     pairs = np.array([(apart(our_speed, seed), apart(sb3_speed, seed)) for seed in seeds])
     header("Steps a second", "Stowline", "Stable-Baselines3", "Ratio")
-    for at, (ours, theirs) in enumerate(pairs.T):
-        steps = f"steps {at * STRETCH:,} to {(at + 1) * STRETCH:,}"
+    for index, (ours, theirs) in enumerate(pairs.T):
+        steps = f"steps {index * STRETCH:,} to {(index + 1) * STRETCH:,}"
         row(steps, interval(ours, 0), interval(theirs, 0), interval(ours / theirs))
 
     header(f"To {TARGET:.0%} solved", "Seed", "Seconds", "Solved")
     for seed in seeds:
-        row("Stowline, preset cnn", seed, *(f"{it:.3f}" for it in apart(our_time, seed)))
+        row("Stowline, preset cnn", seed, *(f"{value:.3f}" for value in apart(our_time, seed)))
     for seed in range(1, options.slow_seeds + 1):
         result = apart(sb3_time, options.limit, seed)
-        row("Stable-Baselines3, thesis's settings", seed, *(f"{it:.3f}" for it in result))
+        row("Stable-Baselines3, thesis's settings", seed, *(f"{value:.3f}" for value in result))

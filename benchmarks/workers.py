@@ -50,5 +50,6 @@ if __name__ == "__main__":
     parser(__doc__).parse_args()
     header("Steps a second", "One worker", "Two", "Ratio")
     for problem in ("maze", "tsp", "yard"):
-        one, two = speed(problem, 1), speed(problem, 2)
+        one = speed(problem, 1)
+        two = speed(problem, 2)
         row(problem, f"{one:,.0f}", f"{two:,.0f}", f"{two / one:.2f}")

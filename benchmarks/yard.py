@@ -14,7 +14,7 @@ def on_a_log(folder, minutes):
     [log] = stowline.read("yard", folder / "test.csv", **files)
     for name, policy in (("Trained", trained), ("Shipped", None)):
         results = [stowline.solve("yard", log, policy=policy, seed=seed) for seed in SEEDS]
-        whole = [it.details["relocations_per_retrieval"] for it in results]
+        whole = [result.details["relocations_per_retrieval"] for result in results]
         text = replay_report.describe(stowline.evaluate("yard", log, policy=policy))
         print(f"\n{name}, over the whole log: {interval(whole, 3)}. After the warm-up:")
         header(*text.tables[0][0])
@@ -30,7 +30,7 @@ def on_the_simulator():
             settings = {"problem": {"occupancy": occupancy, "information": information}}
             comparison = stowline.evaluate("yard", instances=2, settings=settings)
             rule, cost, saved = comparison.saving
-            shares = "{:.0f} ({:.0f} to {:.0f})".format(*(100 * it / cost for it in saved))
+            shares = "{:.0f} ({:.0f} to {:.0f})".format(*(100 * value / cost for value in saved))
             ours = comparison.methods["policy"].cost.mean
             row(f"{occupancy:.0%}", information, f"{ours:.3f}", f"{cost:.3f} {rule}", shares)
 

@@ -17,7 +17,9 @@ from stowline import problems
 from stowline.io.dates import stamp
 from stowline.problems.yard.instance import MODES
 
-SLOTS, TIMED = 16_700, 5000  # 60% full
+# 60% full
+SLOTS = 16_700
+TIMED = 5000
 
 
 def simulate(weeks):
@@ -39,17 +41,19 @@ def decisions():
             None if np.isnan(plan) else stamp(plan, None),
         )
         for name, _, _, ft, cargo, kg, mode, call, port, plan, *_ in zip(
-            *(it.tolist() for it in log.visits), strict=True
+            *(column.tolist() for column in log.visits), strict=True
         )
     }
-    yard, seconds = stowline.LiveYard(log.layout), []
+    yard = stowline.LiveYard(log.layout)
+    seconds = []
     moves = stowline.solve("yard", log, rule="risk").solution
-    for at, move in enumerate(moves):
-        name, now = move["container"], datetime.fromisoformat(move["time"])
+    for number, move in enumerate(moves):
+        name = move["container"]
+        now = datetime.fromisoformat(move["time"])
         if move["kind"] == "retrieve":
             yard.retrieve(name, now)
             continue
-        if at >= len(moves) - 2 * TIMED:
+        if number >= len(moves) - 2 * TIMED:
             started = time.perf_counter()
             yard.advise(containers[name], now)
             seconds.append(time.perf_counter() - started)
@@ -98,5 +102,5 @@ if __name__ == "__main__":
     header("One decision", "Median", "99th percentile")
     row(
         f"{len(times):,} in a yard of {held:,}",
-        *(f"{1e3 * it:.3f} ms" for it in np.percentile(times, (50, 99))),
+        *(f"{1e3 * value:.3f} ms" for value in np.percentile(times, (50, 99))),
     )

@@ -17,7 +17,9 @@ def write(tmp_path):
 
 class Outcome:
     def __init__(self, status, out, err):
-        self.status, self.out, self.err = status, out, err
+        self.status = status
+        self.out = out
+        self.err = err
 
     @property
     def lines(self):

@@ -26,7 +26,8 @@ CASES = [
 
 @pytest.mark.parametrize(("problem", "clean", "options"), CASES, ids=range(len(CASES)))
 def test_mangled_files(write, problem, clean, options, rounds=150, seed=0):
-    rng, refused = np.random.default_rng(seed), 0
+    rng = np.random.default_rng(seed)
+    refused = 0
     effort = {"width": 2} if problem == "relocation" else {"iterations": 20}
     for _ in range(rounds):
         text = list(clean)
@@ -39,7 +40,7 @@ def test_mangled_files(write, problem, clean, options, rounds=150, seed=0):
             continue
         for arguments in (effort, {"time_limit": 0}):
             for result in stowline.solve_all(problem, instances, **arguments):
-                assert result.feasible or any(it in result.reason for it in ("fleet", "cannot")), (
-                    "".join(text)
-                )
+                assert result.feasible or any(
+                    word in result.reason for word in ("fleet", "cannot")
+                ), "".join(text)
     assert 0 < refused < rounds

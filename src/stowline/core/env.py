@@ -14,9 +14,9 @@ from stowline.core.settings import Settings
 class EnvSettings(Settings, frozen=True):
     """What every problem's settings say about a user's own rules, by name."""
 
-    own: tuple[str, ...] = ()  # propose beside the built-in ones
-    leader: str | None = None  # the one of them that training starts from
-    alone: bool = False  # the only one makes every decision
+    own: tuple[str, ...] = ()  # These rules propose beside the built-in ones.
+    leader: str | None = None  # Training starts at the level of this one among them.
+    alone: bool = False  # If it is true, the only own rule makes every decision.
 
     def __post_init__(self) -> None:
         if self.leader not in (None, *self.own):
@@ -27,30 +27,30 @@ class Space(NamedTuple):
     """What a network sees of one environment, and what it chooses among."""
 
     kind: Literal["candidates", "grid", "vector"]
-    shape: tuple[int, ...]  # (candidates, features), (height, width, planes) or (features,)
+    shape: tuple[int, ...]  # It is (candidates, features), (height, width, planes) or (features,).
     actions: tuple[str, ...]
-    features: tuple[str, ...]  # a name for each entry of the last axis
+    features: tuple[str, ...]  # Each entry of the last axis has a name.
 
     def with_own(self, rules: tuple[str, ...]) -> "Space":
-        """With a candidate for each of these own rules."""
+        """Return the space with one more candidate for each of these user rules."""
         actions = self.actions + rules
         return self._replace(shape=(len(actions), *self.shape[1:]), actions=actions)
 
 
 class Buffers(NamedTuple):
-    """What kernels fill in, a row for each environment. Allocated once and then reused."""
+    """The arrays that kernels fill in, with a row for each episode. They are allocated once."""
 
-    obs: np.ndarray
-    mask: np.ndarray  # the legal actions
+    obs: np.ndarray  # (episodes, *Space.shape)
+    mask: np.ndarray  # (episodes, actions): it is true for the legal actions.
     reward: np.ndarray
-    terminated: np.ndarray  # the episode ended by itself: nothing follows
-    truncated: np.ndarray  # it was cut short: what would have followed still has a value
-    instance: np.ndarray  # the row of the pool that it plays
-    streams: np.ndarray  # its random state; a clone shares the same future
+    terminated: np.ndarray  # The episode ended by itself, so nothing follows.
+    truncated: np.ndarray  # It was cut short, so what would have followed still has a value.
+    instance: np.ndarray  # It plays this row of the pool.
+    streams: np.ndarray  # This is its random state, so a clone shares the same future.
 
 
 class Env(ABC):
-    """Many episodes in lock-step.
+    """A vectorised environment, which steps many episodes at once.
 
     `pool` holds instances and `state` holds episodes; both are named tuples of arrays. Cloning
     copies episodes and never instances. A finished episode keeps its last observation and
@@ -59,11 +59,17 @@ class Env(ABC):
 
     pool: Any
     state: Any
-    anytime = False  # whether an unfinished episode already holds a whole solution
+    anytime = False  # It says whether an unfinished episode already holds a whole solution.
 
     def __init__(self, space: Space, size: int, seed: int, given: int):
-        """`given` counts the instances in the pool; with 0, every reset generates a new one."""
-        self.space, self.size, self.seed, self.given = space, size, seed, given
+        """Allocate the buffers of `size` episodes.
+
+        `given` counts the instances in the pool. With 0, every reset generates a new one.
+        """
+        self.space = space
+        self.size = size
+        self.seed = seed
+        self.given = given
         self.buffers = Buffers(
             obs=np.zeros((size, *space.shape), np.uint8 if space.kind == "grid" else np.float32),
             mask=np.ones((size, len(space.actions)), np.bool_),
@@ -85,15 +91,16 @@ class Env(ABC):
         """Start an episode in each of `rows`, on the instance that `buffers` names."""
 
     def _generate(self, slots: np.ndarray, rng: np.random.Generator) -> None:
-        """Put a new instance in each of the pool's `slots`. Not needed if the pool is given."""
+        """Put a new instance in each of the pool's `slots`. A given pool does not need it."""
         raise NotImplementedError
 
     @property
     def done(self) -> np.ndarray:
+        """Which episodes are terminated or truncated."""
         return self.buffers.terminated | self.buffers.truncated
 
     def ledger(self) -> tuple[np.ndarray, np.ndarray] | None:
-        """The (event, account) that each episode's next decision belongs to.
+        """Return the event and the account that each episode's next decision belongs to.
 
         Paired rollouts compare clones event by event and account by account. The default, None,
         makes each decision an event of one account. Override it where clones take different
@@ -102,18 +109,22 @@ class Env(ABC):
         return None
 
     def proposals(self) -> np.ndarray:
-        """(episodes, actions): a number for each action's move, equal where rules agree; or -1."""
+        """Return a number for each action's move, as (episodes, actions).
+
+        The numbers are equal where rules propose the same move, and -1 where a rule has none.
+        """
         return np.tile(np.arange(len(self.space.actions)), (self.size, 1))
 
     def view(self) -> tuple[Sequence[str], np.ndarray]:
-        """Names, and an (episodes, actions, names) array that describes each action's move."""
+        """Return the fields that user rules see, with values as (episodes, actions, fields)."""
         if self.space.kind != "candidates":
             raise InputError("own rules need an observation with a row for each move")
         return self.space.features, self.buffers.obs
 
     def reseed(self, seed: int) -> None:
-        """From here on, resets draw as if it had been made with this seed."""
-        self.seed, self._resets[0] = seed, 0
+        """Let later resets draw as if the environment had been made with this seed."""
+        self.seed = seed
+        self._resets[0] = 0
 
     def reset(self, rows: np.ndarray, instances: np.ndarray | None = None) -> None:
         """Start new episodes in `rows`: on those `instances` of the pool, or on drawn ones."""
@@ -124,7 +135,8 @@ class Env(ABC):
             instances = self._draw(rows, rng)
         buffers.instance[rows] = instances
         buffers.streams[rows] = seeds(rng, len(rows))
-        buffers.terminated[rows] = buffers.truncated[rows] = False
+        buffers.terminated[rows] = False
+        buffers.truncated[rows] = False
         self._begin(rows)
 
     def _draw(self, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -144,7 +156,7 @@ class Env(ABC):
             array[rows] = array[sources[rows]]
 
     def arrays(self) -> dict[str, np.ndarray]:
-        """Everything that changes, by name: writing these back restores the environment."""
+        """Return everything that changes, by name. Writing it back restores the environment."""
         groups = {"buffers": self.buffers, "state": self.state}
         if not self.given:
             groups["pool"] = self.pool

@@ -5,11 +5,11 @@ from os import PathLike
 
 
 class StowlineError(Exception):
-    """Base of every error that Stowline raises on purpose."""
+    """The base of every error that Stowline raises on purpose."""
 
 
 class InputError(StowlineError, ValueError):
-    """A file, an option or an array is wrong. Names the file and line where they are known."""
+    """A file, an option or an array is wrong. The message names any known file and line."""
 
     def __init__(self, cause: str, source: str | PathLike | None = None, line: int | None = None):
         place = f"{source}, line {line}" if source and line else source
@@ -17,7 +17,7 @@ class InputError(StowlineError, ValueError):
         self.source = source
 
     def within(self, source: str | PathLike | None, line: int | None = None) -> "InputError":
-        """The same error, placed in a file unless it already is."""
+        """Return the same error, placed in a file unless it already names one."""
         return self if self.source else InputError(str(self), source, line)
 
 
@@ -34,7 +34,7 @@ class MissingExtra(StowlineError, ImportError):
 
 
 def require(extra: str, *modules: str) -> None:
-    """Name the command that installs `extra` if any of its `modules` is missing."""
+    """Raise `MissingExtra`, with the command that installs `extra`, if a module is missing."""
     for module in modules:
         if importlib.util.find_spec(module) is None:
             raise MissingExtra(

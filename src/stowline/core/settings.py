@@ -16,13 +16,13 @@ Count = Annotated[int, msgspec.Meta(ge=1)]
 
 
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """A misspelt setting is an error, never a silent default."""
+    """The base of all settings. A misspelt one is an error, and never a silent default."""
 
 
-def parse(kind: type[T], values: Any, source: str | Path | None = None) -> T:
-    """Numbers may be written as text, as they are on the command line."""
+def parse(settings_type: type[T], values: Any, source: str | Path | None = None) -> T:
+    """Return validated settings. Numbers may be written as text, as on the command line."""
     try:
-        return msgspec.convert(values, kind, strict=False)
+        return msgspec.convert(values, settings_type, strict=False)
     except msgspec.ValidationError as error:
         cause = str(error).replace("$.", "").replace("Object contains unknown field", "no setting")
         raise InputError(cause, source) from None
@@ -31,12 +31,12 @@ def parse(kind: type[T], values: Any, source: str | Path | None = None) -> T:
 
 
 def plain(settings: Any) -> Any:
-    """Settings as the dicts and lists that `parse` accepts."""
+    """Return settings as the dicts and lists that `parse` accepts."""
     return msgspec.json.decode(msgspec.json.encode(settings, order="deterministic"))
 
 
 def merge(*layers: Mapping[str, Any]) -> dict[str, Any]:
-    """Nested settings, later layers winning. A table of another `kind` replaces the earlier one."""
+    """Merge nested settings. Later layers win, and a table of another `kind` replaces the old."""
     merged: dict[str, Any] = {}
     for layer in layers:
         for key, value in layer.items():

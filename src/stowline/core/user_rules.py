@@ -15,6 +15,8 @@ _known: dict[tuple[str, str], "UserRule"] = {}
 
 @dataclass(frozen=True)
 class UserRule:
+    """A function that a user has marked as a rule for one problem."""
+
     problem: str
     name: str
     function: Callable[[Any], Any]
@@ -24,17 +26,21 @@ class UserRule:
 
 
 def rule(problem: str, name: str | None = None) -> Callable[[Callable[[Any], Any]], UserRule]:
-    """Make a function a rule: from the legal moves to a score for each, or the place of one."""
+    """Mark a function as a rule for a problem.
+
+    The function gets the legal moves. It returns a score for each, or the index of one.
+    """
 
     def register(function: Callable[[Any], Any]) -> UserRule:
-        made = UserRule(problem, name or function.__name__, function)
-        _known[problem, made.name] = made
-        return made
+        user_rule = UserRule(problem, name or function.__name__, function)
+        _known[problem, user_rule.name] = user_rule
+        return user_rule
 
     return register
 
 
 def find(problem: str, name: str) -> UserRule:
+    """Return the rule of this name that has been marked for a problem."""
     if (problem, name) not in _known:
         raise InputError(f"this needs your {problem} rule {name!r}; load its file with --rules")
     return _known[problem, name]
@@ -45,16 +51,17 @@ def load(path: Path) -> list[UserRule]:
     if not path.is_file():
         raise InputError("there is no such file of rules", path)
     if (folder := str(path.absolute().parent)) not in sys.path:
-        sys.path.append(folder)  # for the modules beside it
+        sys.path.append(folder)  # The file may import the modules beside it.
     try:
         names = runpy.run_path(str(path.absolute()))
     except Exception as error:
         line = getattr(error, "lineno", None) or place_of(error, str(path.absolute()))[1]
         raise InputError(f"{type(error).__name__}: {error}", path, line) from error
-    return [*dict.fromkeys(it for it in names.values() if isinstance(it, UserRule))]
+    return [*dict.fromkeys(value for value in names.values() if isinstance(value, UserRule))]
 
 
 def place_of(error: BaseException, file: str) -> tuple[str | None, int | None]:
-    """The last line of that file that the error passed through."""
-    lines = [it.lineno for it in traceback.extract_tb(error.__traceback__) if it.filename == file]
+    """Return the file and the last of its lines that the error passed through, if it did."""
+    frames = traceback.extract_tb(error.__traceback__)
+    lines = [frame.lineno for frame in frames if frame.filename == file]
     return (file, lines[-1]) if lines else (None, None)

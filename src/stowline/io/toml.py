@@ -13,6 +13,7 @@ T = TypeVar("T")
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    """Return the tables of a TOML file, or raise `InputError`."""
     try:
         return msgspec.toml.decode(read_text(path))
     except InputError:
@@ -21,12 +22,12 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise InputError(str(error), path) from None
 
 
-def layout_from(kind: type[T], source: Any) -> T:
-    """From a TOML file, or from a dict of the same shape."""
+def layout_from(layout_type: type[T], source: Any) -> T:
+    """Return the layout in a TOML file, or in a dict of the same shape."""
     if source is None:
         raise InputError("this needs a layout; add --layout FILE.toml")
-    if isinstance(source, kind):
+    if isinstance(source, layout_type):
         return source
     if isinstance(source, dict):
-        return parse(kind, source)
-    return parse(kind, read_toml(Path(source)), Path(source))
+        return parse(layout_type, source)
+    return parse(layout_type, read_toml(Path(source)), Path(source))

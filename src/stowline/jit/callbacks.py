@@ -1,7 +1,8 @@
-"""A user's own rules, and how kernels ask them.
+"""How kernels call a user's own rules.
 
-A kernel writes the legal moves on a rule's desk and calls it through a C function pointer. A plain
-rule and a compiled one look alike from there, and no kernel is compiled anew for either.
+A kernel writes the legal moves into a callback's memory, and calls the rule through a C function
+pointer. A plain rule and a compiled one look alike from there, and no kernel is compiled anew for
+either. Kernels know a callback only by the address of its memory.
 """
 
 import ctypes
@@ -20,44 +21,48 @@ from stowline.core.errors import InputError
 from stowline.core.user_rules import UserRule, find, place_of
 from stowline.jit.decorators import inline, int64
 
-# A desk is these whole numbers, and then a table with a row for each move.
-FUNCTION, FAULT, HEADER = range(3)
-RAISED, ILLEGAL = -(2**40), -(2**41)  # in place of a move
+# The memory begins with two int64 values. A float64 table with a row for each move follows them.
+FUNCTION = 0  # This value is the address of the C function.
+FAULT = 1  # This value is 0, RAISED or ILLEGAL.
+HEADER_SIZE = 2
+HEADER_BYTES = 8 * HEADER_SIZE
+
+# The C function returns one of these in place of a move's index.
+RAISED = -(2**40)
+ILLEGAL = -(2**41)
 _SIGNATURE = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p, ctypes.c_int64)
 
 
 class RuleCallback:
-    """Where one environment asks one rule. Kernels know it by its `address`."""
+    """The memory through which one environment calls one rule, for up to `max_moves` moves."""
 
-    def __init__(self, own: UserRule, fields: Sequence[str], rows: int):
-        self.own, self.error = own, None
-        names = (re.sub(r"\W+", "_", name.replace("'", "")) for name in fields)
-        self._record = np.dtype([(name, np.float64) for name in names])
-        for name in set(self._record.names or ()) & set(dir(np.ndarray)):
-            raise InputError(f"a feature named {name!r} would be hidden by NumPy's own; rename it")
-        self._memory = np.zeros(HEADER + rows * len(fields), np.int64)
-        self._moves = self._memory[HEADER:].view(self._record).view(np.recarray)
+    def __init__(self, rule: UserRule, fields: Sequence[str], max_moves: int):
+        self.rule = rule
+        self._error: BaseException | None = None
+        move_type = _move_type(fields)
+        self._memory = np.zeros(HEADER_SIZE + max_moves * len(fields), np.int64)
+        self._moves = self._memory[HEADER_SIZE:].view(move_type).view(np.recarray)
         self._moves.flags.writeable = False
-        if is_jitted(own.function):
-            self._callback = _compiled(own, self._record).ctypes
+        if is_jitted(rule.function):
+            self._function = _compiled(rule, move_type).ctypes
         else:
-            self._callback = _SIGNATURE(self._answer)
-        function = ctypes.cast(self._callback, ctypes.c_void_p).value or 0
-        self._memory[FUNCTION] = function
+            self._function = _SIGNATURE(self._call_python)
+        self._memory[FUNCTION] = ctypes.cast(self._function, ctypes.c_void_p).value or 0
         self.address = self._memory.ctypes.data
 
     def check(self) -> None:
-        """Raise what went wrong while a kernel ran. That went on with the first move."""
-        if not (fault := self._memory[FAULT]):
+        """Raise what went wrong while a kernel ran. The kernel went on with the first move."""
+        fault = self._memory[FAULT]
+        if not fault:
             return
-        name, error = f"the rule {self.own.name!r}", self.error
+        name = f"the rule {self.rule.name!r}"
+        error = self._error
         if error and not isinstance(error, Exception):
             raise error
         if error:
-            file = getattr(getattr(self.own.function, "__code__", None), "co_filename", "")
-            raise InputError(
-                f"{name} raised {type(error).__name__}: {error}", *place_of(error, file)
-            ) from error
+            file = getattr(getattr(self.rule.function, "__code__", None), "co_filename", "")
+            cause = f"{name} raised {type(error).__name__}: {error}"
+            raise InputError(cause, *place_of(error, file)) from error
         if fault == RAISED:
             raise InputError(f"{name} raised an exception; run it without Numba to see which")
         raise InputError(
@@ -65,12 +70,21 @@ class RuleCallback:
             "given, counted from 0, or a score for each that is not NaN"
         )
 
-    def _answer(self, _: int, count: int) -> int:
+    def _call_python(self, _: int, count: int) -> int:
         try:
-            return choice(self.own.function(self._moves[:count]), count)
-        except BaseException as error:  # it cannot pass through a kernel
-            self.error = error  # type: ignore[assignment]
+            return choice(self.rule.function(self._moves[:count]), count)
+        except BaseException as error:  # An exception cannot pass through a kernel.
+            self._error = error
             return RAISED
+
+
+def _move_type(fields: Sequence[str]) -> np.dtype:
+    """Return the record type of a move, with the fields' names made into identifiers."""
+    names = [re.sub(r"\W+", "_", field.replace("'", "")) for field in fields]
+    hidden = [name for name in names if hasattr(np.ndarray, name)]
+    if hidden:
+        raise InputError(f"a feature named {hidden[0]!r} would be hidden by NumPy's own; rename it")
+    return np.dtype([(name, np.float64) for name in names])
 
 
 def open_callbacks(
@@ -82,13 +96,13 @@ def open_callbacks(
 
 
 def choice(answer: Any, count: int) -> int:
-    """The place that a rule's answer stands for."""
+    """Return the index of the move that a rule's answer stands for, or ILLEGAL."""
     if isinstance(answer, int | np.integer):
         return int(answer) if 0 <= answer < count else ILLEGAL
     scores = np.asarray(answer, float)
-    return (
-        int(scores.argmax()) if scores.shape == (count,) and not np.isnan(scores).any() else ILLEGAL
-    )
+    if scores.shape != (count,) or np.isnan(scores).any():
+        return ILLEGAL
+    return int(scores.argmax())
 
 
 @overload(choice, strict=False)  # type: ignore[untyped-decorator]
@@ -99,19 +113,23 @@ def _compiled_choice(answer: Any, count: Any) -> Any:
     def best(answer: Any, count: Any) -> int:
         if len(answer) != count:
             return ILLEGAL
-        top = 0
-        for at in range(count):
-            if answer[at] != answer[at]:
+        best_index = 0
+        for index in range(count):
+            is_nan = answer[index] != answer[index]
+            if is_nan:
                 return ILLEGAL
-            top = at if answer[at] > answer[top] else top
-        return top
+            if answer[index] > answer[best_index]:
+                best_index = index
+        return best_index
 
     return best
 
 
 @functools.cache
-def _compiled(own: UserRule, record: np.dtype) -> Any:
-    function, kind = own.function, numba.from_dtype(record)
+def _compiled(rule: UserRule, record: np.dtype) -> Any:
+    """Return a C function that calls a rule which Numba has compiled."""
+    function = rule.function
+    move_type = numba.from_dtype(record)
 
     def answer(table: Any, count: int) -> int:
         try:
@@ -120,52 +138,63 @@ def _compiled(own: UserRule, record: np.dtype) -> Any:
             return RAISED
 
     try:
-        return numba.cfunc(numba.int64(numba.types.CPointer(kind), numba.int64))(answer)
+        return numba.cfunc(numba.int64(numba.types.CPointer(move_type), numba.int64))(answer)
     except numba.core.errors.NumbaError as error:
         fields = ", ".join(record.names or ())
         raise InputError(
-            f"the rule {own.name!r} does not compile. Moves have {fields}.\n{error}"
+            f"the rule {rule.name!r} does not compile. Moves have {fields}.\n{error}"
         ) from None
 
 
 @intrinsic  # type: ignore[untyped-decorator]
 def _pointer(_: Any, address: Any, like: Any) -> Any:
-    """To numbers of the type of `like`."""
-    kind = numba.types.CPointer(like)
+    """Turn an address into a pointer to numbers of the type of `like`."""
+    pointer_type = numba.types.CPointer(like)
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.inttoptr(arguments[0], context.get_value_type(kind))
+        return builder.inttoptr(arguments[0], context.get_value_type(pointer_type))
 
-    return kind(numba.int64, like), generate
+    return pointer_type(numba.int64, like), generate
 
 
 @intrinsic  # type: ignore[untyped-decorator]
 def _call(_: Any, function: Any, table: Any, count: Any) -> Any:
+    """Call the C function at an address, with the table's address and the number of moves."""
+
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        kind = ir.FunctionType(ir.IntType(64), [ir.IntType(64)] * 2)
-        return builder.call(builder.inttoptr(arguments[0], kind.as_pointer()), arguments[1:])
+        function_type = ir.FunctionType(ir.IntType(64), [ir.IntType(64)] * 2)
+        return builder.call(
+            builder.inttoptr(arguments[0], function_type.as_pointer()), arguments[1:]
+        )
 
     return numba.int64(numba.int64, numba.int64, numba.int64), generate
 
 
 @inline
-def write_candidate(desk: int, place: int, values: Any) -> None:
-    """Write one legal move's fields, a tuple or an array of floats, on a desk."""
-    table = _pointer(desk + 8 * HEADER, 0.0)
-    for at in range(len(values)):
-        table[place * len(values) + at] = values[at]
+def write_candidate(callback: int, index: int, values: Any) -> None:
+    """Write one legal move's fields, a tuple or an array of floats, into a callback's table."""
+    table = _pointer(callback + HEADER_BYTES, 0.0)
+    for field in range(len(values)):
+        table[index * len(values) + field] = values[field]
 
 
 @inline
-def first_field(desk: int, place: int, fields: int) -> float:
-    return _pointer(desk + 8 * HEADER, 0.0)[place * fields]
+def first_field(callback: int, index: int, num_fields: int) -> float:
+    """Return the first field of a move that has been written into a callback's table."""
+    return _pointer(callback + HEADER_BYTES, 0.0)[index * num_fields]
 
 
 @inline
-def call_rule(desk: int, count: int) -> int:
-    """The rule's choice among the first `count` moves on its desk."""
-    header = _pointer(desk, int64(desk))
-    place = 0 if header[FAULT] else _call(header[FUNCTION], desk + 8 * HEADER, count)
-    if place < 0:
-        header[FAULT] = place
-    return max(place, 0)
+def call_rule(callback: int, count: int) -> int:
+    """Return the index of the rule's choice among the first `count` moves of its table.
+
+    After a fault it returns 0, and `RuleCallback.check` raises the fault once the kernel is done.
+    """
+    header = _pointer(callback, int64(callback))
+    if header[FAULT]:
+        return 0
+    index = _call(header[FUNCTION], callback + HEADER_BYTES, count)
+    if index < 0:
+        header[FAULT] = index
+        return 0
+    return index

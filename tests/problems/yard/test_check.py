@@ -17,7 +17,11 @@ from stowline.problems.yard.instance import Log, Move, Visits
 from stowline.problems.yard.layout import Slot, layout_of
 
 YARD = problems.get("yard")
-LIFT, ROW, BAY, GANTRY = 30, 1.2, 3.5, 40  # These are the default crane's seconds.
+# These are the default crane's seconds.
+LIFT = 30
+ROW = 1.2
+BAY = 3.5
+GANTRY = 40
 
 
 def visit(name, arrives=0, leaves=math.inf, ft=40, kg=10_000, imo="", cargo="dry"):

@@ -22,15 +22,15 @@ WIDE = layout(block(rows=3, paired_bays=False))
 
 def read(write, text, **options):
     options = {
-        key: write(f"{key}.csv", it) if key in ("inventory", "revisions") else it
-        for key, it in options.items()
+        key: write(f"{key}.csv", value) if key in ("inventory", "revisions") else value
+        for key, value in options.items()
     }
     [log] = stowline.read("yard", write("log.csv", text), **{"layout": WIDE} | options)
     return log
 
 
 def times(log):
-    return [stamp(it[0], log.zone) for it in (log.visits.arrival, log.visits.departure)]
+    return [stamp(column[0], log.zone) for column in (log.visits.arrival, log.visits.departure)]
 
 
 @pytest.mark.parametrize(
@@ -74,7 +74,7 @@ def test_short_dates_are_never_guessed(write):
 def test_weights_with_thousands_or_units(write):
     cells = ('"20,900"', "20.900", "20900 kg", "20.9 t")
     text = "container,arrival,departure,weight\n" + "".join(
-        f"c{n},{at(0)},,{it}\n" for n, it in enumerate(cells)
+        f"c{n},{at(0)},,{cell}\n" for n, cell in enumerate(cells)
     )
     assert read(write, text).visits.weight_kg.tolist() == [20_900] * 4
 
@@ -90,7 +90,7 @@ def test_later_rows_of_a_move_log_bring_news_and_its_opening_stock_shows_no_futu
     rows = [f"a,{at(0)},in,{at(50)},,", f"a,{at(5)},shift,{at(70)},{at(60)},{at(40)}"]
     rows += [f"old{n},{at(6 + n)},out,{at(6 + n)},," for n in range(8)]
     log = read(write, "\n".join(["container,time,kind,etd,appointment,announced", *rows]))
-    assert [stamp(it, None) for it in log.revisions.known] == [at(5), at(40)]
+    assert [stamp(time, None) for time in log.revisions.known] == [at(5), at(40)]
     old = log.visits.where(log.visits.tier == 0)
     assert np.isnan(old.planned).all() and len(set(np.sign(np.diff(old.arrival)))) == 2
     assert "8 containers were there before" in caplog.text
@@ -217,7 +217,7 @@ def test_the_inventory_gives_slots_to_the_logs_own_visits_and_adds_the_rest(writ
         inventory="container,block,bay,row,tier\nz,A,1,2,2\na,A,1,2,1\n",
     )
     moves = stowline.solve("yard", log, rule="lowest").solution
-    assert [(it["kind"], it["container"]) for it in moves] == [
+    assert [(move["kind"], move["container"]) for move in moves] == [
         ("place", "b"),
         ("relocate", "z"),
         ("retrieve", "a"),
@@ -241,7 +241,7 @@ def test_a_move_log_gives_visits_and_what_was_really_done(write):
         == 1
     )
     renamed = read(write, MOVES.replace("Rehandle", "Wiggle"), kinds="relocate=Wiggle")
-    assert [it.kind for it in renamed.moves] == [it.kind for it in log.moves]
+    assert [move.kind for move in renamed.moves] == [move.kind for move in log.moves]
 
 
 def test_revisions_of_calls_and_containers_and_a_final_value_that_is_not_trusted(write):
@@ -273,11 +273,11 @@ def test_plans_that_match_the_truth_too_well_are_pointed_out(caplog):
 @pytest.mark.parametrize("problem", ["maze", "tsp", "vrp", "yard", "relocation"])
 def test_generated_files_read_back_as_the_same_instance(cli, tmp_path, problem):
     small = {"slots": 360, "weeks": 4} if problem == "yard" else {}
-    flags = [word for key, it in small.items() for word in ("--set", f"problem.{key}={it}")]
+    flags = [word for key, value in small.items() for word in ("--set", f"problem.{key}={value}")]
     path, *others = cli("generate", problem, "--out", tmp_path, *flags).out.split()
     [original] = stowline.generate(problem, settings={"problem": small})
     [again] = stowline.read(problem, path, **({"layout": others[0]} if others else {}))
-    one, other = (stowline.solve(problem, it, time_limit=0) for it in (original, again))
+    one, other = (stowline.solve(problem, instance, time_limit=0) for instance in (original, again))
     assert one.feasible and one.solution == other.solution
     assert cli("generate", problem, "--out", tmp_path, *flags, "--seed", 1).status == 2
 
@@ -320,7 +320,8 @@ def test_the_command_line_writes_moves_and_a_picture(cli, write, tmp_path):
     "clean", [MOVES, LOG.format(at(0), at(5)) + f"b,02/13/2026 1:00 PM,\na,{at(6)},46095.5\n"]
 )
 def test_mangled_logs_give_a_replay_or_a_clear_error(write, clean):
-    rng, refused = np.random.default_rng(0), 0
+    rng = np.random.default_rng(0)
+    refused = 0
     for _ in range(200):
         text = list(clean)
         for _ in range(rng.integers(1, 3)):

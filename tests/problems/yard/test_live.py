@@ -32,7 +32,7 @@ def test_slots_come_ranked_with_reasons(yard):
     advice = yard.advise(leaving("x", 90), at(1))
     assert advice[0].slot == ("A", 1, 2, 2) and len(advice) == 3
     assert (
-        sum(it.preference for it in advice) == pytest.approx(1)
+        sum(option.preference for option in advice) == pytest.approx(1)
         and advice[0].preference > advice[1].preference
     )
     assert advice[0].reasons[0] == "0% chance that it blocks one of the 1 beneath"
@@ -41,7 +41,7 @@ def test_slots_come_ranked_with_reasons(yard):
 
 def test_the_callers_candidates_are_ranked_if_they_are_legal(yard):
     offered = [("R", 1, 1), ("A", 1, 3), ("A", 1, 1, 2)]
-    assert {it.slot for it in yard.advise(leaving("x", 90), at(1), offered)} == {
+    assert {option.slot for option in yard.advise(leaving("x", 90), at(1), offered)} == {
         ("A", 1, 1, 2),
         ("A", 1, 3, 2),
     }
@@ -50,7 +50,7 @@ def test_the_callers_candidates_are_ranked_if_they_are_legal(yard):
         == yard.advise(leaving("x", 90), at(1), [])
         == []
     )
-    assert {it.slot.block for it in yard.advise(Container("y", "22R1"), at(1))} == {"R"}
+    assert {option.slot.block for option in yard.advise(Container("y", "22R1"), at(1))} == {"R"}
 
 
 def test_news_and_closures_change_the_advice(yard):
@@ -58,7 +58,7 @@ def test_news_and_closures_change_the_advice(yard):
     yard.revise("r1", planned_departure=at(120), outbound_visit="W")
     assert yard.advise(leaving("x", 90), at(1))[0].slot.row == 1
     yard.close(("A", 1, 1))
-    assert 1 not in [it.slot.row for it in yard.advise(leaving("x", 90), at(1))]
+    assert 1 not in [option.slot.row for option in yard.advise(leaving("x", 90), at(1))]
     yard.close(("A", 1, 1), closed=False)
     assert yard.place(leaving("x", 90), ("A", 1, 1), at(1)).breaches == ()
 
@@ -74,7 +74,7 @@ def test_in_shadow_it_accepts_and_records_whatever_was_done(yard):
     assert yard.retrieve("r1", at(4)).breaches == ("it was under short, x",)
     assert yard.slot_of("short") == ("A", 1, 1, 2) and len(yard) == 5
     assert yard.place("stray", yard.advise("stray", at(5))[0].slot, at(5)).kind == "relocate"
-    assert [it.kind for it in yard.record][3:] == ["place"] * 3 + ["retrieve", "relocate"]
+    assert [entry.kind for entry in yard.record][3:] == ["place"] * 3 + ["retrieve", "relocate"]
 
 
 @pytest.mark.parametrize(
@@ -109,10 +109,12 @@ def test_a_starting_stock_gives_the_same_advice_as_its_moves(yard, write):
 
 
 def test_shadowing_a_replay_gives_the_replays_own_choices():
-    log, policy = simulated(appointments=0), Policy.load(YARD.policies.shipped)
+    log = simulated(appointments=0)
+    policy = Policy.load(YARD.policies.shipped)
     fitted = stowline.core.settings.plain(departures.fit(log, log.departures[-1], (10_000, 20_000)))
     policy.parts["constructor"].record.config["problem"]["beliefs"] = fitted
-    yard, agreed = LiveYard(log.layout, policy), []
+    yard = LiveYard(log.layout, policy)
+    agreed = []
     containers = {
         name: Container(
             name,
@@ -125,18 +127,17 @@ def test_shadowing_a_replay_gives_the_replays_own_choices():
             None if np.isnan(plan) else stamp(plan, None),
         )
         for name, _, _, ft, cargo, kg, mode, call, port, plan, *_ in zip(
-            *(it.tolist() for it in log.visits), strict=True
+            *(column.tolist() for column in log.visits), strict=True
         )
     }
     for move in stowline.solve("yard", log, policy=policy).solution:
-        name, time = move["container"], datetime.fromisoformat(move["time"])
+        name = move["container"]
+        time = datetime.fromisoformat(move["time"])
         if move["kind"] == "retrieve":
             yard.retrieve(name, time)
             continue
-        advice, slot = (
-            yard.advise(containers[name], time, top=12),
-            tuple(move[it] for it in ("block", "bay", "row", "tier")),
-        )
+        advice = yard.advise(containers[name], time, top=12)
+        slot = tuple(move[key] for key in ("block", "bay", "row", "tier"))
         # Ties between equal stacks are broken by another random stream.
         agreed.append(advice[0].slot == slot or (advice[0].slot.tier == 1 == slot[3]))
         assert yard.place(containers[name], slot, time).done == slot

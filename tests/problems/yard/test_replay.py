@@ -9,7 +9,7 @@ import stowline
 from stowline import Policy, problems
 from stowline.io.dates import DAY, HOUR, stamp
 from stowline.problems.yard import departures
-from stowline.problems.yard.instance import Beliefs, YardSettings
+from stowline.problems.yard.instance import DepartureParameters, YardSettings
 from stowline.problems.yard.layout import layout_of
 from stowline.solving.decoding import play
 
@@ -50,7 +50,7 @@ def test_a_worked_example_with_its_relocation_and_crane_time():
 def test_at_equal_times_retrievals_come_first_and_then_file_order():
     visits = [("late", 5, None), ("a", 0, 5), ("instant", 5, 5), ("a", 5, 6)]
     result = solve(visits, layout(block(rows=3, tiers=1)))
-    assert [(it["kind"], it["container"]) for it in result.solution] == [
+    assert [(move["kind"], move["container"]) for move in result.solution] == [
         ("place", "a"), ("retrieve", "a"), ("place", "late"), ("place", "instant"),
         ("retrieve", "instant"), ("place", "a"), ("retrieve", "a"),
     ]  # fmt: skip
@@ -81,7 +81,8 @@ def test_no_method_breaks_a_hard_rule(method, within_bay):
 
 @pytest.mark.parametrize("within_bay", [True, False])
 def test_rewards_in_hindsight_add_up_to_the_checked_cost(within_bay):
-    log, rng = awkward(within_bay), np.random.default_rng(0)
+    log = awkward(within_bay)
+    rng = np.random.default_rng(0)
     env = YARD.simulator.make_env(YardSettings(), 1, 0, [log])
     env.reset(np.arange(1), np.arange(1))
     [earned] = play(env, lambda env: rng.random(env.buffers.mask.shape)).returns
@@ -91,8 +92,11 @@ def test_rewards_in_hindsight_add_up_to_the_checked_cost(within_bay):
 @pytest.mark.parametrize("method", METHODS, ids=str)
 @pytest.mark.parametrize("seed", [0, 1])
 def test_changing_the_future_changes_no_decision_before_it(method, seed):
-    log, rng = simulated(), np.random.default_rng(seed)
-    visits, news, now = log.visits, log.revisions, log.departures[(150, 400)[seed]] + 1
+    log = simulated()
+    rng = np.random.default_rng(seed)
+    visits = log.visits
+    news = log.revisions
+    now = log.departures[(150, 400)[seed]] + 1
     later = visits.arrival > now
     shift = rng.uniform(0, 3 * DAY, log.size).round()
     altered = visits._replace(
@@ -109,7 +113,8 @@ def test_changing_the_future_changes_no_decision_before_it(method, seed):
         layout(block("A", 12, 6, 5, lengths_ft=[20]), block("B", 14, 6, 5, lengths_ft=[40, 45]))
     )
     before, after = (
-        stowline.solve("yard", replace(it, layout=roomy), **method).solution for it in (log, other)
+        stowline.solve("yard", replace(history, layout=roomy), **method).solution
+        for history in (log, other)
     )
     count = sum(move["time"] <= stamp(now, None) for move in before)
     assert count > 300 and before[:count] == after[:count] and before[count:] != after[count:]
@@ -118,7 +123,8 @@ def test_changing_the_future_changes_no_decision_before_it(method, seed):
 def test_an_appointment_counts_only_from_its_announcement():
     def row_of_c(announced):
         booking = {"outbound_mode": "truck", "appointment": at(4), "announced": at(announced)}
-        soon, late = {"planned_departure": at(150)}, {"planned_departure": at(20)}
+        soon = {"planned_departure": at(150)}
+        late = {"planned_departure": at(20)}
         visits = [
             ("a", 0, 4, booking | {"cargo": "empty"}),
             ("b", 0, 500, late | {"length_ft": 45}),
@@ -130,7 +136,8 @@ def test_an_appointment_counts_only_from_its_announcement():
                 for name, row in (("a", 1), ("b", 2))
             )
         )
-        visits[0][3]["length_ft"] = soon["length_ft"] = 40
+        visits[0][3]["length_ft"] = 40
+        soon["length_ft"] = 40
         return solve(visits, inventory=inventory, rule="minmax").solution[0]["row"]
 
     # Unannounced, the empty seems to stay for weeks; announced, it leaves before anything else.
@@ -139,9 +146,11 @@ def test_an_appointment_counts_only_from_its_announcement():
 
 def chances(beneath, own, fitted=None):
     """The chance that `own` blocks a single stack of `beneath`."""
-    visits = [(f"c{n}", n, None, it) for n, it in enumerate([*beneath, own])]
+    visits = [(f"c{n}", n, None, columns) for n, columns in enumerate([*beneath, own])]
     [log] = stowline.read("yard", frame(*visits), layout=layout(block(rows=1, tiers=6)))
-    env = YARD.simulator.make_env(YardSettings(beliefs=fitted or Beliefs()), 1, 0, [log])
+    env = YARD.simulator.make_env(
+        YardSettings(departure_parameters=fitted or DepartureParameters()), 1, 0, [log]
+    )
     env.reset(np.arange(1), np.arange(1))
     for _ in beneath:
         env.step(np.zeros(1, int))
@@ -164,7 +173,7 @@ def test_chances_of_blocking_with_known_answers():
     assert chances([{"outbound_mode": "truck"}] * 2, {"outbound_mode": "truck"}) == pytest.approx(
         2 / 3, abs=0.04
     )
-    known = Beliefs(ports={"X": 0.2, "Y": 0.8}, order={"vessel": (0.99, 0.9, 0.5)})
+    known = DepartureParameters(ports={"X": 0.2, "Y": 0.8}, order={"vessel": (0.99, 0.9, 0.5)})
     light, heavy = (on("V", 100, discharge_port="Y", weight_kg=kg) for kg in (5000, 25000))
     assert chances([light], heavy, known) == pytest.approx(0.1)
     assert chances([heavy], light | {"discharge_port": "X"}, known) == pytest.approx(0.01, abs=1e-6)
@@ -179,7 +188,8 @@ def test_kaplan_meier_on_a_worked_example():
 
 def test_open_visits_keep_dwell_times_from_looking_short():
     rng = np.random.default_rng(0)
-    arrival, dwell = rng.uniform(0, 300, 20_000), rng.exponential(150, 20_000)
+    arrival = rng.uniform(0, 300, 20_000)
+    dwell = rng.exponential(150, 20_000)
     visits = [
         (f"c{n}", a, a + d if a + d < 300 else None)
         for n, (a, d) in enumerate(zip(arrival, dwell, strict=True))
@@ -208,16 +218,16 @@ def test_the_simulator_holds_its_occupancy(occupancy):
     present = np.searchsorted(np.sort(log.visits.arrival), moments) - np.searchsorted(
         log.departures, moments
     )
-    assert present.mean() / sum(it.slots for it in log.layout.block) == pytest.approx(
+    assert present.mean() / sum(block.slots for block in log.layout.block) == pytest.approx(
         occupancy, abs=0.03
     )
 
 
 def test_better_information_helps_and_the_shipped_policy_beats_the_rules():
     good, poor, none = (
-        simulated(information=it, slots=900, weeks=6) for it in ("good", "poor", "none")
+        simulated(information=level, slots=900, weeks=6) for level in ("good", "poor", "none")
     )
-    risk = [stowline.solve("yard", it, rule="risk").cost for it in (good, poor, none)]
+    risk = [stowline.solve("yard", history, rule="risk").cost for history in (good, poor, none)]
     assert risk == sorted(risk)
     costs = [stowline.solve("yard", good, **method).cost for method in METHODS]
     assert costs[0] < min(costs[1:]) and costs[1] == max(costs)

@@ -26,8 +26,8 @@ class Container:
     outbound_visit: str = ""
     discharge_port: str = ""
     planned_departure: Time | None = None
-    appointment: Time | None = None  # of its truck; it takes the place of the plan
-    imo_class: str = ""  # of dangerous goods, as in "3" or "5.1"
+    appointment: Time | None = None  # Its truck's appointment takes the place of the plan.
+    imo_class: str = ""  # Dangerous goods have a class such as "3" or "5.1".
 
     def __post_init__(self) -> None:
         # A row of a data frame or a database says "unknown" with None, NaN or NaT.
@@ -37,23 +37,27 @@ class Container:
                 values[name] = default
 
 
-_DEFAULTS = [(it.name, it.default) for it in fields(Container)[1:]]
+_DEFAULTS = [(attribute.name, attribute.default) for attribute in fields(Container)[1:]]
 
 
 @dataclass(frozen=True)
 class Advice:
+    """A legal slot for a container, and what the policy thinks of it."""
+
     slot: Slot
-    preference: float  # the policy's probability; all candidates' add up to 1
+    preference: float  # It is the policy's probability, so all candidates' add up to 1.
     features: np.void = field(repr=False, compare=False)
 
     @property
     def chance_of_blocking(self) -> float:
+        """The chance that the container will be in the way of one that leaves earlier."""
         return float(self.features["blocking_chance"])
 
     @property
     def reasons(self) -> list[str]:
         """Facts that the policy saw. They describe the slot, and are not its reasoning."""
-        features, beneath = self.features, self.slot.tier - 1
+        features = self.features
+        beneath = self.slot.tier - 1
         if features["splits_pair"]:
             return ["an empty stack, which splits a free pair of bays", self._room()]
         if not beneath and self.chance_of_blocking > 0:
@@ -62,11 +66,9 @@ class Advice:
         if not beneath:
             return ["an empty stack: it blocks nothing", self._room()]
         ratio = math.exp(2 * float(features["slack"]))
-        fit = (
-            "about when it does"
-            if 0.8 < ratio < 1.25
-            else f"after {ratio:.1f} times its own time left"
-        )
+        fit = f"after {ratio:.1f} times its own time left"
+        if 0.8 < ratio < 1.25:
+            fit = "about when it does"
         reasons = [
             f"{self.chance_of_blocking:.0%} chance that it blocks one of the {beneath} beneath",
             f"the first of them should leave {fit}",
@@ -88,7 +90,7 @@ class Entry(NamedTuple):
 
     time: Time
     container: str
-    kind: str  # place, relocate or retrieve
+    kind: str  # It is place, relocate or retrieve.
     advised: Slot | None
-    done: Slot | None  # None for the retrieval of a container that was not known to be there
+    done: Slot | None  # It is None if a container left that was not known to be there.
     breaches: tuple[str, ...]

@@ -13,7 +13,7 @@ from stowline.policy.file import Part
 from stowline.problems.yard.departures import DepartureModel, port_ranks, tabulate
 from stowline.problems.yard.encoding import Arrival, Encoder, encode_weights, park_cranes
 from stowline.problems.yard.env import SPACE
-from stowline.problems.yard.instance import Beliefs, YardSettings
+from stowline.problems.yard.instance import DepartureParameters, YardSettings
 from stowline.problems.yard.kernels import live as kernels
 from stowline.problems.yard.kernels.features import FEATURE_NAMES, as_records
 from stowline.problems.yard.kernels.records import CONTAINER, NONE, Shortlist, StackScores, Stock
@@ -53,10 +53,10 @@ class Advisor:
             scores=StackScores.allocate(num_stacks, len(site.blocks)),
             stream=np.zeros(1, np.uint64),
         )
-        self._desks = [
+        self._rules = [
             RuleCallback(find("yard", name), FIELDS, num_stacks) for name in settings.own
         ]
-        self._callbacks = np.array([desk.address for desk in self._desks], np.int64)
+        self._callbacks = np.array([rule.address for rule in self._rules], np.int64)
 
     def encode(self, plan: tuple, arrival: Arrival) -> tuple:
         """Return the fields of a CONTAINER, and extend the tables if its kind or port is new."""
@@ -66,7 +66,10 @@ class Advisor:
             site = state.site._replace(accepts=self.encoder.accepts(self._layout))
             state = state._replace(site=site)
         if len(self.encoder.ports) > len(state.model.port_ranks):
-            ranks = port_ranks(self._settings.beliefs or Beliefs(), list(self.encoder.ports))
+            ranks = port_ranks(
+                self._settings.departure_parameters or DepartureParameters(),
+                list(self.encoder.ports),
+            )
             state = state._replace(model=state.model._replace(port_ranks=ranks))
         self._state = state
         return fields
@@ -88,10 +91,10 @@ class Advisor:
 
         is_legal = shortlist.picks != NONE
         stacks = self._state.scores.stack[shortlist.picks]
-        if self._desks:
-            for desk in self._desks:
-                desk.check()
-            is_proposed = stacks[:, None] == shortlist.stacks[-len(self._desks) :]
+        if self._rules:
+            for rule in self._rules:
+                rule.check()
+            is_proposed = stacks[:, None] == shortlist.stacks[-len(self._rules) :]
             obs = with_rules.flagged(obs, is_proposed[None], self._settings)
         actions = is_legal.nonzero()[0]
         logits = self._part.logits(obs, is_legal[None])[0, actions].astype(float)
@@ -126,4 +129,4 @@ class Advisor:
 @functools.lru_cache(8)
 def _departure_model(part: Part) -> DepartureModel:
     settings = parse(YardSettings, part.record.config["problem"])
-    return tabulate(settings.beliefs or Beliefs(), [""])
+    return tabulate(settings.departure_parameters or DepartureParameters(), [""])

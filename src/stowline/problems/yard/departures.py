@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stowline.io.dates import HOUR
-from stowline.problems.yard.instance import MODES, Beliefs, Log
+from stowline.problems.yard.instance import MODES, DepartureParameters, Log
 from stowline.problems.yard.loading_order import PRIOR_ORDER, fit_loading_order
 
 CARGO_CLASSES = ("laden", "empty", "reefer")
@@ -74,11 +74,11 @@ def prior(name: str) -> np.ndarray:
     return 55 * np.exp(0.73 * _NORMAL_QUANTILES)
 
 
-def fit(log: Log, now: float, weight_classes_kg: Sequence[float]) -> Beliefs:
+def fit(log: Log, now: float, weight_classes_kg: Sequence[float]) -> DepartureParameters:
     """Fit the model to what was known at `now`. Visits that were still open count as censored."""
     past = log.until(now)
     loading = fit_loading_order(past, weight_classes_kg)
-    return Beliefs(_fit_dwells(past, now), _fit_delays(past, now), *loading)
+    return DepartureParameters(_fit_dwells(past, now), _fit_delays(past, now), *loading)
 
 
 def kaplan_meier(hours: np.ndarray, has_ended: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -88,27 +88,30 @@ def kaplan_meier(hours: np.ndarray, has_ended: np.ndarray) -> tuple[np.ndarray, 
     return hours[order], np.cumprod(1 - has_ended[order] / num_at_risk)
 
 
-def tabulate(beliefs: Beliefs, ports: Sequence[str]) -> DepartureModel:
+def tabulate(parameters: DepartureParameters, ports: Sequence[str]) -> DepartureModel:
     """Return the kernels' tables of a fitted model, with the ports numbered as in `ports`."""
-    fitted = {**beliefs.dwell, **beliefs.delay}
+    fitted = {**parameters.dwell, **parameters.delay}
     distributions = [
         _distribution(np.sort(fitted[name]) if name in fitted else prior(name))
         for name in (*DWELLS, *DELAYS)
     ]
     loading_orders = [
-        (*np.clip(beliefs.order.get(mode, PRIOR_ORDER), 0.002, 0.998), beliefs.ties.get(mode, 0))
+        (
+            *np.clip(parameters.order.get(mode, PRIOR_ORDER), 0.002, 0.998),
+            parameters.ties.get(mode, 0),
+        )
         for mode in MODES
     ]
     return DepartureModel(
         np.array(distributions, DISTRIBUTION),
-        port_ranks(beliefs, ports),
+        port_ranks(parameters, ports),
         np.array(loading_orders, LOADING_ORDER),
     )
 
 
-def port_ranks(beliefs: Beliefs, ports: Sequence[str]) -> np.ndarray:
+def port_ranks(parameters: DepartureParameters, ports: Sequence[str]) -> np.ndarray:
     """Return how late in a call each port is loaded, from 0 to 1, or -1 if that is unknown."""
-    return np.array([beliefs.ports.get(port, -1.0) for port in ports], np.float32)
+    return np.array([parameters.ports.get(port, -1.0) for port in ports], np.float32)
 
 
 def _fit_dwells(log: Log, now: float) -> dict[str, tuple[float, ...]]:

@@ -81,6 +81,7 @@ class YardEnv(Env):
         super().reset(rows, instances)
 
     def step(self, actions: np.ndarray) -> None:
+        """Stack each episode's container, and go on to its next decision."""
         step(self.pool, self.state, self.buffers, self.workspace, self.rule, self._rows, actions)
 
     def ledger(self) -> tuple[np.ndarray, np.ndarray]:
@@ -88,6 +89,7 @@ class YardEnv(Env):
         return self.state.progress["event"], self.state.progress["account"]
 
     def proposals(self) -> np.ndarray:
+        """Return the stack that each action stands for, as (episodes, actions)."""
         return self.state.proposals
 
     def moves(self, log: Log, row: int) -> list[dict[str, Any]]:

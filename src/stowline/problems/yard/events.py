@@ -10,7 +10,7 @@ from stowline.io.dates import HOUR
 from stowline.problems.yard import departures
 from stowline.problems.yard.departures import EXACT, DepartureModel
 from stowline.problems.yard.encoding import Arrival, Encoder
-from stowline.problems.yard.instance import Beliefs, Log, YardSettings
+from stowline.problems.yard.instance import DepartureParameters, Log, YardSettings
 from stowline.problems.yard.kernels.records import CONTAINER, PLAN, Site
 
 # Without a fitted model, one is fitted after this many retrievals, and whenever the count doubles.
@@ -101,11 +101,11 @@ def _encode(log: Log, settings: YardSettings) -> Pool:
         containers["delay_distribution"] = EXACT
 
     refit_times = []
-    if settings.beliefs is None:
+    if settings.departure_parameters is None:
         ended = log.departures
         counts = (FIRST_REFIT << doublings for doublings in range(30))
         refit_times = [ended[count - 1] for count in counts if count <= len(ended)]
-    fits = [settings.beliefs or Beliefs()]
+    fits = [settings.departure_parameters or DepartureParameters()]
     fits += [departures.fit(log, time, settings.weight_classes_kg) for time in refit_times]
     models = _stacked([departures.tabulate(fit, list(encoder.ports)) for fit in fits])
 

@@ -1,24 +1,26 @@
-"""From a user's logs to what training may see, and the beliefs and rule weights fitted to that."""
+"""What training may see of a user's logs, and the model and rule weights fitted to that."""
 
 import hashlib
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from msgspec.structs import asdict, replace as changed
+from msgspec.structs import replace as changed
 
 from stowline.core.errors import InputError
 from stowline.io.dates import stamp
 from stowline.problems.yard import departures
 from stowline.problems.yard.encoding import encode_weights
 from stowline.problems.yard.env import YardEnv
-from stowline.problems.yard.instance import Log, RiskWeights, Seen, YardSettings
+from stowline.problems.yard.instance import Log, RiskWeights, TrainingLog, YardSettings
 
-FEWEST_RETRIEVALS = 20
-MOST_VISITS = 100_000  # trained on, the latest; each environment holds a number for each
-TUNING_VISITS, TUNING_SEEDS = 20_000, 4
-MARKS = 64
-REPLAYS = 4  # of the training weeks, with other tie-breaks, to choose the weights on
+MIN_RETRIEVALS = 20
+MAX_VISITS = 100_000  # Training uses only the latest, since each episode keeps a number for each.
+TUNING_VISITS = 20_000
+TUNING_SEEDS = 4
+NUM_MARKS = 64
+NUM_REPLAYS = 4  # The weights are chosen on this many replays, each with other tie-breaks.
 GRID = {
     "waste": (0.05, 0.12, 0.2, 0.3, 0.45, 0.8),
     "haste": (0.0, 0.05, 0.15, 0.35, 0.7),
@@ -31,37 +33,23 @@ GRID = {
 def prepare(
     settings: YardSettings, logs: Sequence[Log]
 ) -> tuple[YardSettings, list[Log], list[Log]]:
-    """The last weeks of each log are cut off before anything is fitted."""
-    pasts, seen = [], list(settings.seen)
-    for log in logs:
-        ended = log.departures
-        kept = int(len(ended) * (1 - settings.verdict_share))
-        if kept < FEWEST_RETRIEVALS:
-            raise InputError(
-                f"{log.name} has {kept} retrievals to train on; it needs {FEWEST_RETRIEVALS}"
-            )
-        past = log.until(
-            ended[kept - 1] if settings.verdict_share else max(ended[-1], log.visits.arrival.max())
-        )
-        end = max(past.departures[-1], past.visits.arrival.max())
-        seen.append(Seen(float(end), tuple(sorted(marks(past))[:MARKS])))
-        pasts.append(past)
-    longest = max(pasts, key=lambda it: it.size)
-    fitted = departures.fit(
-        longest, seen[len(settings.seen) + pasts.index(longest)].until, settings.weight_classes_kg
-    )
-    settings = changed(settings, beliefs=fitted, seen=tuple(seen))
+    """Return the fitted settings, the logs to train on, and those to choose the weights on.
+
+    The last weeks of each log are cut off before anything is fitted.
+    """
+    pasts = [_before_verdict(log, settings.verdict_share) for log in logs]
+    seen = [TrainingLog(_end(past), tuple(sorted(marks(past))[:NUM_MARKS])) for past in pasts]
+    longest = max(pasts, key=lambda past: past.size)
+    fitted = departures.fit(longest, _end(longest), settings.weight_classes_kg)
+    settings = changed(settings, departure_parameters=fitted, seen=(*settings.seen, *seen))
     settings = changed(settings, risk=tune(settings, _latest(longest, TUNING_VISITS)))
-    training = [_latest(past, MOST_VISITS) for past in pasts]
-    return (
-        settings,
-        training,
-        [_latest(past, TUNING_VISITS) for past in pasts] * -(-REPLAYS // len(pasts)),
-    )
+    training = [_latest(past, MAX_VISITS) for past in pasts]
+    validation = [_latest(past, TUNING_VISITS) for past in pasts]
+    return settings, training, validation * math.ceil(NUM_REPLAYS / len(pasts))
 
 
 def marks(log: Log) -> set[str]:
-    """Short hashes of a log's visits, which reveal no container's number.
+    """Return short hashes of a log's visits, which reveal no container's number.
 
     They survive another letter case, dropped seconds, and reading the log in another time zone.
     """
@@ -75,27 +63,41 @@ def marks(log: Log) -> set[str]:
 
 
 def tune(settings: YardSettings, log: Log) -> RiskWeights:
-    """The risk rule's weights, one at a time, and the first once more."""
+    """Return the risk rule's weights, tuned one at a time, and the first once more."""
     env = YardEnv(changed(settings, rule="risk", own=(), leader=None), TUNING_SEEDS, 0, [log])
-    rows, weights = np.arange(TUNING_SEEDS), asdict(settings.risk)
+    rows = np.arange(TUNING_SEEDS)
 
-    def cost(trial: dict[str, float]) -> float:
-        env.workspace.weights[:] = encode_weights(RiskWeights(**trial))
+    def cost(weights: RiskWeights) -> float:
+        # Where a rule decides, a reset replays the whole log.
+        env.workspace.weights[:] = encode_weights(weights)
         env.reset(rows, np.zeros_like(rows))
         return float(env.state.progress["cost"].sum())
 
+    best = settings.risk
     has_pairs = any(block.paired_bays for block in log.layout.block)
     for name in (*GRID, "waste"):
-        if name == "split" and not has_pairs:
-            continue
-        weights = min((weights | {name: value} for value in GRID[name]), key=cost)
-    return RiskWeights(**weights)
+        if name != "split" or has_pairs:
+            best = min((changed(best, **{name: value}) for value in GRID[name]), key=cost)
+    return best
+
+
+def _before_verdict(log: Log, verdict_share: float) -> Log:
+    ended = log.departures
+    kept = int(len(ended) * (1 - verdict_share))
+    if kept < MIN_RETRIEVALS:
+        raise InputError(f"{log.name} has {kept} retrievals to train on; it needs {MIN_RETRIEVALS}")
+    return log.until(ended[kept - 1] if verdict_share else _end(log))
+
+
+def _end(log: Log) -> float:
+    """Return the time of the log's last arrival or departure."""
+    return float(max(log.departures[-1], log.visits.arrival.max()))
 
 
 def _latest(log: Log, count: int) -> Log:
+    """Return the log with only about its latest `count` arrivals."""
     if log.size <= count:
         return log
-    latest = log.only(
-        (log.visits.arrival >= np.sort(log.visits.arrival)[-count]) & (log.visits.stack < 0)
-    )
+    is_recent = log.visits.arrival >= np.sort(log.visits.arrival)[-count]
+    latest = log.only(is_recent & (log.visits.stack < 0))
     return replace(latest, name=f"{log.name} from {stamp(latest.start, log.zone)}")

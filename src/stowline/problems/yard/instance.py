@@ -14,30 +14,34 @@ from stowline.core.settings import Settings, Share, Weight
 from stowline.problems.yard.layout import Layout, Slot
 
 MODES = ("unknown", "vessel", "train", "truck")
-UNKNOWN, VESSEL, TRAIN, TRUCK = range(len(MODES))
+UNKNOWN = MODES.index("unknown")
+VESSEL = MODES.index("vessel")
+TRAIN = MODES.index("train")
+TRUCK = MODES.index("truck")
 
 RuleName = Literal["random", "lowest", "category", "minmax", "reshuffles", "risk"]
 Quantiles = Annotated[tuple[float, ...], Meta(min_length=2)]
 
 
 class Visits(NamedTuple):
-    """An entry for each stay of a container, in file order. Times are seconds since 1970."""
+    """The stays of containers, as columns in file order. Times are seconds since 1970."""
 
     container: np.ndarray
     arrival: np.ndarray
-    departure: np.ndarray  # infinite while it is still there
+    departure: np.ndarray  # It is infinite while the container is still there.
     length_ft: np.ndarray
     cargo: np.ndarray
-    weight_kg: np.ndarray  # NaN, like an empty text, is unknown
-    mode: np.ndarray
-    call: np.ndarray
+    weight_kg: np.ndarray  # NaN, like an empty text, means unknown.
+    mode: np.ndarray  # It is an index into MODES.
+    call: np.ndarray  # It names the call of the vessel or train that the container leaves on.
     port: np.ndarray
-    planned: np.ndarray  # as known on arrival
-    stack: np.ndarray  # where the starting stock stands; -1 for the others
-    tier: np.ndarray  # 0 for starting stock whose slot is not known; -1 for the others
-    imo_class: np.ndarray  # as `imo.imo_class` spells it; empty for goods that are not dangerous
+    planned: np.ndarray  # It is the planned departure, as it was known on arrival.
+    stack: np.ndarray  # The starting stock stands in these stacks. The others have -1.
+    tier: np.ndarray  # It is 0 for stock whose slot is not known, and -1 for arrivals.
+    imo_class: np.ndarray  # It is empty for goods that are not dangerous.
 
     def where(self, keep: np.ndarray) -> "Visits":
+        """Return the visits that a mask or indices select."""
         return Visits(*(column[keep] for column in self))
 
 
@@ -46,11 +50,12 @@ class Revisions(NamedTuple):
 
     visit: np.ndarray = np.zeros(0, int)
     known: np.ndarray = np.zeros(0)
-    planned: np.ndarray = np.zeros(0)  # NaN withdraws the plan
+    planned: np.ndarray = np.zeros(0)  # NaN withdraws the plan.
     call: np.ndarray = np.zeros(0, str)
     is_appointment: np.ndarray = np.zeros(0, bool)
 
     def where(self, keep: np.ndarray) -> "Revisions":
+        """Return the revisions that a mask or indices select."""
         return Revisions(*(column[keep] for column in self))
 
 
@@ -59,109 +64,117 @@ class Move(NamedTuple):
 
     time: float
     visit: int
-    kind: str  # place, relocate, housekeeping or retrieve
+    kind: str  # It is place, relocate, housekeeping or retrieve.
     slot: Slot | None
 
 
 @dataclass(frozen=True, eq=False)
 class Log:
+    """A terminal's history: its layout, the visits of its containers, and news about them."""
+
     layout: Layout = field(repr=False)
     visits: Visits = field(repr=False)
     revisions: Revisions = field(default=Revisions(), repr=False)
     name: str = "log"
     zone: tzinfo | None = None
-    moves: tuple[Move, ...] = field(default=(), repr=False)  # what was really done, if known
+    moves: tuple[Move, ...] = field(default=(), repr=False)  # A move log says what was done.
     warm_up_days: float | None = None
-    notes: tuple[str, ...] = ()  # what the reader assumed or left out, for the report
+    notes: tuple[str, ...] = ()  # They tell the report what the reader assumed or left out.
     # For a verdict: the risk rule decides before `take_over`, so that all methods share a stock.
     take_over: float = -math.inf
     scored_from: float = -math.inf
-    clairvoyant: bool = False  # every plan is exact; only for the hindsight bound
+    clairvoyant: bool = False  # Every plan is exact. Only the hindsight bound uses this.
 
     @property
     def size(self) -> int:
+        """The number of visits."""
         return len(self.visits.arrival)
 
     @property
     def shape(self) -> Layout:
+        """The layout, since logs of one yard can be replayed in one batch."""
         return self.layout
 
     @property
     def start(self) -> float:
+        """The time of the first arrival."""
         return float(self.visits.arrival.min())
 
     @property
     def departures(self) -> np.ndarray:
-        """Those that have happened, in order."""
+        """The times of the departures that have happened, in order."""
         return np.sort(self.visits.departure[np.isfinite(self.visits.departure)])
 
     def fingerprint(self) -> bytes:
-        visits, news = self.visits, self.revisions
+        """Return bytes that are equal for the same log under any name and in any row order."""
+        visits = self.visits
+        news = self.revisions
         numbers = (visits.arrival, visits.departure, visits.planned, visits.stack, news.known)
-        return self.layout.fingerprint() + b"".join(np.sort(it).tobytes() for it in numbers)
+        return self.layout.fingerprint() + b"".join(np.sort(column).tobytes() for column in numbers)
 
     def only(self, keep: np.ndarray) -> "Log":
-        """The visits for which `keep` is true."""
+        """Return the log with only the visits for which `keep` is true."""
         news = self.revisions.where(keep[self.revisions.visit])
         news = news._replace(visit=(np.cumsum(keep) - 1)[news.visit])
         return replace(self, visits=self.visits.where(keep), revisions=news, moves=())
 
     def until(self, time: float) -> "Log":
-        """The log as it would have been exported at `time`."""
+        """Return the log as it would have been exported at `time`."""
         past = self.only((self.visits.arrival <= time) | (self.visits.stack >= 0))
         departure = np.where(past.visits.departure <= time, past.visits.departure, np.inf)
         news = past.revisions.where(past.revisions.known <= time)
         return replace(past, visits=past.visits._replace(departure=departure), revisions=news)
 
 
-class Beliefs(Settings, frozen=True):
+class DepartureParameters(Settings, frozen=True):
     """What a log says about departures. Whatever is missing comes from built-in priors."""
 
-    dwell: dict[str, Quantiles] = msgspec.field(
-        default_factory=dict
-    )  # hours from arrival, by "mode/cargo"
-    delay: dict[str, Quantiles] = msgspec.field(
-        default_factory=dict
-    )  # hours after the plan, by mode, and for "appointment"
-    ports: dict[str, float] = msgspec.field(
-        default_factory=dict
-    )  # how late in a call each port is loaded, from 0 to 1
-    # By mode, the chance of leaving first for the earlier port, heavier class and earlier arrival.
+    # These are the hours from arrival to departure, by "mode/cargo".
+    dwell: dict[str, Quantiles] = msgspec.field(default_factory=dict)
+    # These are the hours from the plan to the departure, by mode and for "appointment".
+    delay: dict[str, Quantiles] = msgspec.field(default_factory=dict)
+    # This says how late in a call each port is loaded, from 0 to 1.
+    ports: dict[str, float] = msgspec.field(default_factory=dict)
+    # By mode, these are the chances of leaving first with the earlier port, the heavier weight
+    # class and the earlier arrival.
     order: dict[str, tuple[Share, Share, Share]] = msgspec.field(default_factory=dict)
-    # By mode, the chance that two containers of one call leave at the same recorded instant.
+    # By mode, this is the chance that two containers of one call leave at one recorded instant.
     ties: dict[str, Share] = msgspec.field(default_factory=dict)
 
 
 class RiskWeights(Settings, frozen=True):
     """What the risk rule adds to the chance of blocking. The defaults suit the simulator."""
 
-    waste: Weight = 0.4  # a log-unit by which the stack outlasts the container
-    haste: Weight = 0.2  # a log-unit by which the container outlasts the stack
-    height: Annotated[float, Meta(ge=-10, le=10)] = -0.15  # a full stack's worth of height
-    room: Weight = 1.0  # using up the bay's free slots
-    split: Weight = 0.3  # starting a 20 ft stack on a free pair of bays
+    waste: Weight = 0.4  # It multiplies the slack where the stack outlasts the container.
+    haste: Weight = 0.2  # It multiplies minus the slack where the container outlasts the stack.
+    height: Annotated[float, Meta(ge=-10, le=10)] = -0.15  # It multiplies the stack's fullness.
+    room: Weight = 1.0  # It is divided by the number of free slots in the bay.
+    split: Weight = 0.3  # It is added for starting a 20 ft stack on a free pair of bays.
 
 
-class Seen(Settings, frozen=True):
-    """A training log: where training stopped, and marks to know it by in a longer export."""
+class TrainingLog(Settings, frozen=True):
+    """Where training on a log stopped, and hashes by which to know the log in a longer export."""
 
     until: float
     marks: tuple[str, ...]
 
 
 class YardSettings(EnvSettings, frozen=True):
-    # The simulator.
+    """The settings of the simulator and of training, and what has been fitted to a user's log."""
+
     slots: Annotated[int, Meta(ge=300, le=500_000)] = 1200
     weeks: Annotated[float, Meta(ge=1, le=520)] = 8.0
     occupancy: Annotated[float, Meta(ge=0.05, le=0.9)] = 0.6
     information: Literal["good", "poor", "none"] = "good"
-    appointments: Share = 0.5  # of trucks, where information is good
-    paired_bays: bool = False  # blocks take both lengths, and `slots` counts TEU
-    # Training on a log.
-    verdict_share: Annotated[float, Meta(ge=0, le=0.9)] = 0.25  # of its retrievals, the last ones
+    appointments: Share = 0.5  # This share of trucks books, where information is good.
+    paired_bays: bool = False  # If it is true, blocks take both lengths and `slots` counts TEU.
+
+    # Training never sees this last share of a log's retrievals.
+    verdict_share: Annotated[float, Meta(ge=0, le=0.9)] = 0.25
     weight_classes_kg: tuple[Weight, ...] = (10_000, 20_000)
-    # Fitted to that log. Without beliefs, a replay fits its own to its past as it goes.
-    beliefs: Beliefs | None = None
+
+    # Without these parameters, a replay fits its own to its past as it goes.
+    departure_parameters: DepartureParameters | None = msgspec.field(default=None, name="beliefs")
     risk: RiskWeights = RiskWeights()
-    seen: tuple[Seen, ...] = ()
-    rule: RuleName | None = None  # makes every decision, so that no agent is asked
+    seen: tuple[TrainingLog, ...] = ()
+    rule: RuleName | None = None  # This rule makes every decision, so that no agent is asked.

@@ -13,7 +13,7 @@ PRIOR_PAIRS = 10  # The prior is worth this many pairs of containers.
 
 
 class LoadingOrder(NamedTuple):
-    """The fields of `Beliefs` that have the same names."""
+    """The fields of `DepartureParameters` that have the same names."""
 
     ports: dict[str, float]
     order: dict[str, tuple[float, float, float]]

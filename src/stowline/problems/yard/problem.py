@@ -15,7 +15,7 @@ from stowline.core.results import Result, Solution
 from stowline.core.simulator import PolicySpec, Rules, Simulator
 from stowline.policy.file import FILE_NAME
 from stowline.policy.networks import prior_rule
-from stowline.problems.yard import check, evidence, fitting, plot, simulator
+from stowline.problems.yard import check, evaluation, fitting, plot, simulator
 from stowline.problems.yard.env import YardEnv
 from stowline.problems.yard.instance import Log, RuleName, YardSettings
 from stowline.problems.yard.io import files, writing
@@ -28,7 +28,7 @@ SHIPPED_POLICY = Path(__file__).with_name(FILE_NAME)
 
 
 def _rules(settings: YardSettings) -> dict[str, Agent]:
-    """With the beliefs and the tuned weights of `settings`. The environment plays them itself."""
+    """Return the rules with the fitted model and weights. The environment plays them itself."""
     return {
         name: Agent(name, prior_rule, replace(settings, rule=name, own=(), leader=None))
         for name in get_args(RuleName)
@@ -76,10 +76,10 @@ class YardProblem(Problem[Log]):
         test_instances=1,
         cost_name="relocations",
         job_name="retrieval",
-        verdict=evidence.verdict,
-        tally=evidence.tally,
-        recorded=evidence.recorded,
-        hindsight=evidence.hindsight,
-        stresses=evidence.stresses,
+        verdict=evaluation.verdict,
+        tally=evaluation.tally,
+        recorded=evaluation.recorded,
+        hindsight=evaluation.hindsight,
+        stresses=evaluation.stresses,
         frames=plot.frames,
     )

@@ -50,22 +50,20 @@ def draw_traffic(
     calls = _draw_calls(settings, rng)
     length_ft, cargo, weight_kg = _draw_containers(count, zones, rng)
     mode = rng.choice((VESSEL, TRAIN, TRUCK), count, p=rng.dirichlet(mode_weights))
-    train_call = _pick_calls(calls.sizes * ~calls.is_vessel, count, rng)
-    vessel_call = _pick_calls(calls.sizes * calls.is_vessel, count, rng)
-    call = np.where(mode == TRAIN, train_call, vessel_call)
+    call = _book_calls(calls, mode, rng)
     service = call % calls.services
     ports = rng.integers(2, MOST_PORTS + 1, calls.services)[service]
     port = np.where(mode == VESSEL, rng.integers(ports), 0)
     dwell = _draw_dwell(mode, cargo, rng)
     arrival = _draw_arrivals(calls, call, mode, dwell, rng)
 
-    # Vessels load port by port, and heavy before light. Trains load in no order.
-    within_port = (2 - np.digitize(weight_kg, (10_000, 20_000)) + rng.random(count)) / 3
-    progress = np.where(mode == VESSEL, (port + within_port) / ports, rng.random(count))
+    # A train loads in no order.
+    stowage = _draw_stowage(port, ports, weight_kg, rng)
+    progress = np.where(mode == VESSEL, stowage, rng.random(count))
     loading = HOUR * progress * calls.sizes[call] * np.where(mode == VESSEL, 2.0, 0.7)
     scheduled = mode != TRUCK
-    call_names = np.array([f"V{number + 1:03}" for number in range(len(calls.sizes))])
-    port_names = np.array([f"P{number:03}" for number in range(MOST_PORTS * calls.services)])
+    call_names = _names("V", range(1, len(calls.sizes) + 1))
+    port_names = _names("P", range(MOST_PORTS * calls.services))
     return Visits(
         container=np.full(count, ""),
         arrival=arrival.round(),
@@ -81,6 +79,14 @@ def draw_traffic(
         tier=np.full(count, -1),
         imo_class=np.full(count, ""),
     )
+
+
+def _draw_stowage(
+    port: np.ndarray, num_ports: np.ndarray, weight_kg: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """Return how late, from 0 to 1, a vessel loads each container: by port, and heavy first."""
+    within_port = (2 - np.digitize(weight_kg, (10_000, 20_000)) + rng.random(len(port))) / 3
+    return (port + within_port) / num_ports
 
 
 def _draw_calls(settings: YardSettings, rng: np.random.Generator) -> _Calls:
@@ -117,6 +123,17 @@ def _draw_lengths(zone: Zone, count: int, rng: np.random.Generator) -> np.ndarra
     if zone.short_share:
         lengths[rng.random(count) < zone.short_share] = SHORT_FT
     return lengths
+
+
+def _names(prefix: str, numbers: range) -> np.ndarray:
+    return np.array([f"{prefix}{number:03}" for number in numbers])
+
+
+def _book_calls(calls: _Calls, mode: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Return each container's outbound call. For a truck, it is the vessel that brings it."""
+    train_call = _pick_calls(calls.sizes * ~calls.is_vessel, len(mode), rng)
+    vessel_call = _pick_calls(calls.sizes * calls.is_vessel, len(mode), rng)
+    return np.where(mode == TRAIN, train_call, vessel_call)
 
 
 def _pick_calls(weights: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:

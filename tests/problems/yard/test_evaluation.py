@@ -38,9 +38,11 @@ def policy(tmp_path_factory):
 
 def test_nothing_of_the_last_weeks_reaches_fits_weights_or_checkpoints(policy, tmp_path):
     settings = policy.agent(YARD).settings
-    cut, visits = settings.seen[0].until, LOG.visits
+    cut = settings.seen[0].until
+    visits = LOG.visits
     assert (
-        np.mean(LOG.departures <= cut) == pytest.approx(0.75, abs=0.01) and settings.beliefs.ports
+        np.mean(LOG.departures <= cut) == pytest.approx(0.75, abs=0.01)
+        and settings.departure_parameters.ports
     )
     later = visits._replace(
         departure=np.where(visits.departure > cut, visits.departure + 9 * DAY, visits.departure)
@@ -74,8 +76,8 @@ def test_the_verdict_starts_from_one_stock_after_training_stopped_even_in_anothe
     scored, _ = YARD.evaluator.verdict(LOG.until(LOG.departures[-20]), settings)
     assert cut < scored.take_over < cut + 1 and scored.scored_from > cut + DAY
     plans = [
-        stowline.solve("yard", scored, seed=seed, **it).solution
-        for seed, it in enumerate([{"rule": "random"}, {"rule": "lowest"}])
+        stowline.solve("yard", scored, seed=seed, **method).solution
+        for seed, method in enumerate([{"rule": "random"}, {"rule": "lowest"}])
     ]
     shared = sum(move["time"] <= stamp(cut, None) for move in plans[0])
     assert plans[0][:shared] == plans[1][:shared] and plans[0][shared:] != plans[1][shared:]
@@ -85,16 +87,18 @@ def test_the_verdict_starts_from_one_stock_after_training_stopped_even_in_anothe
 
 def test_evaluate_reports_rules_a_bound_stresses_and_breakdowns(policy, tmp_path):
     blocks = tuple(
-        type(it)(f"<b>{it.name}", it.bays, it.rows, it.tiers, it.lengths_ft, it.cargo)
-        for it in LOG.layout.block
+        type(block)(
+            f"<b>{block.name}", block.bays, block.rows, block.tiers, block.lengths_ft, block.cargo
+        )
+        for block in LOG.layout.block
     )
     log = replace(LOG, layout=type(LOG.layout)(blocks))
     comparison = stowline.evaluate("yard", log, policy=policy, report=tmp_path / "r.html")
-    costs = {name: it.cost.mean for name, it in comparison.methods.items()}
+    costs = {name: outcome.cost.mean for name, outcome in comparison.methods.items()}
     assert list(costs) == ["policy", *YARD.rules.built_in, "hindsight bound"]
     assert costs["hindsight bound"] < costs["policy"] < costs["lowest"] < costs["random"]
     assert comparison.saving.saved.mean == pytest.approx(
-        min(costs[it] for it in YARD.rules.built_in) - costs["policy"]
+        min(costs[name] for name in YARD.rules.built_in) - costs["policy"]
     )
     assert comparison.jobs == (LOG.departures >= comparison.instances[0].scored_from).sum()
     assert len(comparison.stresses) == 2
@@ -163,7 +167,9 @@ def comparison():
 
 
 def test_bootstrap_intervals_cover_the_truth_when_days_are_correlated():
-    rng, days, covered = np.random.default_rng(0), np.arange(42).repeat(20), 0
+    rng = np.random.default_rng(0)
+    days = np.arange(42).repeat(20)
+    covered = 0
     for _ in range(100):
         drift = np.convolve(rng.normal(size=43), (0.5, 0.5), "valid")[days]
         base = 100 * rng.normal(size=42)[days] + rng.normal(size=(3, len(days)))
