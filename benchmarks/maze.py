@@ -3,13 +3,15 @@
 from common import header, parser, row
 
 import stowline
-from stowline.evaluation.wording import duration, share
+from stowline.evaluation.text import format_duration, format_share
 
 
 def show(name, comparison):
     methods = comparison.methods
-    optimal = [share(methods[name].optimal) for name in ("policy", "toward-goal", "wall-follower")]
-    times = [duration(methods[name].seconds) for name in ("policy", "bfs")]
+    optimal = [
+        format_share(methods[name].optimal) for name in ("policy", "toward-goal", "wall-follower")
+    ]
+    times = [format_duration(methods[name].seconds) for name in ("policy", "bfs")]
     row(name, f"{len(comparison.instances):,}", *optimal, *times)
 
 

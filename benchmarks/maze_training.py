@@ -3,7 +3,7 @@
 from common import header, parser, row, train
 
 import stowline
-from stowline.evaluation.wording import share
+from stowline.evaluation.text import format_share
 
 if __name__ == "__main__":
     arguments = parser(__doc__)
@@ -16,5 +16,5 @@ if __name__ == "__main__":
         ]
         row(
             f"{seconds:g} s",
-            *(share(comparison.methods["policy"].optimal) for comparison in results),
+            *(format_share(comparison.methods["policy"].optimal) for comparison in results),
         )

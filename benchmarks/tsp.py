@@ -10,7 +10,6 @@ from common import header, parser, row
 
 import stowline
 from stowline import problems
-from stowline.evaluation import wording
 
 
 def check_optimal_tours(folder, instances, optima):
@@ -29,7 +28,7 @@ def check_optimal_tours(folder, instances, optima):
 if __name__ == "__main__":
     folder = parser(__doc__, "TSPLIB files, and best_known.csv: name,best_known").parse_args().data
     comparison = stowline.evaluate("tsp", instances=1000, time_limit=0.005)
-    names, rows = wording.table(comparison)
+    names, rows = comparison.describe().tables[0]
     header(*names)
     for cells in rows:
         row(*cells)

@@ -21,11 +21,12 @@ from stowline import problems
 from stowline.core.rng import stream
 from stowline.problems.maze.instance import MazeSettings
 from stowline.solving.decoding import play
+from stowline.thesis.presets import PRESETS
 
 MAZE = problems.get("maze")
 SETTINGS = MazeSettings(size=5)
 TARGET = 0.98
-TUNED = MAZE.policies.presets["cnn"]["ppo"]
+TUNED = PRESETS["maze"]["cnn"]["ppo"]
 # The thesis plays one maze at a time; sixteen at once only helps Stable-Baselines3.
 THESIS = {"envs": 16, "memory": 4096, "minibatch": 64, "epochs": 4, "learning_rate": 3e-4}
 THESIS_ENTROPY = 0.1

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
         StowlineError as StowlineError,
     )
     from stowline.core.problem import Problem as Problem
-    from stowline.core.results import Result as Result
+    from stowline.core.results import Result as Result, to_frame as to_frame
     from stowline.core.user_rules import rule as rule
     from stowline.policy.file import Policy as Policy
     from stowline.problems.maze.instance import Maze as Maze
@@ -44,7 +44,7 @@ _MODULES = {
     "core.user_rules": "rule",
     "adapters.plain": "Decision PlainProblem",
     "core.problem": "Problem",
-    "core.results": "Result",
+    "core.results": "Result to_frame",
     "api.solving": "evaluate generate read solve solve_all",
     "adapters.conformance": "check",
     "api.training": "specialise train",

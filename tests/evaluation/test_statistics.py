@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from stowline.evaluation import wording
 from stowline.evaluation.statistics import mean_of, percent_above, share_of
+from stowline.evaluation.text import format_share
 
 
 def test_a_mean_has_students_interval():
@@ -16,7 +16,7 @@ def test_a_perfect_share_still_has_an_interval():
 
 
 def test_one_failure_is_never_rounded_up_to_all():
-    assert wording.share(share_of(np.arange(100_000) > 0)) == "99.99%"
+    assert format_share(share_of(np.arange(100_000) > 0)) == "99.99%"
 
 
 def test_pairing_cancels_the_instances_and_skips_failures():

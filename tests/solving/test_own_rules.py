@@ -35,7 +35,7 @@ def test_a_rule_is_a_baseline_a_proposer_and_the_level_to_start_from(name, tmp_p
     policy = untrained(name, tmp_path, start_from=rule)
     comparison = stowline.evaluate(name, policy=policy, instances=2, rules=RULES)
     assert comparison.methods[rule].role == "rule"
-    assert {it.rule: it.agreement for it in comparison.reliance}[rule] == 1
+    assert {it.rule: it.agreement for it in comparison.ablation}[rule] == 1
     assert rule in policy.parts["constructor"].record.config["problem"]["own"]
     if name in ("maze", "relocation", "yard"):  # elsewhere a proposal is improved, or planned anew
         ours, theirs = (comparison.methods[it].cost for it in ("policy", rule))
@@ -131,7 +131,7 @@ def test_dropping_the_only_good_rule_costs_and_dropping_a_bad_one_does_not(tmp_p
         it.rule: it
         for it in stowline.evaluate(
             "vrp", instances, policy=policy, report=tmp_path / "r.html"
-        ).reliance
+        ).ablation
     }
     assert (
         found["savings"].agreement,
@@ -141,7 +141,7 @@ def test_dropping_the_only_good_rule_costs_and_dropping_a_bad_one_does_not(tmp_p
     assert "the policy agrees" in (tmp_path / "r.html").read_text()
     dropped = {
         it.rule: it.dropped.mean
-        for it in stowline.evaluate("tsp", instances=50, rules=RULES).reliance
+        for it in stowline.evaluate("tsp", instances=50, rules=RULES).ablation
     }
     assert max(dropped.values()) > 0
 

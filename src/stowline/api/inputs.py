@@ -17,12 +17,17 @@ from stowline.core.results import Instance
 from stowline.core.settings import parse
 from stowline.policy.file import Policy
 from stowline.solving.with_rules import baselines
+from stowline.thesis.presets import add_presets
 
 FilePath = str | PathLike
 
 
 def problem_of(problem: str | Problem) -> Problem:
-    return problem if isinstance(problem, Problem) else problems.get(problem)
+    """Return the given or named problem, with any presets that the thesis has for it."""
+    if not isinstance(problem, Problem):
+        problem = problems.get(problem)
+    add_presets(problem)
+    return problem
 
 
 def instances_of(problem: Problem, source: Any, options: Mapping[str, Any]) -> list[Instance]:

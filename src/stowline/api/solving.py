@@ -4,7 +4,6 @@ A `source` is a path, an array, a data frame, an instance, or a list of those. E
 the problem's options, such as `start` or `scenarios`. Bad input raises `InputError`.
 """
 
-import dataclasses
 import functools
 import threading
 from collections import deque
@@ -28,7 +27,6 @@ from stowline.api.inputs import (
     rules_of,
 )
 from stowline.core.errors import InputError, require
-from stowline.core.evaluator import ReplayEvaluator
 from stowline.core.interrupts import deferred_interrupt
 from stowline.core.problem import Problem
 from stowline.core.results import Instance, Result
@@ -181,28 +179,19 @@ def evaluate(
     )
 
     player = player_of(kind, loaded, pair)
-    from stowline.evaluation import reliance
+    from stowline.evaluation.compare import CompareOptions, compare
+    from stowline.thesis.sections import thesis_sections
 
-    leaning = reliance.measure(kind, agent, known, chosen, effort.seed) if report or names else []
-    if isinstance(kind.evaluator, ReplayEvaluator):
-        from stowline.evaluation import replay, replay_report
-
-        if effort.asks_for_search:
-            raise InputError(f"{kind.name} is decided online: there is no search to compare")
-        replays = replay.compare_replays(player, chosen, origin, effort.seed, known)
-        replays = dataclasses.replace(replays, reliance=leaning)
-        if report:
-            write_atomic(Path(report), replay_report.html(replays))
-        return replays
-
-    from stowline.evaluation.comparison import compare
-
-    comparison = compare(player, chosen, origin, effort, known, runs)
-    comparison = dataclasses.replace(comparison, reliance=leaning)
+    compare_options = CompareOptions(
+        source=origin,
+        rules=known,
+        solve_options=effort,
+        with_ablation=bool(report or names),
+        extra_sections=functools.partial(thesis_sections, player=player, runs=runs),
+    )
+    comparison = compare(player, chosen, compare_options)
     if report:
-        from stowline.evaluation.report import html
-
-        write_atomic(Path(report), html(comparison))
+        write_atomic(Path(report), comparison.to_html())
     return comparison
 
 

@@ -3,9 +3,8 @@
 import json
 import logging
 import os
-import sys
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -71,8 +70,6 @@ def specialise(problem: Problem, **given: Any) -> int:
 
 
 def evaluate(problem: Problem, files: list[Path], settings: list[str] | None, **given: Any) -> int:
-    from stowline.evaluation import replay, replay_report, wording
-
     as_json, changes = given.pop("json"), arguments.settings(settings)
     if given["report"]:
         _check_output(given["report"], (".html", ".htm"), _inputs(files, given["policy"], {}))
@@ -80,11 +77,7 @@ def evaluate(problem: Problem, files: list[Path], settings: list[str] | None, **
     if as_json:
         print(json.dumps(comparison.to_dict(), allow_nan=False))
     else:
-        if isinstance(comparison, replay.ReplayComparison):
-            text = replay_report.describe(comparison)
-        else:
-            text = wording.describe(comparison)
-        _show(text.title, *text.tables, *text.findings, "", text.legend)
+        print(comparison)
     if given["report"]:
         log.info("Wrote %s", given["report"])
     return 0
@@ -131,10 +124,13 @@ def serve(**given: Any) -> int:
 
 
 def study(out: Path, **given: Any) -> int:
-    from stowline.thesis.study.conduct import HEADER, REPORT, Study, conduct
+    from stowline.evaluation.text import render
+    from stowline.thesis.study.main import REPORT, Study, run_study
+    from stowline.thesis.study.running import Api
 
-    for title, rows in conduct(parse(Study, given), out):
-        _show(title, (HEADER, rows))
+    api = Api(training.train, training.specialise, solving.evaluate)
+    for title, table in run_study(parse(Study, given), out, api).items():
+        print(render([title, table]))
     log.info("Wrote %s", out / REPORT)
     return 0
 
@@ -153,28 +149,6 @@ def _learn(
         raise
     print(given["out"] / FILE_NAME)
     return 0
-
-
-def _show(*items: str | tuple[Sequence[str], Sequence[Sequence[str]]]) -> None:
-    """Lines of text, and tables given as a header and rows."""
-    from rich import box
-    from rich.console import Console
-    from rich.table import Column, Table
-
-    console = Console(
-        markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 120
-    )
-    for item in items:
-        if isinstance(item, str):
-            console.print(item)
-            continue
-        columns = (
-            Column(name, justify="right" if at else "left") for at, name in enumerate(item[0])
-        )
-        table = Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
-        for row in item[1]:
-            table.add_row(*row)
-        console.print(table)
 
 
 def _inputs(files: list[Path], policy: Path | None, options: dict[str, Any]) -> list[Path]:

@@ -90,10 +90,10 @@ def _run(argv: list[str]) -> int:
     # Imports make no garbage, and searching them for it takes a tenth of a short run.
     gc.disable()
     try:
-        from stowline import problems
+        from stowline.api.inputs import problem_of
         from stowline.cli import arguments, commands
 
-        problem = problems.get(head.problem)
+        problem = problem_of(head.problem)
     finally:
         gc.freeze()
         gc.enable()

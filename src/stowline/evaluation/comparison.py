@@ -1,9 +1,15 @@
-"""A policy beside every rule and the reference, on the same instances."""
+"""Compare a policy with every rule and the reference solver, instance by instance.
+
+A trial holds one method's results on all of the instances, and a summary holds its statistics.
+Every method sees the same instances, so differences between methods are paired.
+"""
 
 import logging
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -11,222 +17,286 @@ import numpy as np
 from stowline.core.env import Agent
 from stowline.core.errors import MissingExtra
 from stowline.core.problem import Problem
-from stowline.core.results import Answer, Instance, Result
-from stowline.evaluation.contenders import Role, contenders
-from stowline.evaluation.reliance import Reliance
-from stowline.evaluation.statistics import SAME_COST, Estimate, mean_of, percent_above, share_of
+from stowline.core.results import Instance, Result, data_frame
+from stowline.evaluation import comparison_report
+from stowline.evaluation.ablation import RuleAblation
+from stowline.evaluation.methods import Method, Role, list_methods
+from stowline.evaluation.statistics import (
+    SAME_COST,
+    Estimate,
+    estimate_columns,
+    mean_of,
+    percent_above,
+    plain_values,
+    share_of,
+)
+from stowline.evaluation.text import Table, Text
 from stowline.jit.timer import clock
 from stowline.policy.file import Policy
 from stowline.solving.options import SolveOptions
-from stowline.solving.players import Passes, PolicyPlayer
+from stowline.solving.players import PolicyPlayer
 from stowline.solving.runner import Runner
-from stowline.thesis.gap_split import GapSplit, split_gap
-from stowline.thesis.pairs import FIRST_ALONE, SPECIALIST_ALONE
+
+if TYPE_CHECKING:
+    import pandas
 
 log = logging.getLogger("stowline")
 
-TIMED_INSTANCES, TIMED_SECONDS = 50, 0.3
+# A method is timed until it has reached either of these limits.
+TIMED_INSTANCES = 50
+TIMED_SECONDS = 0.3
 
 
 class Trial(NamedTuple):
-    """One method's results, an instance each; None where the instance is beyond the method."""
+    """One method's result for each instance. It is None where the instance is beyond the method."""
 
     name: str
     role: Role
     results: Sequence[Result | None]
-    seconds: float  # an instance, when instances are solved one at a time
+    seconds: float  # This is the mean for an instance, when instances are solved one at a time.
     decision_seconds: float | None = None
 
     @property
     def costs(self) -> np.ndarray:
-        """Infinite where the method failed, and NaN where it did not run."""
-        return np.array(
-            [np.nan if not it else np.inf if it.cost is None else it.cost for it in self.results]
-        )
+        """The costs, which are infinite where the method failed and NaN where it did not run."""
+        costs = np.full(len(self.results), np.nan)
+        for index, result in enumerate(self.results):
+            if result is not None:
+                costs[index] = np.inf if result.cost is None else result.cost
+        return costs
 
 
 @dataclass(frozen=True)
 class Summary:
-    """One line of the comparison. Gaps and differences are in per cent."""
+    """One method's line of the comparison. An estimate is None where no instance bears on it.
+
+    Args:
+        name: The method's name.
+        role: What kind of method it is.
+        solved: The share of the instances that it solved.
+        cost: Its mean cost on those instances.
+        optimal: The share of the proven optima that it reached.
+        gap: Its cost above the proven optima, in per cent.
+        versus_policy: Its cost above the policy's, in per cent, where both solved the instance.
+        seconds: The mean time for an instance.
+        decision_seconds: The mean time for a decision, if the method counts decisions.
+    """
 
     name: str
     role: Role
     solved: Estimate | None
-    cost: Estimate | None  # over the instances that it solved
-    optimal: Estimate | None  # over those with a proven optimum
-    gap: Estimate | None  # above that optimum
-    versus_policy: Estimate | None  # above the policy's cost, paired, where both solved it
+    cost: Estimate | None
+    optimal: Estimate | None
+    gap: Estimate | None
+    versus_policy: Estimate | None
     seconds: float
     decision_seconds: float | None
 
 
-@dataclass(frozen=True)
-class Comparison:
-    """What `evaluate` returns."""
+class Section(NamedTuple):
+    """A further analysis that a caller adds to a comparison."""
 
-    problem: Problem = field(repr=False)
+    values: Mapping[str, Any]  # These keys and plain values join those of `to_dict`.
+    tables: Sequence[Table] = ()
+    findings: Sequence[str] = ()
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison:
+    """What `evaluate` returns. Printing it shows the table of methods and the verdict."""
+
+    problem: Problem
     policy: Policy
-    instances: Sequence[Instance] = field(repr=False)
-    source: str  # where the instances came from
+    instances: Sequence[Instance]
+    source: str  # This says where the instances came from.
     seed: int
-    trials: Sequence[Trial] = field(repr=False)  # the policy's single pass comes first
-    gap_split: GapSplit | None = None
-    reliance: Sequence[Reliance] = ()
+    trials: Sequence[Trial]  # The policy's single pass comes first.
+    ablation: Sequence[RuleAblation] = ()
+    sections: Sequence[Section] = ()
+
+    def __repr__(self) -> str:
+        return f"<Comparison of {len(self.trials)} methods, {comparison_report.title(self)}>"
+
+    def __str__(self) -> str:
+        return self.describe().render()
 
     @property
     def trained_on(self) -> list[str]:
-        """The instances that the policy was trained on, whose results flatter it."""
-        return [each.name for each in self.instances if self.policy.trained_on(each)]
+        """The names of the instances that the policy was trained on, whose results flatter it."""
+        return [instance.name for instance in self.instances if self.policy.trained_on(instance)]
 
     @property
     def optima(self) -> np.ndarray:
-        proven = [trial.results for trial in self.trials if trial.role == "reference"]
-        results = proven[0] if proven else [None] * len(self.instances)
-        return np.array([it.cost if it and it.optimal else np.nan for it in results], float)
+        """Each instance's optimal cost, which is NaN unless the reference solver proved it."""
+        for trial in self.trials:
+            if trial.role == "reference":
+                is_proven = [result is not None and result.optimal for result in trial.results]
+                return np.where(is_proven, trial.costs, np.nan)
+        return np.full(len(self.instances), np.nan)
 
     @property
     def methods(self) -> dict[str, Summary]:
-        optima, policy = self.optima, self.trials[0].costs
-        return {trial.name: _summarise(trial, optima, policy) for trial in self.trials}
+        """Each method's summary by its name, with the policy's first."""
+        optima = self.optima
+        policy_costs = self.trials[0].costs
+        return {trial.name: _summarise(trial, optima, policy_costs) for trial in self.trials}
 
     @property
     def best_rule(self) -> Summary | None:
-        """The rule that solves most, and among those the one nearest to the policy."""
-        rules = [it for it in self.methods.values() if it.role == "rule" and it.solved]
-        return min(rules, key=_weakness, default=None)
+        """The rule that solves the most instances, and among those the cheapest."""
+        methods = self.methods.values()
+        rules = [method for method in methods if method.role == "rule" and method.solved]
+        return min(rules, key=_rank, default=None)
 
     @property
     def searches(self) -> dict[str, Estimate | None]:
-        """The cost of each search without the policy, in per cent above the one with it, paired."""
+        """The cost of each search without the policy, in per cent above the search with it."""
         trials = [trial for trial in self.trials if trial.role == "search"]
-        return {it.name: percent_above(it.costs, trials[0].costs) for it in trials[1:]}
+        return {trial.name: percent_above(trial.costs, trials[0].costs) for trial in trials[1:]}
 
-    @property
-    def overlap(self) -> tuple[str, dict[str, float]] | None:
-        """For a pair, table 6.1 of Verbakel (2024): a test, and who passes it on what share."""
-        costs = {trial.name: trial.costs for trial in self.trials}
-        if FIRST_ALONE not in costs:
-            return None
-        members = np.array([costs[FIRST_ALONE], costs[SPECIALIST_ALONE]])
-        test, passed = "Solved", np.isfinite(members)
-        rules = [trial.costs for trial in self.trials if trial.role == "rule"]
-        if passed.all() and rules:
-            test, passed = "As good as every rule", members <= np.min(rules, 0) * (1 + SAME_COST)
-        first, second = passed
-        cells = {
-            "both": first & second,
-            "specialist only": ~first & second,
-            "first only": first & ~second,
-            "neither": ~first & ~second,
-        }
-        return test, {name: float(hits.mean()) for name, hits in cells.items()}
+    def describe(self) -> Text:
+        """Return the title, the tables and the findings."""
+        return comparison_report.describe(self)
+
+    def to_html(self) -> str:
+        """Return the report, as one self-contained page."""
+        return comparison_report.html(self)
 
     def to_dict(self) -> dict[str, Any]:
-        best, flagged, overlap = self.best_rule, set(self.trained_on), self.overlap
-        return {
+        """Return the comparison as plain values, as `--json` prints it."""
+        best_rule = self.best_rule
+        trained_on = self.trained_on
+        values = {
             "problem": self.problem.name,
             "source": self.source,
             "seed": self.seed,
-            "best_rule": best and best.name,
-            "trained_on": self.trained_on,
-            "methods": [_plain(it) for it in self.methods.values()],
-            "overlap": overlap and {"test": overlap[0], **overlap[1]},
-            "searches": {name: it and it._asdict() for name, it in self.searches.items()},
-            "reliance": [it.to_dict() for it in self.reliance],
-            "gap_split": self.gap_split and _plain(self.gap_split),
-            "instances": [
-                {
-                    "instance": instance.name,
-                    "trained_on": instance.name in flagged,
-                    "costs": {t.name: getattr(t.results[at], "cost", None) for t in self.trials},
-                }
-                for at, instance in enumerate(self.instances)
-            ],
+            "best_rule": best_rule.name if best_rule else None,
+            "trained_on": trained_on,
+            "methods": [plain_values(vars(method)) for method in self.methods.values()],
+            "searches": plain_values(self.searches),
+            "reliance": [rule.to_dict() for rule in self.ablation],
         }
+        for section in self.sections:
+            values.update(section.values)
+        values["instances"] = self._instance_values(set(trained_on))
+        return values
+
+    def to_frame(self) -> "pandas.DataFrame":
+        """Return a pandas data frame with a row for each method, indexed by its name.
+
+        Each estimate of a `Summary` gives three columns, such as `cost`, `cost_low` and
+        `cost_high`. What is unknown is NaN.
+        """
+        return data_frame(map(_frame_row, self.methods.values())).set_index("method")
+
+    def _instance_values(self, trained_on: set[str]) -> list[dict[str, Any]]:
+        values = []
+        for index, instance in enumerate(self.instances):
+            results = {trial.name: trial.results[index] for trial in self.trials}
+            costs = {name: result.cost if result else None for name, result in results.items()}
+            was_seen = instance.name in trained_on
+            values.append({"instance": instance.name, "trained_on": was_seen, "costs": costs})
+        return values
 
 
-def compare(
+def compare_instances(
     player: PolicyPlayer,
     instances: Sequence[Instance],
     source: str,
-    effort: SolveOptions,
+    options: SolveOptions,
     rules: Mapping[str, Agent],
-    runs: int,
 ) -> Comparison:
-    """Single passes; and any search that `effort` asks for, with and without the policy."""
+    """Compare single passes, and any search that `options` ask for, with and without the policy."""
     problem = player.problem
-    policy = player.policy
-    agent = player.agent()
-    seed = effort.seed
+    trials = [
+        _single_pass_trial(problem, instances, method, options.seed)
+        for method in list_methods(player, rules)
+    ]
+    if incumbent := _incumbent_trial(problem, instances):
+        trials.append(incumbent)
+    single_passes = Comparison(problem, player.policy, instances, source, options.seed, trials)
 
-    methods = contenders(player, rules)
-    trials = [_passes(problem, instances, *method, seed) for method in methods]
-    if all(present := [problem.evaluator.incumbent(it) for it in instances]):
-        results = [Result("", it[1], True, 0.0, it[0], None) for it in present if it]
-        trials.append(Trial(f"present: {results[0].method}", "present", results, 0.0))
-    comparison = Comparison(problem, policy, instances, source, seed, trials)
+    further_trials = []
+    if options.asks_for_search:
+        searches = _searches(player, options, rules, single_passes.best_rule)
+        further_trials = [_search_trial(name, solve, instances) for name, solve in searches.items()]
+    if reference := _reference_trial(problem, instances):
+        further_trials.append(reference)
+    return replace(single_passes, trials=[*trials, *further_trials])
 
-    if effort.asks_for_search:
-        trials += _searches(comparison, effort, player, rules)
-    if reference := _reference(problem, instances):
-        trials.append(reference)
-    split = split_gap(
-        problem, instances, comparison.optima, agent.settings, methods[0].passes, seed, runs
-    )
-    return replace(comparison, gap_split=split)
+
+def _single_pass_trial(
+    problem: Problem, instances: Sequence[Instance], method: Method, seed: int
+) -> Trial:
+    """Take the costs from batches, which are quick, and the times from one instance at a time."""
+    answers = method.passes(instances, seed)
+    results = [
+        problem.checker.result(instance, answer)
+        for instance, answer in zip(instances, answers, strict=True)
+    ]
+
+    timed_instances = 0
+    decisions = 0
+    started = clock()
+    for instance in instances[:TIMED_INSTANCES]:
+        [answer] = method.passes([instance], seed)
+        timed_instances += 1
+        decisions += answer.decisions
+        seconds = clock() - started
+        if seconds > TIMED_SECONDS:
+            break
+    decision_seconds = seconds / decisions if decisions else None
+    return Trial(method.name, method.role, results, seconds / timed_instances, decision_seconds)
+
+
+def _incumbent_trial(problem: Problem, instances: Sequence[Instance]) -> Trial | None:
+    """Return the costs of what the user does today, if every instance records it."""
+    results = []
+    for instance in instances:
+        incumbent = problem.evaluator.incumbent(instance)
+        if incumbent is None:
+            return None
+        name, cost = incumbent
+        results.append(
+            Result(instance.name, cost, feasible=True, seconds=0.0, method=name, solution=None)
+        )
+    return Trial(f"present: {results[0].method}", "present", results, seconds=0.0)
 
 
 def _searches(
-    comparison: Comparison, effort: SolveOptions, player: PolicyPlayer, rules: Mapping[str, Agent]
-) -> Iterator[Trial]:
-    """The same search, at equal effort, with the policy and with each thing in its place."""
-    problem = comparison.problem
-    best = comparison.best_rule
+    player: PolicyPlayer,
+    options: SolveOptions,
+    rules: Mapping[str, Agent],
+    best_rule: Summary | None,
+) -> dict[str, Callable[[Instance], Result]]:
+    """Return the search with the policy, and then the same search with each stand-in for it."""
+    problem = player.problem
+    searches: dict[str, Callable[[Instance], Result]] = {}
+    if problem.solver.steerings and not options.decodes:
+        for steering in problem.solver.steerings:
+            runner = Runner(problem, msgspec.structs.replace(options, steering=steering))
+            searches[f"{steering} steering"] = partial(runner.with_policy, player=player)
+        return searches
 
-    def trial(name: str, solve: Callable[..., Result], *arguments: Any) -> Trial:
-        results = [solve(instance, *arguments) for instance in comparison.instances]
-        return Trial(name, "search", results, float(np.mean([it.seconds for it in results])))
-
-    if problem.solver.steerings and not effort.decodes:
-        for name in problem.solver.steerings:
-            solver = Runner(problem, msgspec.structs.replace(effort, steering=name))
-            yield trial(f"{name} steering", solver.with_policy, player)
-        return
-    solver, decoder = Runner(problem, effort), effort.decode or "beam"
-    yield trial(f"policy + {decoder}", solver.with_policy, player)
-    if best:
-        yield trial(f"{best.name} + {decoder}", solver.with_agent, rules[best.name])
+    runner = Runner(problem, options)
+    decoder = options.decode or "beam"
+    searches[f"policy + {decoder}"] = partial(runner.with_policy, player=player)
+    if best_rule:
+        rule = rules[best_rule.name]
+        searches[f"{best_rule.name} + {decoder}"] = partial(runner.with_agent, agent=rule)
+    return searches
 
 
-def _passes(
-    problem: Problem,
-    instances: Sequence[Instance],
-    name: str,
-    role: Role,
-    passes: Passes,
-    seed: int,
+def _search_trial(
+    name: str, solve: Callable[[Instance], Result], instances: Sequence[Instance]
 ) -> Trial:
-    """Costs come from batches, which are quick; times from one instance at a time, as in use."""
-    answers = passes(instances, seed)
-    results = [problem.checker.result(*pair) for pair in zip(instances, answers, strict=True)]
-    timed: list[Answer] = []
-    started = clock()
-    for instance in instances[:TIMED_INSTANCES]:
-        timed += passes([instance], seed)
-        if (seconds := clock() - started) > TIMED_SECONDS:
-            break
-    decisions = sum(answer.decisions for answer in timed)
-    each = seconds / decisions if decisions else None
-    return Trial(name, role, results, seconds / len(timed), each)
+    results = [solve(instance) for instance in instances]
+    seconds = float(np.mean([result.seconds for result in results]))
+    return Trial(name, "search", results, seconds)
 
 
-def _plain(record: Summary | GapSplit) -> dict[str, Any]:
-    return {
-        key: it._asdict() if isinstance(it, Estimate) else it for key, it in vars(record).items()
-    }
-
-
-def _reference(problem: Problem, instances: Sequence[Instance]) -> Trial | None:
+def _reference_trial(problem: Problem, instances: Sequence[Instance]) -> Trial | None:
+    """Return the reference solver's trial, unless there is none or it can answer nothing."""
     reference = problem.evaluator.reference
     if reference is None:
         return None
@@ -236,31 +306,51 @@ def _reference(problem: Problem, instances: Sequence[Instance]) -> Trial | None:
     except MissingExtra as error:
         log.warning("No reference: %s", error)
         return None
-    if not (count := sum(answer is not None for answer in answers)):
+    answered = sum(answer is not None for answer in answers)
+    if answered == 0:
         return None
-    seconds = (clock() - started) / count
+    seconds = (clock() - started) / answered
     results = [
-        a and problem.checker.result(it, a) for it, a in zip(instances, answers, strict=True)
+        None if answer is None else problem.checker.result(instance, answer)
+        for instance, answer in zip(instances, answers, strict=True)
     ]
     return Trial(reference.name, "reference", results, seconds)
 
 
-def _summarise(trial: Trial, optima: np.ndarray, policy: np.ndarray) -> Summary:
+def _summarise(trial: Trial, optima: np.ndarray, policy_costs: np.ndarray) -> Summary:
     costs = trial.costs
-    solved, known = np.isfinite(costs), np.isfinite(optima)
+    was_run = ~np.isnan(costs)
+    is_solved = np.isfinite(costs)
+    has_optimum = np.isfinite(optima)
     return Summary(
         trial.name,
         trial.role,
-        solved=share_of(solved[~np.isnan(costs)]),
-        cost=mean_of(costs[solved]),
-        optimal=share_of(costs[known] <= optima[known] * (1 + SAME_COST)),
+        solved=share_of(is_solved[was_run]),
+        cost=mean_of(costs[is_solved]),
+        optimal=share_of(costs[has_optimum] <= optima[has_optimum] * (1 + SAME_COST)),
         gap=percent_above(costs, optima),
-        versus_policy=None if trial.role == "policy" else percent_above(costs, policy),
+        versus_policy=None if trial.role == "policy" else percent_above(costs, policy_costs),
         seconds=trial.seconds,
         decision_seconds=trial.decision_seconds,
     )
 
 
-def _weakness(rule: Summary) -> tuple[float, float]:
-    margin = rule.versus_policy or rule.cost
-    return -(rule.solved.mean if rule.solved else 0), margin.mean if margin else np.inf
+def _rank(rule: Summary) -> tuple[float, float]:
+    """Return a key that sorts better rules first."""
+    solved = rule.solved.mean if rule.solved else 0
+    cost = rule.versus_policy or rule.cost
+    return -solved, cost.mean if cost else math.inf
+
+
+def _frame_row(method: Summary) -> dict[str, Any]:
+    return {
+        "method": method.name,
+        "role": method.role,
+        **estimate_columns("solved", method.solved),
+        **estimate_columns("cost", method.cost),
+        **estimate_columns("optimal", method.optimal),
+        **estimate_columns("gap", method.gap),
+        **estimate_columns("versus_policy", method.versus_policy),
+        "seconds": method.seconds,
+        "decision_seconds": method.decision_seconds or math.nan,
+    }

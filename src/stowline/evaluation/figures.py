@@ -1,9 +1,9 @@
-"""Pictures: solutions, learning curves and paired differences. No window is ever opened."""
+"""Draw solutions, learning curves and estimates with matplotlib. No window is ever opened."""
 
 import io
 import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -11,11 +11,16 @@ from matplotlib.ticker import EngFormatter
 
 from stowline.core.problem import Problem
 from stowline.core.results import Instance, Result
-from stowline.evaluation.comparison import Summary, Trial
-from stowline.evaluation.statistics import Estimate
 
-PANEL = 3.2  # inches
-CURVES = {
+if TYPE_CHECKING:
+    from stowline.evaluation.comparison import Trial
+    from stowline.evaluation.statistics import Estimate
+
+PANEL_INCHES = 3.2
+WIDE_INCHES = 2.4 * PANEL_INCHES
+SOLUTIONS_PER_ROW = 3
+TITLE_CHARACTERS = 40
+CURVE_TITLES = {
     "test/reward": "mean reward",
     "test/cost": "mean cost, where solved",
     "test/optimal": "share solved optimally",
@@ -23,62 +28,66 @@ CURVES = {
 }
 
 
-def render(figure: Figure, kind: str = "png") -> bytes:
+def render(figure: Figure, file_format: str = "png") -> bytes:
+    """Return the contents of an image file that shows the figure."""
     buffer = io.BytesIO()
-    figure.savefig(buffer, format=kind, dpi=120)
+    figure.savefig(buffer, format=file_format, dpi=120)
     return buffer.getvalue()
 
 
-def solutions(
-    problem: Problem, solved: Sequence[tuple[Instance, Result]], columns: int = 3
-) -> Figure:
-    columns = min(columns, len(solved))
-    rows, side = math.ceil(len(solved) / columns), PANEL * (2.2 if len(solved) == 1 else 1)
+def solutions(problem: Problem, solved: Sequence[tuple[Instance, Result]]) -> Figure:
+    """Return a grid with a panel for each solution."""
+    columns = min(SOLUTIONS_PER_ROW, len(solved))
+    rows = math.ceil(len(solved) / columns)
+    side = 2.2 * PANEL_INCHES if len(solved) == 1 else PANEL_INCHES
     figure = Figure((side * columns, side * rows), layout="constrained")
-    for at, (instance, result) in enumerate(solved, 1):
-        axes = figure.add_subplot(rows, columns, at)
+    for panel, (instance, result) in enumerate(solved, 1):
+        axes = figure.add_subplot(rows, columns, panel)
         problem.writer.plot(axes, instance, result.solution)
         outcome = "not solved" if result.cost is None else f"{result.cost:,.7g}"
-        title = f"{result.instance[:40]}\n{result.method}: {outcome}"
+        title = f"{result.instance[:TITLE_CHARACTERS]}\n{result.method}: {outcome}"
         axes.set_title(title, fontsize="medium", parse_math=False)
     return figure
 
 
-def curves(
+def learning_curves(
     runs: Mapping[str, Mapping[str, Sequence[float]]],
-    metrics: Mapping[str, str] = CURVES,
-    against: str = "steps",
+    titles: Mapping[str, str] = CURVE_TITLES,
+    x_metric: str = "steps",
 ) -> Figure:
-    """A panel for each metric, with a line for each run that has it."""
-    shown = [name for name in metrics if any(name in curve for curve in runs.values())]
-    figure = Figure((PANEL * 1.15 * max(2, len(shown)), PANEL), layout="constrained")
-    for at, name in enumerate(shown, 1):
-        axes = figure.add_subplot(1, len(shown), at)
+    """Return a panel for each metric that has a title, with a line for each run that logged it."""
+    metrics = [metric for metric in titles if any(metric in curve for curve in runs.values())]
+    width = PANEL_INCHES * 1.15 * max(2, len(metrics))
+    figure = Figure((width, PANEL_INCHES), layout="constrained")
+    for panel, metric in enumerate(metrics, 1):
+        axes = figure.add_subplot(1, len(metrics), panel)
         for label, curve in runs.items():
-            if name in curve:
-                axes.plot(curve[against], curve[name], label=label, linewidth=1.2)
-        axes.set(title=metrics[name], xlabel=against)
+            if metric in curve:
+                axes.plot(curve[x_metric], curve[metric], label=label, linewidth=1.2)
+        axes.set(title=titles[metric], xlabel=x_metric)
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         axes.grid(alpha=0.3)
-        if len(runs) > 1 and at == 1:
+        if len(runs) > 1 and panel == 1:
             axes.legend(fontsize="small")
     return figure
 
 
-def progress(trials: Sequence[Trial]) -> Figure:
-    """Each search's best cost against time, above the best that any found, over the instances."""
-    figure = Figure((2.4 * PANEL, PANEL), layout="constrained")
-    axes, best = figure.add_subplot(), np.min([it.costs for it in trials], axis=0)
+def search_progress(trials: Sequence["Trial"]) -> Figure:
+    """Return each search's best cost against time, in per cent above the best that any found."""
+    figure = Figure((WIDE_INCHES, PANEL_INCHES), layout="constrained")
+    axes = figure.add_subplot()
+    best_costs = np.min([trial.costs for trial in trials], axis=0)
     for trial in trials:
-        pairs = zip(trial.results, best, strict=True)
-        traces = [
-            np.array(it.trace) / (1, cost)
-            for it, cost in pairs
-            if it and it.trace and 0 < cost < np.inf
-        ]
-        if traces:
-            seconds, shares = np.median(traces, axis=0)[:, 0], np.mean(traces, axis=0)[:, 1]
-            axes.plot(seconds, 100 * (shares - 1), label=trial.name)
+        times = []
+        cost_ratios = []
+        for result, best_cost in zip(trial.results, best_costs, strict=True):
+            if result and result.trace and 0 < best_cost < np.inf:
+                seconds, costs = np.transpose(result.trace)
+                times.append(seconds)
+                cost_ratios.append(costs / best_cost)
+        if times:
+            excess = 100 * (np.mean(cost_ratios, axis=0) - 1)
+            axes.plot(np.median(times, axis=0), excess, label=trial.name)
     axes.set(xlabel="seconds", ylabel="% above the best found")
     axes.set_yscale("symlog", linthresh=0.1)
     axes.grid(alpha=0.3)
@@ -86,27 +95,22 @@ def progress(trials: Sequence[Trial]) -> Figure:
     return figure
 
 
-def differences(methods: Sequence[Summary]) -> Figure:
-    margins = {it.name: it.versus_policy for it in methods if it.versus_policy}
-    return bars(margins, "cost above the policy's single pass (%)")
-
-
-def bars(estimates: Mapping[str, Estimate], label: str) -> Figure:
-    """A bar for each estimate, with its interval."""
-    figure = Figure((2.4 * PANEL, 0.9 + 0.32 * len(estimates)), layout="constrained")
+def bars(estimates: Mapping[str, "Estimate"], label: str) -> Figure:
+    """Return a horizontal bar for each estimate, with its interval."""
+    figure = Figure((WIDE_INCHES, 0.9 + 0.32 * len(estimates)), layout="constrained")
     axes = figure.add_subplot()
-    for at, (name, (mean, low, high)) in enumerate(estimates.items()):
-        spread = None if low is None or high is None else [[mean - low], [high - mean]]
-        axes.barh(
-            at, mean, xerr=spread, color="tab:orange" if name == "policy" else "tab:blue", capsize=3
-        )
+    for row, (name, (mean, low, high)) in enumerate(estimates.items()):
+        margins = None if low is None or high is None else [[mean - low], [high - mean]]
+        colour = "tab:orange" if name == "policy" else "tab:blue"
+        axes.barh(row, mean, xerr=margins, color=colour, capsize=3)
     axes.set_yticks(range(len(estimates)), list(estimates))
     axes.set(xlabel=label, ylim=(len(estimates) - 0.5, -0.5), axisbelow=True)
     axes.grid(axis="x", alpha=0.3)
     return figure
 
 
-def picture(draw: Callable[[Any], None]) -> Figure:
-    figure = Figure((2.4 * PANEL, 1.3 * PANEL))
+def replay_frame(draw: Callable[[Any], None]) -> Figure:
+    """Return one moment of a replay, which `draw` puts on the axes that it is given."""
+    figure = Figure((WIDE_INCHES, 1.3 * PANEL_INCHES))
     draw(figure.add_axes((0.01, 0.1, 0.98, 0.88)))
     return figure

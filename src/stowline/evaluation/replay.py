@@ -3,8 +3,8 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -12,14 +12,19 @@ from stowline.core.env import Agent
 from stowline.core.errors import Infeasible
 from stowline.core.evaluator import Occupancy, ReplayEvaluator, Tally
 from stowline.core.problem import Problem
-from stowline.core.results import Instance, Solution
+from stowline.core.results import Instance, Solution, data_frame
 from stowline.core.rng import stream
-from stowline.evaluation.contenders import Contender, contenders
-from stowline.evaluation.reliance import Reliance
-from stowline.evaluation.statistics import Estimate, block_bootstrap
+from stowline.evaluation import replay_report
+from stowline.evaluation.ablation import RuleAblation
+from stowline.evaluation.methods import Method, list_methods
+from stowline.evaluation.statistics import Estimate, block_bootstrap, estimate_columns, plain_values
+from stowline.evaluation.text import Text
 from stowline.policy.file import Policy
+from stowline.policy.migration import SELECTOR
 from stowline.solving.players import PolicyPlayer
-from stowline.thesis.pairs import SELECTOR
+
+if TYPE_CHECKING:
+    import pandas
 
 SEEDS = 5
 SEED_BUDGET = 250_000  # A history of more jobs than this averages its tie-breaks out by itself.
@@ -105,25 +110,41 @@ class Saving(NamedTuple):
 
     def to_dict(self) -> dict[str, Any]:
         """Return the saving as plain values."""
-        return self._asdict() | {"saved": self.saved._asdict(), "shown": self.shown}
+        return plain_values(self._asdict()) | {"shown": self.shown}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class ReplayComparison:
-    """What `evaluate` returns for an online problem."""
+    """What `evaluate` returns for an online problem. Printing it shows the table and verdict."""
 
-    problem: Problem = field(repr=False)
+    problem: Problem
     policy: Policy
-    instances: Sequence[Instance] = field(repr=False)  # They are marked as they were scored.
+    instances: Sequence[Instance]  # They are marked as they were scored.
     source: str
     seed: int
     notes: Sequence[str]
-    replays: Sequence[Replays] = field(repr=False)  # The policy's come first.
+    replays: Sequence[Replays]  # The policy's come first.
     methods: Mapping[str, Outcome]
     saving: Saving | None
     stresses: Mapping[str, Saving | None]
-    solution: Solution = field(repr=False)  # This is the policy's, on the first history.
-    reliance: Sequence[Reliance] = ()
+    solution: Solution  # This is the policy's, on the first history.
+    ablation: Sequence[RuleAblation] = ()
+
+    def __repr__(self) -> str:
+        return f"<ReplayComparison of {len(self.methods)} methods, {replay_report.title(self)}>"
+
+    def __str__(self) -> str:
+        return self.describe().render()
+
+    @property
+    def evaluator(self) -> ReplayEvaluator:
+        """The part of the problem that scored the replays."""
+        return evaluator_of(self.problem)
+
+    @property
+    def recorded(self) -> Replays | None:
+        """The tallies of what was really done, if the histories say."""
+        return next((method for method in self.replays if method.role == "recorded"), None)
 
     @property
     def jobs(self) -> int:
@@ -133,7 +154,7 @@ class ReplayComparison:
     @property
     def unit(self) -> str:
         """The unit of every cost, as in "relocations per retrieval"."""
-        return f"{evaluator_of(self.problem).cost_name} per {evaluator_of(self.problem).job_name}"
+        return f"{self.evaluator.cost_name} per {self.evaluator.job_name}"
 
     def breakdowns(self) -> dict[str, dict[str, dict[str, float]]]:
         """Return the cost for each job, by grouping, label and method."""
@@ -151,15 +172,39 @@ class ReplayComparison:
                     cell[method.name] = float(costs[labels == label].mean())
         return tables
 
+    def describe(self) -> Text:
+        """Return the title, the tables and the findings."""
+        return replay_report.describe(self)
+
+    def to_html(self) -> str:
+        """Return the report, as one self-contained page."""
+        return replay_report.html(self)
+
+    def to_frame(self) -> "pandas.DataFrame":
+        """Return a pandas data frame with a row for each method, indexed by its name.
+
+        The estimates `cost` and `versus_policy` have their bounds beside them, as in `cost_low`
+        and `cost_high`. The problem's totals follow. What is unknown is NaN.
+        """
+        rows = [
+            {
+                "method": method.name,
+                "role": method.role,
+                "feasible": not method.failure,
+                **estimate_columns("cost", method.cost),
+                **estimate_columns("versus_policy", method.versus_policy),
+                **method.totals,
+            }
+            for method in self.methods.values()
+        ]
+        return data_frame(rows).set_index("method")
+
     def to_dict(self) -> dict[str, Any]:
         """Return the comparison as plain values, as `--json` prints it."""
-        methods = []
-        for outcome, replays in zip(self.methods.values(), self.replays, strict=True):
-            values = {
-                name: value._asdict() if isinstance(value, Estimate) else value
-                for name, value in vars(outcome).items()
-            }
-            methods.append(values | {"details": replays.details})
+        methods = [
+            plain_values(vars(outcome)) | {"details": replays.details}
+            for outcome, replays in zip(self.methods.values(), self.replays, strict=True)
+        ]
         occupancy = self.replays[0].occupancy
         return {
             "problem": self.problem.name,
@@ -173,7 +218,7 @@ class ReplayComparison:
             "saving": self.saving and self.saving.to_dict(),
             "stresses": {name: found and found.to_dict() for name, found in self.stresses.items()},
             "methods": methods,
-            "reliance": [rule.to_dict() for rule in self.reliance],
+            "reliance": [rule.to_dict() for rule in self.ablation],
             "breakdowns": self.breakdowns(),
         }
 
@@ -182,7 +227,7 @@ class _Replayer(NamedTuple):
     """Replays histories with several methods, each with the same tie-break seeds."""
 
     problem: Problem
-    methods: Sequence[Contender]
+    methods: Sequence[Method]
     seeds: int
     seed: int
 
@@ -190,7 +235,7 @@ class _Replayer(NamedTuple):
         """Return each method's replays of the histories."""
         return [self._replay(method, histories) for method in self.methods]
 
-    def _replay(self, method: Contender, histories: Sequence[Instance]) -> Replays:
+    def _replay(self, method: Method, histories: Sequence[Instance]) -> Replays:
         repeated = [*histories] * self.seeds
         answers = method.passes(repeated, self.seed)
         try:
@@ -220,7 +265,7 @@ def compare_replays(
     scored = [history for history, _ in verdicts]
     notes = list(dict.fromkeys(note for _, history_notes in verdicts for note in history_notes))
     seeds = max(1, min(SEEDS, SEED_BUDGET // sum(history.size for history in scored)))
-    methods = contenders(player, rules)
+    methods = list_methods(player, rules)
     replays = _Replayer(problem, methods, seeds, seed).run(scored)
     if not any(method.tallies for method in replays):
         raise Infeasible(f"no method can replay this: {replays[0].failure}")
@@ -260,7 +305,7 @@ def _ranked(replays: Iterable[Replays]) -> list[Replays]:
     return sorted(feasible, key=lambda method: method.costs.mean())
 
 
-def _leaders(methods: Sequence[Contender], replays: Sequence[Replays]) -> list[Contender]:
+def _leaders(methods: Sequence[Method], replays: Sequence[Replays]) -> list[Method]:
     """Return the policy and the best few rules."""
     rules = _ranked(method for method in replays if method.role == "rule")
     names = [rule.name for rule in rules[:BOUND_RULES]]

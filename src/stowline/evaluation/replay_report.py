@@ -1,8 +1,15 @@
 """Put a comparison of replays into words and cells, and into one self-contained HTML page."""
 
-from stowline.evaluation.replay import RECORDED, Outcome, ReplayComparison, Saving, evaluator_of
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from stowline.evaluation.ablation import ablation_tables
 from stowline.evaluation.statistics import Estimate
-from stowline.evaluation.wording import Grid, Text, reliance_tables
+from stowline.evaluation.text import Table, Text
+
+if TYPE_CHECKING:
+    from stowline.evaluation.replay import Outcome, ReplayComparison, Saving
 
 FRAMES = 40
 LEGEND = (
@@ -14,8 +21,6 @@ LEGEND = (
 
 def describe(comparison: ReplayComparison) -> Text:
     """Return the title, tables and findings, which the terminal and the report share."""
-    problem = comparison.problem
-    scored = f"{comparison.jobs:,} {evaluator_of(problem).job_name}s from {comparison.source}"
     stresses = [
         f"With {name}, {_brief(saving)}." for name, saving in comparison.stresses.items() if saving
     ]
@@ -25,22 +30,28 @@ def describe(comparison: ReplayComparison) -> Text:
         if method.failure
     ]
     return Text(
-        f"{problem.name}: {scored}, seed {comparison.seed}",
-        [_methods_table(comparison), *reliance_tables(comparison.reliance)],
+        title(comparison),
+        [_methods_table(comparison), *ablation_tables(comparison.ablation)],
         [*_main_findings(comparison), *stresses, *failures, *comparison.notes],
         LEGEND,
     )
+
+
+def title(comparison: ReplayComparison) -> str:
+    """Return a line that says which jobs were scored."""
+    scored = f"{comparison.jobs:,} {comparison.evaluator.job_name}s from {comparison.source}"
+    return f"{comparison.problem.name}: {scored}, seed {comparison.seed}"
 
 
 def html(comparison: ReplayComparison) -> str:
     """Return the report."""
     from stowline.evaluation import figures, report
 
-    frames = comparison.solution and evaluator_of(comparison.problem).frames(
+    frames = comparison.solution and comparison.evaluator.frames(
         comparison.instances[0], comparison.solution, FRAMES
     )
     costs = {name: method.cost for name, method in comparison.methods.items() if method.cost}
-    return report.page(
+    return report.render_page(
         "replay.html",
         **describe(comparison)._asdict(),
         main_findings=_main_findings(comparison),
@@ -48,12 +59,12 @@ def html(comparison: ReplayComparison) -> str:
         bars=figures.bars(costs, comparison.unit),
         breakdowns=_breakdown_tables(comparison),
         details=_details_table(comparison),
-        frames=[figures.picture(draw) for draw in frames or ()],
-        **report.about(comparison.policy),
+        frames=[figures.replay_frame(draw) for draw in frames or ()],
+        **report.policy_values(comparison.policy),
     )
 
 
-def _methods_table(comparison: ReplayComparison) -> Grid:
+def _methods_table(comparison: ReplayComparison) -> Table:
     methods = comparison.methods.values()
     totals = list(dict.fromkeys(name for method in methods for name in method.totals))
     rows = [
@@ -65,28 +76,28 @@ def _methods_table(comparison: ReplayComparison) -> Grid:
         ]
         for method in methods
     ]
-    return ["method", comparison.unit, "vs policy", *totals], rows
+    return Table(["method", comparison.unit, "vs policy", *totals], rows)
 
 
-def _breakdown_tables(comparison: ReplayComparison) -> dict[str, Grid]:
+def _breakdown_tables(comparison: ReplayComparison) -> dict[str, Table]:
     names = [method.name for method in comparison.replays if method.tallies]
-    tables: dict[str, Grid] = {}
+    tables: dict[str, Table] = {}
     for grouping, groups in comparison.breakdowns().items():
         rows = [
             [label, *(f"{costs[name]:.3f}" if name in costs else "" for name in names)]
             for label, costs in groups.items()
         ]
-        tables[grouping] = ([grouping, *names], rows)
+        tables[grouping] = Table([grouping, *names], rows)
     return tables
 
 
-def _details_table(comparison: ReplayComparison) -> Grid:
+def _details_table(comparison: ReplayComparison) -> Table:
     columns = {method.name: method.details for method in comparison.replays if method.details}
     labels = dict.fromkeys(label for details in columns.values() for label in details)
     rows = [
         [label, *(_figure(details.get(label)) for details in columns.values())] for label in labels
     ]
-    return ["", *columns], rows
+    return Table(["", *columns], rows)
 
 
 def _figure(value: float | None) -> str:
@@ -115,7 +126,7 @@ def _headline(comparison: ReplayComparison) -> str:
     if saving is None:
         return ""
     jobs = comparison.jobs
-    cost_name = evaluator_of(comparison.problem).cost_name
+    cost_name = comparison.evaluator.cost_name
     mean, low, high = saving.saved
     if low is None or high is None:
         return f"A saving against the best rule, {saving.rule}, is not shown: too few days to tell."
@@ -134,15 +145,17 @@ def _headline(comparison: ReplayComparison) -> str:
 
 def _beside_recorded(comparison: ReplayComparison) -> str:
     """Return the policy's result beside what was really done, with the limits of comparing them."""
-    policy = next(iter(comparison.methods.values()))
-    recorded = comparison.methods.get(RECORDED)
-    if recorded is None or recorded.cost is None or policy.cost is None:
+    record = comparison.recorded
+    if record is None:
         return ""
-    [record] = (method for method in comparison.replays if method.name == RECORDED)
+    policy = next(iter(comparison.methods.values()))
+    recorded = comparison.methods[record.name]
+    if recorded.cost is None or policy.cost is None:
+        return ""
     limits = ["The replay takes arrivals and departures as fixed", record.caveat]
     return (
         f"The policy's replay has {policy.cost.mean:.3f} {comparison.unit}, against "
-        f"{recorded.cost.mean:.3f} {RECORDED}: {_difference(recorded)}. "
+        f"{recorded.cost.mean:.3f} {record.name}: {_difference(recorded)}. "
         f"{', and '.join(filter(None, limits))}."
     )
 
@@ -169,9 +182,9 @@ def _occupancy(comparison: ReplayComparison) -> str:
         f"In the policy's replay, the {comparison.problem.name}'s occupancy is {replayed.mean:.0%} "
         f"of {replayed.capacity} on average and {replayed.peak:.0%} at its peak"
     )
-    for method in comparison.replays:
-        if method.name == RECORDED and (real := method.occupancy):
-            text += f"; {RECORDED}, it was {real.mean:.0%} and {real.peak:.0%}"
+    record = comparison.recorded
+    if record and (real := record.occupancy):
+        text += f"; {record.name}, it was {real.mean:.0%} and {real.peak:.0%}"
     return f"{text}."
 
 

@@ -1,4 +1,4 @@
-"""One self-contained HTML page about a comparison."""
+"""Fill in the templates of the HTML reports. A page embeds its figures, so it stands alone."""
 
 import base64
 import json
@@ -7,57 +7,30 @@ from typing import Any
 import jinja2
 from matplotlib.figure import Figure
 
-from stowline.evaluation import figures, wording
-from stowline.evaluation.comparison import Comparison
+from stowline.evaluation import figures
 from stowline.policy.file import Policy
 
-PICTURED = 3  # instances
-
-_pages = jinja2.Environment(
+_templates = jinja2.Environment(
     loader=jinja2.PackageLoader("stowline.evaluation"),
     autoescape=True,
     undefined=jinja2.StrictUndefined,
 )
 
 
-def page(template: str, **values: Any) -> str:
-    return _pages.get_template(template).render(embed=_embed, **values)
+def render_page(template: str, **values: Any) -> str:
+    """Return the page that the named template makes of the values."""
+    return _templates.get_template(template).render(embed=_data_url, **values)
 
 
-def html(comparison: Comparison) -> str:
-    best = comparison.best_rule
-    shown = [
-        trial
-        for trial in comparison.trials
-        if trial.role in ("policy", "reference") or (best and trial.name == best.name)
-    ]
-    solutions = [
-        figures.solutions(
-            comparison.problem,
-            [(instance, result) for trial in shown if (result := trial.results[at])],
-        )
-        for at, instance in enumerate(comparison.instances[:PICTURED])
-    ]
-    compared = [method for method in comparison.methods.values() if method.versus_policy]
-    traced = [it for it in comparison.trials if any(each and each.trace for each in it.results)]
-    return page(
-        "comparison.html",
-        **wording.describe(comparison)._asdict(),
-        differences=figures.differences(compared) if compared else None,
-        progress=figures.progress(traced) if traced else None,
-        solutions=solutions,
-        **about(comparison.policy),
-    )
-
-
-def about(policy: Policy) -> dict[str, Any]:
-    """The values of `policy.html`."""
+def policy_values(policy: Policy) -> dict[str, Any]:
+    """Return the values for `policy.html`, which shows how a policy was trained."""
     records = {name: part.record for name, part in policy.parts.items()}
+    curves = {name: record.curve for name, record in records.items() if record.curve}
     return {
-        "curves": figures.curves({name: it.curve for name, it in records.items() if it.curve}),
-        "parts": {name: (it, json.dumps(it.config)) for name, it in records.items()},
+        "curves": figures.learning_curves(curves),
+        "parts": {name: (record, json.dumps(record.config)) for name, record in records.items()},
     }
 
 
-def _embed(figure: Figure) -> str:
+def _data_url(figure: Figure) -> str:
     return "data:image/png;base64," + base64.b64encode(figures.render(figure)).decode()

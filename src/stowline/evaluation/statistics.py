@@ -1,18 +1,21 @@
-"""Means and shares with 95% intervals."""
+"""Means, shares and paired differences, each with its 95% confidence interval."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import stdtrit
 
-Z = 1.959964
-SAME_COST = 1e-9  # relative
-RESAMPLES, FEWEST_DAYS = 2000, 6
+Z_95 = 1.959964  # A standard normal value lies within this of zero with a probability of 95%.
+SAME_COST = 1e-9  # Costs whose relative difference is smaller than this count as equal.
+RESAMPLES = 2000
+MIN_BOOTSTRAP_DAYS = 6
+BLOCK_LENGTH_EXPONENT = 0.42  # A block of the bootstrap is the number of days to this power long.
 
 
 class Estimate(NamedTuple):
-    """`low` and `high` are None where there is too little data for an interval."""
+    """A mean with its 95% interval. The bounds are None where there is too little data."""
 
     mean: float
     low: float | None
@@ -20,54 +23,99 @@ class Estimate(NamedTuple):
 
 
 def mean_of(values: np.ndarray) -> Estimate | None:
-    """Student's t interval. Give it differences on the same instances to pair two methods."""
-    if len(values) < 2:
-        return Estimate(float(values[0]), None, None) if len(values) else None
+    """Return the mean with Student's t interval, or None if there are no values.
+
+    To pair two methods, pass their differences on the same instances.
+    """
+    count = len(values)
+    if count == 0:
+        return None
+    if count == 1:
+        return Estimate(float(values[0]), None, None)
     mean = float(values.mean())
-    margin = float(stdtrit(len(values) - 1, 0.975) * values.std(ddof=1)) / math.sqrt(len(values))
+    margin = float(_t_quantile(count) * values.std(ddof=1)) / math.sqrt(count)
     return Estimate(mean, mean - margin, mean + margin)
 
 
 def share_of(hits: np.ndarray) -> Estimate | None:
-    """Wilson's interval, which stays honest at 0% and 100%."""
-    if not (count := len(hits)):
+    """Return the share of true values with Wilson's interval, which has width at 0% and 100%."""
+    count = len(hits)
+    if count == 0:
         return None
-    share, pull = float(hits.mean()), Z * Z / count
-    centre = (share + pull / 2) / (1 + pull)
-    margin = Z * math.sqrt((share * (1 - share) + pull / 4) / count) / (1 + pull)
-    return Estimate(
-        share, max(0.0, min(share, centre - margin)), min(1.0, max(share, centre + margin))
-    )
+    share = float(hits.mean())
+    shrinkage = Z_95 * Z_95 / count
+    centre = (share + shrinkage / 2) / (1 + shrinkage)
+    margin = Z_95 * math.sqrt((share * (1 - share) + shrinkage / 4) / count) / (1 + shrinkage)
+    # Rounding errors must not move a bound past the share, or out of the range from 0 to 1.
+    low = max(0.0, min(share, centre - margin))
+    high = min(1.0, max(share, centre + margin))
+    return Estimate(share, low, high)
+
+
+def percent_above(costs: np.ndarray, base: np.ndarray) -> Estimate | None:
+    """Return by how many per cent `costs` exceed `base`, on the instances where both are known.
+
+    Each instance's difference is relative, so that large instances do not dominate the mean.
+    """
+    has_ratio = (base != 0) | (costs == base)
+    comparable = np.isfinite(costs) & np.isfinite(base) & has_ratio
+    costs = costs[comparable]
+    base = base[comparable]
+    excess = (costs - base) / np.where(base != 0, np.abs(base), 1)
+    return mean_of(100 * np.where(np.abs(excess) > SAME_COST, excess, 0))
 
 
 def block_bootstrap(
     days: np.ndarray, costs: np.ndarray, base: np.ndarray, rng: np.random.Generator
 ) -> Estimate:
-    """The mean of `costs` less that of `base`; both are (seeds, jobs), and `days` dates the jobs.
+    """Return the mean of `costs` less that of `base`, by a circular block bootstrap over days.
 
     Neighbouring days share a stock, so whole blocks of days are resampled, the same for both.
     Each day is a mean over the seeds, whose noise therefore shows between days. The spread is
     widened by Student's t for the number of blocks.
-    """
-    mean, day = float(costs.mean() - base.mean()), np.unique(days, return_inverse=True)[1]
-    count = int(day.max()) + 1
-    if count < FEWEST_DAYS:
-        return Estimate(mean, None, None)
-    length = int(count**0.42)
-    blocks = round(count / length)
-    drawn = (rng.integers(count, size=(RESAMPLES, blocks, 1)) + np.arange(length)).reshape(
-        RESAMPLES, -1
-    ) % count
 
-    daily = np.bincount(day, costs.mean(0) - base.mean(0))
-    means = daily[drawn].sum(1) / np.bincount(day)[drawn].sum(1)
-    margin = float(stdtrit(blocks - 1, 0.975) * means.std() * math.sqrt(blocks / (blocks - 1)))
+    Args:
+        days: The day of each job, with the shape (jobs,).
+        costs: One method's costs, with the shape (seeds, jobs).
+        base: Another method's costs on the same jobs, with the shape (seeds, jobs).
+        rng: It draws the blocks.
+    """
+    mean = float(costs.mean() - base.mean())
+    distinct_days, day_of_job = np.unique(days, return_inverse=True)
+    day_count = len(distinct_days)
+    if day_count < MIN_BOOTSTRAP_DAYS:
+        return Estimate(mean, None, None)
+
+    block_length = int(day_count**BLOCK_LENGTH_EXPONENT)
+    blocks = round(day_count / block_length)
+    first_days = rng.integers(day_count, size=(RESAMPLES, blocks, 1))
+    drawn_days = (first_days + np.arange(block_length)).reshape(RESAMPLES, -1) % day_count
+
+    daily_difference = np.bincount(day_of_job, costs.mean(axis=0) - base.mean(axis=0))
+    daily_jobs = np.bincount(day_of_job)
+    means = daily_difference[drawn_days].sum(axis=1) / daily_jobs[drawn_days].sum(axis=1)
+    margin = float(_t_quantile(blocks) * means.std() * math.sqrt(blocks / (blocks - 1)))
     return Estimate(mean, mean - margin, mean + margin)
 
 
-def percent_above(costs: np.ndarray, base: np.ndarray) -> Estimate | None:
-    """Paired, over the instances where both are known. Relative, so that large ones do not rule."""
-    both = np.isfinite(costs) & np.isfinite(base) & ((base != 0) | (costs == base))
-    costs, base = costs[both], base[both]
-    excess = (costs - base) / np.where(base != 0, np.abs(base), 1)
-    return mean_of(100 * np.where(np.abs(excess) > SAME_COST, excess, 0))
+def plain_values(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the values with each estimate as a dict, ready for JSON."""
+    return {
+        name: value._asdict() if isinstance(value, Estimate) else value
+        for name, value in values.items()
+    }
+
+
+def estimate_columns(name: str, estimate: Estimate | None) -> dict[str, float]:
+    """Return the columns NAME, NAME_low and NAME_high of a data frame, with NaN where unknown."""
+    names = (name, f"{name}_low", f"{name}_high")
+    values = estimate or (None, None, None)
+    return {
+        column: math.nan if value is None else value
+        for column, value in zip(names, values, strict=True)
+    }
+
+
+def _t_quantile(samples: int) -> float:
+    """Return the factor that turns the standard error of a mean into a 95% margin."""
+    return stdtrit(samples - 1, 0.975)

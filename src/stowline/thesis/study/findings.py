@@ -7,8 +7,8 @@ import numpy as np
 
 from stowline import problems
 from stowline.core.rng import stream
-from stowline.evaluation import wording
 from stowline.evaluation.statistics import Estimate, mean_of
+from stowline.evaluation.text import format_estimate
 from stowline.solving.decoding import costs, single_pass
 from stowline.thesis import pairs
 from stowline.thesis.study import plan
@@ -131,7 +131,7 @@ class Findings:
             for name in means
         }
         rows = [
-            (f"{name}: mean tour", it, wording.interval(mean_of(tours[name])), "")
+            (f"{name}: mean tour", it, format_estimate(mean_of(tours[name])), "")
             for name, it in means.items()
         ]
         for name, thesis in (("nn", "0.318 / 0.310 / 0.372"), ("mr", "0.339 / 0.343 / 0.318")):
@@ -144,7 +144,7 @@ class Findings:
 
     def _variants(self) -> list[Row]:
         def gap(run: Run, label: str, thesis: str, method: str = "policy") -> Row:
-            here = wording.interval(Estimate(**self._method(run, method)["gap"]))
+            here = format_estimate(Estimate(**self._method(run, method)["gap"]))
             return f"{label}: gap, %", thesis, here, self._length(run) if method == "policy" else ""
 
         curves = [self.outcomes[run.name]["curve"] for run in (plan.TWO, plan.UNPOOLED)]
@@ -168,7 +168,7 @@ class Findings:
             ("of the mean gap, not learned", "unknown", "learning"),
         )
         rows = [
-            (label, thesis, wording.interval(Estimate(**split[key])), length)
+            (label, thesis, format_estimate(Estimate(**split[key])), length)
             for label, thesis, key in gaps
         ]
         shares = " / ".join(

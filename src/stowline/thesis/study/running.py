@@ -5,12 +5,11 @@ import logging
 import math
 import multiprocessing
 import signal
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from stowline.api import solving, training
 from stowline.core.settings import merge
 from stowline.io.files import write_atomic
 from stowline.policy.file import Policy
@@ -24,8 +23,16 @@ SCREENED_A_MINUTE = 25_000  # so that mining takes about as long as a shortened 
 Outcome = dict[str, Any]  # the learning curve, and `evaluate`'s JSON as "test"
 
 
+class Api(NamedTuple):
+    """The functions of the Python API that make a run. They come from the layer above this one."""
+
+    train: Callable[..., Policy]
+    specialise: Callable[..., Policy]
+    evaluate: Callable[..., Any]
+
+
 def run_all(
-    runs: Sequence[Run], out: Path, scale: Scale, seed: int, workers: int
+    runs: Sequence[Run], out: Path, scale: Scale, seed: int, api: Api, workers: int
 ) -> dict[str, Outcome]:
     """A run starts only when a worker is free, so that Ctrl-C leaves none queued."""
     outcomes: dict[str, Outcome] = {}
@@ -37,7 +44,7 @@ def run_all(
             ready = [run for run in waiting if not run.second or FIRST in outcomes]
             for run in ready[: workers - len(running)]:
                 waiting.remove(run)
-                running[pool.submit(_work, run, out, scale, seed)] = run
+                running[pool.submit(_work, run, out, scale, seed, api)] = run
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 run = running.pop(future)
                 outcomes[run.name] = future.result()
@@ -47,15 +54,15 @@ def run_all(
     return outcomes
 
 
-def _work(run: Run, out: Path, scale: Scale, seed: int) -> Outcome:
+def _work(run: Run, out: Path, scale: Scale, seed: int, api: Api) -> Outcome:
     usual = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
-        return carry_out(run, out, scale, seed)
+        return carry_out(run, out, scale, seed, api)
     finally:
         signal.signal(signal.SIGINT, usual)
 
 
-def carry_out(run: Run, out: Path, scale: Scale, seed: int) -> Outcome:
+def carry_out(run: Run, out: Path, scale: Scale, seed: int, api: Api) -> Outcome:
     """Train, or go on training, and test. A finished run's test is read back, not repeated."""
     folder = out / run.name
     common: dict[str, Any] = {
@@ -76,13 +83,9 @@ def carry_out(run: Run, out: Path, scale: Scale, seed: int) -> Outcome:
             "share": 1e-9,
             "fresh": True,
         }
-        policy = training.specialise(
-            "maze", out=folder, resume=folder.is_dir(), **arguments, **common
-        )
+        policy = api.specialise("maze", out=folder, resume=folder.is_dir(), **arguments, **common)
     else:
-        policy = training.train(
-            run.problem, out=folder, preset=PRESET, resume=folder.is_dir(), **common
-        )
+        policy = api.train(run.problem, out=folder, preset=PRESET, resume=folder.is_dir(), **common)
     curve = policy.parts[SPECIALIST if run.second else "constructor"].record.curve
 
     path, stamp = folder / "test.json", [curve["steps"][-1], *scale[1:]]
@@ -90,7 +93,7 @@ def carry_out(run: Run, out: Path, scale: Scale, seed: int) -> Outcome:
     if saved.get("stamp") != stamp:
         count = scale.mazes if run.problem == "maze" else scale.optimal_instances
         runs = scale.runs if run.optima else 1
-        test = solving.evaluate(
+        test = api.evaluate(
             run.problem, policy=policy, instances=count, runs=runs, seed=seed
         ).to_dict()
         saved = {"stamp": stamp, "test": test | {"instances": count}}

@@ -9,8 +9,10 @@ from msgspec import Meta
 
 from stowline.core.errors import InputError, require
 from stowline.core.settings import Settings
+from stowline.evaluation.text import Table
 from stowline.io.files import check_writable, write_atomic
 from stowline.thesis.study import plan
+from stowline.thesis.study.running import Api
 
 REPORT, RESULTS = "report.html", "results.json"
 HEADER = ("", "Thesis", "Here", "Episodes")
@@ -24,7 +26,7 @@ class Study(Settings, frozen=True):
     workers: Annotated[int, Meta(ge=1, le=256)] | None = None
 
 
-def conduct(study: Study, out: Path) -> list[tuple[str, list[tuple[str, ...]]]]:
+def run_study(study: Study, out: Path, api: Api) -> dict[str, Table]:
     """Make or finish every run, write the report, and return each section's title and rows."""
     require("all", "torch", "tensorboard", "filelock", "tomli_w", "matplotlib", "jinja2", "ortools")
     from stowline.evaluation import figures, report
@@ -37,15 +39,15 @@ def conduct(study: Study, out: Path) -> list[tuple[str, list[tuple[str, ...]]]]:
     scale = scale._replace(minutes=study.minutes or scale.minutes)
     runs = [*plan.RUNS, *(run for sweep in plan.SWEEPS.values() for run in sweep if study.sweeps)]
     outcomes = running.run_all(
-        runs, out, scale, study.seed, study.workers or min(4, os.cpu_count() or 1)
+        runs, out, scale, study.seed, api, study.workers or min(4, os.cpu_count() or 1)
     )
 
     sections = list(findings.Findings(outcomes, scale, study.seed).sections())
     pictures = {
-        section.title: figures.curves(
+        section.title: figures.learning_curves(
             {run.name: outcomes[run.name]["curve"] for run in section.runs},
             findings.MAZE_CURVES if section.runs[0].problem == "maze" else findings.TSP_CURVES,
-            against="episodes",
+            x_metric="episodes",
         )
         for section in sections
         if section.runs
@@ -57,6 +59,8 @@ def conduct(study: Study, out: Path) -> list[tuple[str, list[tuple[str, ...]]]]:
         "study": study,
         "scale": scale,
     }
-    write_atomic(out / REPORT, report.page("study.html", title="Verbakel (2024), rerun", **values))
+    write_atomic(
+        out / REPORT, report.render_page("study.html", title="Verbakel (2024), rerun", **values)
+    )
     write_atomic(out / RESULTS, json.dumps(outcomes))
-    return [(section.title, list(section.rows)) for section in sections]
+    return {section.title: Table(HEADER, section.rows) for section in sections}

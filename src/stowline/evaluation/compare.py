@@ -1,0 +1,61 @@
+"""The entry point of evaluation, which compares methods in the way that suits the problem.
+
+Most problems are compared instance by instance. A problem whose instances are histories is
+compared over time, on replays. Either kind of comparison prints as a table with a verdict, and has
+the methods `describe`, `to_dict`, `to_frame` and `to_html`.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from stowline.core.env import Agent
+from stowline.core.errors import InputError
+from stowline.core.evaluator import ReplayEvaluator
+from stowline.core.results import Instance
+from stowline.evaluation.ablation import ablate_rules
+from stowline.evaluation.comparison import Comparison, Section, compare_instances
+from stowline.evaluation.replay import ReplayComparison, compare_replays
+from stowline.solving.options import SolveOptions
+from stowline.solving.players import PolicyPlayer
+
+
+class CompareOptions(NamedTuple):
+    """What a policy is compared with, and what the comparison should show.
+
+    Args:
+        source: This says where the instances came from, as in "the generator".
+        rules: These rules stand beside the policy, by name.
+        solve_options: They give the seed, and any search to run with and without the policy.
+        with_ablation: If true, also measure what it costs the policy to lose each of its rules.
+        extra_sections: Returns further sections for a comparison of instances.
+    """
+
+    source: str
+    rules: Mapping[str, Agent]
+    solve_options: SolveOptions
+    with_ablation: bool = False
+    extra_sections: Callable[[Comparison], Sequence[Section]] = lambda comparison: ()
+
+
+def compare(
+    player: PolicyPlayer, instances: Sequence[Instance], options: CompareOptions
+) -> Comparison | ReplayComparison:
+    """Compare the policy with every rule, and with the reference if the problem has one."""
+    problem = player.problem
+    seed = options.solve_options.seed
+    uses_replays = isinstance(problem.evaluator, ReplayEvaluator)
+    if uses_replays and options.solve_options.asks_for_search:
+        raise InputError(f"{problem.name} is decided online: there is no search to compare")
+
+    ablation = []
+    if options.with_ablation:
+        ablation = ablate_rules(problem, player.agent(), options.rules, instances, seed)
+
+    if uses_replays:
+        replays = compare_replays(player, instances, options.source, seed, options.rules)
+        return replace(replays, ablation=ablation)
+    comparison = compare_instances(
+        player, instances, options.source, options.solve_options, options.rules
+    )
+    return replace(comparison, ablation=ablation, sections=options.extra_sections(comparison))
