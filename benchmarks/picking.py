@@ -13,7 +13,7 @@ import stowline
 from stowline import problems
 from stowline.problems.picking import generator
 from stowline.problems.picking.instance import Lines, Wave
-from stowline.problems.picking.rules import Batching
+from stowline.problems.picking.rules import BatchingPlanner
 
 PICKING = problems.get("picking")
 
@@ -38,10 +38,10 @@ def one_route(count=20_000, picks=30):
     total = count * picks
     places = 5.0 * rng.integers(10, size=total), rng.integers(45, size=total) + 1.5
     lines = Lines(np.arange(1, total + 1), np.arange(count).repeat(picks), *places)
-    job = Batching(Wave(generator.STANDARD, lines, range(count), np.ones(count)))
+    planner = BatchingPlanner(Wave(generator.STANDARD_LAYOUT, lines, range(count), np.ones(count)))
     tour = np.column_stack([rng.permutation(count) + 1, np.zeros(count, int)]).ravel()
     started = time.perf_counter()
-    job.lengths(tour)
+    planner.lengths(tour)
     each = (time.perf_counter() - started) / count
     print(f"One exact route of {picks} picks in 10 aisles: {1e6 * each:.2f} µs.")
 

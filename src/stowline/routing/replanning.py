@@ -1,13 +1,18 @@
 """A constructive hyper-heuristic for trips with a capacity: vehicles' routes, or pickers' carts.
 
-Each rule plans all that is left, and the policy picks one plan.
-Observation: a row for each rule's plan, and one for keeping the present plan.
-Actions: whose plan to adopt. Its fullest trips, a share of all items, become final.
-Reward: the per cent by which the plan became shorter; at first, against the best proposal.
-Ending: terminated when every trip is final.
+At each step, every constructive rule plans all the items that are not final yet, and the policy
+adopts one of these plans. A plan is a *tour*: the items of each trip, numbered from 1, then a 0.
+
+Observation: a row of `FEATURES` for each rule's plan, and one for keeping the present plan.
+Action: whose plan to adopt. Its fullest trips, which hold a share of all items, become final.
+Reward: the percentage by which the plan became shorter. The first step is measured against the
+best of the first proposals.
+Ending: an episode terminates when every trip is final.
 """
 
+import math
 from collections.abc import Sequence
+from enum import IntEnum
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -16,12 +21,12 @@ from stowline.core.env import Env, Space
 from stowline.jit.callbacks import open_callbacks
 from stowline.jit.decorators import kernel
 
-NUM_TRAINING_INSTANCES = 2000  # generated instances to train on
+NUM_TRAINING_INSTANCES = 2000  # This many are generated when the user gives none.
 REPLANNING_SETUP: dict[str, Any] = {
     "network": {"kind": "scorer", "units": 32, "prior": 2.0},
     "ppo": {
         "envs": 256,
-        "memory": 256 * 8,  # one whole pass in each environment
+        "memory": 256 * 8,  # It holds one whole pass in each environment.
         "minibatch": 512,
         "epochs": 2,
         "advantage": "paired",
@@ -32,199 +37,300 @@ REPLANNING_SETUP: dict[str, Any] = {
     "evaluation": {"every": 100_000, "instances": 1000},
 }
 KEEP = "keep the plan"
+# "Final" routes are those that adopting the plan would make final, and "later" ones are the rest.
 FEATURES = (
-    "gain",  # in per cent, against the best proposal: the look-ahead rule's score
-    "final routes' detour",  # their length beyond their loads' share, against the best proposal
+    "gain",  # It is in per cent, against the best proposal, and is the look-ahead rule's score.
+    "final routes' detour",  # It is their length beyond their items' `trip_share`, likewise.
     "final routes' fill",
-    "final routes' reach",  # how far out their items lie, against the mean
+    "final routes' reach",  # It says how far out their items lie, against the mean.
     "final share",
     "later routes' detour",
     "last route's fill",
-    "spare routes",  # beyond the fewest proposed
+    "spare routes",  # They are counted from the fewest that any plan has.
     "is kept",
     "share left",
     "route length",
     "is timed",
 )
-# What `_survey` adds up. The first three are an item's own `facts`.
-SHARE, LOAD, REACH, LENGTH, ITEMS, TRIPS, LAST_LOAD = range(7)
+FEATURE_LIMIT = 6
+
+
+class Stage(IntEnum):
+    """When the trips in a stretch of a proposed tour become final."""
+
+    EARLIER = 0
+    NOW = 1  # They do if the proposal is adopted.
+    LATER = 2
+
+
+# These are sums over the trips of one stage of one proposal.
+TOTALS = np.dtype(
+    [
+        ("trip_share", np.float64),
+        ("load", np.float64),
+        ("distance", np.float64),
+        ("length", np.float64),
+        ("num_items", np.float64),
+        ("num_trips", np.float64),
+        ("last_load", np.float64),  # It is the load of the stage's last trip alone.
+    ]
+)
 
 
 class ItemData(NamedTuple):
     """What the features need to know of each item. Every array has the shape (size,)."""
 
-    trip_share: np.ndarray  # The length of a trip to the item alone, times its load.
-    load: np.ndarray  # The item's demand, as a share of the capacity.
-    distance: np.ndarray  # How far from the depot the item lies.
+    trip_share: np.ndarray  # It is the length of a trip to the item alone, times the item's load.
+    load: np.ndarray  # It is the item's demand, as a share of the capacity.
+    distance: np.ndarray  # It says how far from the depot the item lies.
 
 
 class Planner(Protocol):
-    """An instance whose items are numbered from 1. A tour lists them, with a 0 after each trip."""
+    """Builds and measures tours for one instance."""
 
     problem: str
-    fields: Sequence[str]  # of a move that an own rule sees
-    size: int  # the items, and one more
+    fields: Sequence[str]  # A user's rule sees these fields of each move.
+    size: int  # It is the number of items, plus 1 for the depot.
     item_data: ItemData
     fleet: int
-    penalty: float  # for each trip beyond the fleet
+    penalty: float  # Each trip beyond the fleet costs this much.
     timed: bool
 
     def build(self, rule: str, waiting: np.ndarray) -> np.ndarray:
-        """A tour of these items, with the fullest trips first."""
+        """Return a built-in rule's tour of the waiting items, with the fullest trips first."""
 
     def build_with_user_rule(self, callback: int, waiting: np.ndarray) -> np.ndarray:
-        """Likewise, by an own rule that picks the next item for the newest trip."""
+        """Return such a tour by a user's rule, which picks the next item for the newest trip."""
 
     def measure_tour(self, tour: np.ndarray, lengths: np.ndarray) -> None:
-        """Fill in lengths that add up, over each trip's part of the tour, to its own."""
+        """Fill in `lengths` so that its sum over each trip's stretch of the tour is the trip's."""
 
 
-class Plans(NamedTuple):
-    proposals: np.ndarray  # (episodes, actions, 2 × size): tours, padded with 0
-    final: np.ndarray  # (episodes, actions): how much of each would be final
-    twins: np.ndarray  # for each action, the last one with the same plan
-    costs: np.ndarray
-    chosen: np.ndarray  # the action whose tour is the plan
-    cost: np.ndarray  # (episodes, 2): of the plan, and of the first best proposal
+class ReplanningState(NamedTuple):
+    """The state of all episodes. Checkpoints store the arrays under these names."""
+
+    proposals: np.ndarray  # (episodes, actions, 2 × size): each action's tour, padded with 0
+    final: np.ndarray  # (episodes, actions): how many entries of each tour would be final
+    twins: np.ndarray  # (episodes, actions): the last action that proposes the same plan
+    costs: np.ndarray  # (episodes, actions): the cost of each proposal
+    chosen: np.ndarray  # (episodes,): the action whose tour is the present plan
+    cost: np.ndarray  # (episodes, 2): `plan_cost` and `initial_cost`
+
+    @property
+    def plan_cost(self) -> np.ndarray:
+        """A writable view of the cost of each episode's present plan."""
+        return self.cost[:, 0]
+
+    @property
+    def initial_cost(self) -> np.ndarray:
+        """A writable view of the cost of each episode's best first proposal."""
+        return self.cost[:, 1]
 
 
 class ReplanningEnv(Env):
-    state: Plans
+    """Episodes that choose among the plans of constructive rules, as the module describes.
+
+    Args:
+        pool: The instances.
+        planner_type: The class that makes a `Planner` from an instance.
+        rules: The names of the built-in rules that propose plans.
+        settings: The problem's settings, which give the number of `rounds` and any user's rules.
+        size: The number of episodes.
+        seed: The seed of the draws from the pool.
+    """
+
+    state: ReplanningState
 
     def __init__(
         self,
         pool: Sequence[Any],
-        prepare: Any,
+        planner_type: Any,
         rules: Sequence[str],
         settings: Any,
         size: int,
         seed: int,
     ):
-        """`prepare` is the class of the jobs. The settings give `rounds`, and any own rules."""
-        rules, rounds = ((), 1) if settings.alone else (rules, settings.rounds)
-        actions = (*rules, KEEP, *settings.own)
+        self.rules = () if settings.alone else rules
+        self.rounds = 1 if settings.alone else settings.rounds
+        actions = (*self.rules, KEEP, *settings.own)
         space = Space("candidates", (len(actions), len(FEATURES)), actions, FEATURES)
         super().__init__(space, size, seed, len(pool))
-        self.pool, self.rules, self.rounds = pool, rules, rounds
-        self._prepare, self._jobs = prepare, dict[int, Planner]()
-        shape, most = (size, len(actions)), 2 * max(it.size for it in pool)
-        open_callbacks(self, prepare.problem, settings.own, prepare.fields, most)
-        whole = (np.zeros(it, np.int64) for it in ((*shape, most), shape, shape, size))
-        proposals, final, twins, chosen = whole
-        self.state = Plans(proposals, final, twins, np.zeros(shape), chosen, np.zeros((size, 2)))
+        self.pool = pool
+        self._planner_type = planner_type
+        self._planners: dict[int, Planner] = {}
+        max_tour_size = 2 * max(instance.size for instance in pool)
+        open_callbacks(self, planner_type.problem, settings.own, planner_type.fields, max_tour_size)
+        shape = (size, len(actions))
+        self.state = ReplanningState(
+            proposals=np.zeros((*shape, max_tour_size), np.int64),
+            final=np.zeros(shape, np.int64),
+            twins=np.zeros(shape, np.int64),
+            costs=np.zeros(shape),
+            chosen=np.zeros(size, np.int64),
+            cost=np.zeros((size, 2)),
+        )
 
     def step(self, actions: np.ndarray) -> None:
-        state, self.buffers.reward[:] = self.state, 0
+        """Adopt a proposal in each unfinished episode, and replan what it does not make final."""
+        state = self.state
+        self.buffers.reward[:] = 0
         for row in np.flatnonzero(~self.done).tolist():
-            action = state.chosen[row] = actions[row]
-            cost, (earlier, first) = state.costs[row, action], state.cost[row]
-            self.buffers.reward[row], state.cost[row, 0] = (
-                100 * (earlier - cost) / (first or 1),
-                cost,
-            )
-            state.proposals[row], settled = self.tour(row), state.final[row, action]
-            rest = self.tour(row)[settled:]
-            self._propose(row, settled, rest[rest > 0])
+            action = actions[row]
+            cost = state.costs[row, action]
+            saving = state.plan_cost[row] - cost
+            self.buffers.reward[row] = 100 * saving / (state.initial_cost[row] or 1)
+            state.plan_cost[row] = cost
+            state.chosen[row] = action
+            # All later proposals begin with the trips that are final in this one.
+            state.proposals[row] = self.tour(row)
+            num_final = state.final[row, action]
+            rest = self.tour(row)[num_final:]
+            self._replan(row, num_final, rest[rest > 0])
 
     def proposals(self) -> np.ndarray:
+        """Return (episodes, actions) numbers that are equal where actions propose the same plan."""
         return self.state.twins
 
     def planner(self, row: int) -> Any:
-        if (slot := int(self.buffers.instance[row])) not in self._jobs:
-            self._jobs[slot] = self._prepare(self.pool[slot])
-        return self._jobs[slot]
+        """Return the planner of an episode's instance. It is made when it is first needed."""
+        instance = int(self.buffers.instance[row])
+        if instance not in self._planners:
+            self._planners[instance] = self._planner_type(self.pool[instance])
+        return self._planners[instance]
 
     def tour(self, row: int) -> np.ndarray:
+        """Return an episode's present plan, padded with 0."""
         return self.state.proposals[row, self.state.chosen[row]]
 
     def _begin(self, rows: np.ndarray) -> None:
         self.state.proposals[rows] = 0
         for row in rows.tolist():
-            self._propose(row, 0, np.arange(1, self.planner(row).size))
+            self._replan(row, 0, np.arange(1, self.planner(row).size))
 
-    def _propose(self, row: int, settled: int, waiting: np.ndarray) -> None:
-        self.buffers.terminated[row] = not len(waiting)
-        if not len(waiting):
+    def _replan(self, row: int, num_final: int, waiting: np.ndarray) -> None:
+        """Propose plans for the waiting items, after the tour's first `num_final` entries."""
+        self.buffers.terminated[row] = len(waiting) == 0
+        if len(waiting) == 0:
             return
-        state, job, proposals = self.state, self.planner(row), self.state.proposals[row]
-        tours = [job.build(rule, waiting) for rule in self.rules]
-        theirs = [
-            job.build_with_user_rule(callback.address, waiting) for callback in self.callbacks
-        ]
-        kept = self.tour(row)[settled:].copy() if settled else (tours + theirs)[0]
-        for proposal, tour in zip(proposals, [*tours, kept, *theirs], strict=True):
-            proposal[settled : settled + len(tour)], proposal[settled + len(tour) :] = tour, 0
-        lengths, found = np.zeros(proposals.shape), np.zeros((3, 7, len(proposals)))
-        for proposal, each in zip(proposals, lengths, strict=True):
-            job.measure_tour(proposal, each)
-        share = -(-(job.size - 1) // self.rounds)
-        _survey(
-            np.column_stack(job.item_data),
-            proposals,
-            lengths,
-            settled,
-            share,
-            state.final[row],
-            found,
-        )
-        whole = found.sum(0)
-        costs = whole[LENGTH] + job.penalty * np.maximum(0, whole[TRIPS] - job.fleet)
-        state.costs[row] = costs
-        if not settled:
-            state.cost[row] = costs.min()
-        self._describe(row, job, found, len(waiting))
+        state = self.state
+        planner = self.planner(row)
+        self._write_proposals(row, num_final, waiting)
+        totals = self._measure_proposals(row, num_final)
+        extra_trips = np.maximum(0, totals["num_trips"].sum(axis=0) - planner.fleet)
+        state.costs[row] = totals["length"].sum(axis=0) + planner.penalty * extra_trips
+        if num_final == 0:
+            best_cost = state.costs[row].min()
+            state.plan_cost[row] = best_cost
+            state.initial_cost[row] = best_cost
+        self._observe(row, totals, len(waiting))
+        self._mask_duplicates(row, totals)
 
-    def _describe(self, row: int, job: Planner, found: np.ndarray, waiting: int) -> None:
-        costs, whole, (_, final, later) = self.state.costs[row], found.sum(0), found
-        per_cent, obs = 100 / (self.state.cost[row, 1] or 1), self.buffers.obs[row]
-        detours = per_cent * (found[1:, LENGTH] - found[1:, SHARE])
-        detours -= detours[:, [costs.argmin()]]
-        columns = (
-            per_cent * (costs.min() - costs),
-            detours[0] / 2,
-            10 * (final[LOAD] / final[TRIPS] - 1),
-            final[REACH] / final[ITEMS] / (whole[REACH] / whole[ITEMS] + 1e-300) - 1,
-            self.rounds * final[ITEMS] / job.size - 1,
-            detours[1] / 2,
-            later[LAST_LOAD],
-            whole[TRIPS] - whole[TRIPS].min(),
-            np.arange(len(costs)) == len(self.rules),
-            waiting / job.size,
-            np.log(job.size / whole[TRIPS] / 10),
-            job.timed,
-        )
-        for at, column in enumerate(columns):
-            obs[:, at] = column
-        obs.clip(-6, 6, out=obs)
-        # Rules often agree, and then the last of them stands for all.
-        same = (costs[:, None] == costs) & (final[LENGTH, :, None] == final[LENGTH])
-        twins = self.state.twins[row] = len(costs) - 1 - same[:, ::-1].argmax(1)
-        self.buffers.mask[row] = twins == np.arange(len(costs))
+    def _write_proposals(self, row: int, num_final: int, waiting: np.ndarray) -> None:
+        planner = self.planner(row)
+        built_in = [planner.build(rule, waiting) for rule in self.rules]
+        by_user = [planner.build_with_user_rule(rule.address, waiting) for rule in self.callbacks]
+        # At the first step there is no plan to keep, so that action repeats another's.
+        kept = self.tour(row)[num_final:].copy() if num_final else (built_in + by_user)[0]
+        tours = [*built_in, kept, *by_user]
+        for proposal, tour in zip(self.state.proposals[row], tours, strict=True):
+            end = num_final + len(tour)
+            proposal[num_final:end] = tour
+            proposal[end:] = 0
+
+    def _measure_proposals(self, row: int, num_final: int) -> np.ndarray:
+        """Return (stages, actions) of TOTALS, and note how much of each proposal would be final."""
+        planner = self.planner(row)
+        tours = self.state.proposals[row]
+        lengths = np.zeros(tours.shape)
+        for tour, tour_lengths in zip(tours, lengths, strict=True):
+            planner.measure_tour(tour, tour_lengths)
+        items_per_round = math.ceil((planner.size - 1) / self.rounds)
+        totals = np.zeros((len(Stage), len(tours)), TOTALS)
+        final = self.state.final[row]
+        _sum_by_stage(planner.item_data, tours, lengths, num_final, items_per_round, final, totals)
+        return totals
+
+    def _observe(self, row: int, totals: np.ndarray, num_waiting: int) -> None:
+        planner = self.planner(row)
+        costs = self.state.costs[row]
+        best = costs.argmin()
+        to_percent = 100 / (self.state.initial_cost[row] or 1)
+        detours = to_percent * (totals["length"] - totals["trip_share"])
+        detours -= detours[:, [best]]
+        num_trips = totals["num_trips"].sum(axis=0)
+        mean_distance = totals["distance"].sum(axis=0) / totals["num_items"].sum(axis=0)
+        final = totals[Stage.NOW]
+        final_distance = final["distance"] / final["num_items"]
+        features = {
+            "gain": to_percent * (costs[best] - costs),
+            "final routes' detour": detours[Stage.NOW] / 2,
+            "final routes' fill": 10 * (final["load"] / final["num_trips"] - 1),
+            "final routes' reach": final_distance / (mean_distance + 1e-300) - 1,
+            "final share": self.rounds * final["num_items"] / planner.size - 1,
+            "later routes' detour": detours[Stage.LATER] / 2,
+            "last route's fill": totals["last_load"][Stage.LATER],
+            "spare routes": num_trips - num_trips.min(),
+            "is kept": np.arange(len(costs)) == len(self.rules),
+            "share left": num_waiting / planner.size,
+            "route length": np.log(planner.size / num_trips / 10),
+            "is timed": planner.timed,
+        }
+        observation = self.buffers.obs[row]
+        for column, name in enumerate(FEATURES):
+            observation[:, column] = features[name]
+        observation.clip(-FEATURE_LIMIT, FEATURE_LIMIT, out=observation)
+
+    def _mask_duplicates(self, row: int, totals: np.ndarray) -> None:
+        """Rules often agree on a plan, and then only the last of them is a legal action."""
+        costs = self.state.costs[row]
+        final_length = totals["length"][Stage.NOW]
+        is_same = (costs[:, None] == costs) & (final_length[:, None] == final_length)
+        last_same = len(costs) - 1 - is_same[:, ::-1].argmax(axis=1)
+        self.state.twins[row] = last_same
+        self.buffers.mask[row] = last_same == np.arange(len(costs))
 
 
 @kernel
-def _survey(
-    facts: np.ndarray,
+def _sum_by_stage(
+    items: ItemData,
     tours: np.ndarray,
     lengths: np.ndarray,
-    settled: int,
-    share: int,
+    num_final: int,
+    items_per_round: int,
     final: np.ndarray,
-    found: np.ndarray,
+    totals: np.ndarray,
 ) -> None:
-    """Sums over each tour's trips: those that are final, would become so, and come later."""
-    for number in range(len(tours)):
-        previous, part, load = 0, int(settled == 0), 0.0
-        for at, item in enumerate(tours[number]):
-            if not (previous or item):
+    """Split each tour into its stages, and add up their trips.
+
+    The first `num_final` entries of each tour are final already. Whole trips then become final
+    until they hold `items_per_round` items.
+
+    `tours` and `lengths` are (actions, entries). `final` is (actions,) and receives the end of the
+    stage NOW. `totals` is (stages, actions) of TOTALS, and must hold zeros.
+    """
+    for action in range(len(tours)):
+        stage = Stage.EARLIER if num_final else Stage.NOW
+        previous = 0
+        trip_load = 0.0
+        for position, item in enumerate(tours[action]):
+            if item == 0 and previous == 0:  # The padding begins.
                 break
-            sums = found[part, :, number]
-            for fact in range(LENGTH):
-                sums[fact] += facts[item, fact]
-            sums[LENGTH] += lengths[number, at]
-            sums[ITEMS if item else TRIPS] += 1
-            previous, load = item, load + facts[item, LOAD]
-            if not item:
-                sums[LAST_LOAD], load = load, 0.0
-                final[number] = at + 1 if part == 1 else final[number]
-                part += at + 1 == settled if part == 0 else part == 1 and sums[ITEMS] >= share
+            previous = item
+            sums = totals[stage.value, action]
+            sums.trip_share += items.trip_share[item]
+            sums.load += items.load[item]
+            sums.distance += items.distance[item]
+            sums.length += lengths[action, position]
+            trip_load += items.load[item]
+            if item:
+                sums.num_items += 1
+                continue
+            sums.num_trips += 1
+            sums.last_load = trip_load
+            trip_load = 0.0
+            if stage == Stage.EARLIER and position + 1 == num_final:
+                stage = Stage.NOW
+            elif stage == Stage.NOW:
+                final[action] = position + 1
+                if sums.num_items >= items_per_round:
+                    stage = Stage.LATER

@@ -1,4 +1,5 @@
 import itertools
+from typing import get_args
 
 import numpy as np
 import pandas as pd
@@ -9,8 +10,8 @@ import stowline
 from stowline import InputError, problems
 from stowline.core.errors import Infeasible
 from stowline.problems.picking import check
-from stowline.problems.picking.floor import ROUTINGS
-from stowline.problems.picking.rules import Batching
+from stowline.problems.picking.instance import Routing
+from stowline.problems.picking.rules import BatchingPlanner
 
 PICKING = problems.get("picking")
 
@@ -45,15 +46,17 @@ def one_order(seed, cross=(0, 10), picks=6, **options):
 def test_the_exact_route_is_the_shortest_of_all_orders(cross):
     for wave in (one_order(seed, cross) for seed in range(150 if len(cross) == 2 else 30)):
         orders = itertools.permutations(wave.lines.row.tolist())
-        shortest = min(check.price(wave, [it], "exact")[0] for it in orders)
+        shortest = min(check.price(wave, [rows], "exact")[0] for rows in orders)
         result = stowline.solve("picking", wave)
         assert result.cost == pytest.approx(shortest) and result.optimal == (len(cross) == 2)
 
 
-@pytest.mark.parametrize("routing", ROUTINGS)
+@pytest.mark.parametrize("routing", get_args(Routing))
 def test_kernel_walking_order_and_checker_agree(routing):
     for wave in (one_order(seed, picks=20, routing=routing) for seed in range(150)):
-        assert stowline.solve("picking", wave).cost == pytest.approx(Batching(wave).solo[1])
+        assert stowline.solve("picking", wave).cost == pytest.approx(
+            BatchingPlanner(wave).solo_length[1]
+        )
 
 
 @pytest.mark.parametrize(
@@ -69,7 +72,9 @@ def test_kernel_walking_order_and_checker_agree(routing):
 )
 def test_routings_by_hand(write, routing, length):
     picks = ((1, 9), (2, 4), (2, 6), (3, 8), (4, 2))
-    text = "order,aisle,position\n" + "".join(f"a,{aisle},{at}\n" for aisle, at in picks)
+    text = "order,aisle,position\n" + "".join(
+        f"a,{aisle},{position}\n" for aisle, position in picks
+    )
     assert solve(write, text, routing=routing, capacity=9)[0].cost == length
 
 
@@ -81,18 +86,20 @@ def test_the_search_meets_set_partitioning_and_the_pass_beats_every_rule():
         "picking", instances=8, settings={"problem": {"orders": [101, 200]}}
     ).methods
     assert all(
-        it.versus_policy.mean > 0 for name, it in methods.items() if name[:2] in ("fc", "se", "sa")
+        method.versus_policy.mean > 0
+        for name, method in methods.items()
+        if name[:2] in ("fc", "se", "sa")
     )
 
 
 def test_several_blocks_are_batched_and_use_the_middle_cross_aisle(write):
     rng = np.random.default_rng(0)
     text = "order,aisle,position\n" + "".join(
-        f"{at // 4},{rng.integers(1, 5)},{rng.integers(3, 8)}\n" for at in range(60)
+        f"{line // 4},{rng.integers(1, 5)},{rng.integers(3, 8)}\n" for line in range(60)
     )
     one, two = (
-        solve(write, text, capacity=20, layout=LAYOUT | {"cross_aisles": it})[0]
-        for it in ([0, 10], [0, 5, 10])
+        solve(write, text, capacity=20, layout=LAYOUT | {"cross_aisles": cross_aisles})[0]
+        for cross_aisles in ([0, 10], [0, 5, 10])
     )
     assert two.cost < one.cost and two.details["saved"] > 0
 
@@ -120,13 +127,13 @@ def test_dates_are_a_question_and_waves_stay_apart(write):
         ({"wave": "date", "window": "day"}, [[[1, 2]], [[3]]]),
         ({"wave": "date", "window": "2h"}, [[[1]], [[2]], [[3]]]),
     ):
-        assert [it.solution for it in solve(write, DATED, **options)] == carts
+        assert [result.solution for result in solve(write, DATED, **options)] == carts
 
 
 def test_lateness_is_reported_and_can_be_weighted_in(write):
     text = "order,aisle,position,due\na,4,9,09:00\nb,1,1,08:06\n"
     times = {"start": "08:00", "speed": 1, "cart_seconds": 60, "line_seconds": 60}
-    [plain], [weighted] = (solve(write, text, lateness=it, **times) for it in (0, 1))
+    [plain], [weighted] = (solve(write, text, lateness=weight, **times) for weight in (0, 1))
     assert (plain.cost, plain.details["late_minutes"]) == (32, 29)
     assert (weighted.solution, weighted.cost, weighted.details["late_orders"]) == (
         [[2], [1]],
@@ -149,12 +156,12 @@ def test_lateness_is_reported_and_can_be_weighted_in(write):
 )
 def test_due_times_count_from_the_waves_own_start(write, wave, due, options, minutes):
     path = write("o.csv", f"order,aisle,position,wave,due\na,1,1,{wave},{due}\n")
-    [it] = stowline.read("picking", path, layout=LAYOUT, **{"start": "08:00"} | options)
-    assert it.shift.due.tolist() == [minutes]
+    [instance] = stowline.read("picking", path, layout=LAYOUT, **{"start": "08:00"} | options)
+    assert instance.shift.due.tolist() == [minutes]
 
 
 def test_a_trolleys_name_is_no_baseline(write):
-    text = "order,aisle,position,cart\n" + "".join(f"{it},1,{it},C1\n" for it in range(6))
+    text = "order,aisle,position,cart\n" + "".join(f"{order},1,{order},C1\n" for order in range(6))
     assert solve(write, text, capacity=2)[0].details["present_method"].startswith("first come")
 
 

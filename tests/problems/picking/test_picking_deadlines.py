@@ -1,14 +1,16 @@
 """What the search gives up when it has no time."""
 
 import math
+from typing import get_args
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import stowline
-from stowline.problems.picking import builders, check, sequence
-from stowline.problems.picking.floor import ROUTINGS
+from stowline.problems.picking import check, walking_order
+from stowline.problems.picking.instance import Routing
+from stowline.problems.picking.kernels import construction
 from stowline.problems.picking.local_search import CartSearch
 
 
@@ -20,14 +22,14 @@ def random_wave(cross_aisles, **options):
     return stowline.read("picking", frame, layout=layout, **options)[0]
 
 
-@pytest.mark.parametrize("routing", ROUTINGS)
+@pytest.mark.parametrize("routing", get_args(Routing))
 @pytest.mark.parametrize("cross_aisles", [[0, 40], [0, 20, 40]])
 def test_a_past_deadline_gives_a_feasible_plan_without_any_search(
     monkeypatch, cross_aisles, routing
 ):
     wave = random_wave(cross_aisles, capacity=150, routing=routing)
-    monkeypatch.delattr(builders, "seed")
-    monkeypatch.delattr(sequence, "short_tour")
+    monkeypatch.delattr(construction, "seed")
+    monkeypatch.delattr(walking_order, "short_tour")
     _, details = check.audit(wave, CartSearch(wave, 0, -math.inf).solution())
     assert details["carts"] == 4
 

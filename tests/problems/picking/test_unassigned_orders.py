@@ -6,6 +6,7 @@ import pytest
 
 import stowline
 from stowline import InputError, problems
+from stowline.problems.picking.instance import PickingSettings
 
 LAYOUT = {"aisles": 4, "aisle_pitch": 2, "cross_aisles": [0, 10]}
 LINES = """wave,order,aisle,position,quantity,due
@@ -54,12 +55,14 @@ def test_files_hold_the_partial_plan(cli, write, tmp_path, suffix, expected):
 
 def test_training_takes_the_orders_that_fit(write):
     picking = problems.get("picking")
+    settings = PickingSettings()
     path = write("o.csv", LINES)
     waves = stowline.read("picking", path, layout=LAYOUT, capacity=4)
-    _, training, _ = picking.prepare(picking.settings_type(), waves)
+    _, training, _ = picking.simulator.prepare(settings, waves)
     assert [stowline.solve("picking", wave).cost for wave in training] == [12, 8]
+    too_large = stowline.read("picking", path, layout=LAYOUT, capacity=0.5)
     with pytest.raises(InputError, match="No other order fits"):
-        picking.assignable(stowline.read("picking", path, layout=LAYOUT, capacity=0.5))
+        picking.simulator.prepare(settings, too_large)
 
 
 def test_evaluation_counts_a_partial_wave_as_unsolved_by_every_method(write):

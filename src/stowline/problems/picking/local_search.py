@@ -1,138 +1,149 @@
-"""The batching search, as a walk that can be steered."""
+"""The batching search: its initial solution, and how it keeps to a deadline.
+
+The iterations themselves are in `kernels.search`.
+"""
 
 import math
+from typing import Self
 
 import numpy as np
 
 from stowline.core.rng import seeds, stream
 from stowline.jit.timer import clock
-from stowline.problems.picking import builders, ruin, sequence
-from stowline.problems.picking.floor import BLOCKS
 from stowline.problems.picking.instance import Wave
-from stowline.problems.picking.rules import Batching
-from stowline.solving.local_search import (
-    LocalSearch,
-    OperatorSet,
-    Segment,
-    Setting,
-    new_stats,
-)
+from stowline.problems.picking.kernels import construction
+from stowline.problems.picking.kernels.carts import Carts, Schedule, load_tour
+from stowline.problems.picking.kernels.records import Route, RoutingMethod
+from stowline.problems.picking.kernels.search import OPERATOR_NAMES, Operator, Search, run_segment
+from stowline.problems.picking.rules import BatchingPlanner
+from stowline.problems.picking.walking_order import SEARCH_SECONDS
+from stowline.solving.local_search import LocalSearch, OperatorSet, Segment, Setting
 
 OPERATOR_SET = OperatorSet(
-    ruin.OPERATORS, (2, 3, 5), Setting(2, 2, 1.0), hot=2.2, cold=0.3, warming=0.05
+    operators=OPERATOR_NAMES,
+    strengths=(2, 3, 5),
+    fixed=Setting(operator=Operator.EXCHANGE.value, strength=2, heat=1.0),
+    hot=2.2,
+    cold=0.3,
+    warming=0.05,
 )
-MEMORY = 2**16  # lengths of carts
-LINE_SECONDS = 3e-6  # to put a line in order and check it
-CART_SECONDS = 2e-5  # likewise for a cart
-SEED_SHARE = 0.6  # of the time, at the most, for the initial solution
-SMALLEST_WINDOW = 3  # With fewer orders to compare, the seed rule is no better than a sweep.
-ROUTES_PER_ITERATION = 50  # that are measured, roughly
+LINE_SECONDS = 3e-6  # It takes this long to put a line in walking order and check it.
+CART_SECONDS = 2e-5  # Each cart adds this much.
+MAX_INITIAL_SHARE = 0.6  # The initial solution may take this share of the time.
+MIN_SEED_WINDOW = 3  # With fewer orders to compare, the seed rule is no better than a sweep.
+ROUTES_PER_ITERATION = 50  # An iteration measures roughly this many routes.
 
 
 class CartSearch(LocalSearch):
+    """Simulated annealing on the carts of one wave."""
+
     operator_set = OPERATOR_SET
     name = "ruin and recreate"
-    state: ruin.Carts
+    state: Carts
 
     def __init__(self, wave: Wave, seed: int, deadline: float):
-        self.job = job = Batching(wave)
+        self.planner = BatchingPlanner(wave)
         self.size = wave.size
         self.deadline = deadline
-        self.timing = _timing(job)
-        floor = job.floor
-        orders = np.arange(1, wave.size)
-        # Orders with near numbers lie near each other, so this sweeps over the floor.
-        sweep = job.fill_in_turn(orders[::-1].copy())
-        swept_carts = len(sweep) - len(orders)
-        started = clock()
-        job.lengths(sweep)
-        plan_seconds = clock() - started + 1e-9
-        self.route_seconds = plan_seconds / swept_carts
-        self.closing_seconds = LINE_SECONDS * len(floor.spots) + CART_SECONDS * swept_carts
-        self.closing_seconds += plan_seconds
-        tours = [self._initial_tour(sweep)]
-        if self.timing.weight:
-            tours.append(job.fill_in_turn(self.timing.by_due))
-        self.state = min(
-            (self._load(it, seed) for it in tours), key=lambda it: it.stats[0].best_cost
-        )
-        used = len(tours[0]) - len(orders)
-        held = len(orders) / used
-        self.unit = 0.05 * self.state.sums[:, ruin.LENGTH].sum() / len(orders) or 1.0
+        self.schedule = _new_schedule(self.planner)
+        num_orders = len(wave.orders)
+        num_lines = len(wave.lines.row)
+
+        # Orders with near numbers lie near each other, so this sweeps over the warehouse.
+        sweep = self.planner.fill_in_turn(np.arange(num_orders, 0, -1))
+        self._estimate_times(sweep)
+        tour = self._initial_tour(sweep)
+        self.state = self._new_state(tour, seed)
+        if self.schedule.lateness_weight:
+            by_due = self._new_state(self.planner.fill_in_turn(self.schedule.orders_by_due), seed)
+            if by_due.stats[0].best_cost < self.stats.best_cost:
+                self.state = by_due
+
+        orders_per_cart = num_orders / (len(tour) - num_orders)
+        self.unit = 0.05 * self.state.length.sum() / num_orders or 1.0
         self.traits = (
-            float(np.log(min(held, 40) / 5)),
-            float(np.log(len(floor.spots) / len(orders) / 5)),
+            float(np.log(min(orders_per_cart, 40) / 5)),
+            float(np.log(num_lines / num_orders / 5)),
         )
         # The search begins no iteration that it could not finish.
         self.closing_seconds += ROUTES_PER_ITERATION * self.route_seconds
-        if floor.routing == BLOCKS:
-            self.closing_seconds += sequence.SEARCH_SECONDS * len(floor.spots)
+        if self.planner.data.routing == RoutingMethod.INSERTION:
+            self.closing_seconds += SEARCH_SECONDS * num_lines
+
+    def run(self, segment: Segment) -> None:
+        """Iterate to the end of the segment, or less far if the deadline is near."""
+        if self.deadline < math.inf:
+            # The count of work does not know that large carts take far longer to measure.
+            iteration_seconds = ROUTES_PER_ITERATION * self.route_seconds
+            affordable = max(1.0, self._seconds_left() / 4 / iteration_seconds)
+            max_iterations = min(segment.max_iterations, self.stats.iterations + affordable)
+            segment = segment._replace(max_iterations=float(max_iterations))
+        run_segment(Search.on(self.planner.data, self.state), self.schedule, segment)
+
+    def solution(self) -> list[list[int]]:
+        """Return the best carts so far, each as its data rows in walking order."""
+        carts = self.state.best_cart_of[1:].astype(np.int64)
+        tour = self.planner.to_tour(np.arange(1, self.size), carts)
+        return self.planner.solution(tour, self.deadline)
+
+    def fork(self) -> Self:
+        """Return an independent copy of the search, with scratch space of its own."""
+        other = super().fork()
+        other.schedule = _new_schedule(self.planner)
+        return other
+
+    def _seconds_left(self) -> float:
+        return self.deadline - self.closing_seconds - clock()
+
+    def _estimate_times(self, tour: np.ndarray) -> None:
+        """Time the measuring of a tour, to estimate how long one route and the answer will take."""
+        wave = self.planner.wave
+        num_carts = len(tour) - len(wave.orders)
+        started = clock()
+        self.planner.lengths(tour)
+        tour_seconds = clock() - started + 1e-9
+        self.route_seconds = tour_seconds / num_carts
+        listing_seconds = LINE_SECONDS * len(wave.lines.row) + CART_SECONDS * num_carts
+        self.closing_seconds = listing_seconds + tour_seconds
 
     def _initial_tour(self, sweep: np.ndarray) -> np.ndarray:
         """Return the seed rule's tour, with as wide a window as there is time for, or the sweep."""
-        seconds = SEED_SHARE * (self.deadline - self.closing_seconds - clock())
+        seconds = MAX_INITIAL_SHARE * self._seconds_left()
         # Each order in the window is measured for each one that is added, on a half-full cart.
-        window = min(builders.WINDOW, seconds / (self.size * self.route_seconds / 2))
-        if window < SMALLEST_WINDOW:
+        window = min(construction.WINDOW, seconds / (self.size * self.route_seconds / 2))
+        if window < MIN_SEED_WINDOW:
             return sweep
-        return self.job.build("seed-far", np.arange(1, self.size), int(window))
+        return self.planner.build("seed-far", np.arange(1, self.size), int(window))
 
-    def run(self, segment: Segment) -> None:
-        setting = segment
-        _, _, temperature, iterations, work = segment
-        if self.deadline < math.inf:
-            # The work gauge does not know that large carts take far longer to measure.
-            seconds = self.deadline - self.closing_seconds - clock()
-            affordable = max(1.0, seconds / 4 / (ROUTES_PER_ITERATION * self.route_seconds))
-            iterations = min(iterations, self.state.stats[0].iterations + affordable)
-        scratch = np.zeros((3, ruin.MOST_TRIED + 1), np.int64), np.zeros((ruin.MOST_TRIED + 1, 2))
-        state = self.job.floor, self.job.trolley(), self.state, self.timing
-        ruin.iterate(
-            *state,
-            *scratch,
-            setting.operator,
-            setting.strength,
-            temperature,
-            float(iterations),
-            work,
-        )
-
-    def solution(self) -> list[list[int]]:
-        tour = self.job.tour(np.arange(1, self.size), self.state.best[1:].astype(np.int64))
-        return self.job.carts(tour, self.deadline)
-
-    def fork(self) -> "CartSearch":
-        twin = super().fork()
-        twin.timing = _timing(self.job)
-        return twin
-
-    def _load(self, tour: np.ndarray, seed: int) -> ruin.Carts:
-        cart_of, following, first, best = np.zeros((4, self.size), np.uint32)
-        carts = ruin.Carts(
-            cart_of,
-            following,
-            first,
-            np.zeros((self.size, 2)),
-            np.zeros(self.size, np.uint64),
-            best,
-            np.zeros(MEMORY, np.uint64),
-            np.zeros(MEMORY),
-            np.zeros(1),
-            new_stats(),
-            seeds(stream(seed, "walk"), 1),
-        )
-        ruin.load(self.job.floor, self.job.trolley(), carts, self.timing, tour)
+    def _new_state(self, tour: np.ndarray, seed: int) -> Carts:
+        data = self.planner.data
+        carts = Carts.allocate(self.size, seeds(stream(seed, "walk"), 1))
+        load_tour(data, Route.allocate(data), carts, self.schedule, tour)
         return carts
 
 
-def _timing(job: Batching) -> ruin.Timing:
-    if not (shift := job.wave.shift):
-        return ruin.Timing(
-            np.zeros(0, np.int64), np.zeros(0), np.zeros(0), 1.0, 0.0, 0.0, np.zeros(0), np.zeros(0)
+def _new_schedule(planner: BatchingPlanner) -> Schedule:
+    """Return the wave's shift by the kernels' order numbers. Without one, lateness is ignored."""
+    shift = planner.wave.shift
+    if shift is None:
+        return Schedule(
+            orders_by_due=np.zeros(0, np.int64),
+            due=np.zeros(0),
+            pick_minutes=np.zeros(0),
+            speed=1.0,
+            cart_minutes=0.0,
+            lateness_weight=0.0,
+            picker_free=np.zeros(0),
+            cart_done=np.zeros(0),
         )
-    due, minutes = shift.due[job.origin], shift.line_minutes * np.diff(job.floor.starts)
-    by_due = 1 + np.lexsort((job.origin[1:], due[1:]))
-    rates = float(shift.speed), float(shift.cart_minutes), float(shift.weight)
-    return ruin.Timing(
-        by_due, due, minutes, *rates, np.zeros(min(shift.pickers, job.size)), np.zeros(job.size)
+    due = shift.due[planner.original_index]
+    return Schedule(
+        orders_by_due=1 + np.lexsort((planner.original_index[1:], due[1:])),
+        due=due,
+        pick_minutes=shift.line_minutes * np.diff(planner.data.first_line),
+        speed=float(shift.speed),
+        cart_minutes=float(shift.cart_minutes),
+        lateness_weight=float(shift.weight),
+        picker_free=np.zeros(min(shift.pickers, planner.size)),
+        cart_done=np.zeros(planner.size),
     )

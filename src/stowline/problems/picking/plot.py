@@ -7,32 +7,54 @@ from typing import Any
 import numpy as np
 
 from stowline.problems.picking.instance import Wave
+from stowline.problems.picking.layout import Layout, Point
 
-DRAWN = 4  # carts; more would hide each other
+MAX_DRAWN_CARTS = 4  # More would hide each other.
+MAX_AISLE_LABELS = 13
+ROUTE_SPACING = 0.007  # Routes lie this share of the warehouse apart, so that shared parts show.
 
 
 def plot(axes: Any, wave: Wave, carts: Sequence[Sequence[int]] | None) -> None:
-    layout, lines, entrance = wave.layout, wave.lines, wave.layout.entrance
-    places, drawn = layout.places, (carts or ())[:DRAWN]
-    x = [*places.values(), entrance.x]
-    axes.vlines(x[:-1], layout.front, layout.back, color="0.9", linewidth=min(9, 150 / len(x)))
-    axes.hlines(layout.cross_aisles, min(x), max(x), color="0.9", linewidth=9)
+    """Draw the warehouse, all the picks, and the routes of the first few carts."""
+    layout = wave.layout
+    lines = wave.lines
+    carts = carts or ()
+    drawn = carts[:MAX_DRAWN_CARTS]
+    extent = _draw_aisles(axes, layout)
     axes.plot(lines.x, lines.position, ".", color="0.6", markersize=2)
     for number, cart in enumerate(drawn):
-        at = np.searchsorted(lines.row, cart)
-        picks, path = np.column_stack([lines.x[at], lines.position[at]]), [entrance[:2]]
-        for a, b in pairwise([entrance[:2], *map(tuple, picks), entrance[:2]]):
-            _, cross = min((abs(a[1] - it) + abs(b[1] - it), it) for it in layout.cross_aisles)
-            path += [b] if a[0] == b[0] else [(a[0], cross), (b[0], cross), b]
-        # Side by side, so that shared stretches show.
-        aside = (
-            (number - (len(drawn) - 1) / 2)
-            * 0.007
-            * np.array([np.ptp(x), layout.back - layout.front])
-        )
-        axes.plot(*(path + aside).T, color=f"C{number}", linewidth=1.2)
-        axes.plot(*(picks + aside).T, "o", color=f"C{number}", markersize=3.5)
-    axes.plot(*entrance[:2], "s", color="black")
-    names = list(places)[:: 1 + len(places) // 13]
-    axes.set_xticks([places[it] for it in names], names, fontsize="x-small", parse_math=False)
-    axes.set(yticks=[], xlabel=f"the first {len(drawn)} of {len(carts or ())} carts")
+        indices = np.searchsorted(lines.row, cart)
+        picks = list(zip(lines.x[indices], lines.position[indices], strict=True))
+        offset = (number - (len(drawn) - 1) / 2) * ROUTE_SPACING * extent
+        axes.plot(*(_path(layout, picks) + offset).T, color=f"C{number}", linewidth=1.2)
+        axes.plot(*(picks + offset).T, "o", color=f"C{number}", markersize=3.5)
+    axes.plot(*layout.entrance.point, "s", color="black")
+    axes.set(yticks=[], xlabel=f"the first {len(drawn)} of {len(carts)} carts")
+
+
+def _draw_aisles(axes: Any, layout: Layout) -> np.ndarray:
+    """Draw and label the aisles, and return the warehouse's width and depth."""
+    x_by_aisle = layout.x_by_aisle
+    aisle_x = list(x_by_aisle.values())
+    all_x = [*aisle_x, layout.entrance.x]
+    axes.vlines(aisle_x, layout.front, layout.back, color="0.9", linewidth=min(9, 150 / len(all_x)))
+    axes.hlines(layout.cross_aisles, min(all_x), max(all_x), color="0.9", linewidth=9)
+    step = 1 + len(aisle_x) // MAX_AISLE_LABELS
+    names = list(x_by_aisle)
+    axes.set_xticks(aisle_x[::step], names[::step], fontsize="x-small", parse_math=False)
+    return np.array([np.ptp(all_x), layout.back - layout.front])
+
+
+def _path(layout: Layout, picks: Sequence[Point]) -> list[Point]:
+    """Return the corners of the shortest way from the depot along the picks and back."""
+    depot = layout.entrance.point
+    path = [depot]
+    for (from_x, from_position), (to_x, to_position) in pairwise([depot, *picks, depot]):
+        if from_x != to_x:
+            _, cross_aisle = min(
+                (abs(from_position - cross) + abs(to_position - cross), cross)
+                for cross in layout.cross_aisles
+            )
+            path += [(from_x, cross_aisle), (to_x, cross_aisle)]
+        path.append((to_x, to_position))
+    return path

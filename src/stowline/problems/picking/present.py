@@ -2,53 +2,68 @@
 
 import logging
 from collections import defaultdict
+from collections.abc import Hashable, Sequence
 
 import numpy as np
 
 from stowline.problems.picking import check
-from stowline.problems.picking.instance import Present, Wave
-from stowline.problems.picking.rules import Batching
-from stowline.problems.picking.sequence import walking_orders
+from stowline.problems.picking.instance import PresentMethod, Wave
+from stowline.problems.picking.rules import BatchingPlanner, orders_and_carts
+from stowline.problems.picking.walking_order import walking_orders
 
 log = logging.getLogger("stowline")
 
-OVERFULL = 1.5  # capacities; a recorded cart beyond it is a trolley's name, used for several trips
+# If a recorded cart holds more capacities than this, its id names a trolley that made many trips.
+MAX_RECORDED_LOAD = 1.5
 
 
-def _are_trips(wave: Wave) -> bool:
-    loads = defaultdict[str, float](float)
-    for cart, order in set(zip(wave.labels["batch"], wave.lines.order.tolist(), strict=True)):
-        loads[cart] += wave.loads[order] * bool(cart)
-    if (most := max(loads.values())) > OVERFULL * wave.capacity:
-        cause = "so the recorded carts are not taken as the baseline"
-        log.warning("%s: a cart holds %g, far over the capacity, %s.", wave.name, most, cause)
-    return bool(most <= OVERFULL * wave.capacity)
-
-
-def cost(wave: Wave, routing: str) -> Present:
-    """`as-listed` walks each cart's lines in the file's order."""
-    job = Batching(wave, "exact" if routing == "as-listed" else routing)
-    if recorded := any(wave.labels.get("batch", ())) and _are_trips(wave):
-        # A line without a cart is taken to have gone out with its own order alone.
-        carts = [
-            name or at
-            for name, at in zip(wave.labels["batch"], wave.lines.order.tolist(), strict=True)
-        ]
+def present_method(wave: Wave, routing: str) -> PresentMethod:
+    """Price the present method. The routing `as-listed` walks each cart in the file's order."""
+    planner = BatchingPlanner(wave, "exact" if routing == "as-listed" else routing)
+    if _has_recorded_trips(wave):
+        batching = "recorded carts"
+        cart_of_line = _recorded_carts(wave)
     else:
-        tour = job.build("fcfs", np.arange(1, job.size))
-        cart_of = np.zeros(len(wave.orders), int)
-        cart_of[job.origin[tour[tour > 0]]] = (tour == 0).cumsum()[tour > 0]
-        carts = cart_of[wave.lines.order].tolist()
-    members = defaultdict(list)
-    for row, cart in zip(wave.lines.row.tolist(), carts, strict=True):
-        members[cart].append(row)
-    rows = list(members.values())
-    if routing != "as-listed":
-        numbers = {cart: number for number, cart in enumerate(members)}
-        rows = walking_orders(job, np.array([numbers[cart] for cart in carts], np.int64))
-    total, details = check.price(wave, rows, job.routing)
-    return Present(
-        f"{'recorded carts' if recorded else 'first come, first served'}, {routing}",
-        total,
-        details["distance"],
-    )
+        batching = "first come, first served"
+        cart_of_line = _first_come_carts(planner)
+    rows_by_cart = defaultdict(list)
+    for row, cart in zip(wave.lines.row.tolist(), cart_of_line, strict=True):
+        rows_by_cart[cart].append(row)
+    if routing == "as-listed":
+        carts = list(rows_by_cart.values())
+    else:
+        number_of = {cart: number for number, cart in enumerate(rows_by_cart)}
+        numbers = np.array([number_of[cart] for cart in cart_of_line], np.int64)
+        carts = walking_orders(planner, numbers)
+    cost, details = check.price(wave, carts, planner.routing)
+    return PresentMethod(f"{batching}, {routing}", cost, details["distance"])
+
+
+def _has_recorded_trips(wave: Wave) -> bool:
+    """Return whether the file names carts, and each name stands for a single trip."""
+    if not any(wave.labels.get("batch", ())):
+        return False
+    load_of_cart: defaultdict[str, float] = defaultdict(float)
+    for cart, order in set(zip(wave.labels["batch"], wave.lines.order.tolist(), strict=True)):
+        if cart:
+            load_of_cart[cart] += wave.loads[order]
+    largest = max(load_of_cart.values())
+    if largest > MAX_RECORDED_LOAD * wave.capacity:
+        outcome = "so the recorded carts are not taken as the baseline"
+        log.warning("%s: a cart holds %g, far over the capacity, %s.", wave.name, largest, outcome)
+        return False
+    return True
+
+
+def _recorded_carts(wave: Wave) -> Sequence[Hashable]:
+    """Return each line's cart. One without a name is taken to have gone with its order alone."""
+    orders = wave.lines.order.tolist()
+    return [name or order for name, order in zip(wave.labels["batch"], orders, strict=True)]
+
+
+def _first_come_carts(planner: BatchingPlanner) -> Sequence[Hashable]:
+    """Return each line's cart if orders are batched as they arrive."""
+    orders, carts = orders_and_carts(planner.build("fcfs", np.arange(1, planner.size)))
+    cart_of_order = np.zeros(len(orders), int)
+    cart_of_order[planner.original_index[orders]] = carts
+    return cart_of_order[planner.wave.lines.order].tolist()

@@ -11,15 +11,17 @@ import numpy as np
 from stowline.core.errors import InputError
 from stowline.core.results import Unassigned
 from stowline.io.tables import Table, read_rows, table_of
-from stowline.problems.picking import present
+from stowline.io.toml import layout_from
 from stowline.problems.picking.instance import MAX_ORDERS, TOLERANCE, Lines, Wave
 from stowline.problems.picking.io import columns, loads, timing
 from stowline.problems.picking.io.options import PickingOptions
-from stowline.problems.picking.layout import Layout, layout_of
+from stowline.problems.picking.layout import Layout
+from stowline.problems.picking.present import present_method
 
-PLACED = ("order", "aisle", "position")
-LOCATED = ("order", "location")
-LOCATIONS = ("location", "aisle", "position")
+# A table needs one of these sets of columns: order lines in either form, or a list of locations.
+WITH_AISLES = ("order", "aisle", "position")
+WITH_LOCATIONS = ("order", "location")
+LOCATION_LIST = ("location", "aisle", "position")
 LABELS = ("location", "sku", "quantity", "batch")
 _PAIR = re.compile(r"[\[(]\s*[^,;]+[,;]\s*([^,;]+?)\s*[\])]")
 
@@ -32,7 +34,7 @@ class OrderLines(NamedTuple):
     wave: np.ndarray
     x: np.ndarray
     position: np.ndarray
-    first_row: np.ndarray  # of the line's order, as an index into these columns
+    first_row: np.ndarray  # It is the index, in these columns, of the first line of the order.
     order_load: np.ndarray
     due: np.ndarray | None
     release: np.ndarray
@@ -41,14 +43,14 @@ class OrderLines(NamedTuple):
 
 def read(source: object, name: str, options: PickingOptions) -> list[Wave]:
     """Return the waves in a `Document` or a data frame."""
-    layout = layout_of(options.layout)
+    layout = layout_from(Layout, options.layout)
     roles = columns.roles_for(options)
     if options.locations is None:
-        tables = [table_of(source, options, roles, PLACED)]
+        tables = [table_of(source, options, roles, WITH_AISLES)]
     else:
         tables = [
-            table_of(source, options, roles, LOCATED, all_mapped=False),
-            table_of(options.locations, options, roles, LOCATIONS, all_mapped=False, side=True),
+            table_of(source, options, roles, WITH_LOCATIONS, all_mapped=False),
+            table_of(options.locations, options, roles, LOCATION_LIST, all_mapped=False, side=True),
         ]
 
     def waves(table: Table, locations: Table | None = None) -> list[Wave]:
@@ -69,7 +71,9 @@ def with_column_of_waves(options: PickingOptions) -> PickingOptions:
 def _order_lines(
     table: Table, locations: Table | None, layout: Layout, options: PickingOptions
 ) -> OrderLines:
-    x, position = _located(table, locations, layout) if locations else _places(table, layout)
+    x, position = (
+        _points_by_location(table, locations, layout) if locations else _points(table, layout)
+    )
     orders = np.array(table.names("order"))
     wave_names = timing.wave_names(table, options)
     columns.ask_about_unread(table, wave_names, options)
@@ -100,7 +104,7 @@ def _waves(
             raise InputError(f"a wave is limited to {MAX_ORDERS:,} orders", table.source)
         wave_name = f"{name} {lines.wave[rows[0]]}".strip()
         wave = replace(wave, name=wave_name)
-        waves.append(replace(wave, present=present.cost(wave, options.present)))
+        waves.append(replace(wave, present=present_method(wave, options.present)))
     return waves
 
 
@@ -154,13 +158,13 @@ def _check_unsplit(table: Table, lines: OrderLines) -> None:
     table.refuse(lines.wave != lines.wave[first_row], "an order is in two waves", describe)
 
 
-def _places(table: Table, layout: Layout) -> tuple[np.ndarray, np.ndarray]:
+def _points(table: Table, layout: Layout) -> tuple[np.ndarray, np.ndarray]:
     """Return each row's x and position, which may be the second of a pair, as in [19.5, 21]."""
 
     def key(name: str) -> str:
         return re.sub(r"^0+(?=\d)", "", name.casefold())
 
-    known = {key(name): x for name, x in layout.places.items()} | layout.places
+    known = {key(name): x for name, x in layout.x_by_aisle.items()} | layout.x_by_aisle
     names = table.names("aisle", may_be_na=True)
     found = {name: known.get(name, known.get(key(name), math.nan)) for name in set(names)}
     x = np.array([found[name] for name in names], float)
@@ -180,9 +184,11 @@ def _places(table: Table, layout: Layout) -> tuple[np.ndarray, np.ndarray]:
     return x, position
 
 
-def _located(table: Table, locations: Table, layout: Layout) -> tuple[np.ndarray, np.ndarray]:
+def _points_by_location(
+    table: Table, locations: Table, layout: Layout
+) -> tuple[np.ndarray, np.ndarray]:
     """Return each row's x and position, by its location."""
-    x, position = _places(locations, layout)
+    x, position = _points(locations, layout)
     listed = locations.names("location", may_be_na=True)
     first_rows: dict[str, int] = {}
     first = [first_rows.setdefault(name.casefold(), row) for row, name in enumerate(listed)]

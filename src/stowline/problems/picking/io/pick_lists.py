@@ -47,7 +47,7 @@ def export(suffix: str, solved: Sequence[tuple[Wave, Result]]) -> str:
     for wave, _ in solved:
         parts += _unassigned_list(wave)
     for wave, result in solved:
-        parts += _sheets(wave, result)
+        parts += _printed_pages(wave, result)
     return "\n".join([*parts, "</html>\n"])
 
 
@@ -91,7 +91,7 @@ def _unassigned_list(wave: Wave) -> list[str]:
     return [f"<h2>{escape(wave.name)}: unassigned orders</h2><ul>", *items, "</ul>"]
 
 
-def _sheets(wave: Wave, result: Result) -> Iterator[str]:
+def _printed_pages(wave: Wave, result: Result) -> Iterator[str]:
     """Yield the HTML of one sheet for each cart."""
     columns = [*_ALWAYS_PRINTED, *(name for name in LABELS if name in wave.labels)]
     cells_of = attrgetter(*columns)

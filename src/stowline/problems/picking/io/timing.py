@@ -14,8 +14,8 @@ from stowline.problems.picking.instance import Shift
 from stowline.problems.picking.io.options import PickingOptions
 
 DAY_MINUTES = DAY / 60
-SURELY_LATE = 120  # minutes before the start, up to which a due time is not tomorrow's
-LONGEST_SHIFT = 720  # minutes after the start, up to which a due time is tomorrow's
+SURELY_LATE = 120  # A due time up to this many minutes before the start is not tomorrow's.
+LONGEST_SHIFT = 720  # A due time up to this many minutes after the start is tomorrow's.
 # Beyond these bounds, plain due times could be fractions of a day, or clock times such as 830.
 USUAL_MINUTES = (2, 400)
 
@@ -88,13 +88,15 @@ def _minutes_from_midnight(table: Table, start: str, options: PickingOptions) ->
     if times.kind == "dates":
         # A bare date means that day's end.
         is_bare = np.array([":" not in text for text in table.texts("due")])
-        return times.minutes + DAY_MINUTES * (is_bare & (times.minutes % DAY_MINUTES == 0))
+        is_midnight = times.minutes % DAY_MINUTES == 0
+        return np.where(is_bare & is_midnight, times.minutes + DAY_MINUTES, times.minutes)
     if times.kind != "clock" and options.times is None:
         raise table.error(
             f"the numbers in {table.heading('due')!r} are no times of day. If they count from "
             f"the wave's start, drop --start; if from midnight, add --times {times.unit or 'min'}"
         )
-    return times.minutes + DAY_MINUTES * _is_next_day(table, times.minutes, start, options)
+    is_next_day = _is_next_day(table, times.minutes, start, options)
+    return np.where(is_next_day, times.minutes + DAY_MINUTES, times.minutes)
 
 
 def _is_next_day(table: Table, due: np.ndarray, start: str, options: PickingOptions) -> np.ndarray:
@@ -135,7 +137,9 @@ def _is_overdue(due: float, start: float, options: PickingOptions) -> bool:
 
 
 def shift(due: np.ndarray, order: np.ndarray, release: float, options: PickingOptions) -> Shift:
-    """An order is due when the first of its lines is.
+    """Return a wave's shift, given each line's due time and order.
+
+    An order is due when the first of its lines is.
 
     A wave starts at `--start` on its own day, or at its release if that is later. Without a day of
     its own, it starts at the last `--start` before its first due time, unless that is overdue.
