@@ -70,6 +70,35 @@ def test_questions(read, header, first, second, options, message):
         read(header, first, second, **options)
 
 
+@pytest.mark.parametrize(
+    ("header", "first", "second"),
+    [
+        ("UOM", "CS", "EA"),
+        ("Pick UoM", "Tray", "Bottle"),
+        ("Unit of Measure", "case", "pcs"),
+        ("Unit", "Box", "Each"),
+        ("ME", "KAR", "ST"),
+    ],
+)
+def test_mixed_units_of_measure_cause_a_question(read, header, first, second):
+    table = (f"qty,{header}", f"2,{first}", f"3,{second}")
+    with pytest.raises(InputError, match=f"(?s)--ignore '?{header}.*mixes"):
+        read(*table)
+    [wave] = read(*table, ignore=header)
+    assert wave.loads.tolist() == [2, 3]
+    [wave] = read(*table, capacity_in="orders")
+    assert wave.loads.tolist() == [1, 1]
+
+
+@pytest.mark.parametrize(
+    ("header", "first", "second"),
+    [("UOM", "EA", "pcs."), ("UOM", "CS", "cs"), ("UOM", "EA", ""), ("State", "CA", "CT")],
+)
+def test_a_single_unit_of_measure_causes_no_question(read, header, first, second):
+    [wave] = read(f"qty,{header}", f"2,{first}", f"3,{second}")
+    assert wave.loads.tolist() == [2, 3]
+
+
 def test_waves_are_found_by_their_words_and_ignored_columns_cause_no_question(read):
     assert len(read("Pick Wave No", 1, 2)) == 2
     assert len(read("Made,wanted", "2026-03-02,7", "2026-03-03,3", ignore="Made,wanted")) == 1

@@ -6,6 +6,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from stowline.io import fits
+from stowline.io.headers import column_labels
 from stowline.io.questions import about_unread
 from stowline.io.roles import header_words
 from stowline.io.spellings import readings, spelling
@@ -13,6 +14,7 @@ from stowline.io.tables import Role, Table, header_key, is_blank
 from stowline.io.units import weight_unit
 from stowline.problems.picking.io.options import PickingOptions
 
+MAX_LISTED_UNITS = 4
 WEIGHTS = ("weight", "unit_weight", "order_weight")
 _ID_WORDS = ("id", "no", "nr", "nbr", "num", "number", "code", "ref", "name")
 _WEIGHT_WORDS = ("weight", "wt", "wgt", "mass", "gewicht", "poids", "peso")
@@ -26,6 +28,13 @@ _describes_line = fits.header_has(
 _says_amount = fits.header_has("quantity", "qty", "count", "pcs", "pieces", "units", "amount")
 _says_weight = fits.header_has(*_WEIGHT_WORDS)
 _says_shelf_life = fits.header_has("expiry", "expiration", "expires", "exp", "bbd", "best")
+
+_UNIT_HEADERS = ("uom", "uofm", "unitofmeasure", "unitofmeasurement", "mengeneinheit")
+_PIECE_UNITS = frozenset("e ea each eaches pc pce pcs piece pieces st stk un unit units".split())
+_PACK_UNITS = frozenset(
+    "box boxes bx ca carton cartons case cases cs ct ctn dozen dz inner kar pack packs pak pal "
+    "pallet pallets pk pkg pl plt".split()
+)
 
 
 def _fits_quantity(header: str, texts: Sequence[str]) -> bool:
@@ -108,11 +117,40 @@ def ask_about_unread(table: Table, waves: Sequence[str], options: PickingOptions
     questions: list[str] = []
     if options.wave is None and options.window is None and table.mapping is None:
         questions += _date_questions(table, waves)
-    if fitting := table.fitting_unread(*used):
+    mixed_units = _mixed_units(table, options)
+    fitting: dict[str, list[str]] = {header: [] for header in mixed_units}
+    fitting |= table.fitting_unread(*used)
+    if fitting:
         questions.append(about_unread(fitting, options))
+    questions += [
+        f"the column {header} mixes {' and '.join(units)}, and --capacity counts items. Give all "
+        "quantities in one unit and leave the column out, or choose another --capacity-in"
+        for header, units in mixed_units.items()
+    ]
     if questions:
         raise table.error("\nAlso, ".join(questions))
     table.report_ignored(*used)
+
+
+def _mixed_units(table: Table, options: PickingOptions) -> dict[str, list[str]]:
+    """Return the unread columns of units, such as cases and pieces, that cannot be added up."""
+    if options.capacity is None or options.capacity_in != "items" or table.mapping is not None:
+        return {}
+    labels = column_labels(table.header.cells)
+    mixed = {}
+    for column, header in table.unread(*table.places).items():
+        texts = sorted(text for text in set(table.column(column)) if not is_blank(text))
+        units = {text.casefold().strip(". ") for text in texts}
+        has_pieces = not units.isdisjoint(_PIECE_UNITS)
+        other_units = units - _PIECE_UNITS
+        if any(name in header_key(header) for name in _UNIT_HEADERS):
+            is_mixed = len(other_units) > (0 if has_pieces else 1)
+        else:
+            # Under any other header, only the cells can show that these are units.
+            is_mixed = has_pieces and bool(other_units) and other_units <= _PACK_UNITS
+        if is_mixed:
+            mixed[labels[column]] = texts[:MAX_LISTED_UNITS]
+    return mixed
 
 
 def _date_questions(table: Table, waves: Sequence[str]) -> Iterator[str]:
