@@ -9,7 +9,10 @@ from stowline.problems.maze.instance import MazeSettings
 from stowline.solving.decoding import play
 
 MAZE = problems.get("maze")
-UP, DOWN, LEFT, RIGHT = range(4)
+UP = 0
+DOWN = 1
+LEFT = 2
+RIGHT = 3
 DETOUR = "S#G\n.#.\n...\n"
 MAP = "type octile\nheight 3\nwidth 4\nmap\n.@.G\nST.W\n...O\n"
 SCENARIOS = "version 1\n0\tm.map\t4\t3\t0\t0\t3\t0\t5.8\n0\tmy m.map\t4\t3\t2\t2\t2\t2\t0\n"
@@ -62,7 +65,8 @@ def test_thesis_mazes_are_half_obstacles_and_corridors_are_longer():
     # Keeping only feasible grids, with two cells cleared, favours slightly emptier ones.
     assert 0.44 < np.mean([maze.walls for maze in scattered]) < 0.5
     lengths = [
-        np.mean([MAZE.reference(m).decisions for m in mazes]) for mazes in (scattered, corridors)
+        np.mean([MAZE.evaluator.reference.solve(m).decisions for m in mazes])
+        for mazes in (scattered, corridors)
     ]
     assert lengths[0] == pytest.approx(5.5, abs=0.3)
     assert lengths[1] > 2 * lengths[0]
@@ -76,7 +80,7 @@ def test_generated_mazes_are_feasible_and_bfs_is_shortest(generator, size):
     ):
         assert (
             0
-            < MAZE.checker.cost(maze, MAZE.reference(maze).solution)
+            < MAZE.checker.cost(maze, MAZE.evaluator.reference.solve(maze).solution)
             == distances(maze)[maze.start[::-1]]
         )
 
@@ -96,9 +100,8 @@ def test_the_planners_shortcut_walks_as_the_environment_does():
     mazes = MAZE.simulator.generate(MazeSettings(size=12, obstacles=0.3), 50, stream(0, "x"))
     env = started(*mazes)
     play(env, agent.scores)
-    assert [MAZE.shortcut(maze, agent).solution for maze in mazes] == [
-        env.path(row) for row in range(50)
-    ]
+    answers = MAZE.solver.single_passes(MAZE, mazes, agent, 0)
+    assert [answer.solution for answer in answers] == [env.path(row) for row in range(50)]
 
 
 @pytest.mark.parametrize(
@@ -118,7 +121,8 @@ def test_the_wall_follower_gets_out_of_a_dead_end_and_the_greedy_rule_does_not(w
 
 
 def test_a_poor_policy_falls_back_to_bfs_unless_it_is_asked_to_go_alone(write):
-    policy, path = Policy.load(MAZE.policies.shipped), write("m.txt", DETOUR)
+    policy = Policy.load(MAZE.policies.shipped)
+    path = write("m.txt", DETOUR)
     assert stowline.solve("maze", path, policy=policy).method == "policy"
     policy.parts["constructor"].weights["passing"][:] = 1
     result = stowline.solve("maze", path, policy=policy)
@@ -159,7 +163,7 @@ def test_text_grids_as_people_type_them(write, text):
 def test_movingai_maps_with_scenarios_or_with_ends(write):
     path = write("m.map", MAP)
     results = list(stowline.solve_all("maze", path, scenarios=write("m.scen", SCENARIOS)))
-    assert [(it.instance, it.cost) for it in results] == [("m#1", 7), ("m#2", 0)]
+    assert [(result.instance, result.cost) for result in results] == [("m#1", 7), ("m#2", 0)]
     assert stowline.solve("maze", path, start="0,1", goal=(2, 1)).cost == 4
 
 

@@ -7,7 +7,7 @@ from stowline.problems.maze.instance import Maze
 
 
 def check(maze: Maze, path: list[list[int]]) -> int:
-    """The number of steps."""
+    """Return the number of steps in the path, or raise `Infeasible` with what is wrong."""
     if not path or tuple(path[0]) != tuple(maze.start):
         raise Infeasible("the path does not begin at the start")
     if tuple(path[-1]) != tuple(maze.goal):

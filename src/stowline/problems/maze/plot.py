@@ -6,6 +6,7 @@ from stowline.problems.maze.instance import Maze
 
 
 def plot(axes: Any, maze: Maze, path: list[list[int]] | None) -> None:
+    """Draw the maze on Matplotlib axes, with its path if there is one."""
     axes.imshow(maze.walls, cmap="Greys", vmin=0, vmax=1.4, interpolation="nearest")
     if path:
         axes.plot(*zip(*path, strict=True), color="tab:orange", linewidth=2)

@@ -12,12 +12,12 @@ PRESETS: dict[str, dict[str, Any]] = {
             "minibatch": 1024,
             "epochs": 1,
             "learning_rate": 0.04,
-            # A bonus for doubt would stop the planner from learning to see farther.
+            # An entropy bonus would stop the planner from learning to see farther.
             "entropy": 0.0,
         },
         "evaluation": {"every": 50_000, "instances": 1000},
     },
-    # Own rules are shown beside each move's fields, which a scorer reads.
+    # User rules are shown beside each move's fields, which a scorer reads.
     "own-rules": {
         "network": {"kind": "scorer"},
         "ppo": {"learning_rate": 3e-3},

@@ -10,22 +10,23 @@ from stowline.core.env import Agent
 from stowline.core.evaluator import Evaluator, Reference
 from stowline.core.problem import Problem
 from stowline.core.problem_io import Reader, Writer, one_by_one
-from stowline.core.results import Answer, Result, Solution
+from stowline.core.results import Answer, Solution
 from stowline.core.simulator import PolicySpec, Rules, Simulator
 from stowline.core.solver import Player, SearchLimits
 from stowline.policy.file import FILE_NAME, Part
 from stowline.policy.networks import CNN
 from stowline.policy.planner import Planner
-from stowline.problems.maze import bfs, check, files, generator, plot
+from stowline.problems.maze import bfs, check, generator, plot
 from stowline.problems.maze.env import MazeEnv
 from stowline.problems.maze.instance import Maze, MazeSettings
+from stowline.problems.maze.io import files
 from stowline.problems.maze.presets import PRESETS
 from stowline.problems.maze.rules import RULES
 from stowline.solving.solvers import BeamSolver
 
 
 class MazeSolver(BeamSolver):
-    """Always finds a shortest path: the policy's, if breadth-first search finds none shorter."""
+    """A solver that returns the policy's path, unless breadth-first search finds a shorter one."""
 
     can_stop_early = False
 
@@ -54,18 +55,21 @@ class MazeSolver(BeamSolver):
 
 
 def _planned_path(maze: Maze, planner: Planner, part: Part) -> Solution:
-    goal = np.zeros_like(maze.walls)
-    goal[maze.goal[::-1]] = True
-    planes = np.stack([maze.walls, np.zeros_like(goal), goal], axis=-1).view(np.uint8)
+    """Return the path along the planner's best move in each cell, up to the step limit."""
+    goal_x, goal_y = maze.goal
+    goal_plane = np.zeros_like(maze.walls)
+    goal_plane[goal_y, goal_x] = True
+    agent_plane = np.zeros_like(maze.walls)  # The plan is the same wherever the agent stands.
+    planes = np.stack([maze.walls, agent_plane, goal_plane], axis=-1).view(np.uint8)
     moves = planner.best_moves(part.weights, planes)
     return bfs.follow(maze, moves)[: maze.step_limit + 1]
 
 
 def _fits(instance: Maze, policy: Agent) -> bool:
-    """A CNN reads only mazes of the size that it was trained on."""
+    """Return whether the policy can read the maze. A CNN reads only the size it was trained on."""
     part = policy.scores
     if isinstance(part, Part) and isinstance(part.record.network, CNN):
-        return instance.shape == (policy.settings.size,) * 2
+        return instance.shape == (policy.settings.size, policy.settings.size)
     return True
 
 
@@ -78,12 +82,8 @@ def _reference(instance: Maze) -> Answer:
     return Answer(path, "bfs", len(path) - 1 if path else 0, optimal=True)
 
 
-def _export(suffix: str, solved: Sequence[tuple[Maze, Result]]) -> str:
-    return files.export(solved)
-
-
 class MazeProblem(Problem[Maze]):
-    """Finding the way through a grid."""
+    """The problem of finding a shortest path through a grid."""
 
     name = "maze"
     summary = "the shortest path through a grid"
@@ -91,7 +91,7 @@ class MazeProblem(Problem[Maze]):
     reader = Reader(
         files.MazeOptions, one_by_one(files.read, files.convert), max_request_size=2**20
     )
-    writer = Writer(_export, files.texts, plot.plot)
+    writer = Writer(files.export, files.texts, plot.plot)
     checker = Checker.from_cost(check.check)
     simulator = Simulator(MazeSettings, generator.generate, MazeEnv, _solution)
     rules = Rules(RULES, propose=False)

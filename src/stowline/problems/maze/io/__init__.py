@@ -1,0 +1,1 @@
+"""The files that mazes are read from and written to."""
