@@ -11,6 +11,7 @@ from stowline.policy.networks import prior_rule
 from stowline.problems.tsp.settings import TspSettings
 from stowline.routing.distances import full_matrix
 from stowline.solving.decoding import costs, play, single_pass
+from stowline.thesis.ceiling import known_ceiling
 
 TSP = problems.get("tsp")
 FOUR = ("nn", "mr", "nn2", "mr2")
@@ -59,14 +60,14 @@ def by_recursion(cities, heuristics):
 def test_the_ceiling_matches_a_plain_recursion(heuristics):
     settings = thesis(cities=10, grid=6, heuristics=heuristics)
     for cities in TSP.simulator.generate(settings, 25, stream(0, "x")):
-        assert TSP.ceiling(cities, settings) == pytest.approx(by_recursion(cities, heuristics))
+        assert known_ceiling(cities, settings) == pytest.approx(by_recursion(cities, heuristics))
 
 
 def test_more_rules_lower_the_ceiling_toward_the_optimum():
     more = (*FOUR, "nn-2nd", "nn2-2nd", "insertion")
     totals = np.zeros(3)
     for cities in TSP.simulator.generate(thesis(cities=12), 20, stream(0, "x")):
-        four, seven = (TSP.ceiling(cities, thesis(heuristics=it)) for it in (FOUR, more))
+        four, seven = (known_ceiling(cities, thesis(heuristics=rules)) for rules in (FOUR, more))
         optimum = stowline.solve("tsp", cities).cost
         assert optimum - 1e-9 <= seven <= four + 1e-9
         totals += optimum, seven, four
@@ -77,12 +78,13 @@ def test_a_look_ahead_to_the_end_reaches_the_ceiling_where_nothing_ties():
     settings = thesis(cities=11, real=True, observation="candidates", depth=10)
     instances = TSP.simulator.generate(settings, 30, stream(0, "x"))
     tours = costs(TSP, instances, single_pass(TSP, instances, Agent("x", prior_rule, settings), 0))
-    assert tours == pytest.approx([TSP.ceiling(it, settings) for it in instances])
+    assert tours == pytest.approx([known_ceiling(cities, settings) for cities in instances])
 
 
 def test_shaping_changes_each_return_by_the_same_constant():
     settings = thesis(observation="candidates", depth=2)
-    [cities], rng = TSP.simulator.generate(settings, 1, stream(0, "x")), np.random.default_rng(0)
+    [cities] = TSP.simulator.generate(settings, 1, stream(0, "x"))
+    rng = np.random.default_rng(0)
     env = TSP.simulator.make_env(settings, 8, 0, [cities])
     env.reset(np.arange(8), np.zeros(8, int))
     returns = play(env, lambda env: rng.random((8, 4))).returns
@@ -93,7 +95,7 @@ def test_shaping_changes_each_return_by_the_same_constant():
 
 def test_large_instances_have_no_ceiling_and_no_look_ahead():
     cities = Cities(np.random.default_rng(0).random((201, 2)))
-    assert TSP.ceiling(cities, thesis()) is None
+    assert known_ceiling(cities, thesis()) is None
     with pytest.raises(InputError, match="200 cities"):
         TSP.simulator.make_env(thesis(observation="candidates"), 1, 0, [cities])
 
@@ -109,10 +111,12 @@ def test_evaluate_splits_the_gap_and_shows_the_prior_without_the_network(cli, tm
     ]
     cli("train", "tsp", "--preset", "four-heuristics", "--out", tmp_path, "--steps", 1, *small)
     [report] = cli("evaluate", "tsp", "--policy", tmp_path, "--instances", 40, "--json").lines
-    means = {key: it["mean"] for key, it in report["gap_split"].items() if isinstance(it, dict)}
+    means = {
+        key: part["mean"] for key, part in report["gap_split"].items() if isinstance(part, dict)
+    }
     assert means["gap"] == pytest.approx(means["rules"] + means["learning"])
     assert means["lowest"] < means["gap"] < means["highest"] and 0 < means["rules"] < means["gap"]
-    assert "policy's prior alone" in [it["name"] for it in report["methods"]]
+    assert "policy's prior alone" in [method["name"] for method in report["methods"]]
     assert (
         "no choice among its rules"
         in cli("evaluate", "tsp", "--policy", tmp_path, "--instances", 2).out

@@ -16,7 +16,10 @@ from stowline.solving.decoding import play, single_pass
 
 TSP = problems.get("tsp")
 THESIS = TspSettings(environment="thesis")
-NN, MR, NN2, MR2 = range(4)
+NN = 0
+MR = 1
+NN2 = 2
+MR2 = 3
 
 
 def started(settings, cities, size=1):
@@ -84,7 +87,8 @@ def test_both_exact_methods_match_brute_force(kind, count, seed):
 @pytest.mark.parametrize("count", [1, 2, 3, 20, 21, 22, 23, 60, 260])
 @pytest.mark.parametrize("seed", [0, 1])
 def test_rewards_add_up_to_the_checked_cost_under_random_play(kind, count, seed):
-    cities, rng = random_cities(kind, count, seed), np.random.default_rng(seed)
+    cities = random_cities(kind, count, seed)
+    rng = np.random.default_rng(seed)
     for settings in (TspSettings(), TspSettings(environment="thesis", observation="none")):
         env = started(settings, cities)
         planned = TSP.checker.cost(cities, env.order(0))
@@ -110,21 +114,26 @@ def test_large_instances_get_exact_neighbours_without_a_matrix(metric):
 @pytest.mark.parametrize(("kind", "count"), [("euclidean", 20), ("euclidean", 300), ("matrix", 80)])
 def test_nearest_neighbour_always_takes_a_nearest_city(kind, count):
     cities = random_cities(kind, count, 0)
-    matrix, tour = full_matrix(cities), stowline.solve("tsp", cities, rule="nn").solution
-    for at in range(count - 1):
-        assert matrix[tour[at], tour[at + 1]] == matrix[tour[at], tour[at + 1 :]].min()
+    matrix = full_matrix(cities)
+    tour = stowline.solve("tsp", cities, rule="nn").solution
+    for position in range(count - 1):
+        assert (
+            matrix[tour[position], tour[position + 1]]
+            == matrix[tour[position], tour[position + 1 :]].min()
+        )
 
 
 def test_insertion_is_farthest_insertion():
     cities = random_cities("euclidean", 70, 0)
-    d, tour = full_matrix(cities), [0]
+    d = full_matrix(cities)
+    tour = [0]
     while left := set(range(70)) - set(tour):
         city = max(left, key=lambda c: d[c, tour].min())
-        at = min(
+        position = min(
             range(len(tour)),
             key=lambda i: d[tour[i - 1], city] + d[city, tour[i]] - d[tour[i - 1], tour[i]],
         )
-        tour.insert(at, city)
+        tour.insert(position, city)
     assert stowline.solve("tsp", cities, rule="insertion").cost == pytest.approx(
         TSP.checker.cost(cities, tour)
     )
@@ -164,7 +173,8 @@ def test_the_heuristics_means_are_those_of_table_7_1(rule, thesis):
     instances = TSP.simulator.generate(THESIS, 10_000, stream(0, "test"))
     answers = single_pass(TSP, instances, TSP.rules.built_in[rule], 0)
     costs = [
-        TSP.checker.cost(it, answer.solution) for it, answer in zip(instances, answers, strict=True)
+        TSP.checker.cost(cities, answer.solution)
+        for cities, answer in zip(instances, answers, strict=True)
     ]
     assert np.mean(costs) == pytest.approx(thesis, abs=0.2)
 
@@ -172,7 +182,7 @@ def test_the_heuristics_means_are_those_of_table_7_1(rule, thesis):
 def test_observations_show_no_scale_or_position():
     points = np.random.default_rng(0).random((50, 2))
     small, large = (
-        started(TspSettings(), Cities(it)).buffers.obs for it in (points, points * 1e6 + 7e7)
+        started(TspSettings(), Cities(moved)).buffers.obs for moved in (points, points * 1e6 + 7e7)
     )
     np.testing.assert_allclose(small, large, atol=1e-4)
 
@@ -187,7 +197,7 @@ def test_the_shipped_policy_is_near_optimal_on_thesis_instances():
 def test_a_search_of_fixed_width_repeats_and_improves_on_the_single_pass(decode):
     instances = [random_cities("euclidean", 60, seed) for seed in range(6)]
     single, once, twice = (
-        np.array([it.cost for it in stowline.solve_all("tsp", instances, **arguments)])
+        np.array([result.cost for result in stowline.solve_all("tsp", instances, **arguments)])
         for arguments in ({"time_limit": 0}, *[{"decode": decode, "width": 32, "seed": 3}] * 2)
     )
     assert (once == twice).all() and (once <= single + 1e-9).all() and once.sum() < single.sum()

@@ -7,34 +7,39 @@ from stowline.routing.cities import Cities
 from stowline.routing.generator import random_points
 from stowline.routing.graphs import Graphs
 
+# A varied training instance has from this many cities up to this multiple of `settings.cities`.
+MIN_VARIED_CITIES = 5
 VARIED_FACTOR = 5
 
 
 def generate(settings: TspSettings, count: int, rng: np.random.Generator) -> list[Cities]:
+    """Return `count` instances. With `most_cities`, their sizes are drawn log-uniformly."""
     if settings.most_cities:
         sizes = np.exp(rng.uniform(np.log(settings.cities), np.log(settings.most_cities), count))
-        return [
-            Cities(settings.grid * random_points(round(size), rng), name=f"generated-{at}")
-            for at, size in enumerate(sizes, 1)
-        ]
-    points = rng.uniform(0, settings.grid, (count, settings.cities, 2))
-    points = points if settings.real else np.floor(points)
-    return [Cities(each, name=f"generated-{at}") for at, each in enumerate(points, 1)]
+        point_sets = [settings.grid * random_points(round(size), rng) for size in sizes]
+    else:
+        drawn = rng.uniform(0, settings.grid, (count, settings.cities, 2))
+        point_sets = list(drawn if settings.real else np.floor(drawn))
+    return [
+        Cities(points, name=f"generated-{number}") for number, points in enumerate(point_sets, 1)
+    ]
 
 
 def most_cities(settings: TspSettings) -> int:
-    return settings.cities * (VARIED_FACTOR if settings.varied_share else 1)
+    """Return the size of the largest instance that `fill` can draw."""
+    return settings.cities * VARIED_FACTOR if settings.varied_share else settings.cities
 
 
-def fill(
-    graphs: Graphs, slots: np.ndarray, settings: TspSettings, rng: np.random.Generator
-) -> None:
-    """Put training instances in `slots`."""
-    most = most_cities(settings)
-    varied = rng.random(len(slots)) < settings.varied_share
-    points = rng.uniform(0, settings.grid, (len(slots), most, 2))
-    real = (varied | settings.real)[:, None, None]
-    graphs.points[slots, :, :2] = np.where(real, points, np.floor(points))
-    sizes = rng.integers(min(5, settings.cities), most, len(slots), endpoint=True)
-    graphs.size[slots] = np.where(varied, sizes, settings.cities)
-    graphs.ends[slots] = graphs.reach[slots] = 0
+def fill(pool: Graphs, slots: np.ndarray, settings: TspSettings, rng: np.random.Generator) -> None:
+    """Put the points of new training instances in the pool's `slots`."""
+    max_size = most_cities(settings)
+    min_size = min(MIN_VARIED_CITIES, settings.cities)
+    is_varied = rng.random(len(slots)) < settings.varied_share
+    points = rng.uniform(0, settings.grid, (len(slots), max_size, 2))
+    varied_sizes = rng.integers(min_size, max_size, len(slots), endpoint=True)
+
+    is_real = is_varied | settings.real
+    pool.points[slots, :, :2] = np.where(is_real[:, None, None], points, np.floor(points))
+    pool.size[slots] = np.where(is_varied, varied_sizes, settings.cities)
+    pool.ends[slots] = 0
+    pool.reach[slots] = 0

@@ -8,8 +8,12 @@ from stowline.routing.plot import draw_cities
 
 
 def plot(axes: Any, cities: Cities, tour: Sequence[Id] | None) -> None:
-    points, dot = draw_cities(axes, cities)
-    if tour:
-        position = {city: at for at, city in enumerate(cities.ids)}
-        stops = [position[city] for city in (*tour, *([] if cities.is_open else tour[:1]))]
-        axes.plot(*points[stops].T, color="tab:blue", linewidth=max(0.3, dot / 3), zorder=1)
+    """Draw the cities on Matplotlib axes, with the tour if there is one."""
+    points, dot_size = draw_cities(axes, cities)
+    if not tour:
+        return
+    position_of = {city: position for position, city in enumerate(cities.ids)}
+    stops = [position_of[city] for city in tour]
+    if not cities.is_open:
+        stops.append(stops[0])
+    axes.plot(*points[stops].T, color="tab:blue", linewidth=max(0.3, dot_size / 3), zorder=1)

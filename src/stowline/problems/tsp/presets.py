@@ -11,7 +11,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "network": {"kind": "scorer", "units": 32, "prior": 6.0},
         "ppo": {
             "envs": 512,
-            "memory": 512 * 19,  # one whole tour in each environment
+            "memory": 512 * 19,  # It holds one whole tour of each environment.
             "advantage": "paired",
             "minibatch": 2048,
             "epochs": 1,

@@ -15,16 +15,28 @@ RuleName = Literal[
 
 
 class TspSettings(SearchSettings, frozen=True):
+    """The settings of generated instances and of the environment.
+
+    Args:
+        cities: An instance has this many cities.
+        most_cities: If it is set, sizes range up to it, and most instances have clusters.
+        grid: Coordinates lie between 0 and this.
+        real: Coordinates are real numbers, instead of whole ones.
+        varied_share: This share of the training instances has real coordinates and up to five
+            times the cities.
+        environment: It is "extended" for rules with a look-ahead, or "thesis" for plain rules.
+        heuristics: These rules are the actions. By default they are all twelve in the extended
+            environment, and four in the thesis's.
+        observation: The thesis's environment shows this.
+        depth: Its "candidates" observation looks this many decisions ahead.
+    """
+
     cities: Annotated[int, Meta(ge=2, le=MAX_CITIES)] = 20
-    # With it, sizes range up to this, and most instances have clusters, as real ones do.
     most_cities: Annotated[int, Meta(ge=2, le=MAX_CITIES)] | None = None
     grid: Annotated[int, Meta(ge=2, le=10_000)] = 10
-    real: bool = False  # real coordinates, instead of the grid's whole ones
-    # Mixed into training only: instances with real coordinates and up to five times the cities.
+    real: bool = False
     varied_share: Share = 0.0
     environment: Literal["extended", "thesis"] = "extended"
-    # The actions; by default all rules in the extended environment and four in the thesis's.
     heuristics: tuple[RuleName, ...] = ()
-    # What the thesis's environment shows, and how many decisions its candidates look ahead.
     observation: Literal["planes", "candidates", "none"] = "planes"
     depth: Annotated[int, Meta(ge=1, le=12)] = 9

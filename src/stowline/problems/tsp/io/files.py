@@ -19,6 +19,8 @@ from stowline.routing.rounding import RoundingName, with_rounding
 
 
 class TspOptions(TableOptions, frozen=True):
+    """The options for reading cities, and for the ends of their route."""
+
     start: Annotated[str | int | None, Meta(description="the id of the first city")] = None
     end: Annotated[
         str | int | None, Meta(description="the id of the last city: the route stays open")
@@ -54,10 +56,12 @@ def convert(data: Any, options: TspOptions) -> Cities:
         data = from_frame(data, options)
     elif isinstance(data, dict):
         data = from_answer(data)
-    return _with_options(data if isinstance(data, Cities) else from_array(data), options)
+    cities = data if isinstance(data, Cities) else from_array(data)
+    return _with_options(cities, options)
 
 
 def export(suffix: str, solved: Sequence[tuple[Cities, Result]]) -> str:
+    """Return the tours as CSV text with a row for each stop, or else in TSPLIB's format."""
     if suffix == ".csv":
         rows = (
             (result.instance, stop, city)
@@ -65,22 +69,27 @@ def export(suffix: str, solved: Sequence[tuple[Cities, Result]]) -> str:
             for stop, city in enumerate(result.solution or (), 1)
         )
         return csv_text(("instance", "stop", "id"), rows)
-    return "".join(_tour_text(*each) for each in solved)
+    return "".join(_tour_text(cities, result) for cities, result in solved)
 
 
 def texts(cities: Cities) -> dict[str, str]:
+    """Return generated cities as CSV text, under its file name."""
     rows = ((city, *point) for city, point in zip(cities.ids, cities.data.tolist(), strict=True))
     return {f"{cities.name}.csv": csv_text(("id", "x", "y"), rows)}
 
 
 def _tour_text(cities: Cities, result: Result) -> str:
-    """TSPLIB's nodes are numbers, so cities with names go by their place in the file."""
-    numbered = all(isinstance(city, int) and city >= 0 for city in cities.ids)
-    node = {city: int(city) if numbered else at for at, city in enumerate(cities.ids, 1)}
-    return tsplib.tour_text(cities.name, result.cost or 0, [node[c] for c in result.solution or ()])
+    """Return a TSPLIB tour. Its nodes are numbers, so named cities go by their position."""
+    if all(isinstance(city, int) and city >= 0 for city in cities.ids):
+        node_of = {city: int(city) for city in cities.ids}
+    else:
+        node_of = {city: number for number, city in enumerate(cities.ids, 1)}
+    nodes = [node_of[city] for city in result.solution or ()]
+    return tsplib.tour_text(cities.name, result.cost or 0, nodes)
 
 
 def _with_options(cities: Cities, options: TspOptions) -> Cities:
+    """Return the cities with the rounding, the ends and the plan that the options give."""
     cities = with_rounding(cities, options.rounding)
     is_open = options.open or cities.open
     if options.start is not None or options.end is not None:
