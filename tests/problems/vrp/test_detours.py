@@ -11,7 +11,7 @@ import stowline
 from stowline import Cities, Customers, Infeasible, InputError
 from stowline.problems.vrp import detours
 from stowline.problems.vrp.check import audit
-from stowline.problems.vrp.problem import RULES
+from stowline.problems.vrp.rules import RULES
 
 STOPS = "id,demand,opens,closes\ndepot,0,0,500\na,1,0,500\nb,1,0,25\n"
 ROADS = ",depot,a,b\ndepot,0,10,60\na,10,0,10\nb,20,10,0\n"

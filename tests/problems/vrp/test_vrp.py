@@ -9,16 +9,15 @@ from samples import DAY, SOLOMON, VRPLIB
 import stowline
 from stowline import Cities, Customers, InputError, problems
 from stowline.core.errors import Infeasible
-from stowline.problems.vrp.check import timetable
+from stowline.problems.vrp.check import timetable, trip_of
 from stowline.routing.check import distance_function
 
 VRP = problems.get("vrp")
 
 
 def table(*demands):
-    return "id,x,y,demand\n0,0,0,0\n" + "".join(
-        f"{at},{at},1,{it}\n" for at, it in enumerate(demands, 1)
-    )
+    rows = (f"{number},{number},1,{demand}\n" for number, demand in enumerate(demands, 1))
+    return "id,x,y,demand\n0,0,0,0\n" + "".join(rows)
 
 
 def solve(write, text, **options):
@@ -61,19 +60,17 @@ def brute_force(customers):
         if not left or not vehicles:
             return math.inf if left else 0
         return min(
-            cost + split(left - it, vehicles - 1)
-            for it, cost in best.items()
-            if min(left) in it and it <= left
+            cost + split(left - group, vehicles - 1)
+            for group, cost in best.items()
+            if min(left) in group and group <= left
         )
 
     return split(frozenset(range(1, 7)), customers.vehicles or 6)
 
 
 def alone(customers, route):
-    trip, distance = (
-        [0, *route] + [0] * (not customers.is_open),
-        distance_function(customers.places),
-    )
+    trip = trip_of(customers, route)
+    distance = distance_function(customers.places)
     try:
         timetable(customers, trip, distance)
     except Infeasible:
@@ -93,7 +90,7 @@ def test_the_search_finds_the_optimum_and_rules_break_no_window(seed):
 
 def test_the_policy_and_look_ahead_beat_savings_and_a_tight_fleet_is_met():
     comparison = stowline.evaluate("vrp", instances=20)
-    costs = {name: it.cost.mean for name, it in comparison.methods.items()}
+    costs = {name: method.cost.mean for name, method in comparison.methods.items()}
     assert max(costs["policy"], costs["look-ahead"]) < costs["savings"] < costs["nearest"]
     # Thirty triples that fill a vehicle exactly.
     rng = np.random.default_rng(0)
@@ -135,7 +132,7 @@ def test_too_small_a_fleet_is_not_feasible(cli, write):
 def test_clock_times_give_a_timetable_and_a_shift_splits_it(cli, write, tmp_path):
     result = solve(write, DAY, capacity=5, speed=41.075)  # ten minutes a tenth of a degree
     assert result.solution == [["a", "b"]] and result.details["unit"] == "km"
-    times = [result.details[it] for it in ("departures", "arrivals", "returns")]
+    times = [result.details[key] for key in ("departures", "arrivals", "returns")]
     assert times == [["09:20:00"], [["09:30:00", "09:50:00"]], ["10:30:00"]]
     assert solve(write, DAY, capacity=5, speed=41.075, shift="1h").details["vehicles"] == 2
     joined = "id,lat,lon,demand,time window\nDepot,52,4,,\nb,52,4.2,1,10:00-11:00\n"
@@ -210,7 +207,8 @@ def test_a_plan_inside_an_instance_is_checked_too():
 @pytest.mark.parametrize("suffix", ["sol", "csv"])
 def test_routes_of_your_own_are_never_made_worse(cli, write, tmp_path, suffix, caplog):
     [(name, text)] = VRP.writer.texts(stowline.generate("vrp")[0]).items()
-    path, plan = write(name, text), tmp_path / f"plan.{suffix}"
+    path = write(name, text)
+    plan = tmp_path / f"plan.{suffix}"
     [good] = cli("solve", "vrp", path, "--iterations", 5000, "--json", "--out", plan).lines
     [again] = cli("solve", "vrp", path, "--iterations", 5, "--json", "--plan", plan).lines
     assert again["cost"] <= good["cost"] < stowline.solve("vrp", path, iterations=5).cost

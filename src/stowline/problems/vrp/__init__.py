@@ -1,1 +1,1 @@
-"""Vehicle routing from one depot. It measures distances as the TSP does."""
+"""Vehicle routing from one depot. Its search and heuristics are in `stowline.routing.vehicles`."""

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stowline.core.errors import Infeasible
-from stowline.problems.vrp.check import timetable
+from stowline.problems.vrp.check import timetable, trip_of
 from stowline.problems.vrp.instance import TOLERANCE, Customers, Fault
 from stowline.routing.check import distance_function, require_roads
 from stowline.routing.cities import Id
@@ -112,14 +112,17 @@ def best_by_enumeration(customers: Customers) -> list[list[Id]] | None:
     """Return the shortest feasible routes of a tiny instance, or None if there are none."""
     best_routes = _best_routes(customers)
     everyone = frozenset(range(1, customers.size))
+    # Each set of customers has its shortest plan so far, and each round allows one more route.
     plans: dict[frozenset[int], tuple[float, list[list[int]]]] = {frozenset(): (0.0, [])}
     for _ in range(min(customers.vehicles or customers.size, customers.size)):
         for served, (length, routes) in list(plans.items()):
+            # Always serving the lowest customer next builds each plan in only one order.
             first = min(everyone - served, default=None)
             for group, (added, route) in best_routes.items():
                 if first not in group or not served.isdisjoint(group):
                     continue
-                if served | group not in plans or length + added < plans[served | group][0]:
+                record, _ = plans.get(served | group, (math.inf, []))
+                if length + added < record:
                     plans[served | group] = (length + added, [*routes, route])
     if everyone not in plans:
         return None
@@ -138,7 +141,7 @@ def _best_routes(customers: Customers) -> dict[frozenset[int], tuple[float, list
             if number in route or load + demand[number] > customers.capacity * SLACK:
                 continue
             longer = [*route, number]
-            length = sum(distance(*leg) for leg in pairwise(_trip(customers, longer)))
+            length = sum(distance(*leg) for leg in pairwise(trip_of(customers, longer)))
             record, _ = best.get(frozenset(longer), (math.inf, []))
             if length < record and not _fault(customers, longer, distance):
                 best[frozenset(longer)] = (length, longer)
@@ -148,13 +151,9 @@ def _best_routes(customers: Customers) -> dict[frozenset[int], tuple[float, list
     return best
 
 
-def _trip(customers: Customers, route: list[int]) -> list[int]:
-    return [0, *route] if customers.is_open else [0, *route, 0]
-
-
 def _fault(customers: Customers, route: list[int], distance: Callable[[int, int], float]) -> str:
     """Return why the checker rejects a route's roads or times, or else an empty text."""
-    trip = _trip(customers, route)
+    trip = trip_of(customers, route)
     try:
         require_roads(customers.places, customers.places.matrix, trip)
         require_roads(customers.places, customers.durations, trip)

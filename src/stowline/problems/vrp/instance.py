@@ -14,7 +14,8 @@ from stowline.routing.cities import MAX_VALUE, Cities, Id
 from stowline.solving.local_search import SearchSettings
 
 MAX_CUSTOMERS = 30_000
-TOLERANCE = 1e-9  # relative, on loads and times: three demands of 0.1 fit a capacity of 0.3
+# Loads and times may exceed a limit by this share, so three demands of 0.1 fit a capacity of 0.3.
+TOLERANCE = 1e-9
 
 RuleName = Literal[
     "savings", "savings-0.6", "savings-1.4", "savings-1.8", "sweep", "nearest", "regret"
@@ -23,16 +24,21 @@ Size = Annotated[int, Meta(ge=1, le=MAX_CUSTOMERS)]
 
 
 class VrpSettings(SearchSettings, frozen=True):
+    """The settings of the instance generator, and of the single pass."""
+
     customers: Size = 100
-    most_customers: Size | None = None  # with it, sizes range up to this
-    window_share: Share = 0.25  # of the instances
-    heuristics: tuple[RuleName, ...] = ()  # the actions; by default all
-    rounds: Annotated[int, Meta(ge=1, le=100)] = 8  # decisions in a pass, at the most
+    most_customers: Size | None = None  # With it, sizes range from `customers` up to this.
+    window_share: Share = 0.25  # This share of the instances has time windows.
+    heuristics: tuple[RuleName, ...] = ()  # These are the actions. By default, all rules are.
+    rounds: Annotated[int, Meta(ge=1, le=100)] = 8  # A pass has at most this many decisions.
 
 
 @dataclass(frozen=True, eq=False)
 class Customers:
-    """The first of `places` is the depot, and every array has an entry for each place.
+    """An instance of vehicle routing.
+
+    The first of `places` is the depot. `demand`, `opens`, `closes` and `service` each take one
+    number for all places, or one for each.
 
     A trip takes `durations[i, j]`, or else `pace` times its distance. Service must begin within
     the place's window. `shift` limits a route's duration, and an open route ends at its last stop.
@@ -50,51 +56,72 @@ class Customers:
     shift: float = math.inf
     is_open: bool = False
     time_unit: str = "the file's own"
-    clock: bool = False  # times are minutes, from midnight
-    on_globe: bool = False  # the points are latitudes and longitudes, even beside a matrix
-    plan: Sequence[Sequence[Id]] = field(default=(), repr=False)  # the user's own routes
+    clock: bool = False  # Times are minutes from midnight.
+    on_globe: bool = False  # The points are latitudes and longitudes, even beside a matrix.
+    plan: Sequence[Sequence[Id]] = field(default=(), repr=False)  # These are the user's own routes.
 
     def __post_init__(self) -> None:
-        count = self.places.size
-        if count > MAX_CUSTOMERS + 1:
+        if self.size > MAX_CUSTOMERS + 1:
             raise InputError(f"an instance is limited to {MAX_CUSTOMERS:,} customers")
+        # The class is frozen, so its fields are normalised through `object`.
         for key in ("demand", "opens", "closes", "service"):
-            try:
-                values = np.broadcast_to(np.asarray(getattr(self, key), float), count).copy()
-            except (TypeError, ValueError):
-                raise InputError(f"{key} needs a number for each of the {count} places") from None
-            usable = (values >= 0) & ((values <= MAX_VALUE) | (key == "closes"))
-            for at in np.flatnonzero(~usable)[:1].tolist():
-                raise Fault(self, at, f"has {values[at]:g} for {key}, which cannot be")
-            object.__setattr__(self, key, values)
+            object.__setattr__(self, key, self._for_each_place(key))
         object.__setattr__(self, "on_globe", self.on_globe or self.places.metric == "great-circle")
         if self.durations is not None:
             object.__setattr__(self, "durations", Cities(matrix=self.durations).data)
-            if len(self.durations) != count:
-                raise InputError(f"the durations are for {len(self.durations)} places, not {count}")
+        self._check_fleet()
+        self._check_places()
+
+    def _for_each_place(self, key: str) -> np.ndarray:
+        """Return a field as an array with a usable number for each place."""
+        try:
+            values = np.broadcast_to(np.asarray(getattr(self, key), float), self.size).copy()
+        except (TypeError, ValueError):
+            raise InputError(f"{key} needs a number for each of the {self.size} places") from None
+        largest = math.inf if key == "closes" else MAX_VALUE
+        is_usable = (values >= 0) & (values <= largest)
+        if not is_usable.all():
+            place = int(is_usable.argmin())
+            raise Fault(self, place, f"has {values[place]:g} for {key}, which cannot be")
+        return values
+
+    def _check_fleet(self) -> None:
+        if self.durations is not None and len(self.durations) != self.size:
+            raise InputError(f"the durations are for {len(self.durations)} places, not {self.size}")
         if not (self.capacity > 0 and self.shift > 0 and 0 < self.pace < math.inf):
             raise InputError("the capacity, the shift and the speed must be above 0")
         if self.vehicles is not None and self.vehicles < 1:
             raise InputError("there must be at least one vehicle")
+
+    def _check_places(self) -> None:
         if self.demand[0]:
             raise Fault(self, 0, f"has a demand of {self.demand[0]:g}; name another with --depot")
-        for at in np.flatnonzero(self.demand > self.capacity * (1 + TOLERANCE))[:1].tolist():
-            cause = f"has a demand of {self.demand[at]:g}, over the capacity of {self.capacity:g}"
-            raise Fault(self, at, cause)
-        for at in np.flatnonzero(self.closes < self.opens)[:1].tolist():
-            late = "; write a time after midnight as in 26:00" * self.clock
-            raise Fault(self, at, f"has a window that closes before it opens{late}")
+        is_too_large = self.demand > self.capacity * (1 + TOLERANCE)
+        if is_too_large.any():
+            place = int(is_too_large.argmax())
+            cause = (
+                f"has a demand of {self.demand[place]:g}, over the capacity of {self.capacity:g}"
+            )
+            raise Fault(self, place, cause)
+        is_reversed = self.closes < self.opens
+        if is_reversed.any():
+            advice = "; write a time after midnight as in 26:00" if self.clock else ""
+            cause = f"has a window that closes before it opens{advice}"
+            raise Fault(self, int(is_reversed.argmax()), cause)
 
     @property
     def name(self) -> str:
+        """The name under which results report the instance."""
         return self.places.name
 
     @property
     def size(self) -> int:
+        """The number of places, the depot included."""
         return self.places.size
 
     @property
     def shape(self) -> int:
+        """The same value for all instances, since any of them can share an environment."""
         return 0
 
     @property
@@ -108,20 +135,22 @@ class Customers:
         matrices = (self.places.matrix, self.durations)
         return any(matrix is not None and np.isinf(matrix).any() for matrix in matrices)
 
-    def time(self, value: float) -> str | float:
-        """As the user wrote times."""
+    def format_time(self, value: float) -> str | float:
+        """Return a moment as the user wrote times: on the clock, or as a plain number."""
         if not self.clock:
             return round(value, 6)
         minutes, seconds = divmod(round(60 * value), 60)
         return f"{minutes // 60:02}:{minutes % 60:02}:{seconds:02}"
 
     def fingerprint(self) -> bytes:
+        """Return bytes that tell this instance from others."""
         return self.places.fingerprint() + np.sort(self.demand).tobytes()
 
 
 class Fault(InputError):
     """Something impossible about one place. A reader adds the line that it stands on."""
 
-    def __init__(self, customers: Customers, at: int, cause: str):
-        super().__init__(f"{'customer' if at else 'the depot'} {customers.places.ids[at]} {cause}")
-        self.at = at
+    def __init__(self, customers: Customers, place: int, cause: str):
+        role = "the depot" if place == 0 else "customer"
+        super().__init__(f"{role} {customers.places.ids[place]} {cause}")
+        self.place = place

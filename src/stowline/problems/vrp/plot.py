@@ -8,16 +8,20 @@ from stowline.problems.vrp.instance import Customers
 from stowline.routing.cities import Id
 from stowline.routing.plot import draw_cities
 
+_NUM_COLOURS = 10  # Matplotlib's default cycle has this many.
+
 
 def plot(axes: Any, customers: Customers, routes: Sequence[Sequence[Id]] | None) -> None:
+    """Draw the places on Matplotlib axes, and each route in a colour of its own."""
     places = customers.places
-    points, dot = draw_cities(
-        axes, replace(places, matrix=None, metric="great-circle") if customers.on_globe else places
-    )
-    position = {name: at for at, name in enumerate(places.ids)}
+    if customers.on_globe:
+        places = replace(places, matrix=None, metric="great-circle")
+    points, dot_size = draw_cities(axes, places)
+    position = {name: index for index, name in enumerate(places.ids)}
     for number, route in enumerate(routes or ()):
-        stops, style = [position[it] for it in route], {"color": f"C{number % 10}", "zorder": 1}
-        axes.plot(*points[stops].T, linewidth=max(0.4, dot / 2.5), **style)
-        # Faint, or they would hide everything near the depot.
-        ends = [stops[0], 0] + [stops[-1]] * (not customers.is_open)
-        axes.plot(*points[ends].T, linewidth=max(0.3, dot / 5), alpha=0.3, **style)
+        stops = [position[name] for name in route]
+        style = {"color": f"C{number % _NUM_COLOURS}", "zorder": 1}
+        axes.plot(*points[stops].T, linewidth=max(0.4, dot_size / 2.5), **style)
+        # The legs at the depot are faint, or they would hide everything near it.
+        depot_legs = [stops[0], 0] if customers.is_open else [stops[0], 0, stops[-1]]
+        axes.plot(*points[depot_legs].T, linewidth=max(0.3, dot_size / 5), alpha=0.3, **style)

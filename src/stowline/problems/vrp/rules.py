@@ -1,65 +1,64 @@
-"""The constructive rules by name, as a job that can be planned again and again."""
+"""The constructive rules of vehicle routing, by the names that users know."""
 
 import numpy as np
 
-from stowline.jit.decorators import kernel
-from stowline.problems.vrp import builders
-from stowline.problems.vrp.instance import Customers
-from stowline.problems.vrp.roads import DEMAND, HOMEWARD, OUTWARD, Prepared, Roads, leg
-from stowline.problems.vrp.routes import LOAD, STOPS, Routes, blank_routes
+from stowline.core.env import Agent
+from stowline.policy.networks import prior_rule
+from stowline.problems.vrp.instance import Customers, RuleName, VrpSettings
+from stowline.problems.vrp.kernels import tours, user_rules
+from stowline.problems.vrp.model import build_model
 from stowline.routing.replanning import ItemData
+from stowline.routing.vehicles import construction, savings
+
+# A baseline is an episode with one round and one heuristic to choose from.
+_BASELINES: tuple[RuleName, ...] = ("savings", "sweep", "nearest", "regret")
+RULES: dict[str, Agent] = {
+    name: Agent(name, prior_rule, VrpSettings(heuristics=(name,), rounds=1)) for name in _BASELINES
+}
+RULES["look-ahead"] = Agent("look-ahead", prior_rule, VrpSettings())
+
+_SAVINGS_SHAPES = {"savings": 1.0, "savings-0.6": 0.6, "savings-1.4": 1.4, "savings-1.8": 1.8}
+_HEURISTICS = {
+    "sweep": construction.sweep,
+    "nearest": construction.nearest_neighbour,
+    "regret": construction.regret_insertion,
+}
 
 
-class Routing(Prepared):
-    problem, fields = "vrp", builders.FIELDS
+class RoutePlanner:
+    """The `Planner` of one instance. It routes any subset of the clients by any rule."""
+
+    problem = "vrp"
+    fields = user_rules.FIELDS
 
     def __init__(self, customers: Customers):
-        super().__init__(customers)
-        roads, facts = self.roads, self.roads.facts
-        self.size, self.fleet, self.timed = roads.size, roads.fleet, roads.timed
-        load = facts[:, DEMAND] / roads.capacity
-        trip = facts[:, OUTWARD] + facts[:, HOMEWARD]
-        self.item_data = ItemData(trip * load, load, facts[:, OUTWARD])
+        self.model = build_model(customers)
+        data = self.model.data
+        self.size = data.num_locations
+        self.fleet = data.num_vehicles
+        self.penalty = data.unassigned_penalty
+        self.timed = data.is_timed
+        from_depot = data.locations["from_depot"]
+        round_trip = from_depot + data.locations["to_depot"]
+        load = data.locations["demand"] / data.capacity
+        self.item_data = ItemData(round_trip * load, load, from_depot)
+        self._savings_pairs: dict[str, np.ndarray] = {}
 
     def build(self, rule: str, waiting: np.ndarray) -> np.ndarray:
-        roads, unused = self.roads, np.zeros(1, np.uint64)
-        routes = blank_routes(roads.size)
-        if rule.startswith("savings"):
-            shape = float(rule.partition("-")[2] or 1)
-            builders.savings(roads, routes, waiting, self.savings(shape))
-        elif rule == "sweep":
-            builders.sweep(roads, routes, np.sort(waiting), unused)
-        elif rule == "nearest":
-            builders.nearest(roads, routes, waiting.copy())
-        else:
-            far_first = waiting[(-roads.facts[waiting, OUTWARD]).argsort(kind="stable")]
-            builders.regret(
-                roads, routes, far_first, np.empty((builders.BATCH, len(waiting))), unused
-            )
-        return _tour(routes, len(waiting))
+        """Return a giant tour of the `waiting` clients, with the fullest route first."""
+        data = self.model.data
+        if rule in _HEURISTICS:
+            return _HEURISTICS[rule](data, waiting)
+        if rule not in self._savings_pairs:
+            self._savings_pairs[rule] = savings.rank_pairs(data, _SAVINGS_SHAPES[rule])
+        return savings.savings(data, waiting, self._savings_pairs[rule])
 
     def build_with_user_rule(self, callback: int, waiting: np.ndarray) -> np.ndarray:
-        routes, offers = blank_routes(self.size), np.zeros((len(waiting), 2), np.int64)
-        builders.follow(
-            self.roads, routes, waiting, callback, self.origin, offers, np.zeros(1, np.uint64)
-        )
-        return _tour(routes, len(waiting))
+        """Return such a tour by the user's rule whose callback has that address."""
+        return user_rules.build_routes(self.model, waiting, callback)
 
     def measure_tour(self, tour: np.ndarray, lengths: np.ndarray) -> None:
-        _measure(self.roads, tour, lengths)
-        if self.roads.needs_detours:
-            lengths[self.is_late_alone(tour)] += self.penalty
-
-
-def _tour(routes: Routes, customers: int) -> np.ndarray:
-    starts = routes.links[:, STOPS].nonzero()[0]
-    starts = starts[np.lexsort((starts, -routes.marks[starts, LOAD].round(9)))]
-    tour = np.empty(customers + len(starts), np.int64)
-    builders.write_out(routes, starts, tour)
-    return tour
-
-
-@kernel
-def _measure(roads: Roads, tour: np.ndarray, lengths: np.ndarray) -> None:
-    for at, stop in enumerate(tour):
-        lengths[at] = leg(roads, tour[at - 1] if at else 0, stop)
+        """Fill in the distance to each stop, with the penalty for a client that is late alone."""
+        tours.measure_edges(self.model.data, tour, lengths)
+        if self.model.data.needs_detours:
+            lengths[self.model.is_late_alone(tour)] += self.penalty

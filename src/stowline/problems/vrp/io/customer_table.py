@@ -10,8 +10,8 @@ from stowline.core.errors import InputError
 from stowline.io.tables import Document, Table, read_rows
 from stowline.problems.vrp.io import depots, loads, questions, travel, windows
 from stowline.problems.vrp.io.columns import COLUMNS, find_customers
+from stowline.problems.vrp.io.draft import Draft
 from stowline.problems.vrp.io.options import VrpOptions
-from stowline.problems.vrp.vrplib import Draft
 from stowline.routing.cities import Cities, Id
 from stowline.routing.io import city_table
 

@@ -12,12 +12,12 @@ from stowline.core.errors import Infeasible, InputError
 from stowline.io.files import stem
 from stowline.io.options import with_mapping_loaded
 from stowline.io.tables import Document
-from stowline.problems.vrp import check, detours, vrplib
+from stowline.problems.vrp import check, detours
 from stowline.problems.vrp.instance import Customers, Fault
-from stowline.problems.vrp.io import customer_table, initial_solution, travel
+from stowline.problems.vrp.io import customer_table, initial_solution, solomon, travel, vrplib
 from stowline.problems.vrp.io.columns import COLUMNS
+from stowline.problems.vrp.io.draft import Draft
 from stowline.problems.vrp.io.options import VrpOptions
-from stowline.problems.vrp.vrplib import Draft
 from stowline.routing.cities import Cities
 from stowline.routing.io import city_table, tsplib, user_plan
 from stowline.routing.rounding import with_rounding
@@ -31,13 +31,13 @@ def read(path: Path, options: VrpOptions) -> list[Customers]:
     document = Document(path, options)
     text = document.text
     try:
-        if not (tsplib.is_tsplib(text) or vrplib.is_solomon(text)):
+        if not (tsplib.is_tsplib(text) or solomon.is_solomon(text)):
             draft = customer_table.read(document, stem(path), options)
         elif options.matrix is not None:
             raise InputError("--matrix goes with a table; this file has its own distances")
         else:
-            draft = (vrplib.read if tsplib.is_tsplib(text) else vrplib.read_solomon)(text, path)
-            draft = _with_named_depot(draft, options)
+            read_draft = vrplib.read if tsplib.is_tsplib(text) else solomon.read
+            draft = _with_named_depot(read_draft(text, path), options)
         return [_finish(draft, options, path)]
     except InputError as error:
         raise error.within(path) from None
@@ -98,7 +98,7 @@ def _finish(draft: Draft, options: VrpOptions, source: Any) -> Customers:
         detours.require_reachable(customers)
     except Fault as fault:
         doubt = travel.doubt_about_units(customers, options) if customers else ""
-        line = draft.lines[order[fault.at]] if draft.lines else None
+        line = draft.lines[order[fault.place]] if draft.lines else None
         raise InputError(f"{fault}{doubt}", source, line) from None
     return customers if options.plan is None else _with_plan(customers, options)
 
