@@ -108,6 +108,11 @@ def test_many_customers_without_a_matrix():
     assert result.cost == pytest.approx(result.trace[-1][1]) and result.cost < result.trace[0][1]
 
 
+def test_more_customers_than_the_preset_has_are_generated():
+    [customers] = stowline.generate("vrp", settings={"problem": {"customers": 300}})
+    assert customers.size == 301
+
+
 def test_known_answers(write):
     result = solve(write, VRPLIB)
     assert (result.solution, result.cost, result.details["depot"]) == ([[2, 1]], 100, 3)

@@ -16,7 +16,7 @@ MIXED_DEMAND_SHARE = 0.15  # This share of the instances has many small demands 
 def generate(settings: VrpSettings, count: int, rng: np.random.Generator) -> list[Customers]:
     """Return `count` instances, whose sizes are log-uniform over the settings' range."""
     fewest = settings.customers
-    most = settings.most_customers or fewest
+    most = max(fewest, settings.most_customers or fewest)
     instances = []
     for number in range(1, count + 1):
         num_customers = round(math.exp(rng.uniform(math.log(fewest), math.log(most))))
