@@ -23,7 +23,9 @@ def example(network):
     rng = np.random.default_rng(0)
     if network.reads == "grid":
         env = mazes()
-        space, obs, mask = env.space, env.buffers.obs, env.buffers.mask
+        space = env.space
+        obs = env.buffers.obs
+        mask = env.buffers.mask
     else:
         space = CANDIDATES if network.reads == "candidates" else VECTOR
         obs = rng.normal(size=(8, *space.shape)).astype(np.float32)
@@ -73,7 +75,8 @@ def test_an_untrained_scorer_follows_its_prior():
 def test_the_planners_gradient_matches_finite_differences():
     network = Planner()
     weights, obs, mask = example(network)
-    weights["passing"][:], weights["source"][:] = (1, 0.37, 0.9), (0.3, 0.1, 1)
+    weights["passing"][:] = (1, 0.37, 0.9)
+    weights["source"][:] = (0.3, 0.1, 1)
     model = Model(network, weights)
     model.forward(obs, mask, False).logits.sum().backward()
     for name, kind in (("passing", 1), ("source", 0)):

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from stowline.training.advantages import RewardScale, gae, paired, standardise
+from stowline.training.advantages import RewardNormaliser, gae, paired, standardise
 
 
 def column(*values):
@@ -9,7 +9,7 @@ def column(*values):
 
 
 def test_gae_matches_a_sum_worked_by_hand():
-    # Surprises: 1 + .5×4 - 2 = 1; 2 + .5×6 - 4 = 1; 3 + .5×10 - 6 = 2.
+    # The TD errors are 1 + .5×4 - 2 = 1; 2 + .5×6 - 4 = 1; 3 + .5×10 - 6 = 2.
     got = gae(
         column(1.0, 2, 3),
         column(2.0, 4, 6),
@@ -41,7 +41,8 @@ def test_paired_compares_each_clone_with_its_own_group():
 
 def test_paired_cancels_noise_that_the_group_shares():
     rng = np.random.default_rng(0)
-    reward, noise = rng.normal(size=(5, 6)), 100 * rng.normal(size=(5, 2)).repeat(3, axis=1)
+    reward = rng.normal(size=(5, 6))
+    noise = 100 * rng.normal(size=(5, 2)).repeat(3, axis=1)
     rest = (steps(5, 6), np.zeros((6, 6), int), np.zeros(6, bool), 3, 0.9)
     np.testing.assert_allclose(paired(reward + noise, *rest), paired(reward, *rest), atol=1e-9)
 
@@ -61,14 +62,14 @@ def test_paired_keeps_accounts_apart():
 
 
 def test_reward_scale_is_the_deviation_of_all_discounted_returns_so_far():
-    scale = RewardScale(1)
+    scale = RewardNormaliser(1)
     scale.update(column(1.0, 1), column(False, False), 0.5)
     got = scale.update(column(1.0, 9), column(True, False), 0.5)
     assert got == pytest.approx(np.std([1, 1.5, 1.75, 9]))
 
 
 def test_constant_rewards_are_not_divided_by_zero():
-    assert RewardScale(1).update(column(0.0, 0), column(False, False), 0.9) == 1
+    assert RewardNormaliser(1).update(column(0.0, 0), column(False, False), 0.9) == 1
 
 
 def test_a_minibatch_of_one_keeps_its_advantage():

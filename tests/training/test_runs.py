@@ -25,7 +25,8 @@ def train(out, problem=LAMPS, source=None, **arguments):
 
 
 def assert_same_state(one, other):
-    one, other = folder.load(one), folder.load(other)
+    one = folder.load(one)
+    other = folder.load(other)
     assert one.progress[:3] == other.progress[:3]
     assert one.learner.keys() == other.learner.keys()
     for name, array in one.learner.items():
@@ -174,7 +175,8 @@ def test_bad_settings_are_named_and_leave_no_run(tmp_path, arguments, message):
 def test_training_on_files_of_different_sizes_records_them(tmp_path, write):
     files = [write("a.csv", "x,y\n0,0\n3,1\n1,4\n2,2\n"), write("b.csv", "0,1,2\n3,0,4\n5,6,0\n")]
     train(tmp_path / "run", "tsp", files, steps=256, settings=SMALL | {"ppo": BATCHES})
-    shuffled, other = write("c.csv", "x,y\n2,2\n0,0\n1,4\n3,1\n"), write("d.csv", "x,y\n0,0\n1,1\n")
+    shuffled = write("c.csv", "x,y\n2,2\n0,0\n1,4\n3,1\n")
+    other = write("d.csv", "x,y\n0,0\n1,1\n")
     policy = Policy.load(tmp_path / "run")
     assert stowline.evaluate("tsp", [*files, shuffled, other], policy=policy).trained_on == [
         "a",

@@ -1,1 +1,1 @@
-"""Networks, the policy file and decoding. Nothing here needs torch."""
+"""Networks and the policy file. Nothing here needs torch."""

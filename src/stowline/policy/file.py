@@ -28,19 +28,33 @@ AnyNetwork = Scorer | Planner | CNN | MLP
 
 
 class Record(msgspec.Struct, frozen=True):
-    """How a part was made."""
+    """How a part was made.
+
+    Attributes:
+        network: The architecture.
+        rules: The names of its actions, in order.
+        features: The names of the features that it reads, in order.
+        config: The configuration of its training run.
+        commands: The training command, after those of any runs that it started from.
+        trained_on: The fingerprints of the instances that it was given.
+        steps: The steps of training up to the weights that were kept.
+        episodes: The episodes of training up to those weights.
+        seconds: The duration of the whole run.
+        reward_scale: The count, the mean and the variance of the reward normaliser.
+        curve: The periodic validations, by metric.
+    """
 
     network: AnyNetwork
-    rules: tuple[str, ...]  # its actions, in order
+    rules: tuple[str, ...]
     features: tuple[str, ...]
     config: dict[str, Any]
-    commands: tuple[str, ...]  # the training command, after those of any run that it started from
-    trained_on: frozenset[str] = frozenset()  # fingerprints of the instances that it was given
-    steps: int = 0  # up to the weights that were kept
+    commands: tuple[str, ...]
+    trained_on: frozenset[str] = frozenset()
+    steps: int = 0
     episodes: int = 0
-    seconds: float = 0.0  # of the whole run
-    reward_scale: tuple[float, float, float] = (0, 0, 0)  # the normaliser: count, mean, variance
-    curve: dict[str, list[float]] = {}  # the periodic evaluations, by metric
+    seconds: float = 0.0
+    reward_scale: tuple[float, float, float] = (0, 0, 0)
+    curve: dict[str, list[float]] = {}
 
 
 @dataclass(eq=False)
@@ -49,19 +63,22 @@ class Part:
 
     record: Record
     weights: dict[str, np.ndarray]
-    _fits: Space | None = None
+    _checked_space: Space | None = None
 
     def __call__(self, env: Env) -> np.ndarray:
-        if env.space is not self._fits:
+        """Return the logits of each episode, of shape (envs, actions)."""
+        if env.space is not self._checked_space:
             self.check(env.space)
-            self._fits = env.space
+            self._checked_space = env.space
         return score_running(env, self.logits)
 
     def logits(self, obs: np.ndarray, mask: np.ndarray) -> np.ndarray:
+        """Return the logits, of shape (batch, actions). Illegal actions are not yet masked."""
         return self.record.network.forward(NUMPY, self.weights, obs, mask, critic=False).logits
 
     def check(self, space: Space) -> None:
-        if (self.record.rules, self.record.features) != (space.actions, space.features):
+        """Raise `InputError` unless the part was trained on these actions and features."""
+        if self.record.rules != space.actions or self.record.features != space.features:
             raise InputError("this policy was trained on other rules or features")
         self.record.network.check(space, self.weights)
 
@@ -72,6 +89,8 @@ class Part:
 
 
 class _Header(msgspec.Struct):
+    """The JSON record of a policy file."""
+
     problem: str
     feature_version: int
     parts: dict[str, Record]
@@ -79,7 +98,13 @@ class _Header(msgspec.Struct):
 
 @dataclass(frozen=True)
 class Policy:
-    """What `train` makes and `solve` uses. Loading one runs no code and needs no torch."""
+    """What `train` makes and `solve` uses. Loading one runs no code and needs no torch.
+
+    Attributes:
+        problem: The name of its problem.
+        feature_version: The version of the problem's features that it reads.
+        parts: Its networks by name, such as the constructor and the steerer.
+    """
 
     problem: str
     feature_version: int
@@ -92,13 +117,19 @@ class Policy:
     @classmethod
     def load(cls, path: str | PathLike) -> "Policy":
         """Open a policy file, or the policy in a run's folder."""
-        path = Path(path) / FILE_NAME if Path(path).is_dir() else Path(path)
-        return cls.unpack(*archive.load(path, "policy", FORMAT_VERSION), path)
+        path = Path(path)
+        if path.is_dir():
+            path /= FILE_NAME
+        header, arrays = archive.load(path, "policy", FORMAT_VERSION)
+        return cls.unpack(header, arrays, path)
 
     def save(self, path: str | PathLike) -> None:
-        archive.save(Path(path), "policy", FORMAT_VERSION, *self.pack())
+        """Write the policy to a safetensors file, atomically."""
+        header, arrays = self.pack()
+        archive.save(Path(path), "policy", FORMAT_VERSION, header, arrays)
 
     def pack(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        """Return the JSON header, and the weights of all parts under `part/weight`."""
         records = {name: part.record for name, part in self.parts.items()}
         arrays: dict[str, np.ndarray] = {}
         for name, part in self.parts.items():
@@ -106,11 +137,14 @@ class Policy:
         return plain(_Header(self.problem, self.feature_version, records)), arrays
 
     @classmethod
-    def unpack(cls, record: dict[str, Any], arrays: dict[str, np.ndarray], path: Path) -> "Policy":
-        header = parse(_Header, record, path)
-        if not all(a.dtype == np.float32 and np.isfinite(a).all() for a in arrays.values()):
+    def unpack(cls, values: dict[str, Any], arrays: dict[str, np.ndarray], path: Path) -> "Policy":
+        """Return the policy that `pack` took apart. `path` is the file that an error names."""
+        header = parse(_Header, values, path)
+        if not all(map(_is_valid_weight, arrays.values())):
             raise InputError("this policy file is damaged: a weight is not a finite number", path)
-        parts = {name: Part(it, archive.under(name, arrays)) for name, it in header.parts.items()}
+        parts = {
+            name: Part(record, archive.under(name, arrays)) for name, record in header.parts.items()
+        }
         return cls(header.problem, header.feature_version, parts)
 
     def for_problem(self, problem: Problem, source: str | PathLike | None = None) -> "Policy":
@@ -132,31 +166,42 @@ class Policy:
             )
         parts = {}
         for name, part in self.parts.items():
-            prefix = migration.MEAN if name == migration.SELECTOR else ""
-            features = migration.with_added(part.record.features, added, prefix)
-            # A steerer observes the search, and none of the problem's features.
-            parts[name] = part if name == STEERER else part.with_features(features)
+            if name == STEERER:
+                # This part observes the search, and none of the problem's features.
+                parts[name] = part
+            else:
+                features = migration.with_added(name, part.record.features, added)
+                parts[name] = part.with_features(features)
         return Policy(self.problem, problem.policies.feature_version, parts)
 
     def agent(self, problem: Problem, part: str = CONSTRUCTOR) -> Agent:
-        """A part, ready to play. One that this policy lacks comes from the shipped policy."""
+        """Return a part, ready to play. A missing one comes from the shipped policy."""
         if part in self._agents:
             return self._agents[part]
         if part in self.parts:
             name = "policy"
-            found = self.parts[part]
+            network = self.parts[part]
         elif not problem.policies.shipped:
             raise InputError(f"this policy has no {part}, and {problem.name} ships none")
         else:
             name = f"shipped {part}"
-            found = Policy.load(problem.policies.shipped).for_problem(problem).parts[part]
-        settings = parse(problem.simulator.settings_type, found.record.config["problem"])
-        return self._agents.setdefault(part, Agent(name, found, settings))
+            network = Policy.load(problem.policies.shipped).for_problem(problem).parts[part]
+        settings = parse(problem.simulator.settings_type, network.record.config["problem"])
+        return self._agents.setdefault(part, Agent(name, network, settings))
 
     def trained_on(self, instance: Instance) -> bool:
-        given = [part.record.trained_on for part in self.parts.values() if part.record.trained_on]
-        return bool(given) and any(fingerprint(instance) in known for known in given)
+        """Return whether any part was given this instance during training."""
+        records = [part.record for part in self.parts.values()]
+        # A fingerprint takes time, so none is computed for a policy that trained on the generator.
+        return any(
+            fingerprint(instance) in record.trained_on for record in records if record.trained_on
+        )
 
 
 def fingerprint(instance: Instance) -> str:
+    """Return a short hash by which a policy recognises an instance that it was trained on."""
     return hashlib.sha256(instance.fingerprint()).hexdigest()[:16]
+
+
+def _is_valid_weight(array: np.ndarray) -> bool:
+    return array.dtype == np.float32 and bool(np.isfinite(array).all())

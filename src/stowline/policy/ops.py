@@ -13,37 +13,46 @@ Tensor = Any
 
 
 class Ops:
-    """The NumPy spelling. `learning.model.TorchOps` overrides each operation."""
+    """The operations in NumPy. `training.model.TorchOps` overrides each of them."""
 
     def tensor(self, array: np.ndarray) -> Tensor:
+        """Return the array as a float32 tensor."""
         return array.astype(np.float32, copy=False)
 
     def numpy(self, tensor: Tensor) -> np.ndarray:
+        """Return the tensor as an array."""
         return tensor
 
     def linear(self, x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+        """Return `x @ weight + bias`, where `weight` has the shape (inputs, outputs)."""
         out = x @ weight
         out += bias
         return out
 
     def relu(self, x: Tensor) -> Tensor:
-        """In place."""
+        """Apply ReLU in place, and return `x`."""
         return np.maximum(x, 0, out=x)
 
     def conv_relu(self, x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-        """3×3 with the same padding, then ReLU; `weight` is (3, 3, in, out)."""
-        count, height, width, planes = x.shape
-        padded = np.zeros((count, height + 2, width + 2, planes), x.dtype)
+        """Return a 3×3 convolution followed by ReLU, padded with zeros to keep the grid's size.
+
+        `weight` has the shape (3, 3, input planes, output planes).
+        """
+        batch, height, width, planes = x.shape
+        padded = np.zeros((batch, height + 2, width + 2, planes), x.dtype)
         padded[:, 1:-1, 1:-1] = x
-        patches = sliding_window_view(padded, (3, 3), (1, 2)).transpose(0, 1, 2, 4, 5, 3)
+        windows = sliding_window_view(padded, (3, 3), axis=(1, 2))
+        # With the planes last, as in the weight, the convolution is one matrix product.
+        patches = windows.transpose(0, 1, 2, 4, 5, 3)
         out = self.linear(patches.reshape(-1, 9 * planes), weight.reshape(9 * planes, -1), bias)
-        return self.relu(out).reshape(count, height, width, -1)
+        return self.relu(out).reshape(batch, height, width, -1)
 
     def pool(self, x: Tensor) -> Tensor:
-        """The maximum of each 2×2 block."""
-        count, height, width, planes = x.shape
+        """Return the maximum of each 2×2 block."""
+        batch, height, width, planes = x.shape
+        # An odd last row or column is dropped.
         even = x[:, : height // 2 * 2, : width // 2 * 2]
-        return even.reshape(count, height // 2, 2, width // 2, 2, planes).max((2, 4))
+        return even.reshape(batch, height // 2, 2, width // 2, 2, planes).max(axis=(2, 4))
 
 
 NUMPY = Ops()

@@ -1,4 +1,8 @@
-"""The processes that train one policy together. Alone, every operation does nothing."""
+"""The processes, or workers, that `torchrun` starts to train one policy together.
+
+Every worker must call a group's operations in the same order. In a group of one, they only return
+their arguments, so the rest of training need not know whether it is distributed.
+"""
 
 import os
 import time
@@ -15,18 +19,32 @@ from torch.distributed.rendezvous import rendezvous
 
 from stowline.core.errors import TrainingError
 
-PATIENCE = timedelta(minutes=10)  # for a worker that has gone silent, or that evaluates
+TIMEOUT = timedelta(minutes=10)  # It must outlast a validation, for which the others wait.
 POLL_SECONDS = 0.05
+MAIN_RANK = 0
 
 
-class Crew(NamedTuple):
-    rank: int = 0  # the first one evaluates and writes
-    size: int = 1
-    restarted: bool = False  # whether `torchrun` has started these workers before
+class ProcessGroup(NamedTuple):
+    """The workers that train together, as one of them sees them.
 
-    def add_up(self, values: np.ndarray) -> np.ndarray:
-        """The sum over the workers. Each gets the same bits, so their weights never drift apart."""
-        if self.size == 1:
+    Attributes:
+        rank: This worker's number, from 0.
+        world_size: The number of workers.
+        restarted: Whether `torchrun` has started these workers before.
+    """
+
+    rank: int = MAIN_RANK
+    world_size: int = 1
+    restarted: bool = False
+
+    @property
+    def is_main(self) -> bool:
+        """Return whether this is the worker that validates and writes the files."""
+        return self.rank == MAIN_RANK
+
+    def all_reduce(self, values: np.ndarray) -> np.ndarray:
+        """Return the sum over the workers. All get the same bits, so their weights stay equal."""
+        if self.world_size == 1:
             return values
         total = torch.from_numpy(np.array(values))
         try:
@@ -35,49 +53,56 @@ class Crew(NamedTuple):
             raise TrainingError(f"another worker has gone: {error}") from None
         return total.numpy()
 
-    def first(self, *values: float) -> list[float]:
-        """The first worker's."""
-        return self.add_up(np.array(values, float) * (self.rank == 0)).tolist()
+    def any(self, *flags: bool) -> list[bool]:
+        """Return, for each flag, whether any worker has set it."""
+        counts = self.all_reduce(np.array(flags, np.int64))
+        return (counts > 0).tolist()
 
     def minimum(self, value: int) -> int:
         """Return the smallest of the values that the workers pass."""
-        values = np.zeros(self.size, np.int64)
+        values = np.zeros(self.world_size, np.int64)
         values[self.rank] = value
-        return int(self.add_up(values).min())
+        return int(self.all_reduce(values).min())
 
-    def bytes_of(self, rank: int, data: bytes) -> bytes:
-        """What one worker passes, for all."""
-        mine = self.rank == rank
-        length = int(self.add_up(np.array([len(data) * mine]))[0])
-        return self.add_up(
-            np.frombuffer(data, np.uint8) if mine else np.zeros(length, np.uint8)
-        ).tobytes()
+    def broadcast_float(self, value: float) -> float:
+        """Return the value that the main worker passes."""
+        contribution = value if self.is_main else 0.0
+        return self.all_reduce(np.array([contribution], float)).item()
+
+    def broadcast_bytes(self, data: bytes, source: int = MAIN_RANK) -> bytes:
+        """Return the data that the worker of rank `source` passes."""
+        # The other workers contribute zeros to a sum, for which they first need the length.
+        is_source = self.rank == source
+        length = self.all_reduce(np.array([len(data) if is_source else 0])).item()
+        contribution = np.frombuffer(data, np.uint8) if is_source else np.zeros(length, np.uint8)
+        return self.all_reduce(contribution).tobytes()
 
 
-ALONE = Crew()
+SINGLE_PROCESS = ProcessGroup()
 
 
 @contextmanager
-def assembled() -> Iterator[Crew]:
-    """Yield the workers that `torchrun` started, if it did."""
+def join_process_group() -> Iterator[ProcessGroup]:
+    """Yield the group of workers that `torchrun` started, or else a group of this process alone."""
     if int(os.environ.get("WORLD_SIZE", 1)) == 1 or "TORCHELASTIC_RUN_ID" not in os.environ:
-        yield Crew(restarted=_local_restarts() > 0)
+        yield ProcessGroup(restarted=_local_restarts() > 0)
         return
-    store, rank, size = next(rendezvous("env://", timeout=PATIENCE))
+    store, rank, world_size = next(rendezvous("env://", timeout=TIMEOUT))
     if isinstance(store, PrefixStore):
         # Older versions of torch, such as 2.4, put this machine's restart count before every key.
         store = store.underlying_store
-    # The launcher's store outlives a restart, with the dead workers' addresses in it.
-    attempt = _announce_attempt(store, size) if rank == 0 else _await_attempt(store, rank)
+    # The launcher's store outlives a restart, with the dead workers' addresses in it. The workers
+    # therefore agree on a number for this attempt, and put it before their keys.
+    group = ProcessGroup(rank, world_size)
+    attempt = _announce_attempt(store, world_size) if group.is_main else _await_attempt(store, rank)
     store = PrefixStore(f"attempt {attempt}", store)
     distributed.init_process_group(
-        "gloo", store=store, rank=rank, world_size=size, timeout=PATIENCE
+        "gloo", store=store, rank=rank, world_size=world_size, timeout=TIMEOUT
     )
     try:
-        crew = Crew(rank, size)
         # The store is new if the first machine was replaced, but then the others have counted.
-        restarts = crew.add_up(np.array([_local_restarts()])).item()
-        yield crew._replace(restarted=attempt > 1 or restarts > 0)
+        restarts = group.all_reduce(np.array([_local_restarts()])).item()
+        yield group._replace(restarted=attempt > 1 or restarts > 0)
     finally:
         distributed.destroy_process_group()
 
@@ -87,11 +112,11 @@ def _local_restarts() -> int:
     return int(os.environ.get("TORCHELASTIC_RESTART_COUNT", 0))
 
 
-def _announce_attempt(store: Store, size: int) -> int:
+def _announce_attempt(store: Store, world_size: int) -> int:
     """Number this attempt, and tell each other worker until it has confirmed the number."""
     attempt = store.add("attempts", 1)
-    deadline = time.monotonic() + PATIENCE.total_seconds()
-    for rank in range(1, size):
+    deadline = time.monotonic() + TIMEOUT.total_seconds()
+    for rank in range(1, world_size):
         while not store.add(f"confirmed/{rank}/{attempt}", 0):
             if time.monotonic() > deadline:
                 raise TrainingError(f"worker {rank} has not started")

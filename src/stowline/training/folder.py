@@ -26,6 +26,7 @@ CHECKPOINT = "checkpoint.safetensors"
 METRICS = "metrics.csv"
 CONFIG = "config.toml"
 BOARD = "tensorboard"
+RUN_EXISTS = "there is a run here; add --resume, or choose another --out"
 
 # These entries of a learner's state outlast a change of features. Each worker has its own.
 _ONE_PER_WEIGHT = ("weights", "adam/exp_avg", "adam/exp_avg_sq")
@@ -35,13 +36,23 @@ _WORKER = re.compile(r"^worker\d+/")
 
 @dataclass
 class Checkpoint:
-    """All that a run needs to go on as if it had never stopped."""
+    """All that a run needs to go on as if it had never stopped.
+
+    Attributes:
+        config: The run's configuration.
+        part: The name of the policy's part that it trains.
+        inputs: The fingerprints of the user's instances.
+        progress: How far it has come.
+        history: A row of metrics for each update, after one for the start.
+        best: The policy with the weights that have validated best.
+        learner: The main worker's `Learner.state_dict`, and those of the others under `workerN/`.
+    """
 
     config: Config
     part: str
-    inputs: list[str]  # fingerprints of the instances that it was given
+    inputs: list[str]
     progress: Progress
-    history: list[dict[str, float]]  # a row of metrics an update
+    history: list[dict[str, float]]
     best: Policy
     learner: dict[str, np.ndarray]
 
@@ -94,7 +105,7 @@ def claim(folder: Path, resume: bool) -> Iterator[None]:
             name for name in (CHECKPOINT, FILE_NAME, METRICS, CONFIG) if (folder / name).exists()
         ]
         if CHECKPOINT in found and not resume:
-            raise InputError("there is a run here; add --resume, or choose another --out", folder)
+            raise InputError(RUN_EXISTS, folder)
         if found and CHECKPOINT not in found:
             raise InputError(f"training would overwrite {found[0]}; choose another --out", folder)
         yield
@@ -106,25 +117,22 @@ def save(folder: Path, checkpoint: Checkpoint) -> dict[str, InputError]:
     Return the error for each of those that could not be replaced, by name. On Windows, that
     happens to a file that another program has open.
     """
-    history = checkpoint.history
-    columns = list(dict.fromkeys(name for row in history for name in row))
-    columns.sort(key=lambda name: name.count("/") > 0)
-    table = np.array([[row.get(name, math.nan) for name in columns] for row in history], float)
-    policy, weights = checkpoint.best.pack()
+    columns, table = _history_table(checkpoint.history)
+    policy_header, weights = checkpoint.best.pack()
     record = {
         "config": plain(checkpoint.config),
         "part": checkpoint.part,
         "inputs": checkpoint.inputs,
         "progress": list(checkpoint.progress),
         "columns": columns,
-        "policy": policy,
+        "policy": policy_header,
     }
     arrays = archive.prefixed("learner", checkpoint.learner) | archive.prefixed("policy", weights)
-    archive.save(
-        folder / CHECKPOINT, "checkpoint", FORMAT_VERSION, record, arrays | {"history": table}
-    )
+    arrays["history"] = table
+    archive.save(folder / CHECKPOINT, "checkpoint", FORMAT_VERSION, record, arrays)
+
     config = msgspec.toml.encode(_without_none(record["config"]))
-    metrics = csv_text(columns, (map(_cell, row) for row in table.tolist()))
+    metrics = csv_text(columns, (map(_csv_cell, row) for row in table.tolist()))
     writers: dict[str, Callable[[Path], None]] = {
         FILE_NAME: checkpoint.best.save,
         CONFIG: partial(write_atomic, data=config),
@@ -140,37 +148,48 @@ def save(folder: Path, checkpoint: Checkpoint) -> dict[str, InputError]:
 
 
 def load(folder: Path) -> Checkpoint | None:
+    """Return the folder's checkpoint, or None if it has none."""
     path = folder / CHECKPOINT
     if not path.exists():
         return None
     record, arrays = archive.load(path, "checkpoint", FORMAT_VERSION)
-    history = [
-        {
-            name: value
-            for name, value in zip(record["columns"], row, strict=True)
-            if not math.isnan(value)
-        }
-        for row in arrays["history"].tolist()
-    ]
     return Checkpoint(
-        parse(Config, record["config"], path),
-        record["part"],
-        record["inputs"],
-        Progress(*record["progress"]),
-        history,
-        Policy.unpack(record["policy"], archive.under("policy", arrays), path),
-        archive.under("learner", arrays),
+        config=parse(Config, record["config"], path),
+        part=record["part"],
+        inputs=record["inputs"],
+        progress=Progress(*record["progress"]),
+        history=_history_rows(record["columns"], arrays["history"]),
+        best=Policy.unpack(record["policy"], archive.under("policy", arrays), path),
+        learner=archive.under("learner", arrays),
     )
 
 
-def _cell(value: float) -> float | str:
+def _history_table(history: list[dict[str, float]]) -> tuple[list[str], np.ndarray]:
+    """Return the metrics' names, and a table of shape (rows, names) with NaN in the gaps."""
+    columns = list(dict.fromkeys(name for row in history for name in row))
+    # The counters, whose names have no slash, come first.
+    columns.sort(key=lambda name: "/" in name)
+    table = np.array([[row.get(name, math.nan) for name in columns] for row in history], float)
+    return columns, table
+
+
+def _history_rows(columns: list[str], table: np.ndarray) -> list[dict[str, float]]:
+    """Return the history from which `_history_table` made these columns and this table."""
+    history = []
+    for values in table.tolist():
+        cells = zip(columns, values, strict=True)
+        history.append({name: value for name, value in cells if not math.isnan(value)})
+    return history
+
+
+def _csv_cell(value: float) -> float | str:
     if math.isnan(value):
         return ""
     return int(value) if value.is_integer() else float(f"{value:.7g}")
 
 
 def _without_none(values: Any) -> Any:
-    """TOML has no null."""
+    """Return nested settings without those that are None, since TOML has no null."""
     if not isinstance(values, dict):
         return values
     return {key: _without_none(value) for key, value in values.items() if value is not None}

@@ -1,5 +1,6 @@
-"""A network in torch, with all its weights in one tensor, and the threads that share its work."""
+"""A network in torch, with all its weights in one tensor, and the device that it runs on."""
 
+import math
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -15,41 +16,65 @@ from stowline.policy.networks import Network, Output
 from stowline.policy.ops import Ops, Tensor
 from stowline.solving.decoding import score_running
 
-BATCH_STEP = 16
+BATCH_SIZE_MULTIPLE = 16
 CUBLAS_WORKSPACE = "CUBLAS_WORKSPACE_CONFIG"
-WARN_IF_NONDETERMINISTIC = 1  # a mode of `torch.set_deterministic_debug_mode`
+WARN_IF_NONDETERMINISTIC = 1  # This is a mode of `torch.set_deterministic_debug_mode`.
 
 
 class TorchOps(Ops):
+    """The operations of `Ops`, in torch and on one device."""
+
     def __init__(self, device: torch.device):
         self.device = device
 
+    def to_device(self, array: np.ndarray) -> Tensor:
+        """Return the array as a tensor of the same dtype on the device."""
+        return torch.from_numpy(array).to(self.device)
+
     def tensor(self, array: np.ndarray) -> Tensor:
-        return torch.from_numpy(array).to(self.device).float()
+        """Return the array as a float32 tensor on the device."""
+        return self.to_device(array).float()
 
     def numpy(self, tensor: Tensor) -> np.ndarray:
+        """Return the tensor as an array, without its gradient."""
         return tensor.detach().cpu().numpy()
 
     def linear(self, x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+        """Return `x @ weight + bias`."""
         return (x @ weight).add_(bias)
 
     def relu(self, x: Tensor) -> Tensor:
+        """Apply ReLU in place, and return `x`."""
         return x.relu_()
 
     def conv_relu(self, x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+        """Return a padded 3×3 convolution followed by ReLU."""
         # Permuting moves no data: it is torch's channels-last layout, the fast one on a processor.
         out = functional.conv2d(x.permute(0, 3, 1, 2), weight.permute(3, 2, 0, 1), bias, padding=1)
         return out.relu_().permute(0, 2, 3, 1)
 
     def pool(self, x: Tensor) -> Tensor:
+        """Return the maximum of each 2×2 block."""
         return functional.max_pool2d(x.permute(0, 3, 1, 2), 2).permute(0, 2, 3, 1)
 
 
 class Model:
-    """One flat tensor makes Adam, gradient clipping and checkpoints a single operation each."""
+    """A network with trainable weights.
+
+    Args:
+        network: The architecture.
+        weights: The weights to start from, by name. They are copied.
+        device: The name of the torch device.
+
+    Attributes:
+        flat: All weights in one vector, in order of name. It makes Adam, gradient clipping and
+            checkpoints a single operation each.
+        weights: Views of `flat` by name, which the forward pass uses.
+    """
 
     def __init__(self, network: Network, weights: Mapping[str, np.ndarray], device: str = "cpu"):
-        self.network, self.ops = network, TorchOps(find_device(device))
+        self.network = network
+        self.ops = TorchOps(find_device(device))
         names = sorted(weights)
         self.flat = self.ops.tensor(np.concatenate([weights[name].ravel() for name in names]))
         pieces = self.flat.split([weights[name].size for name in names])
@@ -59,28 +84,37 @@ class Model:
         }
 
     def forward(self, obs: np.ndarray, mask: np.ndarray, critic: bool) -> Output:
-        # Torch compiles a convolution for each batch size, so sizes are rounded up to a few.
-        count = len(obs)
-        rows = np.arange(-(-count // BATCH_STEP) * BATCH_STEP).clip(None, count - 1)
+        """Run the network with gradients. The arguments are those of `Network.forward`."""
+        # Torch compiles a convolution for each batch size, so the last row is repeated until the
+        # size is one of a few.
+        size = len(obs)
+        padded_size = math.ceil(size / BATCH_SIZE_MULTIPLE) * BATCH_SIZE_MULTIPLE
+        rows = np.minimum(np.arange(padded_size), size - 1)
         logits, value = self.network.forward(self.ops, self.weights, obs[rows], mask[rows], critic)
-        return Output(logits[:count], None if value is None else value[:count])
+        return Output(logits[:size], None if value is None else value[:size])
 
     def predict(self, obs: np.ndarray, mask: np.ndarray, critic: bool) -> tuple[np.ndarray, Any]:
-        """Logits and values as arrays, without gradients. Without a critic, values are 0."""
+        """Return the logits and the values as arrays. Without a critic, the value is 0."""
         with torch.inference_mode():
             logits, value = self.forward(obs, mask, critic)
-        return self.ops.numpy(logits), 0.0 if value is None else self.ops.numpy(value)
+        if value is None:
+            return self.ops.numpy(logits), 0.0
+        return self.ops.numpy(logits), self.ops.numpy(value)
 
     def __call__(self, env: Env) -> np.ndarray:
-        """The model as a rule."""
+        """Return the logits for each episode, so that the model can be played like a rule."""
         return score_running(env, lambda obs, mask: self.predict(obs, mask, critic=False)[0])
 
     def gradient(self, loss: Tensor) -> Tensor:
-        """Flat, like the weights. It touches no shared state, so threads may call it at once."""
+        """Return the gradient of a scalar loss, as a vector like `flat`.
+
+        Unlike `loss.backward()`, this writes no shared state, so threads may call it at once.
+        """
         pieces = torch.autograd.grad(loss, list(self.weights.values()), materialize_grads=True)
         return torch.cat([piece.reshape(-1) for piece in pieces])
 
     def export(self) -> dict[str, np.ndarray]:
+        """Return a copy of the weights as arrays, by name."""
         return {name: self.ops.numpy(weight).copy() for name, weight in self.weights.items()}
 
 

@@ -1,4 +1,4 @@
-"""The distinct observations of a rollout, each put through the network only once.
+"""The distinct observations of a rollout, each of which goes through the network only once.
 
 Repeats are common: an agent that is lost retraces its steps, and clones often act alike.
 """
@@ -7,86 +7,129 @@ import math
 
 import numpy as np
 
+from stowline.core.env import Env
 from stowline.jit.decorators import kernel
 from stowline.solving.decoding import DeadEnd
 from stowline.training.model import Model
 
 
-class Views:
-    def __init__(
-        self, model: Model, critic: bool, capacity: int, obs: np.ndarray, mask: np.ndarray
-    ):
-        """`obs` and `mask` are examples, for their shapes."""
-        self.model, self.critic = model, critic
-        self._row = np.dtype(
-            [("obs", obs.dtype, obs.shape[1:]), ("mask", np.bool_, mask.shape[1:])]
+class ObservationCache:
+    """Numbers each distinct pair of an observation and a mask, and keeps the network's outputs.
+
+    Args:
+        model: The network. The cache must be cleared whenever its weights change.
+        env: An environment, which gives the shapes of observations and masks.
+        capacity: The most distinct observations that it will be given.
+        critic: Whether to compute values. Otherwise they are 0.
+
+    Attributes:
+        log_probs: The policy for each observation, of shape (capacity, actions). An illegal action
+            has minus infinity.
+        entropy: The policy's entropy, of shape (capacity,).
+        values: The critic's value, of shape (capacity,).
+    """
+
+    def __init__(self, model: Model, env: Env, capacity: int, critic: bool):
+        self.model = model
+        self.critic = critic
+        obs = env.buffers.obs
+        num_actions = env.buffers.mask.shape[1]
+        # The bytes of such a record are the key of an observation.
+        self._record_dtype = np.dtype(
+            [("obs", obs.dtype, obs.shape[1:]), ("mask", np.bool_, (num_actions,))]
         )
-        self._numbers: dict[bytes, int] = {}
-        self._waiting: list[bytes] = []
-        self.log_probs = np.zeros((capacity, mask.shape[1]))
-        self.entropy, self.values = np.zeros(capacity), np.zeros(capacity)
+        self._id_by_key: dict[bytes, int] = {}
+        self._pending_keys: list[bytes] = []
+        self.log_probs = np.zeros((capacity, num_actions))
+        self.entropy = np.zeros(capacity)
+        self.values = np.zeros(capacity)
 
     def clear(self) -> None:
-        self._numbers.clear()
+        """Forget all observations."""
+        self._id_by_key.clear()
 
-    def number(self, obs: np.ndarray, mask: np.ndarray) -> np.ndarray:
-        """Where the tables will hold the network's answer to each row, after `evaluate`."""
-        rows = np.empty(len(obs), self._row)
-        rows["obs"], rows["mask"] = obs, mask
-        numbers, found = self._numbers, []
-        for key in rows.view(f"V{rows.itemsize}").tolist():
-            if key not in numbers:
-                numbers[key] = len(numbers)
-                self._waiting.append(key)
-            found.append(numbers[key])
-        return np.array(found, np.int64)
+    def add(self, obs: np.ndarray, mask: np.ndarray) -> np.ndarray:
+        """Return each observation's number, which is its row in the outputs after `evaluate`.
+
+        `obs` has the shape (batch, *observation shape), and `mask` has (batch, actions).
+        """
+        records = np.empty(len(obs), self._record_dtype)
+        records["obs"] = obs
+        records["mask"] = mask
+        id_by_key = self._id_by_key
+        obs_ids = []
+        for key in records.view(f"V{records.itemsize}").tolist():
+            if key not in id_by_key:
+                id_by_key[key] = len(id_by_key)
+                self._pending_keys.append(key)
+            obs_ids.append(id_by_key[key])
+        return np.array(obs_ids, np.int64)
 
     def evaluate(self) -> None:
-        if not self._waiting:
+        """Run the network, in one batch, on the observations that are new since the last call."""
+        if not self._pending_keys:
             return
-        rows = np.frombuffer(bytearray().join(self._waiting), self._row)
-        new = slice(len(self._numbers) - len(rows), len(self._numbers))
-        self._waiting.clear()
-        obs, mask = rows["obs"].copy(), rows["mask"].copy()
-        logits, self.values[new] = self.model.predict(obs, mask, self.critic)
-        if not _normalise(logits, mask, self.log_probs[new], self.entropy[new]):
+        records = np.frombuffer(bytearray().join(self._pending_keys), self._record_dtype)
+        self._pending_keys.clear()
+        new_ids = slice(len(self._id_by_key) - len(records), len(self._id_by_key))
+        obs = records["obs"].copy()
+        mask = records["mask"].copy()
+        logits, values = self.model.predict(obs, mask, self.critic)
+        self.values[new_ids] = values
+        if not _masked_log_softmax(logits, mask, self.log_probs[new_ids], self.entropy[new_ids]):
             raise DeadEnd
 
-    def sample(self, views: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
-        actions = np.empty_like(views)
-        _sample(self.log_probs, views, uniforms, actions)
+    def sample(self, obs_ids: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
+        """Draw an action for each observation, given a random number in [0, 1) for each."""
+        actions = np.empty_like(obs_ids)
+        _sample(self.log_probs, obs_ids, uniforms, actions)
         return actions
 
 
 @kernel
-def _normalise(
+def _masked_log_softmax(
     logits: np.ndarray, mask: np.ndarray, log_probs: np.ndarray, entropy: np.ndarray
 ) -> bool:
-    """A softmax over the legal actions. False if a row has none."""
-    for row in range(len(mask)):
-        top, total, legal = -np.inf, 0.0, 0
-        for action in range(mask.shape[1]):
+    """Fill `log_probs` and `entropy`, and return whether every row has a legal action.
+
+    `entropy` has the shape (batch,), and the other arrays have (batch, actions).
+    """
+    num_rows, num_actions = mask.shape
+    for row in range(num_rows):
+        largest = -np.inf
+        has_legal_action = False
+        for action in range(num_actions):
             log_probs[row, action] = logits[row, action] if mask[row, action] else -np.inf
-            top, legal = max(top, log_probs[row, action]), legal + mask[row, action]
-        if not legal:
+            largest = max(largest, log_probs[row, action])
+            has_legal_action |= mask[row, action]
+        if not has_legal_action:
             return False
-        for action in range(mask.shape[1]):
-            total += math.exp(log_probs[row, action] - top)
+
+        # Subtracting the largest logit keeps the exponentials from overflowing.
+        total = 0.0
+        for action in range(num_actions):
+            total += math.exp(log_probs[row, action] - largest)
+        log_total = largest + math.log(total)
+
         entropy[row] = 0
-        for action in range(mask.shape[1]):
+        for action in range(num_actions):
             if mask[row, action]:
-                log_probs[row, action] -= top + math.log(total)
+                log_probs[row, action] -= log_total
                 entropy[row] -= math.exp(log_probs[row, action]) * log_probs[row, action]
     return True
 
 
 @kernel
 def _sample(
-    log_probs: np.ndarray, views: np.ndarray, uniforms: np.ndarray, actions: np.ndarray
+    log_probs: np.ndarray, obs_ids: np.ndarray, uniforms: np.ndarray, actions: np.ndarray
 ) -> None:
-    for row, view in enumerate(views):
-        left = uniforms[row]
+    """Fill `actions` by inverting each observation's cumulative distribution.
+
+    If rounding leaves the probabilities short of the random number, the last legal action is taken.
+    """
+    for row, obs_id in enumerate(obs_ids):
+        remaining = uniforms[row]
         for action in range(log_probs.shape[1]):
-            if left >= 0 and log_probs[view, action] != -np.inf:
+            if remaining >= 0 and log_probs[obs_id, action] != -np.inf:
                 actions[row] = action
-                left -= math.exp(log_probs[view, action])
+                remaining -= math.exp(log_probs[obs_id, action])

@@ -1,26 +1,41 @@
-"""Starting a run, or resuming one that matches what is asked for."""
+"""Starting a new run, or resuming one that matches what the user asks for."""
 
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import msgspec
+from msgspec.structs import replace
 
 from stowline.core.errors import InputError
 from stowline.core.problem import Problem
 from stowline.core.results import Instance
 from stowline.core.settings import plain
 from stowline.policy.file import Policy, fingerprint
-from stowline.training import config as configs, folder as files
-from stowline.training.distributed import Crew, assembled
+from stowline.training import config as configs, folder
+from stowline.training.distributed import ProcessGroup, join_process_group
+from stowline.training.folder import Checkpoint
+from stowline.training.job import Job
 from stowline.training.model import deterministic
-from stowline.training.run import Callback, Job, Run
+from stowline.training.run import Callback, Run
 
 
 class Request(NamedTuple):
-    """What a user asked for. Anything left out comes from the run, `start` or the preset."""
+    """What a user asked for. A setting that is left out comes from the run, `start` or the preset.
+
+    Attributes:
+        problem: The problem.
+        out: The run's folder.
+        command: The command that the policy file records.
+        settings: The settings that the user gave, nested as in `Config`.
+        instances: The user's instances. Without any, the problem's generator is used.
+        part: The policy's part to train. By default it is the problem's first.
+        start: A policy to start from.
+        resume: Whether to continue the run in `out`.
+        device: The name of the torch device.
+        held_out: Instances to validate on. If there are any, `instances` are used as they are.
+    """
 
     problem: Problem
     out: Path
@@ -36,91 +51,110 @@ class Request(NamedTuple):
 
 def train(request: Request, quiet: bool = False, callback: Callback | None = None) -> Policy:
     """Start or resume the run that is asked for, and return its best policy."""
-    asked = request.resume
-    with assembled() as crew, deterministic(request.device), ExitStack() as held:
-        request = request._replace(
-            settings={**request.settings, "workers": crew.size},
-            # After a worker has died, `torchrun` starts the same command again.
-            resume=request.resume or (crew.restarted and (crew.rank > 0 or request.out.is_dir())),
-        )
-        # A mistake in the settings is reported before the folder is made.
-        job, out = None if request.resume else _new(request), request.out
-        if crew.rank:  # it needs no shared disk, and leaves nothing behind
-            out = Path(held.enter_context(tempfile.TemporaryDirectory()))
-        else:
-            held.enter_context(files.claim(out, request.resume))
-        if crew.size > 1:
-            path = out / files.CHECKPOINT
-            data = crew.bytes_of(0, path.read_bytes() if path.exists() else b"")
-            if data and crew.rank:
-                path.write_bytes(data)
-        checkpoint = files.load(out)
-        if checkpoint and not asked and request.command not in _commands(checkpoint):
-            raise InputError("there is a run here; add --resume, or choose another --out", out)
-        if checkpoint:
-            checkpoint = checkpoint.for_problem(request.problem, request.out)
-            job = _resumed(request, checkpoint)
-        job = _with_equal_threads(job or _new(request), crew)
-        return Run(job, out, request.device, checkpoint, crew).go(quiet or crew.rank > 0, callback)
+    with join_process_group() as group, deterministic(request.device):
+        request = request._replace(settings={**request.settings, "workers": group.world_size})
+        # After a worker has died, `torchrun` starts the same command again, without --resume.
+        is_restart = group.restarted and (not group.is_main or request.out.is_dir())
+        resume = request.resume or is_restart
+        # A mistake in the settings of a new run is reported before its folder is made.
+        job = None if resume else _new_job(request)
 
-
-def _with_equal_threads(job: Job, crew: Crew) -> Job:
-    """Give all workers the smallest machine's threads, since a checkpoint records one number."""
-    threads = crew.minimum(job.config.threads)
-    return job._replace(config=msgspec.structs.replace(job.config, threads=threads))
-
-
-def _commands(checkpoint: files.Checkpoint) -> Sequence[str]:
-    return checkpoint.best.parts[checkpoint.part].record.commands
+        with _working_folder(request.out, resume, group) as out:
+            checkpoint = _load_shared_checkpoint(out, group)
+            if checkpoint:
+                # A restart may only continue a run that the same command began.
+                commands = checkpoint.best.parts[checkpoint.part].record.commands
+                if not request.resume and request.command not in commands:
+                    raise InputError(folder.RUN_EXISTS, out)
+                checkpoint = checkpoint.for_problem(request.problem, request.out)
+                job = _resumed_job(request, checkpoint)
+            job = _with_equal_threads(job or _new_job(request), group)
+            run = Run(job, out, request.device, checkpoint, group)
+            return run.train(quiet or not group.is_main, callback)
 
 
 def configure(request: Request) -> configs.Config:
-    """The configuration of a new run."""
-    problem, start = request.problem, request.start
-    part = request.part or problem.solver.parts[0]
-    if start and part in start.parts and "preset" not in request.settings:
-        base = dict(start.parts[part].record.config)
+    """Return the configuration of a new run.
+
+    The user's settings are laid over a preset. If the user names none and starts from a trained
+    part, they are laid over the settings of that part.
+    """
+    problem = request.problem
+    part = _part_name(request)
+    if request.start and part in request.start.parts and "preset" not in request.settings:
+        base = dict(request.start.parts[part].record.config)
         del base["threads"], base["budget"], base["seed"]
     else:
-        name = request.settings.get(
-            "preset", "default" if part == problem.solver.parts[0] else part
-        )
+        default_preset = "default" if part == problem.solver.parts[0] else part
+        name = request.settings.get("preset", default_preset)
         base = {**configs.preset(problem, str(name)), "preset": name}
     return configs.build(problem, base, request.settings)
 
 
-def _new(request: Request) -> Job:
-    part = request.part or request.problem.solver.parts[0]
-    return _job(request, configure(request), part)._replace(start=request.start)
+@contextmanager
+def _working_folder(out: Path, resume: bool, group: ProcessGroup) -> Iterator[Path]:
+    """Yield the run's folder to the main process, and a temporary one to each of the others."""
+    if group.is_main:
+        with folder.claim(out, resume):
+            yield out
+    else:
+        # The other processes thus need no shared disk, and leave nothing behind.
+        with tempfile.TemporaryDirectory() as temporary:
+            yield Path(temporary)
 
 
-def _job(request: Request, config: configs.Config, part: str) -> Job:
-    return Job(
-        request.problem, config, part, request.instances, request.command, None, request.held_out
-    )
+def _load_shared_checkpoint(out: Path, group: ProcessGroup) -> Checkpoint | None:
+    """Return the main process's checkpoint, if it has one, in every process."""
+    if group.world_size > 1:
+        path = out / folder.CHECKPOINT
+        data = group.broadcast_bytes(path.read_bytes() if path.exists() else b"")
+        if data and not group.is_main:
+            path.write_bytes(data)
+    return folder.load(out)
 
 
-def _resumed(request: Request, checkpoint: files.Checkpoint) -> Job:
+def _with_equal_threads(job: Job, group: ProcessGroup) -> Job:
+    """Give all processes the smallest machine's threads, since a checkpoint records one number."""
+    threads = group.minimum(job.config.threads)
+    return job._replace(config=replace(job.config, threads=threads))
+
+
+def _part_name(request: Request) -> str:
+    return request.part or request.problem.solver.parts[0]
+
+
+def _new_job(request: Request) -> Job:
+    job = _job(request, configure(request), _part_name(request))
+    return job._replace(start=request.start)
+
+
+def _resumed_job(request: Request, checkpoint: Checkpoint) -> Job:
+    """Return the checkpoint's job, or raise `InputError` if more than the budget has changed."""
     problem = request.problem
     # Building it again spells out the settings that were added after the run began.
     recorded = plain(configs.build(problem, plain(checkpoint.config)))
     if [fingerprint(instance) for instance in request.instances] != checkpoint.inputs:
-        used = (
-            "other files; name the same ones"
-            if checkpoint.inputs
-            else "the generator, not on files"
-        )
-        raise InputError(f"this run trains on {used}", request.out)
+        if checkpoint.inputs:
+            raise InputError("this run trains on other files; name the same ones", request.out)
+        raise InputError("this run trains on the generator, not on files", request.out)
     config = configs.build(problem, recorded, request.settings)
-    if changes := sorted(_changes(recorded, plain(config))):
+    changes = sorted(_changed_settings(recorded, plain(config)))
+    if changes:
         cause = f"only the budget may change on resuming, not {', '.join(changes)}"
         raise InputError(f"{cause}; to go on differently, start a new run with --init", request.out)
     return _job(request, config, checkpoint.part)
 
 
-def _changes(old: Any, new: Any, path: str = "") -> Iterator[str]:
+def _job(request: Request, config: configs.Config, part: str) -> Job:
+    return Job(
+        request.problem, config, part, request.instances, request.command, held_out=request.held_out
+    )
+
+
+def _changed_settings(old: Any, new: Any, path: tuple[str, ...] = ()) -> Iterator[str]:
+    """Yield the dotted name and the old value of each setting that differs, except the budget."""
     if isinstance(old, dict) and isinstance(new, dict):
         for key in new.keys() - {"budget"}:
-            yield from _changes(old.get(key), new[key], f"{path}{key}.")
+            yield from _changed_settings(old.get(key), new[key], (*path, key))
     elif old != new:
-        yield f"{path[:-1]} (it was {old})"
+        yield f"{'.'.join(path)} (it was {old})"

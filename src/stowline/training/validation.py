@@ -1,7 +1,7 @@
-"""The periodic evaluation: greedy play on a fixed list, with its own random stream."""
+"""The periodic validation: greedy play on fixed instances, with a random stream of its own."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,69 +13,96 @@ from stowline.solving.decoding import batches, costs, log_softmax, play, single_
 from stowline.training.threads import ParallelMap
 
 SEED = 1
-SAME_COST = 1e-9  # relative
+COST_TOLERANCE = 1e-9  # Costs that differ by less than this share count as equal.
+
+
+class _BatchResult(NamedTuple):
+    """The outcome of playing one batch of instances."""
+
+    answers: list[Answer]
+    returns: np.ndarray  # It has the shape (instances,).
+    action_counts: dict[str, int]
+    confidence_sum: float  # The probabilities of the chosen actions add up to this.
 
 
 class Validation:
+    """Measures a model on fixed instances, against the rules and, where it is quick, the optimum.
+
+    Args:
+        problem: The problem.
+        settings: The settings of its environment.
+        instances: The instances to play.
+    """
+
     def __init__(self, problem: Problem, settings: Any, instances: Sequence[Instance]):
-        self.problem, self.settings = problem, settings
-        self.batches = [[instances[at] for at in batch] for batch in batches(instances)]
+        self.problem = problem
+        self.settings = settings
+        self.batches = [[instances[index] for index in batch] for batch in batches(instances)]
         self.instances = [instance for batch in self.batches for instance in batch]
-        rivals = [
-            self._costs(single_pass(problem, self.instances, rule, SEED))
-            for rule in [
-                *problem.rules.training_baselines(settings),
-                *with_rules.baselines(problem, settings).values(),
-            ]
+
+        baselines = [
+            *problem.rules.training_baselines(settings),
+            *with_rules.baselines(problem, settings).values(),
         ]
-        self.best_rule = np.min(rivals, axis=0) if rivals else None
-        self.optimum = None
+        baseline_costs = [
+            self._costs(single_pass(problem, self.instances, agent, SEED)) for agent in baselines
+        ]
+        self.best_rule_costs = np.min(baseline_costs, axis=0) if baselines else None
+
+        self.optimal_costs = None
         reference = problem.evaluator.reference
         if reference and reference.is_quick:
-            self.optimum = self._costs([reference.solve(each) for each in self.instances])
+            answers = [reference.solve(instance) for instance in self.instances]
+            self.optimal_costs = self._costs(answers)
 
-    def measure(self, rule: Rule, spread: ParallelMap) -> dict[str, float]:
-        """The metrics, of which `reward` decides which weights are kept."""
-        games = spread(lambda batch: _Game(self.problem, self.settings, batch, rule), self.batches)
-        cost = self._costs([answer for game in games for answer in game.answers])
+    def measure(self, model: Rule, parallel_map: ParallelMap) -> dict[str, float]:
+        """Return the model's metrics, of which `reward` decides which weights a run keeps."""
+        results = parallel_map(lambda batch: self._play(batch, model), self.batches)
+        cost = self._costs([answer for result in results for answer in result.answers])
         solved = np.isfinite(cost)
-        taken = sum(game.taken for game in games)
-        decisions = max(1, int(np.sum(taken)))
+        action_counts = {
+            action: sum(result.action_counts[action] for result in results)
+            for action in results[0].action_counts
+        }
+        num_decisions = max(1, sum(action_counts.values()))
         metrics = {
-            "reward": np.concatenate([game.returns for game in games]).mean(),
+            "reward": np.concatenate([result.returns for result in results]).mean(),
             "cost": cost[solved].mean() if solved.any() else np.nan,
             "solved": solved.mean(),
-            "confidence": sum(game.confidence for game in games) / decisions,
+            "confidence": sum(result.confidence_sum for result in results) / num_decisions,
         }
-        low, high = cost * (1 - SAME_COST), cost * (1 + SAME_COST)
-        if self.optimum is not None:
-            metrics["optimal"] = (solved & (low <= self.optimum)).mean()
-        if self.best_rule is not None:
-            metrics["as_good_as_rules"] = (solved & (low <= self.best_rule)).mean()
-            metrics["better_than_rules"] = (high < self.best_rule).mean()
-        for at, action in enumerate(games[0].actions):
-            metrics[f"action/{action}"] = np.asarray(taken)[at] / decisions
+        cost_at_best = cost * (1 - COST_TOLERANCE)
+        cost_at_worst = cost * (1 + COST_TOLERANCE)
+        if self.optimal_costs is not None:
+            metrics["optimal"] = (solved & (cost_at_best <= self.optimal_costs)).mean()
+        if self.best_rule_costs is not None:
+            metrics["as_good_as_rules"] = (solved & (cost_at_best <= self.best_rule_costs)).mean()
+            metrics["better_than_rules"] = (cost_at_worst < self.best_rule_costs).mean()
+        for action, count in action_counts.items():
+            metrics[f"action/{action}"] = count / num_decisions
         return {name: float(value) for name, value in metrics.items()}
+
+    def _play(self, batch: Sequence[Instance], model: Rule) -> _BatchResult:
+        """Play one batch greedily, and count the actions and their probabilities."""
+        env = with_rules.episodes(self.problem, self.settings, len(batch), SEED, batch)
+        env.reset(np.arange(env.size), np.arange(env.size))
+        counts = np.zeros(len(env.space.actions), np.int64)
+        confidence_sum = 0.0
+
+        def count_decisions(env: Env, scores: np.ndarray, actions: np.ndarray) -> None:
+            nonlocal counts, confidence_sum
+            active = ~env.done
+            counts += np.bincount(actions[active], minlength=len(counts))
+            log_probs = log_softmax(scores[active], env.buffers.mask[active])
+            confidence_sum += float(np.exp(log_probs.max(axis=1)).sum())
+
+        returns = play(env, model, watch=count_decisions).returns
+        answers = [
+            Answer(self.problem.simulator.solution(instance, env, row), "")
+            for row, instance in enumerate(batch)
+        ]
+        action_counts = dict(zip(env.space.actions, counts.tolist(), strict=True))
+        return _BatchResult(answers, returns, action_counts, confidence_sum)
 
     def _costs(self, answers: Sequence[Answer | None]) -> np.ndarray:
         return costs(self.problem, self.instances, answers)
-
-
-class _Game:
-    """One batch, played greedily, with a tally of the actions and their probabilities."""
-
-    def __init__(self, problem: Problem, settings: Any, batch: Sequence[Instance], rule: Rule):
-        env = with_rules.episodes(problem, settings, len(batch), SEED, batch)
-        env.reset(np.arange(env.size), np.arange(env.size))
-        self.actions = env.space.actions
-        self.taken, self.confidence = np.zeros(len(self.actions)), 0.0
-        self.returns = play(env, rule, watch=self._tally).returns
-        self.answers = [
-            Answer(problem.simulator.solution(it, env, row), "") for row, it in enumerate(batch)
-        ]
-
-    def _tally(self, env: Env, scores: np.ndarray, actions: np.ndarray) -> None:
-        running = ~env.done
-        self.taken += np.bincount(actions[running], minlength=len(self.actions))
-        best = log_softmax(scores[running], env.buffers.mask[running]).max(1)
-        self.confidence += float(np.exp(best).sum())

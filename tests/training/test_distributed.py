@@ -18,22 +18,22 @@ from stowline.training import distributed, folder
 WORKER = """
 import os, sys
 from stowline.cli.main import main
-from stowline.training import ppo, run
+from stowline.training import learner, run
 
 run.CHECKPOINT_SECONDS = 0
-update = ppo.Learner.update
+update = learner.Learner.update
 os.sched_getaffinity = lambda _: range(int(os.environ["CORES"]))
 if "UNCOUNTED" in os.environ:  # a launcher does not count a restart that another one caused
     os.environ["TORCHELASTIC_RESTART_COUNT"] = "0"
 
-def mortal(self, progress, spread):
-    is_due = progress.updates == 2 and self.crew.rank and not os.path.exists("died")
+def mortal(self, progress, parallel_map):
+    is_due = progress.updates == 2 and self.process_group.rank and not os.path.exists("died")
     if "MORTAL" in os.environ and is_due:
         open("died", "w").close()
         os._exit(9)
-    return update(self, progress, spread)
+    return update(self, progress, parallel_map)
 
-ppo.Learner.update = mortal
+learner.Learner.update = mortal
 sys.exit(main())
 """
 TRAIN = "train tsp --steps 1000 --set ppo.envs=16 --set ppo.memory=128 --set evaluation.instances=4"
