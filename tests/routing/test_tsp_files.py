@@ -226,12 +226,13 @@ def test_data_frames_and_arrays():
 
 @pytest.mark.parametrize("clean", [CLEAN, SQUARE, ",a,b\na,0,1\nb,2,0\n", "[[0,1],[1,0]]"])
 def test_mangled_files_give_cities_or_a_clear_error(write, clean):
-    rng, refused = np.random.default_rng(0), 0
+    rng = np.random.default_rng(0)
+    refused = 0
     for _ in range(300):
         text = list(clean)
         for _ in range(rng.integers(1, 5)):
-            at = rng.integers(len(text))
-            text[at : at + rng.integers(4)] = rng.choice(
+            start = rng.integers(len(text))
+            text[start : start + rng.integers(4)] = rng.choice(
                 list('0123456789\n\n ,;:."-e²'), rng.integers(1, 3)
             )
         try:

@@ -1,7 +1,8 @@
-"""The TSP checker. It shares no code with the kernels, and follows TSPLIB's formulas as written."""
+"""Distances for the checkers. They share no code with the kernels, and follow TSPLIB's text."""
 
 import math
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -23,28 +24,34 @@ def require_roads(cities: Cities, matrix: np.ndarray | None, stops: Sequence[int
 
 
 def distance_function(cities: Cities) -> Callable[[int, int], float]:
-    """The distance between two positions."""
+    """Return a function that gives the distance from the city at one position to another."""
     if cities.matrix is not None:
         return cities.matrix.item
-    points, measure = cities.data.tolist(), _METRICS[cities.metric]
+    points = cities.data.tolist()
+    formula = _FORMULAS[cities.metric]
     if cities.rounding is None:
-        return lambda i, j: measure(points[i], points[j])
+        return lambda i, j: formula(points[i], points[j])
     scale = 10**cities.rounding.decimals
     margin = CUT_MARGIN if cities.rounding.is_cut else 0.5
-    return lambda i, j: int(measure(points[i], points[j]) * scale + margin) / scale
+    return lambda i, j: int(formula(points[i], points[j]) * scale + margin) / scale
 
 
 def total_length(cities: Cities, lengths: Iterable[float]) -> float:
+    """Return the sum of some distances, with as many decimals as they have.
+
+    It is an int if it is a whole number in a metric of whole numbers, or in a matrix.
+    """
     length = math.fsum(lengths)
     if cities.rounding is not None:
         return round(length, cities.rounding.decimals or None)
     if cities.metric == "solomon":
         return round(length, 1)
-    whole = length.is_integer() and cities.metric not in ("euclidean", "great-circle")
-    return int(length) if whole else length
+    is_whole = length.is_integer() and cities.metric not in ("euclidean", "great-circle")
+    return int(length) if is_whole else length
 
 
 def _nint(value: float) -> int:
+    """Return the nearest integer, with halves going up, like TSPLIB's function of this name."""
     return int(value + 0.5)
 
 
@@ -52,22 +59,52 @@ def _offsets(a: Point, b: Point) -> list[float]:
     return [abs(p - q) for p, q in zip(a, b, strict=True)]
 
 
-def _squared(a: Point, b: Point) -> float:
-    dx, dy, dz = a[0] - b[0], a[1] - b[1], a[2] - b[2] if len(a) > 2 else 0
+def _squared_distance(a: Point, b: Point) -> float:
+    dx = a[0] - b[0]
+    dy = a[1] - b[1]
+    dz = a[2] - b[2] if len(a) > 2 else 0
     return dx * dx + dy * dy + dz * dz
 
 
+def _rounded_euclidean(a: Point, b: Point) -> int:
+    return _nint(math.sqrt(_squared_distance(a, b)))
+
+
+def _ceiled_euclidean(a: Point, b: Point) -> int:
+    return math.ceil(math.sqrt(_squared_distance(a, b)))
+
+
+def _solomon(a: Point, b: Point) -> float:
+    return int(math.sqrt(100 * _squared_distance(a, b))) / 10
+
+
+def _manhattan(a: Point, b: Point) -> int:
+    return _nint(sum(_offsets(a, b)))
+
+
+def _maximum(a: Point, b: Point) -> int:
+    return _nint(max(_offsets(a, b)))
+
+
 def _att(a: Point, b: Point) -> int:
-    exact = math.sqrt(_squared(a, b) / 10)
-    return _nint(exact) + (_nint(exact) < exact)
+    exact = math.sqrt(_squared_distance(a, b) / 10)
+    rounded = _nint(exact)
+    return rounded + 1 if rounded < exact else rounded
+
+
+def _geo_radians(coordinate: float) -> float:
+    degrees = int(coordinate)
+    minutes = coordinate - degrees
+    return 3.141592 * (degrees + 5 * minutes / 3) / 180
 
 
 def _geo(a: Point, b: Point) -> int:
-    lat_a, lon_a, lat_b, lon_b = (
-        3.141592 * (int(v) + 5 * (v - int(v)) / 3) / 180 for v in (*a, *b)
-    )
-    q1, q2, q3 = math.cos(lon_a - lon_b), math.cos(lat_a - lat_b), math.cos(lat_a + lat_b)
-    return int(6378.388 * math.acos(max(-1, min(1, ((1 + q1) * q2 - (1 - q1) * q3) / 2))) + 1)
+    lat_a, lon_a, lat_b, lon_b = map(_geo_radians, (*a, *b))
+    q1 = math.cos(lon_a - lon_b)
+    q2 = math.cos(lat_a - lat_b)
+    q3 = math.cos(lat_a + lat_b)
+    cosine = ((1 + q1) * q2 - (1 - q1) * q3) / 2
+    return int(6378.388 * math.acos(max(-1, min(1, cosine))) + 1)
 
 
 def _haversine(a: Point, b: Point) -> float:
@@ -83,16 +120,19 @@ def _xray(a: Point, b: Point, speeds: Point) -> int:
     return _nint(100 * max(turn / speed for turn, speed in zip(turns, speeds, strict=True)))
 
 
-_METRICS: dict[str, Callable[[Point, Point], float]] = {
+_FORMULAS: dict[str, Callable[[Point, Point], float]] = {
     "euclidean": math.dist,
     "great-circle": _haversine,
-    **dict.fromkeys(("EUC_2D", "EUC_3D"), lambda a, b: _nint(math.sqrt(_squared(a, b)))),
-    **dict.fromkeys(("MAN_2D", "MAN_3D"), lambda a, b: _nint(sum(_offsets(a, b)))),
-    **dict.fromkeys(("MAX_2D", "MAX_3D"), lambda a, b: _nint(max(_offsets(a, b)))),
-    "solomon": lambda a, b: int(math.sqrt(100 * _squared(a, b))) / 10,
-    "CEIL_2D": lambda a, b: math.ceil(math.sqrt(_squared(a, b))),
+    "solomon": _solomon,
+    "EUC_2D": _rounded_euclidean,
+    "EUC_3D": _rounded_euclidean,
+    "CEIL_2D": _ceiled_euclidean,
+    "MAN_2D": _manhattan,
+    "MAN_3D": _manhattan,
+    "MAX_2D": _maximum,
+    "MAX_3D": _maximum,
     "ATT": _att,
     "GEO": _geo,
-    "XRAY1": lambda a, b: _xray(a, b, (1, 1, 1)),
-    "XRAY2": lambda a, b: _xray(a, b, (1.25, 1.5, 1.15)),
+    "XRAY1": partial(_xray, speeds=(1, 1, 1)),
+    "XRAY2": partial(_xray, speeds=(1.25, 1.5, 1.15)),
 }

@@ -1,4 +1,4 @@
-"""A set of cities, and the settings of its generator and environments."""
+"""The locations of a routing problem, and the distances between them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -10,18 +10,18 @@ from stowline.core.errors import InputError
 
 MAX_CITIES = 200_000
 MAX_MATRIX = 5_000
-MAX_VALUE = 1e15  # beyond it, sums of whole numbers are no longer exact
+MAX_VALUE = 1e15  # Beyond it, sums of whole numbers are no longer exact.
 # Cutting must not turn a distance of 1.4, computed as 1.3999999999999997, into 1.3.
 CUT_MARGIN = 1e-9
 
 Id = int | str
 
-# The number of coordinates that each metric takes. Upper-case names are TSPLIB's.
+# Each metric takes this many coordinates. Upper-case names are TSPLIB's.
 METRICS = {
     "matrix": 0,
     "euclidean": 2,
     "great-circle": 2,
-    "solomon": 2,  # cut to one decimal
+    "solomon": 2,  # It is Euclidean, cut to one decimal.
     "EUC_2D": 2,
     "EUC_3D": 3,
     "CEIL_2D": 2,
@@ -59,25 +59,23 @@ class Cities:
     points: np.ndarray | None = field(default=None, repr=False)
     matrix: np.ndarray | None = field(default=None, repr=False)
     metric: str = "euclidean"
-    ids: Sequence[Id] = field(default=(), repr=False)  # by default 0, 1, 2, ...
+    ids: Sequence[Id] = field(default=(), repr=False)  # By default they are 0, 1, 2, ...
     start: Id | None = None
     end: Id | None = None
     name: str = "cities"
-    plan: Sequence[Id] = field(default=(), repr=False)  # the user's own tour
+    plan: Sequence[Id] = field(default=(), repr=False)  # It is the user's own tour.
     open: bool = False
     rounding: Rounding | None = None
 
     def __post_init__(self) -> None:
-        for key in ("points", "matrix"):
-            if getattr(self, key) is not None:
-                object.__setattr__(self, key, _numbers(getattr(self, key), key))
+        if self.points is not None:
+            object.__setattr__(self, "points", _as_points(self.points))
         if self.matrix is not None:
             object.__setattr__(self, "metric", "matrix")
-            _check_matrix(self.matrix)
-            object.__setattr__(self, "matrix", _rounded(self.matrix, self.rounding))
+            object.__setattr__(self, "matrix", _rounded(_as_matrix(self.matrix), self.rounding))
         else:
             _check_points(self.points, self.metric)
-        if not isinstance(self.ids, range):  # a range says that the cities had no labels
+        if not isinstance(self.ids, range):  # A range says that the cities had no labels.
             ids = np.asarray(self.ids, object).tolist() or range(self.size)
             object.__setattr__(self, "ids", ids)
         if not len(set(self.ids)) == len(self.ids) == self.size:
@@ -99,17 +97,19 @@ class Cities:
 
     @property
     def data(self) -> np.ndarray:
-        """What distances come from."""
+        """The matrix if there is one, and otherwise the points."""
         data = self.points if self.matrix is None else self.matrix
         assert data is not None
         return data
 
     @property
     def size(self) -> int:
+        """The number of cities."""
         return len(self.data)
 
     @property
     def shape(self) -> int:
+        """The number of cities, as the shape that every kind of instance has."""
         return self.size
 
     @property
@@ -129,50 +129,55 @@ class Cities:
         return first, first if self.end is None else self.ids.index(self.end)
 
     def positions(self, ids: Sequence[Id]) -> list[int]:
-        position = {city: at for at, city in enumerate(self.ids)}
+        """Return the position of each of these ids among the cities."""
+        position = {city: index for index, city in enumerate(self.ids)}
         return [position[city] for city in ids]
 
     def fingerprint(self) -> bytes:
+        """Return bytes that are the same for the same cities in any order."""
         rows = np.sort(self.data, axis=1) if self.metric == "matrix" else self.data
         return rows[np.lexsort(rows.T)].tobytes()
 
 
-def _numbers(values: object, what: str) -> np.ndarray:
+def _as_rows(values: object, what: str) -> np.ndarray:
+    """Return a copy of the values as a two-dimensional array of floats."""
     try:
         array = np.array(values, float, order="C")
     except (TypeError, ValueError, OverflowError):
         raise InputError(f"the {what} must be a rectangular array of numbers") from None
     if isinstance(values, np.ndarray) and hasattr(values, "mask"):  # A masked entry is missing.
         array[values.mask] = np.nan
-    if what == "matrix" and array.ndim == 2:
-        array[np.isnan(array)] = np.inf
-        np.fill_diagonal(array, 0)  # files hold anything there
     if array.ndim != 2 or not len(array):
         raise InputError(f"the {what} must have a row for each city")
-    usable = np.abs(array) <= MAX_VALUE
-    cause = f"is not finite, or exceeds {MAX_VALUE:g}"
-    if what == "matrix":
-        usable |= np.isinf(array)
-        cause = f"exceeds {MAX_VALUE:g}; where there is no road, write inf or leave it empty"
-    if not usable.all():
-        raise InputError(f"row {usable.all(1).argmin() + 1} of the {what} {cause}")
     return array
 
 
-def _rounded(matrix: np.ndarray, rounding: Rounding | None) -> np.ndarray:
-    if rounding is None:
-        return matrix
-    scale = 10.0**rounding.decimals
-    return np.floor(matrix * scale + (CUT_MARGIN if rounding.is_cut else 0.5)) / scale
+def _as_points(values: object) -> np.ndarray:
+    points = _as_rows(values, "points")
+    is_usable = np.abs(points) <= MAX_VALUE
+    if not is_usable.all():
+        row = is_usable.all(1).argmin() + 1
+        raise InputError(f"row {row} of the points is not finite, or exceeds {MAX_VALUE:g}")
+    return points
 
 
-def _check_matrix(matrix: np.ndarray) -> None:
+def _as_matrix(values: object) -> np.ndarray:
+    """Return a checked matrix, with zeros on its diagonal and infinity for a missing road."""
+    matrix = _as_rows(values, "matrix")
+    matrix[np.isnan(matrix)] = np.inf
+    np.fill_diagonal(matrix, 0)  # Files hold anything there.
+    is_usable = (np.abs(matrix) <= MAX_VALUE) | np.isinf(matrix)
+    if not is_usable.all():
+        row = is_usable.all(1).argmin() + 1
+        advice = "where there is no road, write inf or leave it empty"
+        raise InputError(f"row {row} of the matrix exceeds {MAX_VALUE:g}; {advice}")
     if matrix.shape[0] != matrix.shape[1]:
         raise InputError(f"the matrix is {matrix.shape[0]}×{matrix.shape[1]}, not square")
     if len(matrix) > MAX_MATRIX:
         raise InputError(f"a matrix is limited to {MAX_MATRIX:,} cities")
     if matrix.min() < 0:
         raise InputError(f"row {matrix.min(1).argmin() + 1} of the matrix has a negative distance")
+    return matrix
 
 
 def _check_points(points: np.ndarray | None, metric: str) -> None:
@@ -186,3 +191,10 @@ def _check_points(points: np.ndarray | None, metric: str) -> None:
         raise InputError(f"an instance is limited to {MAX_CITIES:,} cities")
     if metric == "great-circle" and (np.abs(points) > (90, 360)).any():
         raise InputError("a latitude lies beyond ±90 or a longitude beyond ±360")
+
+
+def _rounded(matrix: np.ndarray, rounding: Rounding | None) -> np.ndarray:
+    if rounding is None:
+        return matrix
+    scale = 10.0**rounding.decimals
+    return np.floor(matrix * scale + (CUT_MARGIN if rounding.is_cut else 0.5)) / scale

@@ -8,6 +8,7 @@ from stowline.routing.metrics import embed, metric_code, point_distances
 
 def missing_road_cost(matrix: np.ndarray) -> float:
     """Return a cost above that of any tour, or any routes from the first place, on real roads."""
+    # Each place is left once, but the first may be left once for each route.
     longest = matrix.max(axis=1, where=np.isfinite(matrix), initial=0)
     return float(2 * longest.sum() + len(matrix) * longest[0]) or 1.0
 
@@ -28,10 +29,12 @@ def distances_from(cities: Cities, origin: int) -> np.ndarray:
 
 
 def full_matrix(cities: Cities) -> np.ndarray:
-    """Return all distances, with infinity where there is no road."""
+    """Return all distances as (cities, cities), with infinity where there is no road."""
     if cities.metric == "matrix":
         return cities.data
-    matrix, points = np.empty((cities.size, cities.size)), embed(cities)
+    matrix = np.empty((cities.size, cities.size))
+    metric = metric_code(cities)
+    points = embed(cities)
     for city, row in enumerate(matrix):
-        point_distances(metric_code(cities), points, city, row)
+        point_distances(metric, points, city, row)
     return matrix

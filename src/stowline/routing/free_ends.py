@@ -55,6 +55,7 @@ def typical_distance(cities: Cities) -> float:
 
 
 def _farthest(cities: Cities, origin: int) -> int:
+    """Return the position of the city, other than `origin`, that lies farthest from it."""
     distances = distances_from(cities, origin).copy()
     distances[origin] = -1
     return int(distances.argmax())

@@ -1,4 +1,8 @@
-"""Distances between points, as TSPLIB and geography define them."""
+"""Distances between points, as TSPLIB and geography define them, for the kernels.
+
+A kernel knows a metric by a whole number, its code. The code is one of the metrics below, plus any
+rounding: ROUNDS or CUTS, and PER_DECIMAL for each decimal that is kept. Checkpoints store codes.
+"""
 
 import math
 
@@ -7,8 +11,22 @@ import numpy as np
 from stowline.jit.decorators import inline, kernel, subroutine
 from stowline.routing.cities import CUT_MARGIN, EARTH_RADIUS_KM, Cities, Rounding
 
-MATRIX, EXACT, ROUNDED, CEILED, ATT, MANHATTAN, MAXIMUM = range(7)
-GEO, GREAT_CIRCLE, XRAY1, XRAY2, TENTHS = range(7, 12)
+MATRIX = 0  # Distances are looked up, not computed.
+EXACT = 1  # This and the next two are Euclidean.
+ROUNDED = 2
+CEILED = 3
+ATT = 4
+MANHATTAN = 5
+MAXIMUM = 6
+GEO = 7
+GREAT_CIRCLE = 8
+XRAY1 = 9
+XRAY2 = 10
+TENTHS = 11  # It is Euclidean, cut to one decimal.
+
+ROUNDS = 16
+CUTS = 32
+PER_DECIMAL = 64
 
 CODES = {
     "matrix": MATRIX,
@@ -27,55 +45,68 @@ CODES = {
     "XRAY1": XRAY1,
     "XRAY2": XRAY2,
 }
-TSPLIB_PI, TSPLIB_RADIUS = 3.141592, 6378.388
-# A metric's code also carries any rounding, as multiples of these that are added to it.
-ROUNDS = 16
-CUTS = 32
-DECIMAL = 64
+
+# TSPLIB's published optima for GEO depend on these very values.
+TSPLIB_PI = 3.141592
+TSPLIB_RADIUS_KM = 6378.388
 
 
 def metric_code(cities: Cities) -> int:
-    """Return the code under which `point_distance` knows the cities' metric and rounding."""
+    """Return the code of the cities' metric and rounding."""
     code = CODES[cities.metric]
-    if cities.rounding is None or code == MATRIX:
+    rounding = cities.rounding
+    if rounding is None or code == MATRIX:
         return code
-    if code == EXACT and cities.rounding == Rounding(decimals=0):
+    if code == EXACT and rounding == Rounding(decimals=0):
         return ROUNDED
-    return code + (CUTS if cities.rounding.is_cut else ROUNDS) + DECIMAL * cities.rounding.decimals
+    return code + (CUTS if rounding.is_cut else ROUNDS) + PER_DECIMAL * rounding.decimals
 
 
 def embed(cities: Cities) -> np.ndarray:
-    """(cities, 3) coordinates for `point_distance`. Places on Earth go onto the unit sphere."""
+    """Return the points that `point_distance` takes, as (cities, 3).
+
+    Places on Earth go onto the unit sphere, where the chord between two gives their angle.
+    """
     points = cities.data
     if cities.metric not in ("GEO", "great-circle"):
         embedded = np.zeros((len(points), 3))
         embedded[:, : points.shape[1]] = points
         return embedded
-    if cities.metric == "GEO":  # degrees.minutes
-        whole = np.trunc(points)
-        latitude, longitude = (TSPLIB_PI * (whole + 5 * (points - whole) / 3) / 180).T
+    if cities.metric == "GEO":
+        degrees = np.trunc(points)  # The decimals are minutes: 10.30 is ten and a half degrees.
+        latitude, longitude = (TSPLIB_PI * (degrees + 5 * (points - degrees) / 3) / 180).T
     else:
         latitude, longitude = np.radians(points).T
-    ring = np.cos(latitude)
-    return np.stack([ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)], axis=1)
+    x = np.cos(latitude) * np.cos(longitude)
+    y = np.cos(latitude) * np.sin(longitude)
+    return np.stack([x, y, np.sin(latitude)], axis=1)
+
+
+@kernel
+def point_distances(metric: int, points: np.ndarray, city: int, out: np.ndarray) -> None:
+    """Fill `out` with the distances from one of the points to the first `len(out)` of them."""
+    for other in range(len(out)):
+        out[other] = point_distance(metric, points, city, other)
 
 
 @inline
 def point_distance(metric: int, points: np.ndarray, i: int, j: int) -> float:
+    """Return the distance between rows i and j of the points from `embed`."""
     dx = abs(points[i, 0] - points[j, 0])
     dy = abs(points[i, 1] - points[j, 1])
     dz = abs(points[i, 2] - points[j, 2])
+    # Only the two usual metrics are inlined, which keeps the searches' inner loops small.
     if metric > ROUNDED:
-        return _rarer(metric, dx, dy, dz)
+        return _uncommon_distance(metric, dx, dy, dz)
     length = math.sqrt(dx * dx + dy * dy + dz * dz)
     return length if metric == EXACT else np.floor(length + 0.5)
 
 
 @subroutine
-def _rarer(metric: int, dx: float, dy: float, dz: float) -> float:
+def _uncommon_distance(metric: int, dx: float, dy: float, dz: float) -> float:
     squared = dx * dx + dy * dy + dz * dz
     if metric >= ROUNDS:
-        return _with_rounding(metric, math.sqrt(squared))
+        return _rounded_distance(metric, math.sqrt(squared))
     if metric == CEILED:
         return np.ceil(math.sqrt(squared))
     if metric == TENTHS:
@@ -87,22 +118,24 @@ def _rarer(metric: int, dx: float, dy: float, dz: float) -> float:
     if metric == MAXIMUM:
         return np.floor(max(dx, dy, dz) + 0.5)
     if metric in (GEO, GREAT_CIRCLE):
-        angle = 2 * math.asin(min(1.0, math.sqrt(squared) / 2))
-        return np.floor(TSPLIB_RADIUS * angle + 1) if metric == GEO else EARTH_RADIUS_KM * angle
+        angle = _central_angle(math.sqrt(squared))
+        return np.floor(TSPLIB_RADIUS_KM * angle + 1) if metric == GEO else EARTH_RADIUS_KM * angle
+    # The X-ray metrics time the slowest of three motors, of which the first turns full circle.
     dx = min(dx, abs(dx - 360))
     slowest = max(dx, dy, dz) if metric == XRAY1 else max(dx / 1.25, dy / 1.5, dz / 1.15)
     return np.floor(100 * slowest + 0.5)
 
 
 @inline
-def _with_rounding(metric: int, length: float) -> float:
+def _rounded_distance(metric: int, length: float) -> float:
+    """Return the distance for a straight line of this length, rounded as the code says."""
     if metric % ROUNDS == GREAT_CIRCLE:
-        length = EARTH_RADIUS_KM * 2 * math.asin(min(1.0, length / 2))
-    scale = 10.0 ** (metric // DECIMAL)
-    return np.floor(length * scale + (CUT_MARGIN if metric & CUTS else 0.5)) / scale
+        length = EARTH_RADIUS_KM * _central_angle(length)
+    scale = 10.0 ** (metric // PER_DECIMAL)
+    margin = CUT_MARGIN if metric & CUTS else 0.5
+    return np.floor(length * scale + margin) / scale
 
 
-@kernel
-def point_distances(metric: int, points: np.ndarray, city: int, out: np.ndarray) -> None:
-    for other in range(len(out)):
-        out[other] = point_distance(metric, points, city, other)
+@inline
+def _central_angle(chord: float) -> float:
+    return 2 * math.asin(min(1.0, chord / 2))

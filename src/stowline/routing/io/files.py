@@ -1,4 +1,4 @@
-"""Which reader an input goes to, and the files that tours are written as."""
+"""Reading cities from any source: a file, a data frame, an array or a service's answer."""
 
 import dataclasses
 from pathlib import Path
@@ -38,7 +38,8 @@ def from_answer(answer: dict[str, Any]) -> Cities:
 
 def from_frame(frame: Any, options: TableOptions) -> Cities:
     """Return the cities in a data frame: a matrix if its index and columns are the same."""
-    index, columns = list(getattr(frame, "index", ())), list(frame.columns)
+    index = list(getattr(frame, "index", ()))
+    columns = list(frame.columns)
     if len(index) == len(columns) and set(index) == set(columns):
         return Cities(matrix=frame.loc[columns].to_numpy(), ids=columns)
     if getattr(getattr(frame, "index", None), "name", None) is not None:
@@ -47,13 +48,14 @@ def from_frame(frame: Any, options: TableOptions) -> Cities:
 
 
 def from_array(data: Any) -> Cities:
-    """A square array is a matrix, and any other holds points."""
+    """Return the cities in an array. A square one is a matrix, and any other holds points."""
     try:
         array = np.asarray(data, float)
     except (TypeError, ValueError, OverflowError):
         raise InputError("expected a rectangular array of numbers") from None
     if array.ndim != 2 or array.shape[0] != array.shape[1]:
         return Cities(array)
+    # Two points in the plane, or three in space, are square too, but have no diagonal of zeros.
     if len(array) in (2, 3) and np.nan_to_num(array.diagonal(), posinf=0).any():
         return Cities(array)
     if len(array) == 2 and np.isfinite(array).all() and array[0, 1] != array[1, 0]:

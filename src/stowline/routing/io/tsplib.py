@@ -1,4 +1,8 @@
-"""TSPLIB's TSP and ATSP files (Reinelt 1991)."""
+"""TSPLIB's file format (Reinelt 1991), and the TSP and ATSP instances in it.
+
+A file has entries such as `DIMENSION: 52`, and sections of numbers under headings such as
+`NODE_COORD_SECTION`. `parse` finds both, also for the formats that extend TSPLIB's.
+"""
 
 import dataclasses
 import logging
@@ -17,7 +21,7 @@ from stowline.routing.cities import MAX_CITIES, MAX_MATRIX, METRICS, Cities, Rou
 
 log = logging.getLogger("stowline")
 
-Lines = list[tuple[int, str]]
+Lines = list[tuple[int, str]]  # Each line has its number in the file, and its text.
 
 _MARKER = re.compile(
     r"^\s*(NODE_COORD_SECTION|EDGE_WEIGHT_SECTION|(DIMENSION|EDGE_WEIGHT_TYPE)\s*:)", re.I | re.M
@@ -56,10 +60,11 @@ class Document:
 
     path: Path
     entries: dict[str, tuple[int, str]] = field(default_factory=dict)
-    sections: dict[str, Lines] = field(default_factory=dict)  # each begins with its heading's line
+    # A section's first line is whatever follows its heading on the same line.
+    sections: dict[str, Lines] = field(default_factory=dict)
 
     def word(self, key: str, known: Sequence[str], default: str | None = None) -> str:
-        """An entry's first word, which must be one of `known`."""
+        """Return an entry's first word, which must be one of `known`."""
         if key not in self.entries:
             if default is None:
                 raise InputError(f"{key} is missing", self.path)
@@ -72,21 +77,25 @@ class Document:
         return word
 
     def section(self, name: str) -> Lines:
+        """Return the lines of a section that the file must have."""
         if name not in self.sections:
             raise InputError(f"{name} is missing", self.path)
         return self.sections[name]
 
 
 def is_tsplib(text: str) -> bool:
+    """Return whether a text has one of TSPLIB's essential keywords near its beginning."""
     return bool(_MARKER.search(text[:20_000]))
 
 
 def read(text: str, path: Path) -> Cities:
+    """Return the cities of a TSP or ATSP file."""
     document = parse(text, path)
     document.word("TYPE", ("TSP", "ATSP"), "TSP")
     for name, lines in document.sections.items():
         if name not in SECTIONS:
-            raise InputError(f"{name} is not supported for a TSP", path, lines[0][0])
+            heading_line, _ = lines[0]
+            raise InputError(f"{name} is not supported for a TSP", path, heading_line)
     for key, (line, value) in document.entries.items():
         if key in ("SALESMEN", "VEHICLES") and to_number(value) != 1:
             raise InputError(f"{key} is {value}, but a TSP has one tour", path, line)
@@ -118,21 +127,29 @@ def _unscaled_cities(document: Document) -> Cities:
     kinds = ["EXPLICIT", *(name for name in METRICS if name.isupper()), *_EXACT]
     metric = document.word("EDGE_WEIGHT_TYPE", kinds)
     size = dimension(document, MAX_MATRIX if metric == "EXPLICIT" else MAX_CITIES)
-    name = document.entries.get("NAME", (0, ""))[1].removesuffix(".tsp") or stem(path)
+    _, given_name = document.entries.get("NAME", (0, ""))
+    name = given_name.removesuffix(".tsp") or stem(path)
     if metric in _EXACT:
         nodes, points = nodes_of(document, "NODE_COORD_SECTION", size, _EXACT[metric])
         return Cities(points, ids=nodes, name=name)
     if metric != "EXPLICIT":
         nodes, points = nodes_of(document, "NODE_COORD_SECTION", size, METRICS[metric])
         return Cities(points, metric=metric, ids=nodes, name=name)
-    drawn = [
-        key for key in ("DISPLAY_DATA_SECTION", "NODE_COORD_SECTION") if key in document.sections
-    ]
-    places = nodes_of(document, drawn[0], size, 2)[1] if drawn else None
-    return Cities(places, _matrix(document, size), ids=range(1, size + 1), name=name)
+    drawn = _display_points(document, size)
+    return Cities(drawn, _matrix(document, size), ids=range(1, size + 1), name=name)
+
+
+def _display_points(document: Document, size: int) -> np.ndarray | None:
+    """Return any coordinates that come with a matrix. They only serve pictures."""
+    for name in ("DISPLAY_DATA_SECTION", "NODE_COORD_SECTION"):
+        if name in document.sections:
+            _, points = nodes_of(document, name, size, 2)
+            return points
+    return None
 
 
 def tour_text(name: str, cost: float, nodes: Sequence[int]) -> str:
+    """Return the text of a `.tour` file."""
     header = [f"NAME : {' '.join(name.split())}.tour", f"COMMENT : Length {cost}", "TYPE : TOUR"]
     body = [f"DIMENSION : {len(nodes)}", "TOUR_SECTION", *map(str, nodes), "-1", "EOF"]
     return "\n".join(header + body) + "\n"
@@ -143,7 +160,7 @@ def parse(text: str, path: Path) -> Document:
     document = Document(path)
     section: Lines | None = None
     for number, raw in enumerate(text.split("\n"), 1):
-        line = raw.strip().rstrip("\x1a")
+        line = raw.strip().rstrip("\x1a")  # DOS ended a file with this character.
         if not line or line[0] == "#":
             continue
         if section is not None and not line[0].isalpha():
@@ -151,10 +168,11 @@ def parse(text: str, path: Path) -> Document:
         elif line.upper() in ("EOF", "EOF."):
             break
         elif heading := _SECTION.fullmatch(line):
-            if _key(heading[1]) in document.sections:
-                raise InputError(f"a second {heading[1]}", path, number)
-            section = [(number, heading[2])]
-            document.sections[_key(heading[1])] = section
+            name, rest = heading.groups()
+            if _key(name) in document.sections:
+                raise InputError(f"a second {name}", path, number)
+            section = [(number, rest)]
+            document.sections[_key(name)] = section
         elif section is None or ":" in line:
             _add_entry(document, number, line)
         else:
@@ -167,6 +185,7 @@ def _key(text: str) -> str:
 
 
 def _add_entry(document: Document, number: int, line: str) -> None:
+    """Add a line's entry. A key may be repeated only where that cannot change the instance."""
     entry = next(filter(None, (form.fullmatch(line) for form in _ENTRIES)), None)
     if entry is None:
         log.warning("%s, line %d: ignored %r", document.path, number, line[:60])
@@ -183,6 +202,7 @@ def _add_entry(document: Document, number: int, line: str) -> None:
 
 
 def dimension(document: Document, limit: int) -> int:
+    """Return the file's DIMENSION, which must be a whole number from 1 to `limit`."""
     if "DIMENSION" not in document.entries:
         raise InputError("DIMENSION is missing", document.path)
     line, value = document.entries["DIMENSION"]
@@ -195,7 +215,7 @@ def dimension(document: Document, limit: int) -> int:
 
 
 def numbers(lines: Lines, path: Path) -> np.ndarray:
-    """All the numbers in `lines`, however they are wrapped."""
+    """Return all the numbers in `lines` as one flat array, however they are wrapped."""
     rows = []
     for number, line in lines:
         words = line.split()
@@ -211,8 +231,9 @@ def numbers(lines: Lines, path: Path) -> np.ndarray:
 
 
 def nodes_of(document: Document, name: str, size: int, axes: int) -> tuple[list[int], np.ndarray]:
-    """Node numbers in rising order, and their coordinates."""
-    path, section = document.path, document.section(name)
+    """Return a section's node numbers in rising order, and their values as (size, axes)."""
+    path = document.path
+    section = document.section(name)
     lines = [(number, line) for number, line in section if line and line != "-1"]
     for number, line in lines:
         if len(line.split()) != axes + 1:
@@ -220,17 +241,28 @@ def nodes_of(document: Document, name: str, size: int, axes: int) -> tuple[list[
             raise InputError(cause, path, number)
     if len(lines) != size:
         cause = f"DIMENSION is {size}, but {name} has {len(lines)} nodes"
-        raise InputError(cause, path, section[-1][0])
+        last_line, _ = section[-1]
+        raise InputError(cause, path, last_line)
     table = numbers(lines, path).reshape(size, axes + 1)
-    for at in np.flatnonzero((table[:, 0] % 1 != 0) | (np.abs(table[:, 0]) > 1e12)):
-        raise InputError(f"node {table[at, 0]} is not a whole number", path, lines[at][0])
-    nodes = table[:, 0].astype(np.int64)
-    ids([Cell(line[0], "node", str(node)) for line, node in zip(lines, nodes, strict=True)], path)
+    nodes = _node_numbers(table[:, 0], [number for number, _ in lines], path)
     order = nodes.argsort()
     return nodes[order].tolist(), table[order, 1:]
 
 
+def _node_numbers(values: np.ndarray, line_numbers: list[int], path: Path) -> np.ndarray:
+    """Return the values as integers. They must be whole, and differ from each other."""
+    is_invalid = (values % 1 != 0) | (np.abs(values) > 1e12)
+    if is_invalid.any():
+        row = int(is_invalid.argmax())
+        raise InputError(f"node {values[row]} is not a whole number", path, line_numbers[row])
+    nodes = values.astype(np.int64)
+    cells = [Cell(line, "node", str(node)) for line, node in zip(line_numbers, nodes, strict=True)]
+    ids(cells, path)  # It refuses a number that is repeated.
+    return nodes
+
+
 def _matrix(document: Document, size: int) -> np.ndarray:
+    """Return the explicit distances. A triangle is mirrored into the other half."""
     layout = document.word("EDGE_WEIGHT_FORMAT", ("FULL_MATRIX", *_TRIANGLES))
     lines = document.section("EDGE_WEIGHT_SECTION")
     values = numbers(lines, document.path)
@@ -242,7 +274,8 @@ def _matrix(document: Document, size: int) -> np.ndarray:
         cause = (
             f"{layout} of DIMENSION {size} has {given.sum()} numbers, but there are {len(values)}"
         )
-        raise InputError(cause, document.path, lines[-1][0])
+        last_line, _ = lines[-1]
+        raise InputError(cause, document.path, last_line)
     matrix = np.zeros((size, size))
     matrix[given] = values
     return np.where(given, matrix, matrix.T)

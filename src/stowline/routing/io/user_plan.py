@@ -22,20 +22,26 @@ COLUMNS: Roles = {
         names=[name for name in city_table.COLUMNS["id"].names if name != "stop"],
     ),
     "route": ("vehicle", "truck", "van", "tour", "trip", "route id", "vehicle id"),
-    **dict.fromkeys(("instance", "demand", "time"), ()),  # in Stowline's own output
+    # Stowline's own output has the next three columns, which are not read.
+    "instance": (),
+    "demand": (),
+    "time": (),
     "stop": ("sequence", "seq", "position", "order"),
 }
 
 
 def tour(source: Any, cities: Cities, options: TableOptions) -> list[Id]:
-    """From a list of ids, a TSPLIB tour or a table. It is turned to begin where it must."""
+    """Return the tour in a list of ids, a TSPLIB tour file or a table.
+
+    A round trip is rotated to begin at the first city.
+    """
     if isinstance(source, str):
         cells = _stops_in(open_plan(source, options), Path(source), cities.ids)
     else:
         cells = [Cell(0, "id", str(city)) for city in source]
         source = "the plan"
-    closes = len(cells) > 1 and cells[0].text == cells[-1].text
-    order = each_once(cells[: len(cells) - closes], cities.ids, source)
+    repeats_start = len(cells) > 1 and cells[0].text == cells[-1].text
+    order = each_once(cells[:-1] if repeats_start else cells, cities.ids, source)
     if cities.is_open:
         start = order[0] if cities.start is None else cities.start
         end = order[-1] if cities.end is None else cities.end
@@ -74,6 +80,7 @@ def _routes(table: Table) -> list[list[Cell]]:
 
 
 def _stops_in(document: Document, path: Path, ids: Sequence[Id]) -> list[Cell]:
+    """Return the stops of a tour's file. TSPLIB numbers cities with names by their place."""
     if "TOUR_SECTION" not in document.text.upper():
         return [cell for route in routes_in(document) for cell in route]
     lines = tsplib.parse(document.text, path).section("TOUR_SECTION")
@@ -83,24 +90,23 @@ def _stops_in(document: Document, path: Path, ids: Sequence[Id]) -> list[Cell]:
 
 
 def by_place(cells: Sequence[Cell], ids: Sequence[Id], first: int) -> list[Cell]:
-    """Cells that number the stops from `first`, as cells that name them."""
-    names = {str(at): str(name) for at, name in enumerate(ids, first)}
+    """Return cells that hold ids, for cells that count the places in `ids` from `first`."""
+    names = {str(number): str(name) for number, name in enumerate(ids, first)}
     return [cell._replace(text=names.get(cell.text, f"number {cell.text}")) for cell in cells]
 
 
 def each_once(cells: Sequence[Cell], ids: Sequence[Id], source: str) -> list[Id]:
-    """The ids that `cells` name, which must be all of them."""
-    waiting = {str(name): name for name in ids}
+    """Return the ids in the order of `cells`, which must name each of them exactly once."""
+    unvisited = {str(name): name for name in ids}
     order: list[Id] = []
     for line, _, text in cells:
         # Our own CSV guards formulas with an apostrophe, and spreadsheets write 7 as 7.0.
-        key = text if text in waiting else re.sub(r"^'|[.,]0$", "", text)
-        if key not in waiting:
-            fault = (
-                "twice" if any(str(name) == key for name in order) else "but the instance has not"
-            )
+        key = text if text in unvisited else re.sub(r"^'|[.,]0$", "", text)
+        if key not in unvisited:
+            is_repeated = any(str(name) == key for name in order)
+            fault = "twice" if is_repeated else "but the instance has not"
             raise InputError(f"the plan has {text} {fault}", source, line)
-        order.append(waiting.pop(key))
-    if waiting:
-        raise InputError(f"the plan leaves out {', '.join(list(waiting)[:5])}", source)
+        order.append(unvisited.pop(key))
+    if unvisited:
+        raise InputError(f"the plan leaves out {', '.join(list(unvisited)[:5])}", source)
     return order
