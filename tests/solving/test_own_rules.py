@@ -35,10 +35,10 @@ def test_a_rule_is_a_baseline_a_proposer_and_the_level_to_start_from(name, tmp_p
     policy = untrained(name, tmp_path, start_from=rule)
     comparison = stowline.evaluate(name, policy=policy, instances=2, rules=RULES)
     assert comparison.methods[rule].role == "rule"
-    assert {it.rule: it.agreement for it in comparison.ablation}[rule] == 1
+    assert {row.rule: row.agreement for row in comparison.ablation}[rule] == 1
     assert rule in policy.parts["constructor"].record.config["problem"]["own"]
     if name in ("maze", "relocation", "yard"):  # elsewhere a proposal is improved, or planned anew
-        ours, theirs = (comparison.methods[it].cost for it in ("policy", rule))
+        ours, theirs = (comparison.methods[method].cost for method in ("policy", rule))
         assert (ours and ours.mean) == (theirs and theirs.mean)
 
 
@@ -54,12 +54,12 @@ def test_the_file_names_its_rules_and_holds_no_code(tmp_path, monkeypatch, cli):
 
 def test_a_compiled_copy_of_minmax_is_minmax_and_so_is_a_plain_one():
     bays = stowline.generate("relocation", 20)
-    [compiled] = (it for it in user_rules.load(RULES) if it.name == "tightest")
+    [compiled] = (rule for rule in user_rules.load(RULES) if rule.name == "tightest")
     plain = stowline.rule("relocation", "plain")(compiled.function.py_func)
     plans = [
         [
-            it.solution
-            for it in stowline.solve_all("relocation", bays, rule=name, rules=[compiled, plain])
+            result.solution
+            for result in stowline.solve_all("relocation", bays, rule=name, rules=[compiled, plain])
         ]
         for name in ("minmax", "tightest", "plain")
     ]
@@ -128,8 +128,8 @@ def test_dropping_the_only_good_rule_costs_and_dropping_a_bad_one_does_not(tmp_p
     policy = stowline.train("vrp", out=tmp_path, steps=1, settings=settings, quiet=True)
     instances = stowline.generate("vrp", 5)
     found = {
-        it.rule: it
-        for it in stowline.evaluate(
+        row.rule: row
+        for row in stowline.evaluate(
             "vrp", instances, policy=policy, report=tmp_path / "r.html"
         ).ablation
     }
@@ -140,8 +140,8 @@ def test_dropping_the_only_good_rule_costs_and_dropping_a_bad_one_does_not(tmp_p
     ) == (1, 0, 0)
     assert "the policy agrees" in (tmp_path / "r.html").read_text()
     dropped = {
-        it.rule: it.dropped.mean
-        for it in stowline.evaluate("tsp", instances=50, rules=RULES).ablation
+        row.rule: row.dropped.mean
+        for row in stowline.evaluate("tsp", instances=50, rules=RULES).ablation
     }
     assert max(dropped.values()) > 0
 

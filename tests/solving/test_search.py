@@ -12,6 +12,7 @@ from stowline import Cities, InputError, problems
 from stowline.core.solver import STEERER
 from stowline.routing import exact
 from stowline.solving import steering
+from stowline.solving.local_search import Segment
 from stowline.training import folder
 
 SMALL = {
@@ -34,18 +35,18 @@ def test_an_iteration_limit_repeats_exactly_and_improves_on_the_start(name, how)
     )
     assert one.solution == again.solution and how in one.method
     assert one.cost == pytest.approx(one.trace[-1][1]) and one.cost < one.trace[0][1]
-    assert sorted((cost for _, cost in one.trace), reverse=True) == [it for _, it in one.trace]
+    assert sorted((cost for _, cost in one.trace), reverse=True) == [cost for _, cost in one.trace]
 
 
 @each
-def test_every_setting_keeps_the_walks_cost_equal_to_the_checkers(name):
+def test_every_setting_keeps_the_searchs_cost_equal_to_the_checkers(name):
     problem = problems.get(name)
     for instance in instances(name, 4):
-        walk = problem.solver.local_search(instance, 0, np.inf)
-        for at, setting in enumerate(walk.operator_set.settings, 1):
-            walk.run(setting, walk.unit / at, 100 * at, np.inf)
-        assert problem.checker.cost(instance, walk.solution()) == pytest.approx(
-            walk.state.stats[0].best_cost
+        search = problem.solver.local_search(instance, 0, np.inf)
+        for number, setting in enumerate(search.operator_set.settings, 1):
+            search.run(Segment.of(setting, search.unit / number, 100 * number, np.inf))
+        assert problem.checker.cost(instance, search.solution()) == pytest.approx(
+            search.stats.best_cost
         )
 
 
@@ -53,7 +54,7 @@ def test_every_setting_keeps_the_walks_cost_equal_to_the_checkers(name):
 def test_workers_share_instances_or_one_search(name):
     several = instances(name, 3)
     alone, shared = (
-        [it.solution for it in stowline.solve_all(name, several, iterations=500, workers=n)]
+        [result.solution for result in stowline.solve_all(name, several, iterations=500, workers=n)]
         for n in (1, 2)
     )
     assert alone == shared
@@ -62,10 +63,10 @@ def test_workers_share_instances_or_one_search(name):
 
 
 def test_ctrl_c_gives_the_best_so_far_and_starts_nothing_new(monkeypatch):
-    def interrupt(book, rng):
-        if len(book.chosen) == 2:
+    def interrupt(history, rng):
+        if len(history.choices) == 2:
             os.kill(os.getpid(), signal.SIGINT)
-        return steering.fixed(book, rng)
+        return steering.fixed(history, rng)
 
     if threading.current_thread() is not threading.main_thread():
         pytest.skip("signals reach only the main thread")
@@ -88,7 +89,7 @@ def test_a_steerer_trains_and_resumes_in_mid_search(name, tmp_path):
     policy = stowline.train(name, out=tmp_path / "whole", steps=200, **arguments)
     stowline.train(name, out=tmp_path / "halves", steps=80, **arguments)
     stowline.train(name, out=tmp_path / "halves", steps=200, resume=True, **arguments)
-    whole, halves = (folder.load(tmp_path / it).learner["weights"] for it in ("whole", "halves"))
+    whole, halves = (folder.load(tmp_path / run).learner["weights"] for run in ("whole", "halves"))
     np.testing.assert_array_equal(whole, halves)
     assert (
         "by the policy"
@@ -104,30 +105,25 @@ def test_evaluate_compares_the_steerings_and_plots_them(tmp_path):
     comparison = stowline.evaluate(
         "vrp", instances("vrp", 3), iterations=300, report=tmp_path / "r.html"
     )
-    assert list(comparison.searches) == [f"{it} steering" for it in steering.RULES]
+    assert list(comparison.searches) == [f"{name} steering" for name in steering.RULES]
     assert "Cost against time" in (tmp_path / "r.html").read_text()
 
 
 @pytest.mark.parametrize("seed", range(12))
 def test_lin_kernighan_finds_small_optima_of_every_kind(seed):
-    rng, count = np.random.default_rng(seed), 9 + seed // 2
-    data = (
-        {"matrix": rng.integers(50, size=(count, count))}
-        if seed % 3
-        else {"points": rng.random((count, 2))}
-    )
-    cities, tsp = (
-        Cities(**data, **({"start": 3, "end": 5} if seed % 2 else {})),
-        problems.get("tsp"),
-    )
-    walk = tsp.walk(cities, seed, np.inf)
-    walk.run(walk.operator_set.fixed, walk.unit, 3000, np.inf)
-    optimum = tsp.check(cities, exact.held_karp(cities))
-    assert (
-        tsp.check(cities, walk.solution())
-        == pytest.approx(optimum)
-        == walk.state.stats[0].best_cost
-    )
+    rng = np.random.default_rng(seed)
+    count = 9 + seed // 2
+    ends = {"start": 3, "end": 5} if seed % 2 else {}
+    if seed % 3:
+        cities = Cities(matrix=rng.integers(50, size=(count, count)), **ends)
+    else:
+        cities = Cities(points=rng.random((count, 2)), **ends)
+    tsp = problems.get("tsp")
+    search = tsp.solver.local_search(cities, seed, np.inf)
+    search.run(Segment.of(search.operator_set.fixed, search.unit, 3000, np.inf))
+    optimum = tsp.checker.cost(cities, exact.held_karp(cities))
+    assert tsp.checker.cost(cities, search.solution()) == pytest.approx(optimum)
+    assert search.stats.best_cost == pytest.approx(optimum)
 
 
 def test_a_large_grid_and_a_heap_of_one_point_need_no_matrix():

@@ -1,110 +1,72 @@
-"""The steered search: bursts of a walk, until its time or its iterations are used up."""
+"""Solving one instance by simulated annealing, with a steering that chooses each burst's setting.
 
-import math
+Several workers run the same bursts with different random numbers. A few times in a search, they
+all go on from the best current solution among them.
+"""
+
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from typing import TYPE_CHECKING
+
+import numpy as np
 
 from stowline.core.results import Answer, Instance
 from stowline.core.rng import seeds, stream
 from stowline.core.solver import SearchLimits
 from stowline.jit.timer import clock
-from stowline.solving.local_search import (
-    LocalSearch,
-    Segment,
-)
-from stowline.solving.steering import BURSTS, SearchHistory, Steering
+from stowline.solving.cooling import TimeBudget, run_burst
+from stowline.solving.local_search import LocalSearch
+from stowline.solving.steering import NUM_BURSTS, SearchHistory, Steering
 
 if TYPE_CHECKING:
     from stowline.solving.solvers import LocalSearchSolver
 
-SLICES = 3  # temperatures in a burst
-LONGEST_SLICE = 0.05  # seconds; between slices a search notices Ctrl-C
-MEETINGS = 4  # times that workers all go on from the best one's solution
-CHECK_SECONDS = 2.5e-6  # for each item, to read out and check the answer
-ITERATION_WORK = 3000  # until it is measured
+BURSTS_BETWEEN_SYNCS = 4
+CHECK_SECONDS = 2.5e-6  # Reading out and checking the answer takes this long for each item.
 
 
-def search(
+def anneal(
     solver: "LocalSearchSolver",
     instance: Instance,
-    name: str,
+    steering_name: str,
     steering: Steering,
     limits: SearchLimits,
 ) -> Answer:
+    """Return a proven answer if the instance is small enough, or else the search's best."""
     started = clock()
     if answer := solver.exact(instance, limits.deadline):
         return answer
     deadline = limits.deadline - CHECK_SECONDS * instance.size
-    walks = [solver.local_search(instance, limits.seed, deadline)]
-    book, rng = SearchHistory(walks[0]), stream(limits.seed, "steering")
-    # More than this finds nothing new on a tiny instance.
-    iterations = limits.iterations or 30 * book.size**3
-    budget, trace = (
-        _Budget(deadline - walks[0].closing_seconds, iterations),
-        [(clock() - started, book.stats[0].best_cost)],
-    )
-    best = walks[0]
+    best = solver.local_search(instance, limits.seed, deadline)
+    searches = [best]
+    history = SearchHistory(best)
+    rng = stream(limits.seed, "steering")
+    # More iterations than the default find nothing new on a tiny instance.
+    max_iterations = limits.iterations or 30 * best.size**3
+    budget = TimeBudget(deadline - best.closing_seconds, max_iterations, limits.stop)
+    trace = [(clock() - started, best.stats.best_cost)]
 
-    with ThreadPoolExecutor(limits.workers) if limits.workers > 1 else nullcontext() as pool:
-        for burst in range(BURSTS):
-            if pool and burst % (BURSTS // MEETINGS) == 0:
-                leader = min(walks, key=lambda it: it.state.stats[0].current_cost)
-                walks = [leader.fork() for _ in range(limits.workers)]
-                for walk, seed in zip(walks, seeds(rng, len(walks)), strict=True):
-                    walk.state.streams[:] = seed
-            book.effort = budget.work(walks[0]) / 1e6 / book.size
-            choice = steering(book, rng)
-            setting, end = book.settings[choice], (burst + 1) / BURSTS
-            while (progress := budget.used(walks[0])) < end and not limits.stop.is_set():
-                goal = min(
-                    end, (math.floor(progress * BURSTS * SLICES + 1e-9) + 1) / BURSTS / SLICES
-                )
-                heat = setting.heat * book.unit * book.operator_set.temperature(goal, book.effort)
-                segment = Segment.of(setting, heat, *budget.totals(walks[0], goal))
-                others = [pool.submit(it.run, segment) for it in walks[1:] if pool]
-                walks[0].run(segment)
-                for other in others:
-                    other.result()
-            book.note(choice, walks[0])
-            best = min(best, *walks, key=lambda it: it.state.stats[0].best_cost)
-            trace.append((clock() - started, best.state.stats[0].best_cost))
-    method = f"{best.name}, {name}{', interrupted' * limits.stop.is_set()}"
-    return Answer(best.solution(), method, len(book.chosen), trace=trace)
+    with ThreadPoolExecutor(limits.workers) if limits.workers > 1 else nullcontext() as executor:
+        for burst in range(NUM_BURSTS):
+            if executor and burst % BURSTS_BETWEEN_SYNCS == 0:
+                searches = _forks_of_best(searches, limits.workers, rng)
+            history.effort = budget.effort(searches[0])
+            run_burst(searches, history, steering(history, rng), budget, executor)
+            best = min(best, *searches, key=lambda search: search.stats.best_cost)
+            trace.append((clock() - started, best.stats.best_cost))
+
+    method = f"{best.name}, {steering_name}"
+    if limits.stop.is_set():
+        method += ", interrupted"
+    return Answer(best.solution(), method, len(history.choices), trace=trace)
 
 
-class _Budget:
-    """Turns a deadline, or an iteration limit, into totals for a walk's stats.
-
-    Without a deadline it never reads the clock, so a search repeats exactly.
-    """
-
-    def __init__(self, deadline: float, iterations: int):
-        self.began, self.deadline, self.iterations = clock(), deadline, iterations
-
-    def used(self, walk: LocalSearch) -> float:
-        span = self.deadline - self.began
-        time = (clock() - self.began) / span if span > 0 else 1.0
-        return max(time, walk.state.stats[0].iterations / self.iterations)
-
-    def work(self, walk: LocalSearch) -> float:
-        """Of the whole search."""
-        stats = walk.state.stats
-        each = (stats[0].work + 100 * ITERATION_WORK) / (stats[0].iterations + 100)
-        return max(
-            1.0, min(each * self.iterations, self._speed(walk) * (self.deadline - self.began))
-        )
-
-    def totals(self, walk: LocalSearch, progress: float) -> tuple[float, float]:
-        """The iterations and the work at which to look up again, on the way to `progress`."""
-        iterations, done = math.ceil(progress * self.iterations), walk.stats
-        iterations = max(iterations, done.iterations + 1)
-        if self.deadline == math.inf:
-            return iterations, done.work + 1e9 * LONGEST_SLICE
-        left = self.began + progress * (self.deadline - self.began) - clock()
-        # Settings differ in speed, so it approaches the deadline in steps.
-        seconds = min(max(left, 1e-5), LONGEST_SLICE, max((self.deadline - clock()) / 3, 1e-5))
-        return iterations, done.work + self._speed(walk) * seconds
-
-    def _speed(self, walk: LocalSearch) -> float:
-        return (walk.state.stats[0].work + 1e4) / (clock() - self.began + 1e-5)
+def _forks_of_best(
+    searches: list[LocalSearch], count: int, rng: np.random.Generator
+) -> list[LocalSearch]:
+    """Return copies of the search with the lowest current cost, each with a seed of its own."""
+    leader = min(searches, key=lambda search: search.stats.current_cost)
+    forks = [leader.fork() for _ in range(count)]
+    for fork, seed in zip(forks, seeds(rng, count), strict=True):
+        fork.state.streams[:] = seed
+    return forks

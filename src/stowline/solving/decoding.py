@@ -1,10 +1,13 @@
-"""From scores to solutions: a greedy pass, sampled runs, or a beam."""
+"""From scores to solutions: a greedy pass, sampled runs, or a beam.
 
-import itertools
+Each plays a problem's environment with the scores of a rule or a network. Sampling and the beam use
+one episode of the environment for each unit of their width.
+"""
+
 import math
 import zlib
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -18,22 +21,27 @@ from stowline.core.rng import stream
 from stowline.core.solver import SearchLimits
 from stowline.jit.decorators import kernel
 from stowline.jit.timer import clock
+from stowline.solving.widening import Widening
 from stowline.solving.with_rules import episodes
 
-BATCH = 512  # instances played at once
-BATCH_CELLS = 2_000_000  # and the most that their sizes may add up to
+BATCH = 512  # At most this many instances are played at once.
+MAX_BATCH_SIZE = 2_000_000  # Their sizes add up to at most this.
 MAX_WIDTH = 4096
-BRANCHES = 3  # actions tried from each state that a beam keeps
-RECENT_BYTES = 2**24
+BRANCHES = 3  # A beam tries this many actions from each state that it keeps.
+WIDENING = Widening(min_width=2 * BRANCHES, growth=8, last_growth=8)
+MAX_CACHE_BYTES = 2**24
 UNLIMITED = SearchLimits(deadline=math.inf)
 
-# Scores by observation. An environment is played by one network, and they go when it does.
-_recent: WeakKeyDictionary[Env, dict[bytes, np.ndarray]] = WeakKeyDictionary()
+# Each cache maps observations to scores. One network plays an environment, so it needs no key.
+_score_caches: WeakKeyDictionary[Env, dict[bytes, np.ndarray]] = WeakKeyDictionary()
 
-Watcher = Callable[[Env, np.ndarray, np.ndarray], None]
+Network = Callable[[np.ndarray, np.ndarray], np.ndarray]  # It takes observations and a mask.
+StepCallback = Callable[[Env, np.ndarray, np.ndarray], None]  # It takes the scores and actions.
 
 
 class Episodes(NamedTuple):
+    """The totals of played episodes, each as (episodes,)."""
+
     returns: np.ndarray
     decisions: np.ndarray
 
@@ -46,7 +54,7 @@ class DeadEnd(StowlineError):
 
 
 def log_softmax(scores: np.ndarray, mask: np.ndarray) -> np.ndarray:
-    """Log-probabilities over the legal actions; -inf for the others."""
+    """Return log-probabilities as (episodes, actions), with -inf for the illegal actions."""
     if not mask.any(1).all():
         raise DeadEnd
     scores = np.where(mask, scores, -np.inf)
@@ -54,28 +62,37 @@ def log_softmax(scores: np.ndarray, mask: np.ndarray) -> np.ndarray:
     return scores - np.log(np.exp(scores).sum(1, keepdims=True))
 
 
-def score_running(env: Env, network: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> np.ndarray:
-    """A network's scores, without spending it on finished episodes or on grids it has just seen.
-
-    A greedy agent that is lost walks in circles until its steps run out.
-    """
-    obs, mask = env.buffers[:2]
+def score_running(env: Env, network: Network) -> np.ndarray:
+    """Return a network's scores as (episodes, actions), without running it on finished episodes."""
+    obs = env.buffers.obs
+    mask = env.buffers.mask
     if env.size == 1:
         return network(obs, mask)
-    scores, rows = np.zeros(mask.shape, np.float32), np.flatnonzero(~env.done)
+    scores = np.zeros(mask.shape, np.float32)
+    rows = np.flatnonzero(~env.done)
     if env.space.kind != "grid":
         scores[rows] = network(obs[rows], mask[rows])
-        return scores
-    recent = _recent.setdefault(env, {})
-    if len(recent) * obs[0].nbytes > RECENT_BYTES:
-        recent.clear()
-    keys = [obs[row].tobytes() + mask[row].tobytes() for row in rows.tolist()]
-    if new := {key: row for key, row in zip(keys, rows.tolist(), strict=True) if key not in recent}:
-        unseen = list(new.values())
-        recent.update(zip(new, network(obs[unseen], mask[unseen]), strict=True))
-    if keys:
-        scores[rows] = [recent[key] for key in keys]
+    elif len(rows):
+        scores[rows] = _cached_scores(env, network, rows.tolist())
     return scores
+
+
+def _cached_scores(env: Env, network: Network, rows: list[int]) -> list[np.ndarray]:
+    """Return the scores of these episodes, and run the network only on observations that are new.
+
+    This pays on a grid, where a greedy agent that is lost walks in circles until its steps run out.
+    """
+    obs = env.buffers.obs
+    mask = env.buffers.mask
+    cache = _score_caches.setdefault(env, {})
+    if len(cache) * obs[0].nbytes > MAX_CACHE_BYTES:
+        cache.clear()
+    keys = [obs[row].tobytes() + mask[row].tobytes() for row in rows]
+    new = {key: row for key, row in zip(keys, rows, strict=True) if key not in cache}
+    if new:
+        new_rows = list(new.values())
+        cache.update(zip(new, network(obs[new_rows], mask[new_rows]), strict=True))
+    return [cache[key] for key in keys]
 
 
 def must_stop(limits: SearchLimits) -> bool:
@@ -84,32 +101,38 @@ def must_stop(limits: SearchLimits) -> bool:
 
 
 def play(
-    env: Env, rule: Rule, limits: SearchLimits = UNLIMITED, watch: Watcher | None = None
+    env: Env, rule: Rule, limits: SearchLimits = UNLIMITED, watch: StepCallback | None = None
 ) -> Episodes:
-    """Take the best legal action until every episode ends, or until the limits say to stop."""
+    """Take the best legal action until every episode ends, or until the limits say to stop.
+
+    `watch` is called before each step.
+    """
     played = Episodes(np.zeros(env.size), np.zeros(env.size, np.int64))
     actions = np.zeros(env.size, np.int64)
-    _, mask, reward, terminated, truncated, *_ = env.buffers
+    mask = env.buffers.mask
+    terminated = env.buffers.terminated
+    truncated = env.buffers.truncated
     running = int((~env.done).sum())
     while running and not must_stop(limits):
         scores = rule(env)
-        if not _choose(scores, mask, terminated, truncated, actions, played.decisions):
+        if not _choose_best(scores, mask, terminated, truncated, actions, played.decisions):
             raise DeadEnd
         if watch:
             watch(env, scores, actions)
         env.step(actions)
-        running = _collect(reward, terminated, truncated, played.returns)
+        running = _add_rewards(env.buffers.reward, terminated, truncated, played.returns)
     return played
 
 
 def batches(instances: Sequence[Instance]) -> Iterator[list[int]]:
-    """Indices of instances that can be played side by side."""
+    """Yield the indices of instances that can be played side by side."""
     alike: dict[Hashable, list[int]] = defaultdict(list)
     for index, instance in enumerate(instances):
         alike[instance.shape].append(index)
     for indices in alike.values():
-        size = max(1, min(BATCH, BATCH_CELLS // instances[indices[0]].size))
-        yield from (indices[at : at + size] for at in range(0, len(indices), size))
+        size = max(1, min(BATCH, MAX_BATCH_SIZE // instances[indices[0]].size))
+        for start in range(0, len(indices), size):
+            yield indices[start : start + size]
 
 
 def single_pass(
@@ -138,97 +161,115 @@ def greedy_answers(
 def costs(
     problem: Problem, instances: Sequence[Instance], answers: Sequence[Answer | None]
 ) -> np.ndarray:
-    """Checked costs; infinite where there is no feasible answer."""
-    pairs = zip(instances, answers, strict=True)
-    found = (answer and problem.checker.result(instance, answer).cost for instance, answer in pairs)
-    return np.array([np.inf if cost is None else cost for cost in found], float)
+    """Return the checked cost of each answer, or infinity where there is no feasible one."""
+    checked = np.full(len(instances), np.inf)
+    for index, (instance, answer) in enumerate(zip(instances, answers, strict=True)):
+        cost = problem.checker.result(instance, answer).cost if answer else None
+        if cost is not None:
+            checked[index] = cost
+    return checked
 
 
-def decode(problem: Problem, instance: Instance, agent: Agent, search: SearchLimits) -> Answer:
+def decode(problem: Problem, instance: Instance, agent: Agent, limits: SearchLimits) -> Answer:
     """Return the best answer of sampling or a beam, which is the problem's own if it has one."""
-    answer = problem.solver.decode(problem, instance, agent, search)
-    if search.stop.is_set() and not answer.optimal:
+    answer = problem.solver.decode(problem, instance, agent, limits)
+    if limits.stop.is_set() and not answer.optimal:
         return answer._replace(method=f"{answer.method}, interrupted")
     return answer
 
 
 def best_of_rounds(
-    problem: Problem, instance: Instance, agent: Agent, search: SearchLimits
+    problem: Problem, instance: Instance, agent: Agent, limits: SearchLimits
 ) -> Answer:
     """Make the greedy pass, then decode once at a fixed width, or wider and wider."""
-    method = _sample if search.decoder == "sample" else _beam
-    widest = max(1, min(MAX_WIDTH, BATCH_CELLS // instance.size))
-    if search.width and search.width > widest:
-        raise InputError(f"the width is limited to {widest} for an instance of this size")
+    decoder = _sample if limits.decoder == "sample" else _beam
     best = Answer(None, agent.name)
     best_return = -math.inf
-    width = 1
-    for attempt in itertools.count():
-        started = clock()
-        seed = _seed(search.seed, agent, attempt)
-        env = episodes(problem, agent.settings, width, seed, [instance])
+    for number, width in enumerate(_widths(instance, limits)):
+        env = episodes(
+            problem, agent.settings, width, _seed(limits.seed, agent, number), [instance]
+        )
         env.reset(np.arange(width), np.zeros(width, np.int64))
-        # Only an environment that always holds a whole solution may cut its first pass short.
-        limits = search if attempt or env.anytime else UNLIMITED
-        returns = (method if attempt else _greedy)(env, agent.scores, limits)
-        returns[~(env.buffers.terminated | env.anytime)] = -math.inf
+        is_greedy_pass = number == 0
+        if is_greedy_pass:
+            # Only an environment that always holds a whole solution may cut this pass short.
+            returns = play(env, agent.scores, limits if env.anytime else UNLIMITED).returns
+            method = agent.name
+        else:
+            returns = decoder(env, agent.scores, limits)
+            method = f"{agent.name}, {limits.decoder or 'beam'} of {width}"
+        if not env.anytime:
+            returns[~env.buffers.terminated] = -math.inf
         row = int(returns.argmax())
-        if attempt == 0 or returns[row] > best_return + 1e-9:
-            name = f"{agent.name}, {search.decoder or 'beam'} of {width}" if attempt else agent.name
-            if not env.done[row] and not search.stop.is_set():
-                name += ", stopped at the time limit"
-            best = Answer(problem.simulator.solution(instance, env, row), name)
+        if is_greedy_pass or returns[row] > best_return + 1e-9:
+            if not env.done[row] and not limits.stop.is_set():
+                method += ", stopped at the time limit"
+            best = Answer(problem.simulator.solution(instance, env, row), method)
             best_return = returns[row]
-        if must_stop(search) or (attempt and (search.width or width == widest)):
+        if must_stop(limits):
             break
-        # Time grows no faster than width, so a round of this width ends by the deadline.
-        now = clock()
-        affordable = width * (search.deadline - now) / (now - started)
-        width = search.width or int(min(widest, 8 * width, max(2 * BRANCHES, affordable)))
     return best
 
 
+def _widths(instance: Instance, limits: SearchLimits) -> Iterable[int]:
+    """Return the width of each round. The first is 1, for the greedy pass."""
+    max_width = max(1, min(MAX_WIDTH, MAX_BATCH_SIZE // instance.size))
+    if not limits.width:
+        return WIDENING.widths(max_width, limits.deadline)
+    if limits.width > max_width:
+        raise InputError(f"the width is limited to {max_width} for an instance of this size")
+    return [1, limits.width]
+
+
 def _seed(seed: int, agent: Agent, number: int) -> int:
-    """Each agent and each batch breaks its own ties; mirrored rules would otherwise agree."""
+    """Return a seed for each agent and batch. With one seed, mirrored rules would agree on ties."""
     return (seed << 64) + (zlib.crc32(agent.name.encode()) << 32) + number
 
 
-def _greedy(env: Env, rule: Rule, limits: SearchLimits) -> np.ndarray:
-    return play(env, rule, limits).returns
-
-
 def _sample(env: Env, rule: Rule, limits: SearchLimits) -> np.ndarray:
+    """Draw every action from the softmax of its scores, and return the episodes' returns."""
     rng = stream(env.seed, "sample")
-    # The best score under Gumbel noise is a draw from the softmax.
-    return _greedy(env, lambda env: rule(env) + rng.gumbel(size=env.buffers.mask.shape), limits)
+
+    def noisy_rule(env: Env) -> np.ndarray:
+        # The best score under Gumbel noise is a draw from the softmax.
+        return rule(env) + rng.gumbel(size=env.buffers.mask.shape)
+
+    return play(env, noisy_rule, limits).returns
 
 
 def _beam(env: Env, rule: Rule, limits: SearchLimits) -> np.ndarray:
-    """Try the best few actions from the states with the best return so far, likeliest first."""
-    returns, likelihood = np.zeros(env.size), np.zeros(env.size)
-    alive = np.arange(env.size) == 0
+    """Run a beam from the environment's first episode, and return the episodes' returns.
+
+    States rank by their return so far, and then by the probability of their actions. The best few
+    actions of the best states fill the next level.
+    """
+    returns = np.zeros(env.size)
+    path_log_probs = np.zeros(env.size)
+    num_states = 1  # The episodes after these are copies that only fill up the batch.
+    only_first_action = np.arange(len(env.space.actions)) == 0
     while not (done := env.done).all() and not must_stop(limits):
-        # A finished episode has one child: itself.
-        mask = np.where(done[:, None], np.arange(len(env.space.actions)) == 0, env.buffers.mask)
-        chances = log_softmax(rule(env), mask)
-        order = np.lexsort((-likelihood, -returns.round(9)))
-        order = order[alive[order]]
-        if env.anytime:  # equal returns mean one solution, reached in another order
-            order = order[np.diff(returns[order].round(9), prepend=np.inf) != 0]
-        tried = np.argsort(-chances[order], axis=1, kind="stable")[:, :BRANCHES]
-        rank, branch = np.nonzero(mask[order[:, None], tried])
-        alive = np.arange(env.size) < len(rank)
-        parents = np.resize(order[rank], env.size)
-        actions = np.resize(tried[rank, branch], env.size)
+        # A finished episode has one child, which is itself.
+        mask = np.where(done[:, None], only_first_action, env.buffers.mask)
+        log_probs = log_softmax(rule(env), mask)
+        ranking = np.lexsort((-path_log_probs, -returns.round(9)))
+        ranking = ranking[ranking < num_states]
+        if env.anytime:  # Equal returns then mean one solution, reached in another order.
+            ranking = ranking[np.diff(returns[ranking].round(9), prepend=np.inf) != 0]
+        best_actions = np.argsort(-log_probs[ranking], axis=1, kind="stable")[:, :BRANCHES]
+        ranks, branches = np.nonzero(mask[ranking[:, None], best_actions])
+        num_states = len(ranks)
+        # Resizing drops the worst children, or repeats children to fill the batch.
+        parents = np.resize(ranking[ranks], env.size)
+        actions = np.resize(best_actions[ranks, branches], env.size)
         env.clone(parents)
         env.step(actions)
         returns = returns[parents] + env.buffers.reward
-        likelihood = likelihood[parents] + chances[parents, actions]
+        path_log_probs = path_log_probs[parents] + log_probs[parents, actions]
     return returns
 
 
 @kernel
-def _choose(
+def _choose_best(
     scores: np.ndarray,
     mask: np.ndarray,
     terminated: np.ndarray,
@@ -236,27 +277,29 @@ def _choose(
     actions: np.ndarray,
     decisions: np.ndarray,
 ) -> bool:
-    """The first best legal action of each unfinished episode. False if one has none."""
+    """Write the best legal action of each unfinished episode. Return False if one has none."""
     for row in range(len(actions)):
         if terminated[row] or truncated[row]:
             continue
-        best = -np.inf
+        best_score = -np.inf
         for action in range(mask.shape[1]):
-            if mask[row, action] and scores[row, action] > best:
-                best, actions[row] = scores[row, action], action
-        if best == -np.inf:
+            if mask[row, action] and scores[row, action] > best_score:
+                best_score = scores[row, action]
+                actions[row] = action
+        if best_score == -np.inf:
             return False
         decisions[row] += 1
     return True
 
 
 @kernel
-def _collect(
+def _add_rewards(
     reward: np.ndarray, terminated: np.ndarray, truncated: np.ndarray, returns: np.ndarray
 ) -> int:
-    """Add up the rewards, and count the episodes that go on."""
+    """Add the rewards to the returns, and count the episodes that go on."""
     running = 0
     for row in range(len(returns)):
         returns[row] += reward[row]
-        running += not (terminated[row] or truncated[row])
+        if not (terminated[row] or truncated[row]):
+            running += 1
     return running

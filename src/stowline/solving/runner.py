@@ -102,7 +102,7 @@ class Runner:
         result = checker.result(instance, answer)
         plan = self.problem.solver.initial_solution(instance)
         if plan is not None:
-            theirs = checker.result(instance, Answer(plan, "your plan", optimal=answer.optimal))
-            if theirs.cost is not None and (result.cost is None or theirs.cost <= result.cost):
-                result = theirs
+            of_plan = checker.result(instance, Answer(plan, "your plan", optimal=answer.optimal))
+            if of_plan.cost is not None and (result.cost is None or of_plan.cost <= result.cost):
+                result = of_plan
         return replace(result, seconds=clock() - started)

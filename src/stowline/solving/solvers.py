@@ -80,7 +80,7 @@ class LocalSearchSolver(BeamSolver):
         else:
             method = f"{name} steering"
             steer = steering.RULES[name]
-        return annealing.search(self, instance, method, steer, limits)
+        return annealing.anneal(self, instance, method, steer, limits)
 
     def problem_to_train(self, problem: Problem, part: str) -> Problem:
         """Return the problem itself, or for the steerer one whose episodes are searches."""

@@ -1,10 +1,4 @@
-"""Steering a problem's search, as a problem of its own that PPO can train on.
-
-Observation: a row for each setting of the menu; see `steering.FEATURES`.
-Actions: the setting of the next burst.
-Reward: at the end, the per cent by which the best solution is below the first one.
-Ending: terminated after the last burst. The budget is work, so an episode repeats exactly.
-"""
+"""Steering a problem's search, as a problem of its own that PPO can train on."""
 
 import copy
 import math
@@ -20,19 +14,19 @@ from stowline.core.problem import Problem
 from stowline.core.results import Instance, Solution
 from stowline.core.rng import stream
 from stowline.policy.networks import prior_rule
-from stowline.solving.annealing import SLICES
-from stowline.solving.local_search import LocalSearch, SearchSettings, Segment
-from stowline.solving.steering import BURSTS, SearchHistory, space_of
+from stowline.solving.cooling import WorkBudget, run_burst
+from stowline.solving.local_search import LocalSearch, SearchSettings
+from stowline.solving.steering import NUM_BURSTS, SearchHistory, space_of
 
 if TYPE_CHECKING:
     from stowline.solving.solvers import LocalSearchSolver
 
-POOL = 400  # generated instances to train on
+POOL_SIZE = 400  # Training generates this many instances.
 STEERER_SETUP: dict[str, Any] = {
     "network": {"kind": "scorer", "units": 16, "prior": 0.0},
     "ppo": {
         "envs": 64,
-        "memory": 64 * BURSTS,  # one whole search in each environment
+        "memory": 64 * NUM_BURSTS,  # It holds one whole search for each environment.
         "minibatch": 512,
         "epochs": 3,
         "advantage": "paired",
@@ -45,13 +39,41 @@ STEERER_SETUP: dict[str, Any] = {
 
 
 class Choices(NamedTuple):
-    """All that is stored of an episode: its walk can be played again from these."""
+    """All that is stored of the episodes. Their searches can be run again from it."""
 
-    taken: np.ndarray  # (episodes, bursts)
-    burst: np.ndarray
+    taken: np.ndarray  # (episodes, bursts): the setting of each burst
+    burst: np.ndarray  # (episodes,): the number of bursts so far
+
+
+class Episode(NamedTuple):
+    """One search that is under way."""
+
+    search: LocalSearch
+    history: SearchHistory
+
+    def run_burst(self, choice: int) -> None:
+        """Run the next burst with the setting of this index."""
+        run_burst([self.search], self.history, choice, WorkBudget(self.history.effort))
+
+    def percent_saved(self) -> float:
+        """Return how far the best solution's cost is below the first one's."""
+        first_cost = self.history.stats[0].best_cost
+        best_cost = self.history.stats[-1].best_cost
+        return 100 * (first_cost - best_cost) / (first_cost or 1)
 
 
 class SteeringEnv(Env):
+    """Runs searches, one burst a step.
+
+    Observation: (settings, features), as `steering.FEATURES` lists them.
+
+    Action: the setting of the next burst.
+
+    Reward: at the end, the per cent by which the best solution is below the first one.
+
+    Ending: an episode terminates after the last burst. Its budget is work, so it repeats exactly.
+    """
+
     state: Choices
 
     def __init__(
@@ -62,74 +84,70 @@ class SteeringEnv(Env):
         seed: int,
         instances: Sequence[Instance],
     ):
+        super().__init__(space_of(solver.operator_set), size, seed, len(instances))
         self.solver = solver
         self.settings = settings
         self.pool = instances
-        super().__init__(space_of(solver.operator_set), size, seed, len(self.pool))
-        self.state = Choices(np.zeros((size, BURSTS), np.int64), np.zeros(size, np.int64))
-        self.searches: dict[int, tuple[LocalSearch, SearchHistory]] = {}
+        self.state = Choices(np.zeros((size, NUM_BURSTS), np.int64), np.zeros(size, np.int64))
+        self._episodes: dict[int, Episode] = {}
 
     def step(self, actions: np.ndarray) -> None:
+        """Run one burst of each unfinished search."""
         self.buffers.reward[:] = 0
         for row in np.flatnonzero(~self.done).tolist():
-            walk, book = self._search(row)
-            _burst(walk, book, actions[row])
+            episode = self.episode(row)
+            episode.run_burst(int(actions[row]))
             self.state.taken[row, self.state.burst[row]] = actions[row]
             self.state.burst[row] += 1
-            self.buffers.obs[row] = book.observe()
-            if self.state.burst[row] == BURSTS:
-                first, last = book.stats[0].best_cost, book.stats[-1].best_cost
-                self.buffers.reward[row] = 100 * (first - last) / (first or 1)
+            self.buffers.obs[row] = episode.history.observe()
+            if self.state.burst[row] == NUM_BURSTS:
+                self.buffers.reward[row] = episode.percent_saved()
                 self.buffers.terminated[row] = True
 
     def clone(self, sources: np.ndarray) -> None:
+        """Make episode i a copy of episode `sources[i]`, with a search of its own."""
         super().clone(sources)
         for row, source in enumerate(sources.tolist()):
             if row != source:
-                walk, book = self._search(source)
-                self.searches[row] = walk.fork(), copy.deepcopy(book)
+                search, history = self.episode(source)
+                self._episodes[row] = Episode(search.fork(), copy.deepcopy(history))
+
+    def episode(self, row: int) -> Episode:
+        """Return a row's search. After a checkpoint is loaded, this runs its bursts again."""
+        if row not in self._episodes:
+            instance = self.pool[self.buffers.instance[row]]
+            search = self.solver.local_search(instance, int(self.buffers.streams[row]), math.inf)
+            episode = Episode(search, SearchHistory(search))
+            episode.history.effort = self._milliseconds(instance) / search.size
+            for choice in self.state.taken[row, : self.state.burst[row]].tolist():
+                episode.run_burst(choice)
+            self._episodes[row] = episode
+        return self._episodes[row]
 
     def _begin(self, rows: np.ndarray) -> None:
         self.state.burst[rows] = 0
         for row in rows.tolist():
-            self.searches.pop(row, None)
-            self.buffers.obs[row] = self._search(row)[1].observe()
+            self._episodes.pop(row, None)
+            self.buffers.obs[row] = self.episode(row).history.observe()
 
-    def _search(self, row: int) -> tuple[LocalSearch, SearchHistory]:
-        if row not in self.searches:
-            instance = self.pool[self.buffers.instance[row]]
-            walk = self.solver.local_search(instance, int(self.buffers.streams[row]), math.inf)
-            book = SearchHistory(walk)
-            # An instance always gets the same budget, so that methods can be compared on it.
-            (least, most), share = (
-                self.settings.search_ms,
-                zlib.crc32(instance.fingerprint()) / 2**32,
-            )
-            book.effort = least * (most / least) ** share / walk.size
-            for choice in self.state.taken[row, : self.state.burst[row]]:
-                _burst(walk, book, choice)
-            self.searches[row] = walk, book
-        return self.searches[row]
-
-
-def _burst(walk: LocalSearch, book: SearchHistory, choice: int) -> None:
-    setting = book.settings[choice]
-    for step in range(1, SLICES + 1):
-        progress = (len(book.chosen) + step / SLICES) / BURSTS
-        heat = setting.heat * book.unit * book.operator_set.temperature(progress, book.effort)
-        walk.run(Segment.of(setting, heat, math.inf, progress * book.effort * book.size * 1e6))
-    book.note(int(choice), walk)
+    def _milliseconds(self, instance: Instance) -> float:
+        """Return an instance's budget. It is always the same, so that methods can be compared."""
+        least, most = self.settings.search_ms
+        quantile = zlib.crc32(instance.fingerprint()) / 2**32
+        return least * (most / least) ** quantile
 
 
 def steering_of(problem: Problem, solver: "LocalSearchSolver") -> Problem:
     """Return the problem with searches as its episodes, and the fixed schedule as its rule."""
 
     def make_env(settings: Any, size: int, seed: int, instances: Sequence[Instance] = ()) -> Env:
-        pool = instances or problem.simulator.generate(settings, POOL, stream(seed, "searches"))
+        pool = instances or problem.simulator.generate(
+            settings, POOL_SIZE, stream(seed, "searches")
+        )
         return SteeringEnv(solver, settings, size, seed, pool)
 
     def solution(instance: Instance, env: SteeringEnv, row: int) -> Solution:
-        return env.searches[row][0].solution()
+        return env.episode(row).search.solution()
 
     def fixed_schedule(settings: Any) -> Sequence[Agent]:
         return [Agent("fixed", prior_rule, settings)]

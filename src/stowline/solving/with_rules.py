@@ -1,4 +1,12 @@
-"""Own rules in an environment: as baselines, as proposers, and as the level to start from."""
+"""The user's rules in an environment: as baselines, and as advisers to a policy.
+
+The settings name the user's rules in `own`. A policy sees a flag for each on the candidate that it
+chooses. Training starts by following the rule named in `leader`, and with `alone` the only rule
+makes every decision.
+
+Some environments call the rules from their own kernels, and add an action for each. In the others
+every legal move is an action already, and `UserRuleScores` calls the rules.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -15,138 +23,172 @@ from stowline.jit.callbacks import RuleCallback, call_rule, write_candidate
 from stowline.jit.decorators import kernel
 from stowline.policy.migration import FLAG
 
-LEADER_PRIOR = 4.0  # among a dozen candidates, training first follows the rule five times in six
+# Among a dozen candidates, this makes a new policy follow the leader five times in six.
+LEADER_PRIOR = 4.0
 
 
 def episodes(
     problem: Problem, settings: Any, size: int, seed: int, instances: Sequence[Instance] = ()
 ) -> Env:
-    """`Problem.env`, with the own rules that the settings name."""
+    """Return the problem's environment, with the user's rules that the settings name."""
     env = problem.simulator.make_env(settings, size, seed, instances)
     return WithRules(env, problem.name, settings) if getattr(settings, "own", ()) else env
 
 
 def baselines(problem: Problem, settings: Any, names: Sequence[str] = ()) -> dict[str, Agent]:
-    """The problem's standard rules, those that the settings name, and those of `names`."""
-    every = [*(it.name for it in problem.rules.standard), *getattr(settings, "own", ()), *names]
-    return {name: _baseline(problem, name, settings) for name in every}
+    """Return agents for the standard rules, those that the settings name, and those of `names`."""
+    standard = [rule.name for rule in problem.rules.standard]
+    all_names = [*standard, *getattr(settings, "own", ()), *names]
+    return {name: _baseline(problem, name, settings) for name in all_names}
 
 
 def _baseline(problem: Problem, name: str, settings: Any) -> Agent:
-    if problem.rules.propose:
-        return Agent(name, _first_legal, replace(settings, own=(name,), leader=None, alone=True))
-    plain = replace(settings, own=(), leader=None) if getattr(settings, "own", ()) else settings
-    return Agent(name, Asker(user_rules.find(problem.name, name)), plain)
+    if problem.rules.propose:  # The environment calls the rule, so the scores do not matter.
+        return Agent(name, _equal_scores, replace(settings, own=(name,), leader=None, alone=True))
+    if getattr(settings, "own", ()):
+        settings = replace(settings, own=(), leader=None)
+    return Agent(name, UserRuleScores(user_rules.find(problem.name, name)), settings)
 
 
-def _first_legal(env: Env) -> np.ndarray:
+def _equal_scores(env: Env) -> np.ndarray:
     return np.zeros(env.buffers.mask.shape)
 
 
-class Asker:
-    """An own rule as scores, where every legal move is an action."""
+class UserRuleScores:
+    """Turns a user's rule into scores, for an environment where every legal move is an action."""
 
     def __init__(self, rule: user_rules.UserRule):
-        self.rule, self._desks = rule, WeakKeyDictionary[Env, RuleCallback]()
+        self.rule = rule
+        self._callbacks = WeakKeyDictionary[Env, RuleCallback]()
 
     def __call__(self, env: Env) -> np.ndarray:
-        (fields, view), mask = env.view(), env.buffers.mask
-        if env not in self._desks:
-            self._desks[env] = RuleCallback(self.rule, fields, mask.shape[1])
-        scores, desk = np.zeros(mask.shape, np.float32), self._desks[env]
-        _ask_all(desk.address, view, mask, env.done, scores)
-        desk.check()
+        """Return (episodes, actions), with 1 for the rule's choice and 0 elsewhere."""
+        fields, moves = env.view()
+        mask = env.buffers.mask
+        if env not in self._callbacks:
+            self._callbacks[env] = RuleCallback(self.rule, fields, mask.shape[1])
+        callback = self._callbacks[env]
+        scores = np.zeros(mask.shape, np.float32)
+        _mark_choices(callback.address, moves, mask, env.done, scores)
+        callback.check()
         return scores
 
 
 @kernel
-def _ask_all(
-    desk: int, view: np.ndarray, mask: np.ndarray, done: np.ndarray, scores: np.ndarray
+def _mark_choices(
+    callback: int, moves: np.ndarray, mask: np.ndarray, done: np.ndarray, scores: np.ndarray
 ) -> None:
+    """Show a rule the legal moves of each unfinished episode, and give its choice a score of 1.
+
+    `callback` is the rule's address, and `moves` is (episodes, actions, fields).
+    """
     for row in range(len(mask)):
-        count = 0
-        for action in range(0 if done[row] else mask.shape[1]):
-            write_candidate(desk, count, view[row, action])
-            count += mask[row, action]
-        place = call_rule(desk, count) if count else -1
-        for action in range(mask.shape[1]):
-            scores[row, action] = mask[row, action] and place == 0
-            place -= mask[row, action]
+        if done[row]:
+            continue
+        num_legal = 0
+        for action, is_legal in enumerate(mask[row]):
+            if is_legal:
+                write_candidate(callback, num_legal, moves[row, action])
+                num_legal += 1
+        if num_legal == 0:
+            continue
+        choice = call_rule(callback, num_legal)  # It counts only the legal actions.
+        position = 0
+        for action, is_legal in enumerate(mask[row]):
+            if is_legal:
+                if position == choice:
+                    scores[row, action] = 1
+                position += 1
 
 
 def extended(space: Space, features: Sequence[str], settings: Any) -> Space:
-    """The leader's flag comes first, where a `Scorer` takes its prior from."""
-    flags = (f"{FLAG}{name}" for name in settings.own)
-    names = (*([f"follows {settings.leader}"] if settings.leader else []), *features, *flags)
+    """Return the space of the observations that `flagged` makes."""
+    leader = [f"follows {settings.leader}"] if settings.leader else []
+    flags = [f"{FLAG}{name}" for name in settings.own]
+    names = (*leader, *features, *flags)
     return Space("candidates", (len(space.actions), len(names)), space.actions, names)
 
 
-def flagged(view: np.ndarray, proposed: np.ndarray, settings: Any) -> np.ndarray:
-    """`proposed` is (episodes, actions, own rules)."""
+def flagged(features: np.ndarray, is_chosen: np.ndarray, settings: Any) -> np.ndarray:
+    """Return `features`, (episodes, actions, features), with a flag for each of the user's rules.
+
+    `is_chosen` is (episodes, actions, rules). The leader's flag is repeated as the first feature,
+    which is where a `Scorer` takes its prior from.
+    """
     leader = [settings.own.index(settings.leader)] if settings.leader else []
-    return np.concatenate([proposed[:, :, leader], view, proposed], axis=2, dtype=np.float32)
+    return np.concatenate([is_chosen[:, :, leader], features, is_chosen], axis=2, dtype=np.float32)
 
 
 class WithRules(Env):
-    """Shows the policy which candidates each own rule stands behind, and reports a rule's faults.
-
-    An environment with desks has asked the rules itself, and its last actions are theirs.
-    """
+    """Wraps an environment to flag the choices of the user's rules, and to report their faults."""
 
     def __init__(self, inner: Env, problem: str, settings: Any):
-        self.inner, self.settings, self.anytime = inner, settings, inner.anytime
-        self.askers = (
-            [] if inner.callbacks else [Asker(user_rules.find(problem, it)) for it in settings.own]
-        )
+        self.inner = inner
+        self.settings = settings
+        self.anytime = inner.anytime
+        names_to_call = () if inner.callbacks else settings.own
+        self._rules = [UserRuleScores(user_rules.find(problem, name)) for name in names_to_call]
         if not settings.alone:
-            self.space = extended(inner.space, inner.view()[0], settings)
-            self.buffers = inner.buffers._replace(
-                obs=np.zeros((inner.size, *self.space.shape), np.float32)
-            )
+            fields, _ = inner.view()
+            self.space = extended(inner.space, fields, settings)
+            obs = np.zeros((inner.size, *self.space.shape), np.float32)
+            self.buffers = inner.buffers._replace(obs=obs)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.inner, name)
 
     def step(self, actions: np.ndarray) -> None:
+        """Step the inner environment, and flag its new candidates."""
         self.inner.step(actions)
         self._observe()
 
     def reset(self, rows: np.ndarray, instances: np.ndarray | None = None) -> None:
+        """Start new episodes in `rows`, and flag their candidates."""
         self.inner.reset(rows, instances)
         self._observe()
 
     def clone(self, sources: np.ndarray) -> None:
+        """Make episode i a copy of episode `sources[i]`, with its flags."""
         self.inner.clone(sources)
         if not self.settings.alone:
             self.buffers.obs[:] = self.buffers.obs[sources]
 
     def arrays(self) -> dict[str, np.ndarray]:
+        """Return the inner environment's arrays, and the flagged observations."""
         return self.inner.arrays() | {"flagged": self.buffers.obs}
 
     def reseed(self, seed: int) -> None:
+        """Reseed the inner environment."""
         self.inner.reseed(seed)
 
     def ledger(self) -> tuple[np.ndarray, np.ndarray] | None:
+        """Return the inner environment's ledger."""
         return self.inner.ledger()
 
     def proposals(self) -> np.ndarray:
+        """Return the inner environment's move for each action."""
         return self.inner.proposals()
 
     def view(self) -> tuple[Sequence[str], np.ndarray]:
+        """Return the inner environment's description of the moves, without flags."""
         return self.inner.view()
 
     def _begin(self, rows: np.ndarray) -> None:
         self.inner._begin(rows)
 
     def _observe(self) -> None:
-        inner = self.inner
-        for desk in inner.callbacks:
-            desk.check()
-        if self.settings.alone:
-            return
-        if self.askers:
-            proposed = np.stack([asker(inner) for asker in self.askers], axis=2)
-        else:
-            moves = inner.proposals()
-            proposed = moves[:, :, None] == moves[:, None, -len(inner.callbacks) :]
-        self.buffers.obs[:] = flagged(inner.view()[1], proposed, self.settings)
+        for callback in self.inner.callbacks:
+            callback.check()
+        if not self.settings.alone:
+            is_chosen = self._choices()
+            _, features = self.inner.view()
+            self.buffers.obs[:] = flagged(features, is_chosen, self.settings)
+
+    def _choices(self) -> np.ndarray:
+        """Return whether each rule chooses each action's move, as (episodes, actions, rules)."""
+        if self._rules:
+            return np.stack([rule(self.inner) for rule in self._rules], axis=2)
+        # The environment has called the rules itself, and its last actions are theirs.
+        moves = self.inner.proposals()
+        moves_of_rules = moves[:, -len(self.inner.callbacks) :]
+        return moves[:, :, None] == moves_of_rules[:, None, :]

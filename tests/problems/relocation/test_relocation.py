@@ -8,7 +8,8 @@ from samples import LEE
 import stowline
 from stowline import Bay, InputError, problems
 from stowline.core.errors import Infeasible
-from stowline.problems.relocation import beam, stacks
+from stowline.problems.relocation import encoding
+from stowline.problems.relocation.kernels.expansion import lower_bound
 
 RELOCATION = problems.get("relocation")
 
@@ -23,22 +24,28 @@ def random_bay(seed, ties=False):
     return Bay(labels.reshape(3, 3).tolist() + [[]] * (seed % 4 == 0), 3 + seed % 3)
 
 
+def replaced(stacks, index, stack):
+    return (*stacks[:index], stack, *stacks[index + 1 :])
+
+
 def optimum(bay):
+    """Return the fewest relocations, by trying every plan."""
+
     @functools.cache
     def least(state, origin=None):
         due = min((label for stack in state for label in stack), default=None)
         best = 0 if due is None else math.inf
-        for at, stack in enumerate(state):
-            if due not in stack or origin not in (None, at):
+        for index, stack in enumerate(state):
+            if due not in stack or origin not in (None, index):
                 continue
-            rest = (*state[:at], stack[:-1], *state[at + 1 :])
+            lifted = replaced(state, index, stack[:-1])
             if stack[-1] == due:
-                best = min(best, least(rest))
-            for to in range(len(state) if stack[-1] != due else 0):
-                if to != at and len(state[to]) < bay.limit:
-                    best = min(
-                        best, 1 + least((*rest[:to], (*rest[to], stack[-1]), *rest[to + 1 :]), at)
-                    )
+                best = min(best, least(lifted))
+                continue
+            for target, other in enumerate(state):
+                if target != index and len(other) < bay.limit:
+                    moved = replaced(lifted, target, (*other, stack[-1]))
+                    best = min(best, 1 + least(moved, index))
         return best
 
     return least(bay.stacks)
@@ -48,11 +55,12 @@ def optimum(bay):
 def test_the_beam_proves_only_true_optima_and_only_true_dead_ends(ties):
     outcomes = set()
     for bay in (random_bay(seed, ties) for seed in range(60)):
-        best, result = optimum(bay), solve(bay, width=200)
+        best = optimum(bay)
+        result = solve(bay, width=200)
         assert result.feasible == solve(bay, time_limit=0).feasible == (best < math.inf)
         if result.feasible:
-            (cells,), (size,) = stacks.pack([bay])
-            assert beam._bound(cells, size) <= best <= result.cost
+            [cells], [sizes] = encoding.encode([bay])
+            assert lower_bound(cells, sizes) <= best <= result.cost
             assert (result.optimal or ties) and (result.cost == best or not result.optimal)
         else:
             assert "cannot be emptied under a height limit" in result.reason
@@ -69,7 +77,7 @@ def test_look_ahead_the_policy_and_the_beam_each_gain():
     comparison = stowline.evaluate(
         "relocation", instances=40, width=10, settings={"problem": {"crane_share": 0}}
     )
-    costs = {name: it.cost.mean for name, it in comparison.methods.items()}
+    costs = {name: method.cost.mean for name, method in comparison.methods.items()}
     assert costs["policy + beam"] < costs["policy"] < costs["minmax"] < costs["reshuffle-index"]
     assert costs["look-ahead + beam"] < costs["look-ahead"] < costs["minmax"]
 
@@ -89,7 +97,8 @@ def test_a_yard_with_a_full_bay_and_equal_labels_is_searched_bay_by_bay(seed):
     places = [(bay, row) for row in (1, 2, 3, 4) for bay in (1, 2, 3)]
     heights = {1: 4, 2: 2, 3: 2}
     yard = Bay([[next(labels) for _ in range(heights[bay])] for bay, _ in places], 4, places)
-    plain, searched = solve(yard, rule="minmax"), solve(yard, width=30)
+    plain = solve(yard, rule="minmax")
+    searched = solve(yard, width=30)
     assert any(places[a - 1][0] != places[b - 1][0] for a, b in plain.solution)
     assert searched.cost <= plain.cost + 1e-6 and not searched.optimal
 

@@ -1,187 +1,183 @@
-"""Beam search on one bay. Every state is completed by MinMax, so it always holds a whole plan."""
+"""Beam search on one bay.
+
+A level of the beam holds states after the same number of relocations. Each of their candidate moves
+is costed by a MinMax rollout. That ranks the move, and it also completes a plan, so the search
+always has an answer. The best children form the next level, less duplicates and those whose lower
+bound shows that they cannot win. If the width never forces out a child, the best plan is optimal.
+"""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
 
 from stowline.core.solver import SearchLimits
-from stowline.jit.decorators import kernel
-from stowline.jit.random import scramble
-from stowline.jit.timer import clock
-from stowline.problems.relocation.candidates import CANDIDATES, HORIZON, SPACE, appraise
-from stowline.problems.relocation.env import finish, first_dig
+from stowline.problems.relocation.encoding import encode, max_moves
+from stowline.problems.relocation.env import SPACE, as_features
 from stowline.problems.relocation.instance import Bay
-from stowline.problems.relocation.stacks import (
-    COUNT,
-    HAS_CRANE,
-    HEIGHT,
-    NONE,
-    STACKS,
-    THRIFTY,
-    TIED,
-    TIERS,
-    copy,
-    label_at,
-    lower_bound,
-    next_dig,
-    pack,
-    relocate,
+from stowline.problems.relocation.kernels.candidates import (
+    HORIZON,
+    NUM_CANDIDATES,
+    Candidates,
+    find_candidates,
 )
-from stowline.solving.decoding import MAX_WIDTH, must_stop
+from stowline.problems.relocation.kernels.expansion import (
+    Branches,
+    Level,
+    apply_move,
+    expand,
+    lower_bound,
+)
+from stowline.problems.relocation.kernels.rules import NO_CALLBACK, Rule, rollout_to_end
+from stowline.problems.relocation.kernels.stacks import HEIGHT, NONE, Dimensions
+from stowline.problems.relocation.kernels.transition import first_origin
+from stowline.solving.decoding import must_stop
+from stowline.solving.widening import Widening
 
-Guide = Callable[[np.ndarray, np.ndarray], np.ndarray]  # costs to add, from features and a mask
-BOUND_WEIGHT = 0.5  # of a state's lower bound, beside its cost when MinMax completes it
-SPARE = 2  # children made for each one that is kept: some are twins, or cannot win
-_NO_DESKS = np.zeros(0, np.int64)
-WIDEST_CELLS = 2**24
+# A guide takes observations and a mask, and returns a cost to add to each move's score.
+Guide = Callable[[np.ndarray, np.ndarray], np.ndarray]
+
+BOUND_WEIGHT = 0.5  # A state's lower bound counts this much beside the cost of its rollout.
+CHILDREN_PER_STATE = 2  # More are made than kept, since some are duplicates or cannot win.
+MAX_WIDTH = 16_384
+MAX_LEVEL_CELLS = 2**24
+TOLERANCE = 1e-9
+WIDENING = Widening(min_width=2, growth=12, last_growth=40)
+_NO_CALLBACKS = np.zeros(0, np.int64)
 
 
-class Found(NamedTuple):
-    moves: list[list[int]]  # stacks from 0
+class Plan(NamedTuple):
+    """A way to empty the bay, and the width of the beam that found it."""
+
+    moves: list[list[int]]  # Each is an origin and a target, counted from 0.
     cost: float
     optimal: bool
     width: int
 
 
-class _Level(NamedTuple):
-    cells: np.ndarray
-    origins: np.ndarray
-    spent: np.ndarray
-    bounds: np.ndarray  # on the whole cost
-    twins: np.ndarray  # equal for the same stacks, in any order if there is no crane
-
-
-def search(bay: Bay, guide: Guide | None, limits: SearchLimits) -> Found:
+def search(bay: Bay, guide: Guide | None, limits: SearchLimits) -> Plan:
     """Search once at a fixed width, or wider and wider until a proof or the limits end it."""
     beam = _Beam(bay, guide)
-    widest = min(4 * MAX_WIDTH, WIDEST_CELLS // beam.root.size)
-    width = limits.width or 1
-    while not beam.best.optimal and not must_stop(limits):
-        started = clock()
-        beam.run(min(width, widest), limits)
-        if limits.width or width >= widest:
+    max_width = min(MAX_WIDTH, MAX_LEVEL_CELLS // beam.root.cells.size)
+    widths: Iterable[int]
+    if limits.width:
+        widths = [min(limits.width, max_width)]
+    else:
+        widths = WIDENING.widths(max_width, limits.deadline)
+    for width in widths:
+        if beam.best.optimal or must_stop(limits):
             break
-        # Time grows no faster than width. The last run should get most of it.
-        affordable = width * (limits.deadline - clock()) / (clock() - started)
-        is_last_run = width > 1 and affordable < 40 * width
-        width = max(2, int(affordable if is_last_run else min(12 * width, affordable)))
+        beam.run(width, limits)
     return beam.best
 
 
 class _Beam:
+    """Keeps the best plan for one bay over runs of any width."""
+
     def __init__(self, bay: Bay, guide: Guide | None):
-        (self.root,), (self.size,) = pack([bay])
-        self.guide, self.spare = guide, self.root.copy()
-        self.origin = first_dig(self.root, self.size)[0]
-        self.bound = _bound(self.root.copy(), self.size)
-        self.best = Found([], math.inf, False, 0)
-        self._complete(self.root, 0.0, [], 0)
+        [cells], [sizes] = encode([bay])
+        origin, _ = first_origin(cells, sizes)
+        self.guide = guide
+        self.sizes = sizes
+        self.scratch = cells.copy()
+        self.rollout_moves = np.empty((max_moves(bay), 2), np.int64)
+        self.bound = lower_bound(cells.copy(), sizes)
+        self.root = Level(
+            cells=cells[None],
+            origins=np.array([origin]),
+            costs=np.zeros(1),
+            bounds=np.array([self.bound]),
+            hashes=np.zeros(1, np.int64),
+        )
+        # Equal labels leave a choice of origin, which the beam does not make.
+        dimensions = Dimensions(*sizes)
+        has_few_stacks = dimensions.num_stacks <= NUM_CANDIDATES + 1
+        self.sees_every_move = bool(has_few_stacks and not dimensions.has_ties)
+        self.best = Plan(moves=[], cost=math.inf, optimal=False, width=0)
+        self._complete(cells.copy(), cost=0.0, moves=[], width=0)
 
     def run(self, width: int, limits: SearchLimits) -> None:
         """Run one beam, and keep its best plan if that is a gain."""
-        level = _Level(
-            self.root[None], *(np.array([it]) for it in (self.origin, 0.0, self.bound, 0))
-        )
-        steps: list[np.ndarray] = []  # for each level: its states' parents, origins and targets
-        sizes = np.tile(self.size, (width, 1))
-        # Equal labels leave a choice of where to dig, which the beam does not make.
-        whole = not self.size[TIED] and self.size[STACKS] <= CANDIDATES + 1
+        level = self.root
+        history: list[Branches] = []
+        sizes = np.tile(self.sizes, (width, 1))
+        is_exhaustive = self.sees_every_move
         while len(level.origins) and not self.best.optimal:
-            count = len(level.origins)
-            offers, totals = np.empty((count, CANDIDATES), np.int64), np.empty((count, CANDIDATES))
-            obs = np.zeros((count if self.guide else 0, *SPACE.shape), np.float32)
-            appraise(level.cells, sizes, level.origins, self.spare, _NO_DESKS, offers, totals, obs)
-            totals += level.spent[:, None]
-            row, at = divmod(int(totals.argmin()), CANDIDATES)
-            late = must_stop(limits)
-            in_sight = level.cells[row, HEIGHT].sum() <= HORIZON
-            if totals[row, at] < self.best.cost - 1e-9 and (in_sight or late):
-                cells, move = (
-                    level.cells[row].copy(),
-                    [int(level.origins[row]), int(offers[row, at])],
-                )
-                spent = level.spent[row] + relocate_one(cells, self.size, *move)
-                self._complete(cells, spent, [*_path(steps, row), move], width)
-            if late:
+            targets, costs, obs = self._candidates(level, sizes)
+            is_stopping = must_stop(limits)
+            row, action = divmod(int(costs.argmin()), NUM_CANDIDATES)
+            # A rollout that ends at the horizon leaves out some of the cost.
+            is_exact = level.cells[row, HEIGHT].sum() <= HORIZON
+            if costs[row, action] < self.best.cost - TOLERANCE and (is_exact or is_stopping):
+                origin = int(level.origins[row])
+                target = int(targets[row, action])
+                cells = level.cells[row].copy()
+                cost = level.costs[row] + apply_move(cells, self.sizes, origin, target)
+                self._complete(cells, cost, [*_moves_to(history, row), [origin, target]], width)
+            if is_stopping:
                 return
-            keys = totals + self.guide(obs, totals < np.inf) if self.guide else totals
-            level, step, all_kept = self._next(level, offers, keys, width)
-            steps.append(step)
-            whole &= all_kept
-        self.best = self.best._replace(optimal=self.best.optimal or bool(whole))
+            scores = costs + self.guide(obs, costs < np.inf) if self.guide else costs
+            level, branches, kept_all = self._next_level(level, targets, scores, width)
+            history.append(branches)
+            is_exhaustive = is_exhaustive and kept_all
+        if is_exhaustive:
+            self.best = self.best._replace(optimal=True)
 
-    def _next(
-        self, level: _Level, offers: np.ndarray, keys: np.ndarray, width: int
-    ) -> tuple[_Level, np.ndarray, bool]:
-        """The best children, the steps to them, and whether no hopeful one was left out."""
-        legal = int((keys < np.inf).sum())
-        ranked = (keys + BOUND_WEIGHT * level.bounds[:, None]).argsort(None, kind="stable")
-        ranked = ranked[: min(legal, SPARE * width + 2)]
-        parents, count = ranked // CANDIDATES, len(ranked)
-        steps = np.column_stack([parents, level.origins[parents], offers.ravel()[ranked]])
-        blank = np.empty((count, *self.root.shape), np.int32), np.empty(count, np.int64)
-        children = _Level(*blank, np.empty(count), np.empty(count), np.empty(count, np.int64))
-        _grow(level.cells, level.spent, steps, self.size, self.spare, children)
-        hopeful = np.flatnonzero(
-            (children.bounds < self.best.cost - 1e-9) & (children.origins != NONE)
+    def _candidates(
+        self, level: Level, sizes: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return each move's target and whole cost, as (states, candidates), and observations."""
+        count = len(level.origins)
+        obs = np.zeros((count if self.guide else 0, *SPACE.shape), np.float32)
+        targets = np.empty((count, NUM_CANDIDATES), np.int64)
+        costs = np.empty((count, NUM_CANDIDATES))
+        candidates = Candidates(targets, costs, as_features(obs))
+        rows = np.arange(count)
+        find_candidates(
+            rows, level.cells, sizes, level.origins, candidates, self.scratch, _NO_CALLBACKS
         )
-        hopeful = hopeful[
-            (keys.ravel()[ranked] + BOUND_WEIGHT * children.bounds)[hopeful].argsort(kind="stable")
-        ]
-        distinct = hopeful[np.sort(np.unique(children.twins[hopeful], return_index=True)[1])]
+        costs += level.costs[:, None]
+        return targets, costs, obs
+
+    def _next_level(
+        self, level: Level, targets: np.ndarray, scores: np.ndarray, width: int
+    ) -> tuple[Level, Branches, bool]:
+        """Return the best children, their branches, and whether all that could win were kept."""
+        # Until a child is made, its parent's bound stands in for its own.
+        num_legal = np.count_nonzero(scores < np.inf)
+        ranking = (scores + BOUND_WEIGHT * level.bounds[:, None]).argsort(None, kind="stable")
+        tried = ranking[: min(num_legal, CHILDREN_PER_STATE * width + 2)]
+        parents = tried // NUM_CANDIDATES
+        branches = Branches(parents, level.origins[parents], targets.ravel()[tried])
+        children = Level.allocate(len(tried), self.scratch.shape)
+        expand(level, branches, self.sizes, self.scratch, children)
+
+        can_win = children.bounds < self.best.cost - TOLERANCE
+        hopeful = np.flatnonzero(can_win & (children.origins != NONE))
+        child_scores = scores.ravel()[tried] + BOUND_WEIGHT * children.bounds
+        hopeful = hopeful[child_scores[hopeful].argsort(kind="stable")]
+        _, first_of_each = np.unique(children.hashes[hopeful], return_index=True)
+        distinct = hopeful[np.sort(first_of_each)]
         kept = distinct[:width]
-        return (
-            _Level(*(it[kept] for it in children)),
-            steps[kept],
-            count == legal and len(distinct) <= width,
+        kept_all = len(tried) == num_legal and len(distinct) <= width
+        return children.select(kept), branches.select(kept), kept_all
+
+    def _complete(self, cells: np.ndarray, cost: float, moves: list[list[int]], width: int) -> None:
+        """Let MinMax empty `cells`, which `moves` led to at `cost`. Keep the plan if it is best."""
+        rollout_cost, num_moves = rollout_to_end(
+            Rule.CRANE_MINMAX, NO_CALLBACK, cells, self.sizes, self.rollout_moves
         )
-
-    def _complete(self, cells: np.ndarray, spent: float, path: list[list[int]], width: int) -> None:
-        moves = np.empty((self.size[COUNT] * self.size[TIERS] + 1, 2), np.int64)
-        cost, count = finish(THRIFTY, cells.copy(), self.size, moves)
-        if (cost := spent + cost) < self.best.cost:
-            self.best = Found(path + moves[:count].tolist(), cost, bool(cost <= self.bound), width)
+        total = cost + rollout_cost
+        if total < self.best.cost:
+            all_moves = moves + self.rollout_moves[:num_moves].tolist()
+            self.best = Plan(all_moves, total, bool(total <= self.bound), width)
 
 
-def _path(steps: list[np.ndarray], row: int) -> list[list[int]]:
+def _moves_to(history: list[Branches], row: int) -> list[list[int]]:
+    """Return the moves from the root to a state of the last level."""
     moves = []
-    for step in reversed(steps):
-        row, *move = step[row].tolist()
-        moves.append(move)
+    for branches in reversed(history):
+        moves.append([branches.origins.item(row), branches.targets.item(row)])
+        row = branches.parents.item(row)
     return moves[::-1]
-
-
-@kernel
-def relocate_one(cells: np.ndarray, size: np.ndarray, origin: int, target: int) -> float:
-    return relocate(cells, size, origin, target)
-
-
-@kernel
-def _bound(cells: np.ndarray, size: np.ndarray) -> float:
-    return float(lower_bound(cells, size))
-
-
-@kernel
-def _grow(
-    states: np.ndarray,
-    spent: np.ndarray,
-    steps: np.ndarray,
-    size: np.ndarray,
-    spare: np.ndarray,
-    children: _Level,
-) -> None:
-    for at in range(len(steps)):
-        cells, twin = children.cells[at], np.uint64(0)
-        copy(states[steps[at, 0]], cells, 0, size[STACKS])
-        children.spent[at] = spent[steps[at, 0]] + relocate(cells, size, steps[at, 1], steps[at, 2])
-        children.origins[at] = next_dig(cells, size, 0, size[STACKS])[0]
-        copy(cells, spare, 0, size[STACKS])
-        children.bounds[at] = children.spent[at] + lower_bound(spare, size)
-        for stack in range(size[STACKS]):
-            mark = np.uint64(stack * size[HAS_CRANE])
-            for tier in range(cells[HEIGHT, stack]):
-                mark = mark * np.uint64(1_000_003) + np.uint64(label_at(cells, stack, tier) + 1)
-            twin += scramble(mark)
-        children.twins[at] = twin + np.uint64(round(100 * children.spent[at]))

@@ -1,138 +1,146 @@
-"""The relocation environment.
-
-Observation: (12, features): the stacks that MinMax likes best for the container in the way.
-Actions: which of them to use. A container leaves its bay only if that is full.
-Reward: the relocations saved against MinMax's choice, if MinMax played on from there.
-Ending: terminated when the bay is empty, or at a dead end, which no choice could have avoided.
-"""
+"""The relocation environment."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
-from stowline.core.env import Env
+from stowline.core.env import Env, Space
 from stowline.core.rng import stream
 from stowline.jit.callbacks import open_callbacks
-from stowline.jit.decorators import kernel
 from stowline.problems.relocation import generator
-from stowline.problems.relocation.candidates import SPACE, appraise
+from stowline.problems.relocation.encoding import Pool, encode, max_moves, numbers
 from stowline.problems.relocation.instance import Bay, RelocationSettings
-from stowline.problems.relocation.stacks import (
-    COUNT,
-    FIELDS,
-    NEVER,
-    NONE,
-    RULE_NAMES,
-    STACKS,
-    TIERS,
-    Bays,
-    next_dig,
-    numbers,
-    pack,
-    play_out,
-    relocate,
+from stowline.problems.relocation.kernels import transition
+from stowline.problems.relocation.kernels.candidates import (
+    NUM_CANDIDATES,
+    Candidates,
+    find_candidates,
 )
+from stowline.problems.relocation.kernels.features import FEATURES, STORED_NAMES
+from stowline.problems.relocation.kernels.rules import FIELDS, NO_CALLBACK, Rule, rollout_to_end
+from stowline.problems.relocation.kernels.stacks import NONE
+from stowline.problems.relocation.kernels.transition import MINMAX_ACTION, State
 
-POOL = 20_000  # generated bays to train on
-
-
-class Digs(NamedTuple):
-    cells: np.ndarray
-    sizes: np.ndarray
-    origins: np.ndarray  # the stack to dig in
-    retrieved: np.ndarray
-    moves: np.ndarray
-    moved: np.ndarray
-    offers: np.ndarray
-    totals: np.ndarray
+MAX_POOL_SIZE = 20_000  # Training generates at most this many bays.
+BAYS_PER_EPISODE = 200
+SPACE = Space(
+    kind="candidates",
+    shape=(NUM_CANDIDATES, len(STORED_NAMES)),
+    actions=tuple(f"minmax-{rank}" for rank in range(1, NUM_CANDIDATES + 1)),
+    features=tuple(STORED_NAMES.values()),
+)
 
 
 class RelocationEnv(Env):
-    pool: Bays
-    state: Digs
+    """Empties bays, one relocation a step.
+
+    Observation: (12, features). The rows describe the stacks that MinMax likes best for the
+    container in the way.
+
+    Action: the row of the stack to use. A container leaves its bay only if that is full.
+
+    Reward: the relocations saved against MinMax's choice, if MinMax played on after either.
+
+    Ending: an episode terminates when the bay is empty, or at a dead end, which no choice could
+    have avoided. If the settings name a rule, that plays the whole episode when it is reset.
+    """
+
+    pool: Pool
+    state: State
 
     def __init__(
         self, settings: RelocationSettings, size: int, seed: int, bays: Sequence[Bay] = ()
     ):
-        bays = bays or generator.generate(settings, min(POOL, 200 * size), stream(seed, "bays"))
+        if not bays:
+            count = min(MAX_POOL_SIZE, BAYS_PER_EPISODE * size)
+            bays = generator.generate(settings, count, stream(seed, "bays"))
         super().__init__(SPACE.with_own(settings.own), size, seed, len(bays))
-        self.pool = pack(bays)
-        self.addresses = open_callbacks(
-            self, "relocation", settings.own, FIELDS, self.pool.cells.shape[2]
+        self.pool = encode(bays)
+        _, num_lines, num_stacks = self.pool.cells.shape
+        self.state = State(
+            cells=np.zeros((size, num_lines, num_stacks), np.int32),
+            sizes=np.zeros((size, *self.pool.sizes.shape[1:]), np.int64),
+            origins=np.full(size, NONE),
+            retrieved=np.full(size, NONE),
+            moves=np.zeros((size, max(map(max_moves, bays)), 2), np.int64),
+            moved=np.full(size, NONE),
+            offers=np.zeros(self.buffers.mask.shape, np.int64),
+            totals=np.zeros(self.buffers.mask.shape),
         )
-        self.rule = RULE_NAMES.index(settings.rule) if settings.rule else NONE
-        self.rule = int(self.addresses[0]) if settings.alone else self.rule
-        cells, sizes = (np.zeros((size, *it.shape[1:]), it.dtype) for it in self.pool)
-        most = int((self.pool.dimensions[:, COUNT] * self.pool.dimensions[:, TIERS]).max()) + 1
-        origins, retrieved, moved = np.full((3, size), NONE)
-        moves, offers = (
-            np.zeros((size, most, 2), np.int64),
-            np.zeros(self.buffers.mask.shape, np.int64),
-        )
-        self.state = Digs(
-            cells, sizes, origins, retrieved, moves, moved, offers, np.zeros(offers.shape)
-        )
-        self.spare = cells[0].copy()
+        self.rule = _deciding_rule(settings)
+        self._addresses = open_callbacks(self, "relocation", settings.own, FIELDS, num_stacks)
+        self._scratch = np.zeros((num_lines, num_stacks), np.int32)
+        self._rows = np.arange(size)
 
     def step(self, actions: np.ndarray) -> None:
-        _step(self.state, self.buffers.terminated, actions, self.buffers.reward)
+        """Relocate one container in each unfinished episode."""
+        transition.step(self.state, self.buffers.terminated, actions, self.buffers.reward)
         self._observe(slice(None))
 
     def ledger(self) -> tuple[np.ndarray, np.ndarray]:
+        """Book each decision to the retrieval that it makes way for, in a single account."""
         return self.state.retrieved, np.zeros(self.size, np.int64)
 
     def proposals(self) -> np.ndarray:
+        """Return the target stack of each action, as (episodes, actions)."""
         return self.state.offers
 
     def moves(self, bay: Bay, row: int) -> list[list[int]]:
-        return np.array(numbers(bay))[self.state.moves[row, : self.state.moved[row]]].tolist()
+        """Return an episode's relocations so far, in the user's numbers of the stacks."""
+        moves = self.state.moves[row, : self.state.moved[row]]
+        return np.array(numbers(bay))[moves].tolist()
 
     def _begin(self, rows: np.ndarray) -> None:
-        state, slots = self.state, self.buffers.instance[rows]
-        state.cells[rows], state.sizes[rows] = self.pool.cells[slots], self.pool.dimensions[slots]
+        instances = self.buffers.instance[rows]
+        self.state.cells[rows] = self.pool.cells[instances]
+        self.state.sizes[rows] = self.pool.sizes[instances]
         for row in rows.tolist():
-            cells, size = state.cells[row], state.sizes[row]
-            if self.rule != NONE:
-                state.moved[row] = finish(self.rule, cells, size, state.moves[row])[1]
-                state.origins[row] = NONE
+            if self.rule is None:
+                self._go_to_first_decision(row)
             else:
-                (state.origins[row], state.retrieved[row]), state.moved[row] = (
-                    first_dig(cells, size),
-                    0,
-                )
-            self._observe(slice(row, row + 1))
+                self._play_by_rule(self.rule, row)
+        self._observe(rows)
 
-    def _observe(self, rows: slice) -> None:
-        state, buffers = self.state, self.buffers
+    def _go_to_first_decision(self, row: int) -> None:
+        state = self.state
+        origin, retrieved = transition.first_origin(state.cells[row], state.sizes[row])
+        state.origins[row] = origin
+        state.retrieved[row] = retrieved
+        state.moved[row] = 0
+
+    def _play_by_rule(self, rule: Rule, row: int) -> None:
+        state = self.state
+        callback = int(self._addresses[0]) if rule == Rule.USER else NO_CALLBACK
+        _, num_moves = rollout_to_end(
+            rule, callback, state.cells[row], state.sizes[row], state.moves[row]
+        )
+        state.moved[row] = num_moves
+        state.origins[row] = NONE
+
+    def _observe(self, rows: slice | np.ndarray) -> None:
+        state = self.state
+        buffers = self.buffers
         buffers.obs[rows] = 0
-        appraise(
-            state.cells[rows], state.sizes[rows], state.origins[rows], self.spare, self.addresses,
-            state.offers[rows], state.totals[rows], buffers.obs[rows],
-        )  # fmt: skip
+        find_candidates(
+            self._rows[rows],
+            state.cells,
+            state.sizes,
+            state.origins,
+            Candidates(state.offers, state.totals, as_features(buffers.obs)),
+            self._scratch,
+            self._addresses,
+        )
         buffers.mask[rows] = state.totals[rows] < np.inf
-        buffers.terminated[rows] = ~buffers.mask[rows, 0]
+        buffers.terminated[rows] = ~buffers.mask[rows, MINMAX_ACTION]
 
 
-@kernel
-def first_dig(cells: np.ndarray, size: np.ndarray) -> tuple[int, int]:
-    return next_dig(cells, size, 0, size[STACKS])
+def as_features(obs: np.ndarray) -> np.ndarray:
+    """View observations of shape (states, actions, features) as (states, actions) of FEATURES."""
+    return obs.view(FEATURES).squeeze(-1)
 
 
-@kernel
-def finish(rule: int, cells: np.ndarray, size: np.ndarray, moves: np.ndarray) -> tuple[float, int]:
-    return play_out(rule, cells, size, 0, size[STACKS], NEVER, moves)
-
-
-@kernel
-def _step(digs: Digs, terminated: np.ndarray, actions: np.ndarray, reward: np.ndarray) -> None:
-    for row, action in enumerate(actions):
-        reward[row] = 0.0
-        if not terminated[row]:
-            cells, size, move = digs.cells[row], digs.sizes[row], digs.moves[row, digs.moved[row]]
-            move[0], move[1] = digs.origins[row], digs.offers[row, action]
-            relocate(cells, size, move[0], move[1])
-            digs.origins[row], retrieved = next_dig(cells, size, 0, size[STACKS])
-            digs.moved[row] += 1
-            digs.retrieved[row] += retrieved
-            reward[row] = digs.totals[row, 0] - digs.totals[row, action]
+def _deciding_rule(settings: RelocationSettings) -> Rule | None:
+    """Return the rule that makes every decision, or None if an agent does."""
+    if settings.alone:
+        return Rule.USER
+    return Rule[settings.rule.upper().replace("-", "_")] if settings.rule else None

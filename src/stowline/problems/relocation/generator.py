@@ -6,18 +6,31 @@ from stowline.problems.relocation.instance import Bay, RelocationSettings
 
 
 def generate(settings: RelocationSettings, count: int, rng: np.random.Generator) -> list[Bay]:
-    return [_bay(settings, rng, f"generated-{at}") for at in range(1, count + 1)]
+    """Return `count` bays, with the settings' share of them costed in crane seconds."""
+    bays = []
+    for number in range(1, count + 1):
+        name = f"generated-{number}"
+        has_crane = rng.random() < settings.crane_share
+        bays.append(_lee_bay(rng, name) if has_crane else _caserta_bay(settings, rng, name))
+    return bays
 
 
-def _bay(settings: RelocationSettings, rng: np.random.Generator, name: str) -> Bay:
-    if rng.random() >= settings.crane_share:
-        rows, height = (
-            rng.integers(min(it), max(it) + 1) for it in (settings.stacks, settings.height)
-        )
-        rows = max(rows, height // 2 + 1)  # a narrower bay may have no room to dig
-        return Bay((1 + rng.permutation(rows * height)).reshape(rows, height).tolist(), name=name)
-    rows, tiers = rng.integers((8, 5), (17, 9)).tolist()
-    count = int(rng.uniform(0.6, 0.82) * rows * tiers)
-    heights = np.bincount(rng.permutation(rows * tiers)[:count] % rows, minlength=rows)
-    stacks = [it.tolist() for it in np.split(1 + rng.permutation(count), heights.cumsum()[:-1])]
-    return Bay(stacks, tiers, [(1, row + 1) for row in range(rows)], name)
+def _caserta_bay(settings: RelocationSettings, rng: np.random.Generator, name: str) -> Bay:
+    """Return a bay whose stacks are equally high."""
+    rows = rng.integers(min(settings.stacks), max(settings.stacks) + 1)
+    height = rng.integers(min(settings.height), max(settings.height) + 1)
+    rows = max(rows, height // 2 + 1)  # A narrower bay may have no room for the blockers.
+    labels = 1 + rng.permutation(rows * height)
+    return Bay(labels.reshape(rows, height).tolist(), name=name)
+
+
+def _lee_bay(rng: np.random.Generator, name: str) -> Bay:
+    """Return a wide bay with uneven stacks and a crane."""
+    rows, tiers = rng.integers(low=(8, 5), high=(17, 9)).tolist()
+    num_containers = int(rng.uniform(0.6, 0.82) * rows * tiers)
+    filled_slots = rng.permutation(rows * tiers)[:num_containers]
+    heights = np.bincount(filled_slots % rows, minlength=rows)
+    labels = 1 + rng.permutation(num_containers)
+    stacks = [stack.tolist() for stack in np.split(labels, heights.cumsum()[:-1])]
+    places = [(1, row + 1) for row in range(rows)]
+    return Bay(stacks, tiers, places, name)

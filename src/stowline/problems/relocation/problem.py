@@ -1,7 +1,6 @@
 """Container relocation as a `Problem`."""
 
 from pathlib import Path
-from typing import get_args
 
 import numpy as np
 
@@ -14,20 +13,18 @@ from stowline.core.results import Answer, Solution
 from stowline.core.simulator import PolicySpec, Rules, Simulator
 from stowline.core.solver import SearchLimits
 from stowline.policy.file import FILE_NAME, Part
-from stowline.policy.networks import prior_rule
-from stowline.problems.relocation import check, files, generator, plot, yards
+from stowline.problems.relocation import check, generator, plot, yard_search
 from stowline.problems.relocation.beam import Guide
-from stowline.problems.relocation.candidates import SPACE
-from stowline.problems.relocation.env import RelocationEnv
-from stowline.problems.relocation.instance import Bay, RelocationSettings, RuleName
+from stowline.problems.relocation.env import SPACE, RelocationEnv
+from stowline.problems.relocation.instance import Bay, RelocationSettings
+from stowline.problems.relocation.io import benchmarks, files, writing
+from stowline.problems.relocation.io.options import RelocationOptions
 from stowline.problems.relocation.presets import PRESETS
+from stowline.problems.relocation.rules import RULES
 from stowline.solving.decoding import log_softmax, single_pass
 from stowline.solving.solvers import BeamSolver
 
-RULES = {it: Agent(it, prior_rule, RelocationSettings(rule=it)) for it in get_args(RuleName)} | {
-    "look-ahead": Agent("look-ahead", prior_rule, RelocationSettings())
-}
-SURPRISE_WEIGHT = 0.3  # relocations that the beam adds for each unit of a move's -log probability
+SURPRISE_WEIGHT = 0.3  # The beam adds this many relocations times a move's -log probability.
 
 
 class RelocationSolver(BeamSolver):
@@ -40,8 +37,8 @@ class RelocationSolver(BeamSolver):
         if limits.decoder == "sample" or agent.settings.own or not can_guide:
             return super().decode(problem, instance, agent, limits)
         guide = _guide(agent.scores) if isinstance(agent.scores, Part) else None
-        [quick] = single_pass(problem, [instance], RULES["minmax"], 0)
-        return yards.search(instance, quick.solution or [], guide, agent.name, limits)
+        [minmax] = single_pass(problem, [instance], RULES["minmax"], 0)
+        return yard_search.search(instance, minmax.solution or [], guide, agent.name, limits)
 
 
 def _guide(part: Part) -> Guide:
@@ -64,8 +61,8 @@ class RelocationProblem(Problem[Bay]):
     name = "relocation"
     summary = "the fewest moves that empty a bay of containers in a known order"
 
-    reader = Reader(files.RelocationOptions, one_by_one(files.read, files.convert))
-    writer = Writer(files.export, files.texts, plot.plot, formats=(".csv", ".txt"))
+    reader = Reader(RelocationOptions, one_by_one(files.read, files.convert))
+    writer = Writer(writing.export, benchmarks.texts, plot.plot, formats=(".csv", ".txt"))
     checker = Checker(check.audit)
     simulator = Simulator(RelocationSettings, generator.generate, RelocationEnv, _solution)
     rules = Rules(RULES)

@@ -52,31 +52,34 @@ def _bay(table: Table, name: str, max_tiers: int | None, stack_count: int | None
     names = table.parse("stack", _stack_name)
     if len(set(table.texts("bay"))) > 1:
         raise table.error("a table holds one bay; for several, use Lee's format")
-    every, is_numbered = _every_stack(table, list(dict.fromkeys(names)), stack_count)
+    all_names, is_numbered = _all_stack_names(table, list(dict.fromkeys(names)), stack_count)
     # A row with nothing but its stack says that the stack is empty.
     pairs = zip(table.texts("tier"), table.texts("order"), strict=True)
     filled = table.select([bool(tier or order) for tier, order in pairs])
-    shown = () if is_numbered and "0" not in every else every
-    return Bay(_stacks(filled, every), max_tiers, (), name, shown)
+    counts_from_one = is_numbered and "0" not in all_names
+    shown = () if counts_from_one else all_names
+    return Bay(_stacks(filled, all_names), max_tiers, (), name, shown)
 
 
 def _stack_name(text: str) -> str:
     """Return a stack's name, in which 02 and 2.0 are both 2."""
-    if (number := to_number(text.replace(",", "."))).is_integer():
+    number = to_number(text.replace(",", "."))
+    if number.is_integer():
         return f"{number:.0f}"
     if not any(map(str.isalnum, text)):
         raise InputError("this row names no stack")
     return text
 
 
-def _every_stack(table: Table, listed: list[str], count: int | None) -> tuple[list[str], bool]:
+def _all_stack_names(table: Table, listed: list[str], count: int | None) -> tuple[list[str], bool]:
     """Return the names of all stacks, empty ones too, and whether they go by their numbers."""
     numbers = [int(name) for name in listed if re.fullmatch("[0-9]{1,9}", name)]
     first = 0 if 0 in numbers else 1
     span = range(first, max(numbers, default=0) + 1)
-    if len(numbers) < len(listed) or len(span) > (count or len(span)):
+    exceeds_count = count is not None and len(span) > count
+    if len(numbers) < len(listed) or exceeds_count:
         return listed + [f"empty {index + 1}" for index in range(len(listed), count or 0)], False
-    many_are_missing = len(span) >= 2 * len(numbers) - 1 > 3
+    many_are_missing = len(numbers) > 2 and len(span) >= 2 * len(numbers) - 1
     if not count and (min(numbers) > 1 or many_are_missing):
         cause = f"{len(numbers)} stacks are numbered up to {span[-1]}. Are the others empty?"
         raise InputError(f"{cause} Say how many there are with --stacks", table.source)
@@ -86,12 +89,12 @@ def _every_stack(table: Table, listed: list[str], count: int | None) -> tuple[li
     return [str(first + index) for index in range(count or len(span))], True
 
 
-def _stacks(table: Table, every: list[str]) -> list[list[float]]:
+def _stacks(table: Table, all_names: list[str]) -> list[list[float]]:
     """Return the labels in each stack, from the ground up."""
     names = table.parse("stack", _stack_name)
     tiers, labels = table.numbers("tier", "order").T
     ground = 0 if (tiers == 0).any() else 1
-    stacks: dict[str, list[float]] = {name: [] for name in every}
+    stacks: dict[str, list[float]] = {name: [] for name in all_names}
     faults = {}
     for row in tiers.argsort(kind="stable").tolist():
         stack = stacks[names[row]]

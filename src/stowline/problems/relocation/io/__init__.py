@@ -1,0 +1,1 @@
+"""Reading bays and yards, and writing them and their plans."""

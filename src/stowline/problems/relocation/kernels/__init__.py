@@ -1,0 +1,1 @@
+"""The compiled code of container relocation. Read `stacks` first."""

@@ -1,0 +1,16 @@
+"""The built-in rules as agents.
+
+A simple rule is named in the settings, and plays inside the environment. The look-ahead rule takes
+the candidate whose rollout costs least, which the first feature says.
+"""
+
+from typing import get_args
+
+from stowline.core.env import Agent
+from stowline.policy.networks import prior_rule
+from stowline.problems.relocation.instance import RelocationSettings, RuleName
+
+RULES = {
+    **{name: Agent(name, prior_rule, RelocationSettings(rule=name)) for name in get_args(RuleName)},
+    "look-ahead": Agent("look-ahead", prior_rule, RelocationSettings()),
+}
