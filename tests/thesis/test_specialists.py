@@ -10,10 +10,12 @@ from stowline.policy.ops import NUMPY
 from stowline.problems.maze.instance import MazeSettings
 from stowline.problems.tsp.settings import TspSettings
 from stowline.solving.decoding import costs, single_pass
+from stowline.solving.solvers import OnlineSolver
 from stowline.thesis import selector, specialists
 from stowline.training import folder
 
-MAZE, TSP = problems.get("maze"), problems.get("tsp")
+MAZE = problems.get("maze")
+TSP = problems.get("tsp")
 SMALL = {"network": {"filters": 8, "units": 32}, "problem": {"size": 4}, "threads": 1}
 MAZES = MAZE.simulator.generate(MazeSettings(size=4), 300, stream(0, "x"))
 
@@ -42,28 +44,31 @@ def test_running_both_solves_whatever_either_member_solves(runs):
     pair = Policy.load(runs / "pair")
     specialist = Policy("maze", 1, {"constructor": pair.parts["specialist"]})
     first, second, both = (
-        np.array([it.feasible for it in passes(p)]) for p in (runs / "first", specialist, pair)
+        np.array([result.feasible for result in passes(policy)])
+        for policy in (runs / "first", specialist, pair)
     )
     assert (both == first | second).all() and both.sum() > first.sum()
-    assert {it.method for it in passes(pair)} == {"policy", "specialist"}
+    assert {result.method for result in passes(pair)} == {"policy", "specialist"}
 
 
 def test_the_selected_member_answers_alone(runs):
     pair = Policy.load(runs / "pair")
-    for who, name in enumerate(("policy", "specialist")):
-        pair.parts["selector"].weights["actor.head.bias"][:] = 1e6 * np.eye(2)[who]
-        assert {it.method for it in passes(pair, pair="select")} == {name}
+    for member, name in enumerate(("policy", "specialist")):
+        pair.parts["selector"].weights["actor.head.bias"][:] = 1e6 * np.eye(2)[member]
+        assert {result.method for result in passes(pair, pair="select")} == {name}
 
 
 def test_evaluate_shows_table_6_1_and_a_control_of_the_same_steps(runs, cli, tmp_path):
     comparison = stowline.evaluate("maze", MAZES, policy=runs / "pair", report=tmp_path / "r.html")
-    (test, cells), methods = comparison.overlap, comparison.methods
-    assert test == "Solved" and sum(cells.values()) == pytest.approx(1)
+    cells = comparison.to_dict()["overlap"]
+    methods = comparison.methods
+    assert cells.pop("test") == "Solved"
+    assert sum(cells.values()) == pytest.approx(1)
     assert cells["both"] + cells["first only"] == pytest.approx(methods["first alone"].solved.mean)
     assert 1 - cells["neither"] == pytest.approx(methods["policy"].solved.mean)
     assert {"selector", "specialist alone", "one policy, same steps"} < methods.keys()
     first, second, control = (
-        folder.load(runs / it) for it in ("first", "pair/specialist", "pair/control")
+        folder.load(runs / name) for name in ("first", "pair/specialist", "pair/control")
     )
     kept = first.best.parts["constructor"].record.steps
     assert kept + control.progress.steps == first.progress.steps + second.progress.steps
@@ -125,28 +130,26 @@ def test_mining_takes_every_failure_and_nothing_that_is_optimal():
     rule = MAZE.rules.built_in["toward-goal"]
     failed = np.isinf(costs(MAZE, MAZES, single_pass(MAZE, MAZES, rule, 0)))
     assert specialists.mine(MAZE, rule, MAZES, 1e-9, 2) == [
-        m for m, it in zip(MAZES, failed, strict=True) if it
+        MAZES[index] for index in np.flatnonzero(failed)
     ]
     with pytest.raises(InputError, match="needs no specialist"):
         specialists.mine(MAZE, Policy.load(MAZE.policies.shipped).agent(MAZE), MAZES, 0.5, 1)
 
 
 def test_mining_a_cost_takes_the_worst_against_the_best_rule():
-    instances, agent = (
-        TSP.simulator.generate(TspSettings(), 50, stream(0, "x")),
-        TSP.rules.built_in["look-ahead"]._replace(scores=lambda env: -env.buffers.obs[:, :, 7]),
-    )
+    instances = TSP.simulator.generate(TspSettings(), 50, stream(0, "x"))
+    agent = TSP.rules.built_in["look-ahead"]._replace(scores=lambda env: -env.buffers.obs[:, :, 7])
     ours, *rules = (
-        costs(TSP, instances, single_pass(TSP, instances, it, 0))
-        for it in (agent, *TSP.rules.built_in.values())
+        costs(TSP, instances, single_pass(TSP, instances, method, 0))
+        for method in (agent, *TSP.rules.built_in.values())
     )
     worst = sorted(np.argsort(-ours / np.min(rules, 0))[:5])
-    assert specialists.mine(TSP, agent, instances, 0.1, 1) == [instances[at] for at in worst]
+    assert specialists.mine(TSP, agent, instances, 0.1, 1) == [instances[index] for index in worst]
 
 
 def test_an_online_problem_only_selects(tmp_path):
     class Online(LampProblem):
-        online = True
+        solver = OnlineSolver()
 
     lamps = Online()
     first = stowline.train(lamps, out=tmp_path / "first", steps=256, quiet=True)
@@ -173,11 +176,11 @@ def test_benefit_is_relative_and_counts_a_failure_as_one():
 
 
 @pytest.mark.parametrize("informative", [True, False])
-def test_the_selector_chooses_only_where_its_cues_are_shown_to_help(informative):
+def test_the_selector_chooses_only_where_its_features_are_shown_to_help(informative):
     rng = np.random.default_rng(0)
-    cues = rng.normal((1000, 0), (100, 1), (4000, 2)).astype(np.float32)
-    wins = cues[:, 0] > 1050 if informative else rng.random(4000) < 0.3
+    features = rng.normal((1000, 0), (100, 1), (4000, 2)).astype(np.float32)
+    wins = features[:, 0] > 1050 if informative else rng.random(4000) < 0.3
     space = Space("vector", (2,), ("first", "specialist"), ("a", "b"))
-    weights = selector.fit(space, cues, np.where(wins, 1.0, -1.0), 0)
-    chosen = selector.NETWORK.forward(NUMPY, weights, cues, None, False).logits.argmax(1)
+    weights = selector.fit(space, features, np.where(wins, 1.0, -1.0), 0)
+    chosen = selector.NETWORK.forward(NUMPY, weights, features, None, False).logits.argmax(1)
     assert (chosen == wins).mean() > 0.97 if informative else not chosen.any()

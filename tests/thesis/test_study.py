@@ -1,9 +1,10 @@
 import json
 
 import pytest
+from toy import LampProblem
 
 import stowline
-from stowline import problems
+from stowline.api.inputs import problem_of
 from stowline.thesis.study import plan
 from stowline.training import config as configs, folder
 
@@ -16,18 +17,28 @@ TINY = plan.Scale(
     ("name", "pooling", "decay"), [("maze", False, 5000), ("tsp", True, 50_000)]
 )
 def test_the_preset_has_the_thesiss_settings(name, pooling, decay):
-    problem = problems.get(name)
+    problem = problem_of(name)
     config = configs.build(problem, problem.policies.presets["verbakel2024"])
-    ppo, network = config.ppo, config.network
+    ppo = config.ppo
+    network = config.network
     assert (ppo.discount, ppo.gae_lambda, ppo.clip, ppo.learning_rate) == (0.99, 0.95, 0.2, 3e-4)
     assert (ppo.epochs, ppo.memory, ppo.minibatch) == (4, 4096, 64)
     assert ppo.entropy == configs.Schedule(0.1, 0, decay, "episodes")
-    assert (network.filters, network.units, network.shared, network.pooling) == (
-        32,
-        256,
-        False,
-        pooling,
-    )
+    assert (network.filters, network.units) == (32, 256)
+    assert not network.shared
+    assert network.pooling == pooling
+
+
+def test_only_the_built_in_problems_get_the_thesiss_presets():
+    class OwnMaze(LampProblem):
+        name = "maze"
+
+    assert {"default", "cnn", "verbakel2024"} <= problem_of("maze").policies.presets.keys()
+    assert "verbakel2024" not in problem_of(OwnMaze()).policies.presets
+
+
+def test_help_lists_the_thesiss_presets(cli):
+    assert "four-heuristics" in cli("train", "tsp", "--help").out
 
 
 def test_training_on_one_instance_logs_the_thesiss_metrics(tmp_path):
@@ -69,7 +80,8 @@ def test_the_study_reports_shortened_runs_and_resumes(cli, tmp_path, monkeypatch
     monkeypatch.setattr(plan, "RUNS", [tiny(run) for run in plan.RUNS])
     done = cli("study", "--out", tmp_path, "--workers", 1)
     assert done.status == 0 and "0.176 / 0.304 / 0.271 / 0.249" in done.out
-    page, results = (tmp_path / "report.html").read_text(), (tmp_path / "results.json").read_text()
+    page = (tmp_path / "report.html").read_text()
+    results = (tmp_path / "results.json").read_text()
     assert page.count("<img") == 4 and "shorter: 0 of 500,000" in page and "Appendix" not in page
     assert json.loads(results).keys() == {run.name for run in plan.RUNS}
     assert cli("study", "--out", tmp_path, "--workers", 1).out == done.out
@@ -82,10 +94,10 @@ def test_the_study_keeps_out_of_other_folders(cli, write):
 
 
 def test_every_planned_run_has_valid_settings_and_its_own_name():
-    runs = [*plan.RUNS, *(run for sweep in plan.SWEEPS.values() for run in sweep)]
+    runs = plan.list_runs(with_sweeps=True)
     assert len({run.name for run in runs}) == len(runs)
     for run in runs:
-        problem = problems.get(run.problem)
+        problem = problem_of(run.problem)
         assert (
             configs.build(problem, problem.policies.presets[plan.PRESET], run.settings).ppo.epochs
             == 4

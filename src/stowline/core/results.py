@@ -101,7 +101,7 @@ class Result:
 
     def _scalar_details(self) -> dict[str, Any]:
         """Return the details that are single values, and the number of unassigned jobs."""
-        scalars = {}
+        scalars: dict[str, Any] = {}
         for name, value in self.details.items():
             if isinstance(value, Real | str):
                 scalars[name] = value

@@ -44,7 +44,8 @@ def ablate_rules(
     only the agent's agreement with each of the `baselines`.
     """
     total_sizes = np.cumsum([instance.size for instance in instances])
-    instances = instances[: max(1, np.count_nonzero(total_sizes <= MAX_TOTAL_SIZE))]
+    affordable = int(np.count_nonzero(total_sizes <= MAX_TOTAL_SIZE))
+    instances = instances[: max(1, affordable)]
     agreements = _agreements(problem, agent, baselines, instances, seed)
     if not problem.rules.propose:
         return [RuleAblation(name, share, None) for name, share in agreements]

@@ -1,4 +1,10 @@
-"""Compare a policy with every rule on replays of a history, with intervals over time."""
+"""Compare a policy with every rule on replays of a history, with intervals over time.
+
+A history, such as a terminal's log, is one long instance. Its jobs share a stock, so they are not
+independent, and the intervals come from a bootstrap over blocks of days. Every method replays it
+with a few tie-break seeds. The policy and the best rules then replay it again with its future
+known, which gives the hindsight bound, and with worse information, which gives the stress tests.
+"""
 
 import math
 from collections import defaultdict
@@ -26,11 +32,12 @@ from stowline.solving.players import PolicyPlayer
 if TYPE_CHECKING:
     import pandas
 
-SEEDS = 5
+MAX_SEEDS = 5
 SEED_BUDGET = 250_000  # A history of more jobs than this averages its tie-breaks out by itself.
 RECORDED = "as operated"
 BOUND = "hindsight bound"
-BOUND_RULES = 3  # This many of the best rules are given the future too.
+BOUND_NOTE = "The hindsight bound is the best result found with the true departures known ({})."
+LEADING_RULES = 3  # This many of the best rules take part in the bound and the stress tests.
 
 
 def evaluator_of(problem: Problem) -> ReplayEvaluator:
@@ -259,12 +266,8 @@ def compare_replays(
 ) -> ReplayComparison:
     """Replay the histories with the policy and every rule, and compare them."""
     problem = player.problem
-    policy = player.policy
-    settings = [policy.agent(problem, name).settings for name in policy.parts if name != SELECTOR]
-    verdicts = [evaluator_of(problem).verdict(instance, *settings) for instance in instances]
-    scored = [history for history, _ in verdicts]
-    notes = list(dict.fromkeys(note for _, history_notes in verdicts for note in history_notes))
-    seeds = max(1, min(SEEDS, SEED_BUDGET // sum(history.size for history in scored)))
+    scored, notes = _mark_unseen(player, instances)
+    seeds = max(1, min(MAX_SEEDS, SEED_BUDGET // sum(history.size for history in scored)))
     methods = list_methods(player, rules)
     replays = _Replayer(problem, methods, seeds, seed).run(scored)
     if not any(method.tallies for method in replays):
@@ -272,26 +275,62 @@ def compare_replays(
     saving = _saving(replays, seed)
     leaders = _Replayer(problem, _leaders(methods, replays), math.ceil(seeds / 2), seed)
 
-    records = [tally for history in scored if (tally := evaluator_of(problem).recorded(history))]
-    if len(records) == len(scored):
-        replays.append(Replays(RECORDED, "recorded", [records]))
-    if foreseen := _ranked(
-        leaders.run([evaluator_of(problem).hindsight(history) for history in scored])
-    ):
-        best = foreseen[0]
+    if recorded := _recorded(problem, scored):
+        replays.append(recorded)
+    if best := _best_with_hindsight(leaders, scored):
         replays.append(Replays(BOUND, "bound", best.tallies))
-        notes.append(
-            f"The {BOUND} is the best result found with the true departures known ({best.name})."
-        )
-    stresses = _stresses(leaders, scored)
-    outcomes = {method.name: _outcome(method, replays[0], seed) for method in replays}
-    solution = methods[0].passes(scored[:1], seed)[0].solution if replays[0].tallies else None
+        notes.append(BOUND_NOTE.format(best.name))
+    policy_replays = replays[0]
     return ReplayComparison(
-        problem, policy, scored, source, seed, notes, replays, outcomes, saving, stresses, solution
+        problem=problem,
+        policy=player.policy,
+        instances=scored,
+        source=source,
+        seed=seed,
+        notes=notes,
+        replays=replays,
+        methods={method.name: _outcome(method, policy_replays, seed) for method in replays},
+        saving=saving,
+        stresses=_stresses(leaders, scored),
+        solution=_solution(player, scored[0], seed) if policy_replays.tallies else None,
     )
 
 
+def _mark_unseen(
+    player: PolicyPlayer, histories: Sequence[Instance]
+) -> tuple[list[Instance], list[str]]:
+    """Return the histories, to be scored only where the policy has not seen them, and any notes."""
+    settings = [player.agent(part).settings for part in player.policy.parts if part != SELECTOR]
+    scored = []
+    notes = []
+    for history in histories:
+        marked, history_notes = evaluator_of(player.problem).verdict(history, *settings)
+        scored.append(marked)
+        notes += history_notes
+    return scored, list(dict.fromkeys(notes))
+
+
+def _solution(player: PolicyPlayer, history: Instance, seed: int) -> Solution:
+    [answer] = player.single_passes([history], seed)
+    return answer.solution
+
+
+def _recorded(problem: Problem, histories: Sequence[Instance]) -> Replays | None:
+    """Return the tallies of what was really done, if every history records it."""
+    tallies = [tally for history in histories if (tally := evaluator_of(problem).recorded(history))]
+    if len(tallies) < len(histories):
+        return None
+    return Replays(RECORDED, "recorded", [tallies])
+
+
+def _best_with_hindsight(replayer: _Replayer, histories: Sequence[Instance]) -> Replays | None:
+    """Return the replays of the method that does best when it knows the future."""
+    foreseen = [evaluator_of(replayer.problem).hindsight(history) for history in histories]
+    return next(iter(_ranked(replayer.run(foreseen))), None)
+
+
 def _by_name(figures: Iterable[Mapping[str, float]]) -> dict[str, list[float]]:
+    """Return the values that each name has in the mappings."""
     values = defaultdict(list)
     for named in figures:
         for name, value in named.items():
@@ -308,7 +347,7 @@ def _ranked(replays: Iterable[Replays]) -> list[Replays]:
 def _leaders(methods: Sequence[Method], replays: Sequence[Replays]) -> list[Method]:
     """Return the policy and the best few rules."""
     rules = _ranked(method for method in replays if method.role == "rule")
-    names = [rule.name for rule in rules[:BOUND_RULES]]
+    names = [rule.name for rule in rules[:LEADING_RULES]]
     return [methods[0], *(method for method in methods if method.name in names)]
 
 
@@ -326,6 +365,7 @@ def _stresses(replayer: _Replayer, histories: Sequence[Instance]) -> dict[str, S
 
 def _estimate(method: Replays, base: Replays | None, seed: int) -> Estimate:
     """Return the cost for each job, less that of `base`."""
+    # The histories are laid end to end, so that each day has its own number.
     days = []
     first_day = 0
     for tally in method.tallies[0]:
@@ -337,7 +377,9 @@ def _estimate(method: Replays, base: Replays | None, seed: int) -> Estimate:
 
 
 def _not_negative(cost: Estimate) -> Estimate:
-    return cost._replace(low=cost.low and max(0.0, cost.low))
+    if cost.low is None:
+        return cost
+    return cost._replace(low=max(0.0, cost.low))
 
 
 def _outcome(method: Replays, policy: Replays, seed: int) -> Outcome:
@@ -353,6 +395,7 @@ def _outcome(method: Replays, policy: Replays, seed: int) -> Outcome:
 
 
 def _saving(replays: Sequence[Replays], seed: int) -> Saving | None:
+    """Return what the policy, whose replays come first, saves against the best rule."""
     rules = _ranked(method for method in replays if method.role == "rule")
     if not (rules and replays[0].tallies):
         return None

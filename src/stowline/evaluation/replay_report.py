@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
 
 from stowline.evaluation.ablation import ablation_tables
 from stowline.evaluation.statistics import Estimate
@@ -11,7 +12,7 @@ from stowline.evaluation.text import Table, Text
 if TYPE_CHECKING:
     from stowline.evaluation.replay import Outcome, ReplayComparison, Saving
 
-FRAMES = 40
+FRAMES = 40  # The report shows this many moments of the policy's replay.
 LEGEND = (
     "Ranges are 95% intervals from a bootstrap over blocks of days, on the mean of the seeds; "
     "'vs policy' is paired on the same days. A replay takes arrivals and departures as fixed, so "
@@ -22,7 +23,9 @@ LEGEND = (
 def describe(comparison: ReplayComparison) -> Text:
     """Return the title, tables and findings, which the terminal and the report share."""
     stresses = [
-        f"With {name}, {_brief(saving)}." for name, saving in comparison.stresses.items() if saving
+        f"With {name}, {_saving_clause(saving)}."
+        for name, saving in comparison.stresses.items()
+        if saving
     ]
     failures = [
         f"{method.name} is not feasible: {method.failure}."
@@ -47,9 +50,9 @@ def html(comparison: ReplayComparison) -> str:
     """Return the report."""
     from stowline.evaluation import figures, report
 
-    frames = comparison.solution and comparison.evaluator.frames(
-        comparison.instances[0], comparison.solution, FRAMES
-    )
+    frames: Sequence[Callable[[Any], None]] = ()
+    if comparison.solution:
+        frames = comparison.evaluator.frames(comparison.instances[0], comparison.solution, FRAMES)
     costs = {name: method.cost for name, method in comparison.methods.items() if method.cost}
     return report.render_page(
         "replay.html",
@@ -59,7 +62,7 @@ def html(comparison: ReplayComparison) -> str:
         bars=figures.bars(costs, comparison.unit),
         breakdowns=_breakdown_tables(comparison),
         details=_details_table(comparison),
-        frames=[figures.replay_frame(draw) for draw in frames or ()],
+        frames=[figures.replay_frame(draw) for draw in frames],
         **report.policy_values(comparison.policy),
     )
 
@@ -70,9 +73,9 @@ def _methods_table(comparison: ReplayComparison) -> Table:
     rows = [
         [
             method.name,
-            "not feasible" if method.failure else _range(method.cost),
-            _range(method.versus_policy, "+"),
-            *(_figure(method.totals.get(name)) for name in totals),
+            "not feasible" if method.failure else _format_range(method.cost),
+            _format_range(method.versus_policy, signed=True),
+            *(_format_total(method.totals.get(name)) for name in totals),
         ]
         for method in methods
     ]
@@ -95,21 +98,23 @@ def _details_table(comparison: ReplayComparison) -> Table:
     columns = {method.name: method.details for method in comparison.replays if method.details}
     labels = dict.fromkeys(label for details in columns.values() for label in details)
     rows = [
-        [label, *(_figure(details.get(label)) for details in columns.values())] for label in labels
+        [label, *(_format_total(details.get(label)) for details in columns.values())]
+        for label in labels
     ]
     return Table(["", *columns], rows)
 
 
-def _figure(value: float | None) -> str:
+def _format_total(value: float | None) -> str:
     if value is None:
         return ""
     # A mean over seeds must not round a rare event down to none.
     return f"{value:.1f}" if 0 < value < 1 else f"{value:,.0f}"
 
 
-def _range(estimate: Estimate | None, sign: str = "") -> str:
+def _format_range(estimate: Estimate | None, signed: bool = False) -> str:
     if estimate is None:
         return ""
+    sign = "+" if signed else ""
     mean, low, high = estimate
     interval = "" if low is None else f" ({low:{sign}.3f} to {high:{sign}.3f})"
     return f"{mean:{sign}.3f}{interval}"
@@ -161,6 +166,7 @@ def _beside_recorded(comparison: ReplayComparison) -> str:
 
 
 def _difference(recorded: Outcome) -> str:
+    """Return a clause that says how the policy's cost differs from the recorded one."""
     if not (recorded.cost and recorded.cost.mean and recorded.versus_policy):
         return "the log records none, so the two cannot be compared"
     mean, low, high = recorded.versus_policy
@@ -188,7 +194,8 @@ def _occupancy(comparison: ReplayComparison) -> str:
     return f"{text}."
 
 
-def _brief(saving: Saving) -> str:
+def _saving_clause(saving: Saving) -> str:
+    """Return a clause that gives the saving as a share of the rule's cost."""
     scale = saving.rule_cost or 1
     mean, low, high = saving.saved
     if low is None or high is None:

@@ -1,6 +1,6 @@
-"""Our figures beside the thesis's, section by section."""
+"""Set the study's results beside the figures that the thesis reports, section by section."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,166 +15,180 @@ from stowline.thesis.study import plan
 from stowline.thesis.study.plan import Run
 from stowline.thesis.study.running import Outcome
 
-MAZE_CURVES = {
-    "test/reward": "test reward",
-    "test/optimal": "share solved optimally",
-    "test/confidence": "probability of the chosen action",
-}
-TSP_CURVES = {
-    "test/reward": "test reward",
-    "test/as_good_as_rules": "share as good as every heuristic",
-    "test/better_than_rules": "share better than every heuristic",
-}
+HEURISTICS = ("nn", "nn2", "mr", "mr2")
 
-Row = tuple[str, str, str, str]
+# The thesis reports these figures.
+SOLVED_BY_ENTROPY = {0: "about 30%", 0.01: "slow to escape", 0.1: "the best", 1: "slower"}
+OVERLAP = {"both": "94.8%", "specialist only": "3.5%", "first only": "1.3%", "neither": "0.3%"}
+MEAN_TOURS = {"nn": "44.22", "nn2": "44.25", "mr": "43.35", "mr2": "43.35"}
+SHORTER_LONGER_EQUAL = {"nn": "0.318 / 0.310 / 0.372", "mr": "0.339 / 0.343 / 0.318"}
+ACTION_SHARES = "0.176 / 0.304 / 0.271 / 0.249"
+
+
+class Row(NamedTuple):
+    """One measure, as the thesis gives it and as it came out here."""
+
+    label: str
+    thesis: str
+    here: str
+    episodes: str = ""  # This says how long the run trained, if the measure comes from one.
 
 
 class Section(NamedTuple):
+    """One table of the report."""
+
     title: str
     rows: list[Row]
-    runs: Sequence[Run] = ()  # whose curves to draw
+    runs: Sequence[Run] = ()  # The report draws the learning curves of these runs.
 
 
 class Findings:
-    def __init__(self, outcomes: Mapping[str, Outcome], scale: plan.Scale, seed: int):
-        self.outcomes, self.scale, self.seed = outcomes, scale, seed
+    """Turns the outcomes of the runs, by name, into the sections of the report."""
 
-    def sections(self) -> Iterator[Section]:
-        entropies = list(plan.ENTROPIES.values())
-        said = ("about 30%", "slow to escape", "the best", "slower")
-        rows = [
-            self._solved(run, it, f"weight {w}: solved")
-            for (w, run), it in zip(plan.ENTROPIES.items(), said, strict=True)
-        ]
-        yield Section("Entropy on 5×5 (section 6.3)", rows, entropies)
-        yield Section(
-            "The second model (tables 6.1 to 6.3)",
+    def __init__(self, outcomes: Mapping[str, Outcome], scale: plan.Scale, seed: int):
+        self.outcomes = outcomes
+        self.scale = scale
+        self.seed = seed
+
+    def sections(self) -> list[Section]:
+        """Return the sections in the thesis's order, with those of the sweeps that were run."""
+        sections = [
+            self._entropy(),
             self._second_model(),
-            [plan.FIRST_MODEL, plan.SECOND_MODEL],
-        )
-        rows = [
-            self._solved(plan.SEVEN, "95.7%", "7×7: solved"),
-            self._solved(plan.TEN_SMALL, "lower", "10×10, memory 4,096, batch 64: solved"),
-            self._solved(plan.TEN_LARGE, "93.8%", "10×10, memory 16,384, batch 256: solved"),
-            self._solved(plan.TEN_LARGE, "93.0%", "the same, optimally", measure="optimal"),
+            self._larger_mazes(),
+            self._heuristics(),
+            self._pooling(),
+            self._optimality(),
         ]
-        yield Section(
-            "Larger mazes (section 6.5)", rows, [plan.SEVEN, plan.TEN_SMALL, plan.TEN_LARGE]
-        )
-        yield Section("The heuristics alone (tables 7.1 and 7.2)", self._heuristics())
-        yield Section(
-            "Pooling and more heuristics (sections 7.3 and 7.4)",
-            self._variants(),
-            [plan.UNPOOLED, plan.TWO, plan.FOUR],
-        )
-        yield Section(
-            "Four heuristics against the optimum (tables 7.3 and 7.4)", self._optimality()
-        )
         for title, runs in plan.SWEEPS.items():
             if runs[0].name in self.outcomes:
-                method = pairs.SPECIALIST_ALONE if runs[0].second else "policy"
-                yield Section(
-                    title,
-                    [self._solved(run, "", f"{run.name}: solved", method) for run in runs],
-                    runs,
-                )
+                sections.append(self._sweep(title, runs))
+        return sections
 
-    def _length(self, run: Run) -> str:
-        done = self.outcomes[run.name]["curve"]["episodes"][-1]
-        return (
-            f"{run.episodes:,}"
-            if done >= run.episodes
-            else f"shorter: {done:,.0f} of {run.episodes:,}"
-        )
+    def _entropy(self) -> Section:
+        rows = [
+            self._share_row(f"weight {weight}: solved", SOLVED_BY_ENTROPY[weight], run)
+            for weight, run in plan.ENTROPY_RUNS.items()
+        ]
+        return Section("Entropy on 5×5 (section 6.3)", rows, list(plan.ENTROPY_RUNS.values()))
 
-    def _method(self, run: Run, name: str = "policy") -> dict[str, Any]:
-        return next(it for it in self.outcomes[run.name]["test"]["methods"] if it["name"] == name)
-
-    def _solved(
-        self, run: Run, thesis: str, label: str, method: str = "policy", measure: str = "solved"
-    ) -> Row:
-        mean, low, high = self._method(run, method)[measure].values()
-        return label, thesis, f"{mean:.2%} ({low:.2%} to {high:.2%})", self._length(run)
-
-    def _second_model(self) -> list[Row]:
+    def _second_model(self) -> Section:
         run = plan.SECOND_MODEL
-        cells = self.outcomes[run.name]["test"]["overlap"]
-        table = {
-            "both": "94.8%",
-            "specialist only": "3.5%",
-            "first only": "1.3%",
-            "neither": "0.3%",
-        }
-        return [
-            self._solved(plan.FIRST_MODEL, "96.2%", "first model"),
-            self._solved(run, "98.3%", "second model", pairs.SPECIALIST_ALONE),
-            self._solved(run, "99.7%", "both, keeping the better"),
-            self._solved(run, "98.4%", "first model, trained as long as both", pairs.SAME_STEPS),
-            self._solved(run, "proposed", "chosen by a third model", pairs.MODE_NAMES["select"]),
-            *(
-                (f"solved by: {name}", thesis, f"{cells[name]:.2%}", "")
-                for name, thesis in table.items()
-            ),
+        rows = [
+            self._share_row("first model", "96.2%", plan.FIRST_MODEL),
+            self._share_row("second model", "98.3%", run, pairs.SPECIALIST_ALONE),
+            self._share_row("both, keeping the better", "99.7%", run),
+            self._share_row("first model, trained as long as both", "98.4%", run, pairs.SAME_STEPS),
+            self._share_row("chosen by a third model", "proposed", run, pairs.MODE_NAMES["select"]),
         ]
+        overlap = self.outcomes[run.name]["test"]["overlap"]
+        for cell, thesis in OVERLAP.items():
+            rows.append(Row(f"solved by: {cell}", thesis, f"{overlap[cell]:.2%}"))
+        return Section("The second model (tables 6.1 to 6.3)", rows, [plan.FIRST_MODEL, run])
 
-    def _heuristics(self) -> list[Row]:
+    def _larger_mazes(self) -> Section:
+        small_batch = plan.MAZE_10_SMALL_BATCH
+        large_batch = plan.MAZE_10_LARGE_BATCH
+        rows = [
+            self._share_row("7×7: solved", "95.7%", plan.MAZE_7),
+            self._share_row("10×10, memory 4,096, batch 64: solved", "lower", small_batch),
+            self._share_row("10×10, memory 16,384, batch 256: solved", "93.8%", large_batch),
+            self._share_row("the same, optimally", "93.0%", large_batch, measure="optimal"),
+        ]
+        return Section("Larger mazes (section 6.5)", rows, [plan.MAZE_7, small_batch, large_batch])
+
+    def _heuristics(self) -> Section:
+        lengths = self._tour_lengths()
+        rows = [
+            Row(f"{name}: mean tour", thesis, format_estimate(mean_of(lengths[name])))
+            for name, thesis in MEAN_TOURS.items()
+        ]
+        for name, thesis in SHORTER_LONGER_EQUAL.items():
+            # Equal tours can differ in their last digits, since their legs add up in another order.
+            excess = (lengths[name] - lengths[f"{name}2"]).round(9)
+            shares = [np.mean(excess < 0), np.mean(excess > 0), np.mean(excess == 0)]
+            label = f"{name} shorter than / longer than / equal to {name}2"
+            rows.append(Row(label, thesis, _join_shares(shares)))
+        return Section("The heuristics alone (tables 7.1 and 7.2)", rows)
+
+    def _pooling(self) -> Section:
+        runs = [plan.NO_POOLING, plan.TWO_HEURISTICS, plan.FOUR_HEURISTICS]
+        rule_gap = self._test_estimate(plan.TWO_HEURISTICS, "mr", "gap")
+        speed_up = self._speed(plan.TWO_HEURISTICS) / self._speed(plan.NO_POOLING)
+        rows = [
+            Row("mr alone: gap, %", "", format_estimate(rule_gap)),
+            self._gap_row("two heuristics, no pooling", "about mr's", plan.NO_POOLING),
+            self._gap_row("two heuristics, pooling", "about mr's", plan.TWO_HEURISTICS),
+            self._gap_row("four heuristics, pooling", "clearly better", plan.FOUR_HEURISTICS),
+            Row("speed-up from pooling", "about 3×", f"{speed_up:.1f}×"),
+        ]
+        return Section("Pooling and more heuristics (sections 7.3 and 7.4)", rows, runs)
+
+    def _optimality(self) -> Section:
+        outcome = self.outcomes[plan.FOUR_HEURISTICS.name]
+        episodes = self._episodes(plan.FOUR_HEURISTICS)
+
+        def split_row(label: str, thesis: str, key: str) -> Row:
+            gap = Estimate(**outcome["test"]["gap_split"][key])
+            return Row(label, thesis, format_estimate(gap), episodes)
+
+        shares = [outcome["curve"][f"test/action/{name}"][-1] for name in HEURISTICS]
+        rows = [
+            split_row("mean minimum gap, %", "2.42", "lowest"),
+            split_row("mean gap, %", "4.05", "gap"),
+            split_row("mean maximum gap, %", "6.22", "highest"),
+            split_row("of the mean gap, the heuristics' ceiling", "unknown", "rules"),
+            split_row("of the mean gap, not learned", "unknown", "learning"),
+            Row("share of nn / nn2 / mr / mr2", ACTION_SHARES, _join_shares(shares), episodes),
+        ]
+        return Section("Four heuristics against the optimum (tables 7.3 and 7.4)", rows)
+
+    def _sweep(self, title: str, runs: Sequence[Run]) -> Section:
+        method = pairs.SPECIALIST_ALONE if runs[0].is_specialist else "policy"
+        rows = [self._share_row(f"{run.name}: solved", "", run, method) for run in runs]
+        return Section(title, rows, runs)
+
+    def _share_row(
+        self, label: str, thesis: str, run: Run, method: str = "policy", measure: str = "solved"
+    ) -> Row:
+        mean, low, high = self._test_estimate(run, method, measure)
+        return Row(label, thesis, f"{mean:.2%} ({low:.2%} to {high:.2%})", self._episodes(run))
+
+    def _gap_row(self, label: str, thesis: str, run: Run) -> Row:
+        gap = self._test_estimate(run, "policy", "gap")
+        return Row(f"{label}: gap, %", thesis, format_estimate(gap), self._episodes(run))
+
+    def _test_estimate(self, run: Run, method: str, measure: str) -> Estimate:
+        """Return one measure of one method in the run's test."""
+        summaries = self.outcomes[run.name]["test"]["methods"]
+        [summary] = (summary for summary in summaries if summary["name"] == method)
+        return Estimate(**summary[measure])
+
+    def _episodes(self, run: Run) -> str:
+        """Return how long the run trained, and say so if that is less than in the thesis."""
+        played = self.outcomes[run.name]["curve"]["episodes"][-1]
+        if played >= run.episodes:
+            return f"{run.episodes:,}"
+        return f"shorter: {played:,.0f} of {run.episodes:,}"
+
+    def _speed(self, run: Run) -> float:
+        """Return the run's training steps per second."""
+        curve = self.outcomes[run.name]["curve"]
+        return curve["steps"][-1] / curve["seconds"][-1]
+
+    def _tour_lengths(self) -> dict[str, np.ndarray]:
+        """Return the length of each heuristic's tours, on the same generated instances."""
         tsp = problems.get("tsp")
-        settings = tsp.rules.built_in["nn"].settings
+        rules = tsp.rules.built_in
+        rng = stream(self.seed, "test")
         instances = tsp.simulator.generate(
-            settings, self.scale.heuristic_instances, stream(self.seed, "test")
+            rules["nn"].settings, self.scale.heuristic_instances, rng
         )
-        means = {"nn": "44.22", "nn2": "44.25", "mr": "43.35", "mr2": "43.35"}
-        tours = {
-            name: costs(
-                tsp, instances, single_pass(tsp, instances, tsp.rules.built_in[name], self.seed)
-            )
-            for name in means
+        return {
+            name: costs(tsp, instances, single_pass(tsp, instances, rules[name], self.seed))
+            for name in HEURISTICS
         }
-        rows = [
-            (f"{name}: mean tour", it, format_estimate(mean_of(tours[name])), "")
-            for name, it in means.items()
-        ]
-        for name, thesis in (("nn", "0.318 / 0.310 / 0.372"), ("mr", "0.339 / 0.343 / 0.318")):
-            order = np.sign((tours[name] - tours[f"{name}2"]).round(9))
-            shares = " / ".join(f"{np.mean(order == sign):.3f}" for sign in (-1, 1, 0))
-            rows.append(
-                (f"{name} shorter than / longer than / equal to {name}2", thesis, shares, "")
-            )
-        return rows
 
-    def _variants(self) -> list[Row]:
-        def gap(run: Run, label: str, thesis: str, method: str = "policy") -> Row:
-            here = format_estimate(Estimate(**self._method(run, method)["gap"]))
-            return f"{label}: gap, %", thesis, here, self._length(run) if method == "policy" else ""
 
-        curves = [self.outcomes[run.name]["curve"] for run in (plan.TWO, plan.UNPOOLED)]
-        pooled, unpooled = (curve["steps"][-1] / curve["seconds"][-1] for curve in curves)
-        return [
-            gap(plan.TWO, "mr alone", "", "mr"),
-            gap(plan.UNPOOLED, "two heuristics, no pooling", "about mr's"),
-            gap(plan.TWO, "two heuristics, pooling", "about mr's"),
-            gap(plan.FOUR, "four heuristics, pooling", "clearly better"),
-            ("speed-up from pooling", "about 3×", f"{pooled / unpooled:.1f}×", ""),
-        ]
-
-    def _optimality(self) -> list[Row]:
-        outcome, length = self.outcomes[plan.FOUR.name], self._length(plan.FOUR)
-        split = outcome["test"]["gap_split"]
-        gaps = (
-            ("mean minimum gap, %", "2.42", "lowest"),
-            ("mean gap, %", "4.05", "gap"),
-            ("mean maximum gap, %", "6.22", "highest"),
-            ("of the mean gap, the heuristics' ceiling", "unknown", "rules"),
-            ("of the mean gap, not learned", "unknown", "learning"),
-        )
-        rows = [
-            (label, thesis, format_estimate(Estimate(**split[key])), length)
-            for label, thesis, key in gaps
-        ]
-        shares = " / ".join(
-            f"{outcome['curve'][f'test/action/{it}'][-1]:.3f}" for it in ("nn", "nn2", "mr", "mr2")
-        )
-        return [
-            *rows,
-            ("share of nn / nn2 / mr / mr2", "0.176 / 0.304 / 0.271 / 0.249", shares, length),
-        ]
+def _join_shares(shares: Sequence[Any]) -> str:
+    return " / ".join(f"{share:.3f}" for share in shares)

@@ -1,7 +1,8 @@
-"""The whole study: its runs, then its report."""
+"""Run the whole study: train and test every run, and then write the report."""
 
 import json
 import os
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -12,55 +13,83 @@ from stowline.core.settings import Settings
 from stowline.evaluation.text import Table
 from stowline.io.files import check_writable, write_atomic
 from stowline.thesis.study import plan
-from stowline.thesis.study.running import Api
+from stowline.thesis.study.findings import Findings, Section
+from stowline.thesis.study.running import Api, Outcome, StudyContext, run_all
 
-REPORT, RESULTS = "report.html", "results.json"
+REPORT = "report.html"
+RESULTS = "results.json"
 HEADER = ("", "Thesis", "Here", "Episodes")
+DEFAULT_WORKERS = 4
+CURVE_TITLES = {
+    "maze": {
+        "test/reward": "test reward",
+        "test/optimal": "share solved optimally",
+        "test/confidence": "probability of the chosen action",
+    },
+    "tsp": {
+        "test/reward": "test reward",
+        "test/as_good_as_rules": "share as good as every heuristic",
+        "test/better_than_rules": "share better than every heuristic",
+    },
+}
 
 
 class Study(Settings, frozen=True):
+    """The options of `stowline study`.
+
+    Args:
+        scale: "full" has the thesis's lengths and test sets, and "quick" shortens both.
+        minutes: This limits each run, in place of the scale's limit.
+        sweeps: If true, the runs of the appendices are made too.
+        seed: Every run and every test starts from this seed.
+        workers: This many runs are made at once. By default it is the cores, up to four.
+    """
+
     scale: Literal["quick", "full"] = "quick"
-    minutes: Annotated[float, Meta(gt=0, le=1e9)] | None = None  # for each run
+    minutes: Annotated[float, Meta(gt=0, le=1e9)] | None = None
     sweeps: bool = False
     seed: Annotated[int, Meta(ge=0)] = 0
     workers: Annotated[int, Meta(ge=1, le=256)] | None = None
 
 
 def run_study(study: Study, out: Path, api: Api) -> dict[str, Table]:
-    """Make or finish every run, write the report, and return each section's title and rows."""
+    """Make or finish every run in `out`, write the report, and return its tables by title."""
     require("all", "torch", "tensorboard", "filelock", "tomli_w", "matplotlib", "jinja2", "ortools")
-    from stowline.evaluation import figures, report
-    from stowline.thesis.study import findings, running
-
     check_writable(out / REPORT)
-    if out.is_dir() and any(out.iterdir()) and not (out / plan.FIRST).is_dir():
+    is_in_use = out.is_dir() and any(out.iterdir())
+    if is_in_use and not (out / plan.FIRST_MODEL.name).is_dir():
         raise InputError("holds something other than a study; choose another --out", out)
-    scale = plan.SCALES[study.scale]
-    scale = scale._replace(minutes=study.minutes or scale.minutes)
-    runs = [*plan.RUNS, *(run for sweep in plan.SWEEPS.values() for run in sweep if study.sweeps)]
-    outcomes = running.run_all(
-        runs, out, scale, study.seed, api, study.workers or min(4, os.cpu_count() or 1)
-    )
 
-    sections = list(findings.Findings(outcomes, scale, study.seed).sections())
-    pictures = {
-        section.title: figures.learning_curves(
-            {run.name: outcomes[run.name]["curve"] for run in section.runs},
-            findings.MAZE_CURVES if section.runs[0].problem == "maze" else findings.TSP_CURVES,
-            x_metric="episodes",
-        )
-        for section in sections
-        if section.runs
-    }
-    values = {
-        "sections": sections,
-        "pictures": pictures,
-        "header": HEADER,
-        "study": study,
-        "scale": scale,
-    }
-    write_atomic(
-        out / REPORT, report.render_page("study.html", title="Verbakel (2024), rerun", **values)
-    )
+    scale = plan.SCALES[study.scale]
+    if study.minutes:
+        scale = scale._replace(minutes=study.minutes)
+    workers = study.workers or min(DEFAULT_WORKERS, os.cpu_count() or 1)
+    context = StudyContext(out, scale, study.seed, api)
+    outcomes = run_all(plan.list_runs(study.sweeps), context, workers)
+
+    sections = Findings(outcomes, scale, study.seed).sections()
+    write_atomic(out / REPORT, _html(study, scale, sections, outcomes))
     write_atomic(out / RESULTS, json.dumps(outcomes))
     return {section.title: Table(HEADER, section.rows) for section in sections}
+
+
+def _html(
+    study: Study, scale: plan.Scale, sections: Sequence[Section], outcomes: Mapping[str, Outcome]
+) -> str:
+    from stowline.evaluation import figures, report
+
+    pictures = {}
+    for section in sections:
+        if section.runs:
+            curves = {run.name: outcomes[run.name]["curve"] for run in section.runs}
+            titles = CURVE_TITLES[section.runs[0].problem]
+            pictures[section.title] = figures.learning_curves(curves, titles, x_metric="episodes")
+    return report.render_page(
+        "study.html",
+        title="Verbakel (2024), rerun",
+        study=study,
+        scale=scale,
+        header=HEADER,
+        sections=sections,
+        pictures=pictures,
+    )

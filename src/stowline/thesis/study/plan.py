@@ -1,85 +1,132 @@
-"""Which runs the study makes, and at what scale."""
+"""The runs that the study makes, and the scales on which it can make them."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 PRESET = "verbakel2024"
-FIRST = "first-model"
 
 
 class Scale(NamedTuple):
-    minutes: float | None  # the most that one run may take
-    mazes: int  # unseen ones, to test on
-    screen: int  # mazes in which to look for the first model's failures
+    """How much work the study spends.
+
+    Args:
+        minutes: A run stops after this long, even if it has not played all of its episodes.
+        mazes: A maze policy is tested on this many unseen mazes.
+        screen: The first model's failures are looked for among this many mazes.
+        heuristic_instances: The TSP's heuristics are compared on this many instances.
+        optimal_instances: A TSP policy is tested on this many instances with proven optima.
+        runs: Table 7.3 plays each of those this many times, with different tie-breaks.
+    """
+
+    minutes: float | None
+    mazes: int
+    screen: int
     heuristic_instances: int
     optimal_instances: int
-    runs: int  # of each of those, with different tie-breaks
+    runs: int
 
 
 SCALES = {
-    "quick": Scale(0.3, 2_000, 5_000, 10_000, 50, 8),
-    # The thesis mines 50,000 failures of a model that solves 96.2%.
-    "full": Scale(None, 50_000, 1_300_000, 10_000, 500, 128),
+    "quick": Scale(
+        minutes=0.3,
+        mazes=2_000,
+        screen=5_000,
+        heuristic_instances=10_000,
+        optimal_instances=50,
+        runs=8,
+    ),
+    "full": Scale(
+        minutes=None,
+        mazes=50_000,
+        screen=1_300_000,  # The thesis mines 50,000 failures of a model that solves 96.2%.
+        heuristic_instances=10_000,
+        optimal_instances=500,
+        runs=128,
+    ),
 }
 
 
 class Run(NamedTuple):
-    name: str
+    """One training run, and how it is tested."""
+
+    name: str  # This also names its folder.
     problem: str
     episodes: int
-    settings: Mapping[str, Any] = {}
-    second: bool = False  # a second model, trained on the first one's failures
-    optima: bool = False  # tested against proven optima
+    settings: Mapping[str, Any] = {}  # They are laid over the preset.
+    is_specialist: bool = False  # The thesis's "second model" learns from the first one's failures.
+    repeats_test: bool = False  # It plays each test instance `Scale.runs` times.
 
 
-def _entropy(start: float, over: int) -> dict[str, Any]:
-    return {"entropy": {"start": start, "over": over}}
+def _entropy(weight: float, decay_episodes: int) -> dict[str, Any]:
+    """Return settings for an entropy bonus that falls from `weight` to zero."""
+    return {"ppo": {"entropy": {"start": weight, "over": decay_episodes}}}
 
 
-def _large(memory: int, minibatch: int, decay: int = 50_000) -> dict[str, Any]:
-    batches = {"memory": memory, "minibatch": minibatch}
-    return {"problem": {"size": 10}, "ppo": batches | _entropy(0.1, decay)}
+def _ten_by_ten(memory: int, minibatch: int, decay_episodes: int = 50_000) -> dict[str, Any]:
+    """Return settings for 10×10 mazes."""
+    entropy = {"start": 0.1, "over": decay_episodes}
+    ppo = {"memory": memory, "minibatch": minibatch, "entropy": entropy}
+    return {"problem": {"size": 10}, "ppo": ppo}
 
 
-_TWO = {"problem": {"heuristics": ["nn", "mr"]}}
+_NN_AND_MR = {"problem": {"heuristics": ["nn", "mr"]}}
 
-ENTROPIES = {
-    w: Run(f"entropy-{w}", "maze", 25_000, {"ppo": _entropy(w, 5_000)}) for w in (0, 0.01, 0.1, 1)
+ENTROPY_RUNS = {
+    weight: Run(f"entropy-{weight}", "maze", 25_000, _entropy(weight, 5_000))
+    for weight in (0, 0.01, 0.1, 1)
 }
-FIRST_MODEL = Run(FIRST, "maze", 50_000)
-SECOND_MODEL = Run("second-model", "maze", 100_000, {"ppo": _entropy(0.1, 10_000)}, second=True)
-SEVEN = Run("7x7", "maze", 250_000, {"problem": {"size": 7}})
-TEN_SMALL = Run("10x10-memory-4096-batch-64", "maze", 1_000_000, _large(4096, 64))
-TEN_LARGE = Run("10x10-memory-16384-batch-256", "maze", 1_000_000, _large(16384, 256))
-UNPOOLED = Run("tsp-two-no-pooling", "tsp", 100_000, _TWO | {"network": {"pooling": False}})
-TWO = Run("tsp-two", "tsp", 100_000, _TWO)
-FOUR = Run("tsp-four", "tsp", 500_000, optima=True)
+FIRST_MODEL = Run("first-model", "maze", 50_000)
+SECOND_MODEL = Run("second-model", "maze", 100_000, _entropy(0.1, 10_000), is_specialist=True)
+MAZE_7 = Run("7x7", "maze", 250_000, {"problem": {"size": 7}})
+MAZE_10_SMALL_BATCH = Run("10x10-memory-4096-batch-64", "maze", 1_000_000, _ten_by_ten(4096, 64))
+MAZE_10_LARGE_BATCH = Run(
+    "10x10-memory-16384-batch-256", "maze", 1_000_000, _ten_by_ten(16384, 256)
+)
+NO_POOLING = Run("tsp-two-no-pooling", "tsp", 100_000, _NN_AND_MR | {"network": {"pooling": False}})
+TWO_HEURISTICS = Run("tsp-two", "tsp", 100_000, _NN_AND_MR)
+FOUR_HEURISTICS = Run("tsp-four", "tsp", 500_000, repeats_test=True)
 
+# Runs start in this order. The first model leads, because the second model has to wait for it.
 RUNS = [
     FIRST_MODEL,
-    FOUR,
-    SEVEN,
-    TEN_SMALL,
-    TEN_LARGE,
-    UNPOOLED,
-    TWO,
-    *ENTROPIES.values(),
+    FOUR_HEURISTICS,
+    MAZE_7,
+    MAZE_10_SMALL_BATCH,
+    MAZE_10_LARGE_BATCH,
+    NO_POOLING,
+    TWO_HEURISTICS,
+    *ENTROPY_RUNS.values(),
     SECOND_MODEL,
 ]
 
-# The thesis does not say how long the runs of its appendices were; these lengths are those of the
+# The thesis does not say how long the runs of its appendices were, so they get the lengths of the
 # experiments that they tune.
 SWEEPS = {
     "Appendix A.1: entropy of the second model": [
-        Run(f"second-{w}-over-{n}", "maze", 100_000, {"ppo": _entropy(w, n)}, second=True)
-        for w, n in ((0.1, 5_000), (0.1, 10_000), (0.2, 10_000))
+        Run(
+            f"second-{weight}-over-{decay}",
+            "maze",
+            100_000,
+            _entropy(weight, decay),
+            is_specialist=True,
+        )
+        for weight, decay in ((0.1, 5_000), (0.1, 10_000), (0.2, 10_000))
     ],
     "Appendix A.2: entropy on 10×10": [
-        Run(f"10x10-over-{n}", "maze", 250_000, _large(4096, 64, n))
-        for n in (5_000, 20_000, 50_000, 100_000)
+        Run(f"10x10-over-{decay}", "maze", 250_000, _ten_by_ten(4096, 64, decay))
+        for decay in (5_000, 20_000, 50_000, 100_000)
     ],
     "Appendix B: memory and batch size on 10×10": [
-        Run(f"10x10-{memory}-{batch}", "maze", 250_000, _large(memory, batch))
-        for memory, batch in ((4096, 64), (16384, 64), (16384, 128), (16384, 256))
+        Run(f"10x10-{memory}-{minibatch}", "maze", 250_000, _ten_by_ten(memory, minibatch))
+        for memory, minibatch in ((4096, 64), (16384, 64), (16384, 128), (16384, 256))
     ],
 }
+
+
+def list_runs(with_sweeps: bool) -> list[Run]:
+    """Return the runs of the thesis's chapters, followed by those of its appendices if asked."""
+    runs = list(RUNS)
+    if with_sweeps:
+        for sweep in SWEEPS.values():
+            runs += sweep
+    return runs

@@ -1,4 +1,8 @@
-"""Making the study's runs, one a process, and testing them on unseen instances."""
+"""Train the study's runs in worker processes, and test each on unseen instances.
+
+Every run has its own folder, and resumes from it. So a study that was interrupted, or that is given
+more minutes, goes on where it stopped.
+"""
 
 import json
 import logging
@@ -8,19 +12,19 @@ import signal
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict
 
 from stowline.core.settings import merge
+from stowline.core.solver import CONSTRUCTOR
 from stowline.io.files import write_atomic
 from stowline.policy.file import Policy
 from stowline.thesis.pairs import SPECIALIST
-from stowline.thesis.study.plan import FIRST, PRESET, Run, Scale
+from stowline.thesis.study.plan import FIRST_MODEL, PRESET, Run, Scale
 
 log = logging.getLogger("stowline")
 
-SCREENED_A_MINUTE = 25_000  # so that mining takes about as long as a shortened run
-
-Outcome = dict[str, Any]  # the learning curve, and `evaluate`'s JSON as "test"
+SCREENED_PER_MINUTE = 25_000  # At this rate, mining takes about as long as a shortened run.
+FAILURES_ONLY = 1e-9  # With so small a share, mining keeps only the failures, as the thesis does.
 
 
 class Api(NamedTuple):
@@ -31,71 +35,114 @@ class Api(NamedTuple):
     evaluate: Callable[..., Any]
 
 
-def run_all(
-    runs: Sequence[Run], out: Path, scale: Scale, seed: int, api: Api, workers: int
-) -> dict[str, Outcome]:
-    """A run starts only when a worker is free, so that Ctrl-C leaves none queued."""
+class StudyContext(NamedTuple):
+    """What all the runs of one study share."""
+
+    out: Path
+    scale: Scale
+    seed: int
+    api: Api
+
+
+class Outcome(TypedDict):
+    """What a run leaves in `results.json`."""
+
+    curve: dict[str, list[float]]  # This is the learning curve, by metric.
+    test: dict[str, Any]  # This is the JSON of `evaluate`.
+
+
+def run_all(runs: Sequence[Run], context: StudyContext, workers: int) -> dict[str, Outcome]:
+    """Return the outcome of every run, by its name."""
     outcomes: dict[str, Outcome] = {}
-    waiting, running = list(runs), dict[Future, Run]()
-    # Idle workers ignore Ctrl-C; `_work` listens for it.
-    spawn, deaf = multiprocessing.get_context("spawn"), (signal.SIGINT, signal.SIG_IGN)
-    with ProcessPoolExecutor(workers, spawn, signal.signal, deaf) as pool:
+    waiting = list(runs)
+    running: dict[Future[Outcome], Run] = {}
+    # An idle worker ignores Ctrl-C. Only one that has a run listens for it.
+    with ProcessPoolExecutor(
+        workers,
+        mp_context=multiprocessing.get_context("spawn"),
+        initializer=signal.signal,
+        initargs=(signal.SIGINT, signal.SIG_IGN),
+    ) as pool:
         while waiting or running:
-            ready = [run for run in waiting if not run.second or FIRST in outcomes]
+            has_first_model = FIRST_MODEL.name in outcomes
+            ready = [run for run in waiting if has_first_model or not run.is_specialist]
+            # A run is submitted only when a worker is free, so that Ctrl-C leaves none queued.
             for run in ready[: workers - len(running)]:
                 waiting.remove(run)
-                running[pool.submit(_work, run, out, scale, seed, api)] = run
+                running[pool.submit(_run_in_worker, run, context)] = run
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 run = running.pop(future)
                 outcomes[run.name] = future.result()
                 episodes = outcomes[run.name]["curve"]["episodes"][-1]
-                done = f"{episodes:,.0f} of {run.episodes:,} episodes"
-                log.info("[%d/%d] %s: %s", len(outcomes), len(runs), run.name, done)
+                played = f"{episodes:,.0f} of {run.episodes:,} episodes"
+                log.info("[%d/%d] %s: %s", len(outcomes), len(runs), run.name, played)
     return outcomes
 
 
-def _work(run: Run, out: Path, scale: Scale, seed: int, api: Api) -> Outcome:
-    usual = signal.signal(signal.SIGINT, signal.default_int_handler)
+def _run_in_worker(run: Run, context: StudyContext) -> Outcome:
+    idle_handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
-        return carry_out(run, out, scale, seed, api)
+        return _train_and_test(run, context)
     finally:
-        signal.signal(signal.SIGINT, usual)
+        signal.signal(signal.SIGINT, idle_handler)
 
 
-def carry_out(run: Run, out: Path, scale: Scale, seed: int, api: Api) -> Outcome:
-    """Train, or go on training, and test. A finished run's test is read back, not repeated."""
-    folder = out / run.name
-    common: dict[str, Any] = {
+def _train_and_test(run: Run, context: StudyContext) -> Outcome:
+    """Start or resume the run, and test its best weights."""
+    options: dict[str, Any] = {
         "episodes": run.episodes,
-        "minutes": scale.minutes,
+        "minutes": context.scale.minutes,
         "settings": merge({"threads": 1}, run.settings),
-        "seed": seed,
+        "seed": context.seed,
         "quiet": True,
     }
-    if run.second:
-        steps = Policy.load(out / FIRST).parts["constructor"].record.curve["steps"][-1]
-        screen = min(scale.screen, math.ceil(SCREENED_A_MINUTE * (scale.minutes or 1e9)))
-        # Other failures make another run.
-        folder = out / f"{run.name}-after-{steps:.0f}-from-{screen}"
-        arguments: dict[str, Any] = {
-            "policy": out / FIRST,
-            "screen": screen,
-            "share": 1e-9,
-            "fresh": True,
-        }
-        policy = api.specialise("maze", out=folder, resume=folder.is_dir(), **arguments, **common)
+    if run.is_specialist:
+        first_folder = context.out / FIRST_MODEL.name
+        first_steps = Policy.load(first_folder).parts[CONSTRUCTOR].record.curve["steps"][-1]
+        screen = _mazes_to_screen(context.scale)
+        # The failures depend on both numbers, and a run on other failures cannot resume this one.
+        folder = context.out / f"{run.name}-after-{first_steps:.0f}-from-{screen}"
+        options |= {"policy": first_folder, "screen": screen, "share": FAILURES_ONLY, "fresh": True}
+        policy = context.api.specialise(run.problem, out=folder, resume=folder.is_dir(), **options)
+        curve = policy.parts[SPECIALIST].record.curve
     else:
-        policy = api.train(run.problem, out=folder, preset=PRESET, resume=folder.is_dir(), **common)
-    curve = policy.parts[SPECIALIST if run.second else "constructor"].record.curve
+        folder = context.out / run.name
+        options["preset"] = PRESET
+        policy = context.api.train(run.problem, out=folder, resume=folder.is_dir(), **options)
+        curve = policy.parts[CONSTRUCTOR].record.curve
+    test = _test(run, policy, curve["steps"][-1], folder / "test.json", context)
+    return Outcome(curve=curve, test=test)
 
-    path, stamp = folder / "test.json", [curve["steps"][-1], *scale[1:]]
+
+def _mazes_to_screen(scale: Scale) -> int:
+    if not scale.minutes:
+        return scale.screen
+    return min(scale.screen, math.ceil(SCREENED_PER_MINUTE * scale.minutes))
+
+
+def _test(
+    run: Run, policy: Policy, steps: float, path: Path, context: StudyContext
+) -> dict[str, Any]:
+    """Return the policy's test. The one in `path` is reused if its steps and sizes are the same."""
+    scale = context.scale
+    stamp = [
+        steps,
+        scale.mazes,
+        scale.screen,
+        scale.heuristic_instances,
+        scale.optimal_instances,
+        scale.runs,
+    ]
     saved = json.loads(path.read_text()) if path.exists() else {}
-    if saved.get("stamp") != stamp:
-        count = scale.mazes if run.problem == "maze" else scale.optimal_instances
-        runs = scale.runs if run.optima else 1
-        test = api.evaluate(
-            run.problem, policy=policy, instances=count, runs=runs, seed=seed
-        ).to_dict()
-        saved = {"stamp": stamp, "test": test | {"instances": count}}
-        write_atomic(path, json.dumps(saved))
-    return {"curve": curve, "test": saved["test"]}
+    if saved.get("stamp") == stamp:
+        return saved["test"]
+
+    count = scale.mazes if run.problem == "maze" else scale.optimal_instances
+    runs = scale.runs if run.repeats_test else 1
+    comparison = context.api.evaluate(
+        run.problem, policy=policy, instances=count, runs=runs, seed=context.seed
+    )
+    # The costs of every instance would fill megabytes, so only the number of instances is kept.
+    test = comparison.to_dict() | {"instances": count}
+    write_atomic(path, json.dumps({"stamp": stamp, "test": test}))
+    return test
