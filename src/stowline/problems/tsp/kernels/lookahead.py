@@ -166,7 +166,7 @@ def _local_unit(tour: Tour, planned_length: float, overall_mean_edge: float) -> 
     return (planned_length + overall_mean_edge) / (num_edges + 1)
 
 
-@subroutine
+@inline
 def _describe_city(decision: Decision, city: int, features: np.ndarray) -> None:
     """Fill in the features of a candidate that do not depend on the plan."""
     graph = decision.graph
@@ -181,7 +181,7 @@ def _describe_city(decision: Decision, city: int, features: np.ndarray) -> None:
     features[CITIES_LEFT] = share_unvisited(tour)
 
 
-@subroutine
+@inline
 def _choose_repair(decision: Decision, proposal: np.ndarray, features: np.ndarray) -> float:
     """Write the best repair for the city `proposal[0]` into `proposal`, and return its gain."""
     window = decision.window
