@@ -19,12 +19,21 @@ from stowline.core.problem import Problem
 from stowline.core.settings import parse
 from stowline.solving.with_rules import episodes
 
-LIMIT = 1e9  # of any feature
-REDRAWS = 1000
+FEATURE_BOUND = 1e9
+MAX_REDRAWS = 1000
 
 
 class StowlineVectorEnv(VectorEnv):
-    """Steps all episodes in one kernel call. A finished one is reset by the next step."""
+    """Steps all episodes in one kernel call. A finished episode is reset by the next step.
+
+    Args:
+        problem: This is a problem, or its name.
+        num_envs: This many episodes run side by side.
+        source: Episodes are drawn from these files or data, or else from the problem's generator.
+        settings: This is the `[problem]` table of a configuration.
+        render_mode: Gymnasium may pass this, but nothing is rendered.
+        **options: These are the problem's options for reading `source`.
+    """
 
     def __init__(
         self,
@@ -35,13 +44,17 @@ class StowlineVectorEnv(VectorEnv):
         render_mode: None = None,
         **options: Any,
     ):
-        """`settings` is the `[problem]` table. With a `source`, episodes are drawn from that."""
-        kind = problem_of(problem)
-        chosen = parse(kind.simulator.settings_type, settings or {})
-        self.env = episodes(kind, chosen, num_envs, 0, instances_of(kind, source, options))
-        self.num_envs, self.metadata = num_envs, {"autoreset_mode": AutoresetMode.NEXT_STEP}
-        self.single_observation_space = gymnasium.spaces.Box(-LIMIT, LIMIT, self.env.space.shape)
-        self.single_action_space = gymnasium.spaces.Discrete(len(self.env.space.actions))
+        problem = problem_of(problem)
+        env_settings = parse(problem.simulator.settings_type, settings or {})
+        instances = instances_of(problem, source, options)
+        self.env = episodes(problem, env_settings, num_envs, 0, instances)
+        self.num_envs = num_envs
+        self.metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP}
+        space = self.env.space
+        self.single_observation_space = gymnasium.spaces.Box(
+            -FEATURE_BOUND, FEATURE_BOUND, space.shape
+        )
+        self.single_action_space = gymnasium.spaces.Discrete(len(space.actions))
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
 
@@ -53,24 +66,31 @@ class StowlineVectorEnv(VectorEnv):
         super().reset(seed=seed)
         self.env.reseed(int(self.np_random.integers(2**62)))
         self._restart(np.flatnonzero(mask))
-        return self._observe(np.zeros(self.num_envs, bool))
+        return self._observe(replaced=np.zeros(self.num_envs, bool))
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict]:
-        env, actions = self.env, np.asarray(actions, np.int64)
-        over, mask = env.done, env.buffers.mask
-        replaced = ~over & ~(mask & (actions[:, None] == np.arange(mask.shape[1]))).any(1)
-        env.step(np.where(replaced | over, mask.argmax(1), actions))
-        reward = env.buffers.reward.copy()
-        self._restart(np.flatnonzero(over))
+        """Take `actions`, of shape (num_envs,), and reset the episodes that had already ended."""
+        buffers = self.env.buffers
+        actions = np.asarray(actions, np.int64)
+        had_ended = self.env.done
+        # A comparison, unlike an index, also copes with an action that is out of range.
+        one_hot = actions[:, None] == np.arange(buffers.mask.shape[1])
+        is_legal = (buffers.mask & one_hot).any(axis=1)
+        replaced = ~had_ended & ~is_legal
+        first_legal = buffers.mask.argmax(axis=1)
+        self.env.step(np.where(replaced | had_ended, first_legal, actions))
+        reward = buffers.reward.copy()
+        self._restart(np.flatnonzero(had_ended))
         obs, info = self._observe(replaced)
-        return obs, reward, env.buffers.terminated.copy(), env.buffers.truncated.copy(), info
+        return obs, reward, buffers.terminated.copy(), buffers.truncated.copy(), info
 
     def action_masks(self) -> np.ndarray:
+        """Return which actions are legal, as booleans of shape (num_envs, actions)."""
         return self.env.buffers.mask.copy()
 
     def _restart(self, rows: np.ndarray) -> None:
-        """An instance may need no decision at all, and then another is drawn."""
-        for _ in range(REDRAWS):
+        """Reset these episodes. If an instance needs no decision at all, another is drawn."""
+        for _ in range(MAX_REDRAWS):
             if not len(rows):
                 return
             self.env.reset(rows)
@@ -79,40 +99,55 @@ class StowlineVectorEnv(VectorEnv):
 
     def _observe(self, replaced: np.ndarray) -> tuple[np.ndarray, dict[str, np.ndarray]]:
         info = {"action_mask": self.action_masks(), "replaced": replaced}
-        present = {f"_{key}": np.ones(self.num_envs, bool) for key in info}
-        return self.env.buffers.obs.astype(np.float32), info | present
+        # By Gymnasium's convention, `_KEY` marks the episodes that have a value for `KEY`.
+        has_value = {f"_{key}": np.ones(self.num_envs, bool) for key in info}
+        return self.env.buffers.obs.astype(np.float32), info | has_value
 
 
 class StowlineEnv(gymnasium.Env):
-    """It takes the arguments of `StowlineVectorEnv`."""
+    """Plays one episode at a time. It takes the arguments of `StowlineVectorEnv` but `num_envs`."""
 
-    def __init__(self, problem: str | Problem, **arguments: Any):
-        self.batch = StowlineVectorEnv(problem, 1, **arguments)
+    def __init__(
+        self,
+        problem: str | Problem,
+        source: Any = None,
+        settings: Mapping[str, Any] | None = None,
+        render_mode: None = None,
+        **options: Any,
+    ):
+        self.batch = StowlineVectorEnv(problem, 1, source, settings, render_mode, **options)
         self.observation_space = self.batch.single_observation_space
         self.action_space = self.batch.single_action_space
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[np.ndarray, dict]:
+        """Start a new episode, and return its first observation and the info."""
         super().reset(seed=seed)
         self.batch.np_random = self.np_random
         obs, info = self.batch.reset()
-        return obs[0], _first(info)
+        return obs[0], _first_info(info)
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, dict]:
+        """Take an action, and return the observation, reward, terminated, truncated and info."""
         obs, reward, terminated, truncated, info = self.batch.step([action])
-        return obs[0], float(reward[0]), bool(terminated[0]), bool(truncated[0]), _first(info)
+        return obs[0], float(reward[0]), bool(terminated[0]), bool(truncated[0]), _first_info(info)
 
     def action_masks(self) -> np.ndarray:
+        """Return which actions are legal, as booleans of shape (actions,), for MaskablePPO."""
         return self.batch.action_masks()[0]
 
 
-def _first(info: Mapping[str, np.ndarray]) -> dict[str, Any]:
+def _first_info(info: Mapping[str, np.ndarray]) -> dict[str, Any]:
     return {"action_mask": info["action_mask"][0], "replaced": bool(info["replaced"][0])}
 
 
-for _name in problems.names():
-    gymnasium.register(
-        f"stowline/{_name}-v1",
-        f"{__name__}:StowlineEnv",
-        vector_entry_point=f"{__name__}:StowlineVectorEnv",
-        kwargs={"problem": _name},
-    )
+def _register_problems() -> None:
+    for name in problems.registered():
+        gymnasium.register(
+            f"stowline/{name}-v1",
+            f"{__name__}:StowlineEnv",
+            vector_entry_point=f"{__name__}:StowlineVectorEnv",
+            kwargs={"problem": name},
+        )
+
+
+_register_problems()

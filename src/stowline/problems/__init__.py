@@ -1,4 +1,7 @@
-"""The problems. Each is one folder and one line here; none is imported until it is asked for."""
+"""The problems. A line here, or an entry point, makes a problem known to every interface.
+
+No problem is imported until it is asked for.
+"""
 
 import functools
 import importlib
@@ -9,7 +12,7 @@ from stowline.core.errors import InputError, require
 if TYPE_CHECKING:
     from stowline.core.problem import Problem
 
-GROUP = "stowline.problems"  # of entry points
+ENTRY_POINT_GROUP = "stowline.problems"
 REGISTRY = {
     "maze": "stowline.problems.maze.problem:MazeProblem",
     "tsp": "stowline.problems.tsp.problem:TspProblem",
@@ -20,20 +23,24 @@ REGISTRY = {
 }
 
 
-def names() -> dict[str, str]:
-    """With those that installed packages register. Looking for them takes a while."""
+def registered() -> dict[str, str]:
+    """Return the class of every problem by name, with those that installed packages register."""
+    # This import and the search of the installed packages are slow, so `get` avoids them.
     from importlib.metadata import entry_points
 
-    return {it.name: it.value for it in entry_points(group=GROUP)} | REGISTRY
+    installed = {point.name: point.value for point in entry_points(group=ENTRY_POINT_GROUP)}
+    return installed | REGISTRY
 
 
 @functools.cache
 def get(name: str) -> "Problem":
+    """Return a registered problem, or for `gym:ID` the Gymnasium environment of that id."""
     if name.startswith("gym:"):
         require("gym", "gymnasium")
         return importlib.import_module("stowline.adapters.gymnasium").GymnasiumProblem(name)
-    if not (target := REGISTRY.get(name) or names().get(name)):
-        known = ", ".join(names())
+    target = REGISTRY.get(name) or registered().get(name)
+    if not target:
+        known = ", ".join(registered())
         raise InputError(f"there is no problem {name!r}; choose from {known} or gym:ID")
-    module, _, attribute = target.partition(":")
-    return getattr(importlib.import_module(module), attribute)()
+    module_name, _, class_name = target.partition(":")
+    return getattr(importlib.import_module(module_name), class_name)()

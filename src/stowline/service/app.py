@@ -1,47 +1,47 @@
-"""The routes, and running them."""
+"""The service's routes, and the server that runs them.
+
+The service answers for every registered problem. Solves run in worker processes, and slot
+requests are answered in the server's own process, so that they never wait for a solve.
+"""
 
 import asyncio
 import gc
 import logging
 import socket
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable, Collection
 from contextlib import asynccontextmanager
 from importlib.metadata import version
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated
 
+import fastapi
 import prometheus_client as prometheus
 import uvicorn
 from fastapi import FastAPI, HTTPException, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from msgspec import Meta
+from starlette.routing import Route
 
 from stowline import problems
-from stowline.api.inputs import policy_of
 from stowline.core import user_rules
 from stowline.core.errors import InputError
 from stowline.core.settings import Settings
 from stowline.policy.file import Policy
 from stowline.service import slots
 from stowline.service.guard import Guard, is_loopback
-from stowline.service.messages import (
-    Refusal,
-    SlotAnswer,
-    SlotRequest,
-    SolveAnswer,
-    SolveRequest,
-    Status,
-)
-from stowline.service.solves import Worker
+from stowline.service.messages import REFUSALS, Refusal, SolveAnswer, SolveRequest, Status
+from stowline.service.workers import WorkerPool, WorkerSetup
 
 log = logging.getLogger("stowline")
 
-ProblemName = Literal["maze", "tsp", "vrp", "yard", "relocation", "picking"]
-REFUSALS: dict[int | str, Any] = {code: {"model": Refusal} for code in (401, 413, 422, 503)}
+MAX_LISTED_ERRORS = 5
+MAX_DETAIL_CHARACTERS = 2000
 
 
-class Service(Settings, frozen=True):
+class ServiceSettings(Settings, frozen=True):
+    """The options of `stowline serve`, and the token from its environment."""
+
     host: str = "127.0.0.1"
     port: Annotated[int, Meta(ge=0, le=65535)] = 8000
     workers: Annotated[int, Meta(ge=1, le=16)] = 1
@@ -50,127 +50,155 @@ class Service(Settings, frozen=True):
     token: Annotated[str, Meta(min_length=16)] | None = None
 
 
-def serve(service: Service) -> None:
-    if not (service.token or is_loopback(service.host)):
+def serve(settings: ServiceSettings) -> None:
+    """Run the service until the process is told to stop."""
+    if not (settings.token or is_loopback(settings.host)):
         raise InputError(
-            f"to listen on {service.host}, set STOWLINE_TOKEN to 16 characters or more"
+            f"to listen on {settings.host}, set STOWLINE_TOKEN to 16 characters or more"
         )
-    app, family = create(service), socket.AF_INET6 if ":" in service.host else socket.AF_INET
-    try:
-        listener = socket.create_server((service.host, service.port), family=family)
-    except OSError as error:
-        raise InputError(
-            f"cannot listen on {service.host}:{service.port}: {error.strerror}"
-        ) from None
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # connections inherit it
+    app = create(settings)
+    listener = _listen(settings.host, settings.port)
     log.info("Listening on %s port %d", *listener.getsockname()[:2])
     config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=5)
     uvicorn.Server(config).run([listener])
 
 
-def create(service: Service) -> FastAPI:
-    policies = _policies(service)
-    stacker = policy_of(problems.get("yard"), policies.get("yard"))
-    workers = [Worker(policies, service.rules) for _ in range(service.workers)]
-    idle, ready, tasks = asyncio.Queue[Worker](), asyncio.Event(), set[asyncio.Task]()
-
-    async def enlist(worker: Worker) -> None:
-        worker.stop()
-        await worker.start()
-        idle.put_nowait(worker)
-
-    async def warm_up() -> None:
-        await asyncio.gather(asyncio.to_thread(slots.warm, stacker), *map(enlist, workers))
-        gc.freeze()  # or a collection would now and then search all that was imported
-        ready.set()
-        log.info("Ready")
-
-    def later(work: Any) -> None:
-        tasks.add(task := asyncio.create_task(work))
-        task.add_done_callback(tasks.discard)
-
-    @asynccontextmanager
-    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        later(warm_up())
-        yield
-        for task in tasks:
-            task.cancel()
-        for worker in workers:
-            worker.stop()
-
-    # FastAPI's own pages for the description load scripts from another host.
+def create(settings: ServiceSettings) -> FastAPI:
+    """Return the application. It starts its workers and warms its kernels once it runs."""
+    registered = problems.registered()
+    policies = _load_policies(settings, registered)
+    pool = WorkerPool(settings.workers, WorkerSetup(registered, policies, settings.rules))
+    slot_policy = slots.choose_policy(policies)
+    warm_up = _WarmUp(pool, slot_policy)
     app = FastAPI(
         title="Stowline",
         version=version("stowline"),
-        lifespan=lifespan,
+        lifespan=warm_up.lifespan,
+        # FastAPI's own pages for the description would load scripts from another host.
         docs_url=None,
         redoc_url=None,
     )
     registry = prometheus.CollectorRegistry()
     prometheus.ProcessCollector(registry=registry)
-    app.add_middleware(Guard, token=service.token, workers=service.workers, registry=registry)
-    app.add_exception_handler(InputError, _bad_input)
-    app.add_exception_handler(RequestValidationError, _bad_input)
+    _add_monitoring_routes(app, registry, warm_up.require_done)
+    _add_solve_route(app, list(registered), pool, warm_up.require_done)
+    slots.add_route(app, slot_policy, warm_up.require_done)
 
+    paths = [route.path for route in app.routes if isinstance(route, Route)]
+    app.add_middleware(
+        Guard, paths=paths, token=settings.token, workers=settings.workers, registry=registry
+    )
+    app.add_exception_handler(InputError, _refuse_bad_input)
+    app.add_exception_handler(RequestValidationError, _refuse_bad_input)
+    return app
+
+
+class _WarmUp:
+    """Loads the kernels in the background, so that `/health` answers from the start."""
+
+    def __init__(self, pool: WorkerPool, slot_policy: Policy):
+        self._pool = pool
+        self._slot_policy = slot_policy
+        self._is_done = False
+
+    @asynccontextmanager
+    async def lifespan(self, app: FastAPI) -> AsyncIterator[None]:
+        """Begin the warm-up when the application starts, and end the workers when it stops."""
+        task = asyncio.create_task(self._run())
+        yield
+        task.cancel()
+        self._pool.stop()
+
+    def require_done(self) -> None:
+        """Refuse the current request if the warm-up is still under way."""
+        if not self._is_done:
+            raise HTTPException(503, "the kernels are not warm yet", {"Retry-After": "5"})
+
+    async def _run(self) -> None:
+        await asyncio.gather(asyncio.to_thread(slots.warm, self._slot_policy), self._pool.start())
+        # Otherwise a garbage collection would now and then search all that was imported.
+        gc.freeze()
+        self._is_done = True
+        log.info("Ready")
+
+
+def _add_monitoring_routes(
+    app: FastAPI, registry: prometheus.CollectorRegistry, require_ready: Callable[[], None]
+) -> None:
     @app.get("/health")
     async def health() -> Status:
+        """Pass as soon as the service runs."""
         return Status()
 
     @app.get("/ready", responses={503: {"model": Refusal}})
     async def readiness() -> Status:
-        """Passes once the kernels are warm."""
-        if not ready.is_set():
-            raise HTTPException(503, "the kernels are not warm yet", {"Retry-After": "5"})
+        """Pass once the kernels are warm."""
+        require_ready()
         return Status()
 
     @app.get("/metrics", response_class=Response)
     async def metrics() -> Response:
-        """In Prometheus's text format."""
-        return Response(
-            prometheus.generate_latest(registry), media_type=prometheus.CONTENT_TYPE_LATEST
-        )
+        """Return the counts and times of requests, in Prometheus's text format."""
+        text = prometheus.generate_latest(registry)
+        return Response(text, media_type=prometheus.CONTENT_TYPE_LATEST)
 
+
+def _add_solve_route(
+    app: FastAPI, names: list[str], pool: WorkerPool, require_ready: Callable[[], None]
+) -> None:
     @app.post("/solve/{problem}", response_model=SolveAnswer, responses=REFUSALS)
-    async def solve(problem: ProblemName, request: SolveRequest) -> Response:
-        """As `stowline solve --json`, on text in place of files."""
-        await readiness()
-        worker = await idle.get()
-        if not (reply := await worker.solve(problem, request)):
-            later(enlist(worker))
+    async def solve(
+        problem: Annotated[str, fastapi.Path(json_schema_extra={"enum": names})],
+        request: SolveRequest,
+    ) -> Response:
+        """Answer as `stowline solve --json` does, with text in place of files."""
+        # Only a registered name may pass, because a `gym:` name can import any module.
+        if problem not in names:
+            raise InputError(f"there is no such problem; choose from {', '.join(names)}")
+        require_ready()
+        reply = await pool.solve(problem, request)
+        if reply is None:
             raise HTTPException(503, "the solve did not finish; try a smaller input")
-        idle.put_nowait(worker)
-        return Response(reply[1], reply[0], media_type="application/json")
-
-    @app.post("/yard/slots", responses=REFUSALS)
-    async def rank_slots(request: SlotRequest) -> SlotAnswer:
-        """Legal slots for a container, best first, with reasons."""
-        await readiness()
-        return slots.answer(request, stacker)
-
-    return app
+        return Response(reply.body, reply.status, media_type="application/json")
 
 
-def _policies(service: Service) -> dict[str, Policy]:
-    if service.rules:
-        user_rules.load(Path(service.rules))
+def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family)
+    except OSError as error:
+        raise InputError(f"cannot listen on {host}:{port}: {error.strerror}") from None
+    # Connections inherit this option, which sends a small answer without delay.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _load_policies(settings: ServiceSettings, names: Collection[str]) -> dict[str, Policy]:
+    """Return the policies of `--policy` by problem. A fault in one stops the service's start."""
+    if settings.rules:
+        user_rules.load(Path(settings.rules))
     policies: dict[str, Policy] = {}
-    for path in service.policies:
+    for path in settings.policies:
         policy = Policy.load(path)
-        if policy.problem in policies or policy.problem not in problems.REGISTRY:
-            raise InputError("the service takes one policy for each built-in problem", path)
+        if policy.problem in policies or policy.problem not in names:
+            raise InputError("the service takes one policy for each registered problem", path)
         problem = problems.get(policy.problem)
         policy = policy.for_problem(problem, path)
-        for name in policy.agent(problem).settings.own:
-            user_rules.find(problem.name, name)
+        for rule_name in getattr(policy.agent(problem).settings, "own", ()):
+            user_rules.find(problem.name, rule_name)
         policies[policy.problem] = policy
     return policies
 
 
-async def _bad_input(_: Request, error: Exception) -> Response:
-    """The request is never echoed: it may be large, or hold what JSON cannot."""
-    detail = str(error) if isinstance(error, InputError) else ""
+async def _refuse_bad_input(request: Request, error: Exception) -> Response:
+    """Name the cause. The request is never echoed, since it may be large or hold a NaN."""
     if isinstance(error, RequestValidationError):
-        detail = "; ".join(
-            f"{'.'.join(map(str, it['loc']))}: {it['msg']}" for it in error.errors()[:5]
-        )
-    return JSONResponse({"detail": detail[:2000].encode(errors="replace").decode()}, 422)
+        causes = []
+        for fault in error.errors()[:MAX_LISTED_ERRORS]:
+            location = ".".join(map(str, fault["loc"]))
+            causes.append(f"{location}: {fault['msg']}")
+        detail = "; ".join(causes)
+    else:
+        detail = str(error)
+    valid_text = detail[:MAX_DETAIL_CHARACTERS].encode(errors="replace").decode()
+    return JSONResponse({"detail": valid_text}, 422)

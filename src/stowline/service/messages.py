@@ -4,10 +4,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-MAX_BODY = 8 * 2**20
-MAX_SECONDS = 30.0  # the time limits of one request's instances together
-MAX_WAITING = 16  # requests of each kind, besides those being answered
-MAX_SLOTS = 250_000  # in a snapshot's layout
+MAX_BODY = 8 * 2**20  # It is counted in bytes.
+MAX_INSTANCES = 1000
+MAX_SECONDS = 30.0  # The time limits of one request's instances may add up to this.
+MAX_WAITING = 16  # This many requests of each kind may wait, besides those being answered.
+MAX_SLOTS = 250_000  # A snapshot's layout may have this many.
 MAX_CONTAINERS = 50_000
 
 Name = Annotated[str, Field(max_length=64)]
@@ -16,10 +17,14 @@ Time = Annotated[str, Field(max_length=40, description="ISO 8601", examples=["20
 
 
 class Message(BaseModel):
+    """A body of a request or an answer. An unknown key or a NaN is an error."""
+
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
 
 class SolveRequest(Message):
+    """An input to solve, with the options of `stowline solve`."""
+
     text: str = Field(description="What the input file would hold")
     options: dict[Name, str | float | int | bool] = Field(
         {}, description="The problem's options. One that takes a file takes that file's text"
@@ -30,6 +35,8 @@ class SolveRequest(Message):
 
 
 class Solved(Message):
+    """The result of one instance, with the keys of `stowline solve --json`."""
+
     instance: str
     cost: int | float | None
     feasible: bool
@@ -42,17 +49,23 @@ class Solved(Message):
 
 
 class SolveAnswer(Message):
+    """The results of a request's instances, in order."""
+
     results: list[Solved]
     notes: list[str] = Field(description="Such as columns that were ignored")
 
 
 class Stack(Message):
+    """A stack's place in the yard."""
+
     block: Name
     bay: Number
     row: Number
 
 
 class Box(Message):
+    """A container, with what is known of its departure."""
+
     id: Name
     length_ft: int | Name = Field(40, description="Feet, or an ISO 6346 size-type code")
     cargo: Name = "dry"
@@ -66,11 +79,15 @@ class Box(Message):
 
 
 class Stacked(Box, Stack):
+    """A container that stands in the yard, and its slot."""
+
     tier: Number
     arrival: Time | None = None
 
 
 class SlotRequest(Message):
+    """A snapshot of a yard, and a container that needs a slot in it."""
+
     layout: dict[str, Any] = Field(description="As in a layout file")
     time: Time
     timezone: Name | None = Field(None, description="Of times without an offset")
@@ -81,6 +98,8 @@ class SlotRequest(Message):
 
 
 class Ranked(Message):
+    """A legal slot, with the policy's preference and its reasons."""
+
     block: str
     bay: int
     row: int
@@ -91,12 +110,22 @@ class Ranked(Message):
 
 
 class SlotAnswer(Message):
+    """The best slots for the container."""
+
     slots: list[Ranked] = Field(description="Best first; empty if none is legal")
 
 
 class Status(Message):
+    """The answer to a probe that passes."""
+
     status: Literal["ok"] = "ok"
 
 
 class Refusal(Message):
+    """The reason why a request was not answered."""
+
     detail: str
+
+
+# Routes that take a body list these statuses in their OpenAPI description.
+REFUSALS: dict[int | str, Any] = {status: {"model": Refusal} for status in (401, 413, 422, 503)}

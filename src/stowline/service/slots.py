@@ -1,12 +1,33 @@
-"""Ranked slots for a container, from a snapshot of a yard."""
+"""The yard's own route, which ranks the slots for a container from a snapshot of the yard."""
 
+from collections.abc import Callable, Mapping
+
+from fastapi import FastAPI
+
+from stowline import problems
+from stowline.api.inputs import policy_of
 from stowline.core.errors import InputError
 from stowline.io.files import files_in_memory
 from stowline.policy.file import Policy
 from stowline.problems.yard.advice import Advice, Container
 from stowline.problems.yard.layout import Layout, Slot, layout_of
 from stowline.problems.yard.live import LiveYard
-from stowline.service.messages import MAX_SLOTS, Box, Ranked, SlotAnswer, SlotRequest
+from stowline.service.messages import MAX_SLOTS, REFUSALS, Box, Ranked, SlotAnswer, SlotRequest
+
+
+def choose_policy(policies: Mapping[str, Policy]) -> Policy:
+    """Return the yard's policy among those that the service was given, or else the shipped one."""
+    return policy_of(problems.get("yard"), policies.get("yard"))
+
+
+def add_route(app: FastAPI, policy: Policy, require_ready: Callable[[], None]) -> None:
+    """Add the route to the application. `require_ready` refuses a request that comes too early."""
+
+    @app.post("/yard/slots", responses=REFUSALS)
+    async def rank_slots(request: SlotRequest) -> SlotAnswer:
+        """Return the legal slots for a container, best first, with reasons."""
+        require_ready()
+        return answer(request, policy)
 
 
 def answer(request: SlotRequest, policy: Policy) -> SlotAnswer:

@@ -1,118 +1,86 @@
-"""Solving in worker processes, so that a long solve never holds up a slot request."""
+"""Answering a request to `/solve`. This code runs in a worker process."""
 
-import asyncio
 import logging
 import logging.handlers
-import multiprocessing
-import signal
-from collections.abc import Mapping
-from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Any, get_type_hints
+from typing import Any, NamedTuple, get_type_hints
 
 import msgspec
 
 from stowline import problems
-from stowline.api import solving
-from stowline.core import user_rules
+from stowline.api.evaluation import generate
+from stowline.api.solving import read, solve_all
 from stowline.core.errors import InputError, StowlineError
+from stowline.core.problem import Problem
 from stowline.core.results import Instance, Result
 from stowline.io.files import files_in_memory
 from stowline.policy.file import Policy
-from stowline.service.messages import MAX_SECONDS, SolveRequest
+from stowline.service.messages import MAX_INSTANCES, MAX_SECONDS, SolveRequest
 
-MAX_INSTANCES = 1000
 INPUT = "text"  # Messages call the request's input file by this name.
-PATIENCE = MAX_SECONDS + 30  # then a worker is replaced
-
-Reply = tuple[int, bytes]  # an HTTP status, and JSON
-
-
-class Worker:
-    """One process. If it dies or hangs, the request fails and another takes its place."""
-
-    def __init__(self, policies: Mapping[str, Policy], rules: str | None):
-        self._arguments = policies, rules
-
-    async def start(self) -> None:
-        """Returns once the kernels are warm."""
-        context = multiprocessing.get_context("spawn")
-        self._pipe, theirs = context.Pipe()
-        self._process = context.Process(target=_work, args=(theirs, *self._arguments), daemon=True)
-        self._process.start()
-        theirs.close()
-        await asyncio.to_thread(self._pipe.recv)
-
-    def stop(self) -> None:
-        if process := getattr(self, "_process", None):
-            process.kill()
-            process.join()
-
-    async def solve(self, problem: str, request: SolveRequest) -> Reply | None:
-        def exchange() -> Reply | None:
-            try:
-                self._pipe.send((problem, request))
-                return self._pipe.recv() if self._pipe.poll(PATIENCE) else None
-            except (EOFError, OSError):
-                return None
-
-        return await asyncio.to_thread(exchange)
+MAX_NOTES = 10**6
+WARM_UP_TIME_LIMITS = (0, 0.05)  # The first runs the single pass, and the second the search.
 
 
-def _work(pipe: Connection, policies: Mapping[str, Policy], rules: str | None) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the server ends it
-    if rules:
-        user_rules.load(Path(rules))
-    for name in problems.REGISTRY:
-        _warm(name, policies.get(name))
-    try:
-        pipe.send(None)
-        while True:
-            name, request = pipe.recv()
-            pipe.send(answer(name, request, policies.get(name)))
-    except (EOFError, OSError):
-        return
+class Reply(NamedTuple):
+    """An HTTP status, and a body that is already encoded as JSON."""
+
+    status: int
+    body: bytes
+
+    @classmethod
+    def refusal(cls, status: int, detail: str) -> "Reply":
+        """Return a reply that gives the reason why there are no results."""
+        return cls(status, msgspec.json.encode({"detail": detail}))
 
 
-def _warm(name: str, policy: Policy | None) -> None:
+def warm(name: str, policy: Policy | None) -> None:
+    """Solve small generated instances, so that the kernels are loaded before a request comes."""
+    problem = problems.get(name)
     instances = []
-    for settings in problems.get(name).simulator.warm_up_settings:
-        instances += solving.generate(name, 2, settings={"problem": settings})
-    for limit in (0, 0.05):
-        list(solving.solve_all(name, instances, policy=policy, time_limit=limit))
-    for rule in problems.get(name).rules.built_in:
-        list(solving.solve_all(name, instances[:1], rule=rule))
+    for settings in problem.simulator.warm_up_settings:
+        instances += generate(problem, 2, settings={"problem": settings})
+    if policy or problem.policies.shipped:
+        for time_limit in WARM_UP_TIME_LIMITS:
+            list(solve_all(problem, instances, policy=policy, time_limit=time_limit))
+    for rule in problem.rules.built_in:
+        list(solve_all(problem, instances[:1], rule=rule))
 
 
 def answer(name: str, request: SolveRequest, policy: Policy | None) -> Reply:
     """Return the reply to a request. Its texts are the only files that can be read meanwhile."""
     log = logging.getLogger("stowline")
-    handler = logging.handlers.BufferingHandler(10**6)
+    handler = logging.handlers.BufferingHandler(MAX_NOTES)
     log.addHandler(handler)
     try:
-        files, options = _files_and_options(name, request)
+        problem = problems.get(name)
+        files, options = _files_and_options(problem, request)
         with files_in_memory(files):
-            instances = solving.read(name, Path(INPUT), **options)
-            results = [result.to_dict() for result in _solve(name, instances, request, policy)]
+            instances = read(problem, Path(INPUT), **options)
+            _check_size(problem, instances, request.time_limit)
+            results = [result.to_dict() for result in _solve(problem, instances, request, policy)]
         notes = [record.getMessage() for record in handler.buffer]
-        return 200, msgspec.json.encode({"results": results, "notes": notes})
+        return Reply(200, msgspec.json.encode({"results": results, "notes": notes}))
     except StowlineError as error:
-        return 422, msgspec.json.encode({"detail": str(error)})
+        return Reply.refusal(422, str(error))
     finally:
         log.removeHandler(handler)
 
 
-def _files_and_options(name: str, request: SolveRequest) -> tuple[dict[str, bytes], dict[str, Any]]:
+def _files_and_options(
+    problem: Problem, request: SolveRequest
+) -> tuple[dict[str, bytes], dict[str, Any]]:
     """Return the request's texts as files, and options that refer to them.
 
     An option that takes a file has the type `Any`. Its text becomes a file of the option's name.
     """
-    types = get_type_hints(problems.get(name).reader.options_type)
+    types = get_type_hints(problem.reader.options_type)
     files = {INPUT: request.text.encode(errors="replace")}
     options: dict[str, Any] = {}
     for option, value in request.options.items():
         if option not in types:
-            raise InputError(f"{name} has no option {option!r}; it has {', '.join(types)}")
+            known = ", ".join(types) or "none"
+            raise InputError(f"{problem.name} has no option {option!r}; it has {known}")
         if types[option] is Any:
             files[option] = str(value).encode(errors="replace")
             options[option] = Path(option)
@@ -121,19 +89,37 @@ def _files_and_options(name: str, request: SolveRequest) -> tuple[dict[str, byte
     return files, options
 
 
-def _solve(
-    name: str, instances: list[Instance], request: SolveRequest, policy: Policy | None
-) -> list[Result]:
+def _check_size(problem: Problem, instances: list[Instance], time_limit: float) -> None:
+    """Refuse a request that would keep a worker for too long."""
     size = sum(instance.size for instance in instances)
-    if len(instances) > MAX_INSTANCES or size > problems.get(name).reader.max_request_size:
-        raise InputError(f"this {name} input is too large for the service; use the command line")
-    if len(instances) * request.time_limit > MAX_SECONDS:
+    if len(instances) > MAX_INSTANCES or size > problem.reader.max_request_size:
+        raise InputError(
+            f"this {problem.name} input is too large for the service; use the command line"
+        )
+    if len(instances) * time_limit > MAX_SECONDS:
         raise InputError(
             f"{len(instances)} instances may take {MAX_SECONDS:g} s in all; lower time_limit"
         )
-    method: dict[str, Any] = {"rule": request.rule} if request.rule else {"policy": policy}
-    if "time_limit" in request.model_fields_set:
-        method["time_limit"] = request.time_limit
-    if request.rule and request.rule == problems.get(name).evaluator.reference_name:
-        raise InputError(f"{request.rule} keeps to no time limit; use the command line")
-    return list(solving.solve_all(name, instances, seed=request.seed, **method))
+
+
+def _solve(
+    problem: Problem, instances: list[Instance], request: SolveRequest, policy: Policy | None
+) -> list[Result]:
+    rule = request.rule or None
+    if rule and rule == problem.evaluator.reference_name:
+        raise InputError(f"{rule} keeps to no time limit; use the command line")
+    if not (rule or policy or problem.policies.shipped):
+        raise InputError(
+            f"{problem.name} ships no policy; name a rule, or start the service with --policy"
+        )
+    # A rule makes one pass unless the request itself gives it time for a beam.
+    has_time_limit = "time_limit" in request.model_fields_set
+    results = solve_all(
+        problem,
+        instances,
+        policy=None if rule else policy,
+        rule=rule,
+        time_limit=request.time_limit if has_time_limit else None,
+        seed=request.seed,
+    )
+    return list(results)
