@@ -18,31 +18,38 @@ def decking(moves):
 @stowline.rule("relocation")
 @numba.njit
 def tightest(moves):
-    """The stack whose earliest container leaves soonest after this one, or else latest."""
-    best, least = 0, np.inf
-    for at, move in enumerate(moves):
+    """Choose the stack whose earliest container leaves soonest after this, or else latest."""
+    best = 0
+    least_gap = np.inf
+    for index, move in enumerate(moves):
         gap = move.earliest - move.container
-        gap = gap if gap >= 0 else 1e6 - gap
-        if gap < least:
-            best, least = at, gap
+        if gap < 0:  # A stack that this container would block comes after all the others.
+            gap = 1e6 - gap
+        if gap < least_gap:
+            best = index
+            least_gap = gap
     return best
 
 
 @stowline.rule("tsp")
 def outside_in(moves):
+    """Prefer a near city, and leave those close to the start for the way back."""
     return 0.3 * moves.to_start - moves.distance
 
 
 @stowline.rule("vrp")
 def far_first(moves):
+    """Open a route with a remote customer, and then add those that cost little."""
     return 0.7 * moves.from_depot - moves.added_distance * (moves.stops > 0)
 
 
 @stowline.rule("picking")
 def fill_cheaply(moves):
+    """Take the order that saves the most against picking it alone."""
     return moves.alone - moves.added_distance * (moves.cart_orders > 0)
 
 
 @stowline.rule("maze")
 def no_turning_back(moves):
+    """Head for the goal, but avoid walls and the cell that was just left."""
     return -moves.distance - 5 * moves.is_back - 100 * moves.blocked

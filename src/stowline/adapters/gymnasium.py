@@ -10,7 +10,7 @@ from stowline.adapters.plain import Decision, Episode, PlainProblem
 from stowline.core.env import Space
 from stowline.core.errors import InputError
 
-LONGEST = 10_000  # steps, where an environment has no limit of its own
+DEFAULT_MAX_STEPS = 10_000  # This applies where an environment has no limit of its own.
 
 
 class GymnasiumProblem(PlainProblem):
@@ -38,45 +38,59 @@ class GymnasiumProblem(PlainProblem):
     }
 
     def __init__(self, name: str):
-        self.name, self._id = name, name.partition(":")[2]
+        """`name` has the form `gym:ID`."""
+        self.name = name
+        self._env_id = name.partition(":")[2]
         try:
-            self._idle = [env := gymnasium.make(self._id, disable_env_checker=True)]
+            env = self._make_env()
         except (gymnasium.error.Error, ImportError) as error:
             raise InputError(str(error)) from None
-        actions, self._observations = env.action_space, env.observation_space
+        actions = env.action_space
         if not isinstance(actions, gymnasium.spaces.Discrete):
             raise InputError(
-                f"{self._id} has the actions {actions}; only discrete ones are supported"
+                f"{self._env_id} has the actions {actions}; only discrete ones are supported"
             )
-        self._first, count = int(actions.start), gymnasium.spaces.flatdim(self._observations)
-        self._space = Space(
-            "vector", (count,), tuple(map(str, range(actions.n))), tuple(map(str, range(count)))
-        )
-        self.most_decisions = (env.spec and env.spec.max_episode_steps) or LONGEST
+        self._idle_envs = [env]  # Making an environment is slow, so finished ones are used again.
+        self._first_action = int(actions.start)
+        self._observation_space = env.observation_space
+        length = gymnasium.spaces.flatdim(env.observation_space)
+        self._space = Space("vector", (length,), _numbers(int(actions.n)), _numbers(length))
+        is_box = isinstance(env.observation_space, gymnasium.spaces.Box)
+        self._is_flat = is_box and env.observation_space.shape == (length,)
+        self.most_decisions = (env.spec and env.spec.max_episode_steps) or DEFAULT_MAX_STEPS
 
     @property
     def space(self) -> Space:
+        """The network sees the flattened observation. Actions and features go by their numbers."""
         return self._space
 
     def make(self, rng: np.random.Generator) -> int:
+        """Return a seed for the environment's `reset`."""
         return int(rng.integers(2**31))
 
     def episode(self, data: int) -> Episode:
-        env = self._idle.pop() if self._idle else gymnasium.make(self._id, disable_env_checker=True)
-        is_flat = self._observations.shape == self._space.shape and isinstance(
-            self._observations, gymnasium.spaces.Box
-        )
+        """Play the episode that the seed `data` begins."""
+        env = self._idle_envs.pop() if self._idle_envs else self._make_env()
         try:
-            (obs, info), reward, truncated = env.reset(seed=data), 0.0, False
+            obs, info = env.reset(seed=data)
+            reward = 0.0
+            truncated = False
             for step in range(self.most_decisions + 1):
-                obs = obs if is_flat else gymnasium.spaces.flatten(self._observations, obs)
-                action = yield Decision(
-                    obs, -reward, info.get("action_mask"), truncated or step == self.most_decisions
-                )
-                obs, earned, terminated, truncated, info = env.step(self._first + action)
-                reward = float(earned)
+                if not self._is_flat:
+                    obs = gymnasium.spaces.flatten(self._observation_space, obs)
+                is_cut_off = truncated or step == self.most_decisions
+                action = yield Decision(obs, -reward, info.get("action_mask"), is_cut_off)
+                obs, raw_reward, terminated, truncated, info = env.step(self._first_action + action)
+                reward = float(raw_reward)
                 if terminated:
                     break
             return -reward
         finally:
-            self._idle.append(env)
+            self._idle_envs.append(env)
+
+    def _make_env(self) -> gymnasium.Env:
+        return gymnasium.make(self._env_id, disable_env_checker=True)
+
+
+def _numbers(count: int) -> tuple[str, ...]:
+    return tuple(str(number) for number in range(count))
