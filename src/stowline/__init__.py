@@ -4,16 +4,12 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from stowline.adapters.conformance import check as check
+    from stowline.api.checking import check as check
     from stowline.adapters.plain import Decision as Decision, PlainProblem as PlainProblem
-    from stowline.adapters.tuning import tune as tune
+    from stowline.api.tuning import tune as tune
     from stowline.api.solving import (
-        evaluate as evaluate,
-        generate as generate,
-        read as read,
-        solve as solve,
-        solve_all as solve_all,
-    )
+read as read, solve as solve, solve_all as solve_all)
+    from stowline.api.evaluation import evaluate as evaluate, generate as generate
     from stowline.api.training import specialise as specialise, train as train
     from stowline.core.env import (
         Agent as Agent,
@@ -37,34 +33,35 @@ if TYPE_CHECKING:
     from stowline.problems.yard.live import LiveYard as LiveYard
     from stowline.routing.cities import Cities as Cities
 
-# Imported on first use, so that the command line can answer --help without loading Numba.
-_MODULES = {
-    "core.env": "Agent Env EnvSettings Space",
-    "core.errors": "Infeasible InputError StowlineError",
-    "core.user_rules": "rule",
-    "adapters.plain": "Decision PlainProblem",
-    "core.problem": "Problem",
-    "core.results": "Result to_frame",
-    "api.solving": "evaluate generate read solve solve_all",
-    "adapters.conformance": "check",
-    "api.training": "specialise train",
-    "adapters.tuning": "tune",
-    "policy.file": "Policy",
-    "problems.maze.instance": "Maze",
-    "problems.relocation.instance": "Bay",
-    "routing.cities": "Cities",
-    "problems.vrp.instance": "Customers",
-    "problems.yard.advice": "Container",
-    "problems.yard.live": "LiveYard",
+# Each name is imported on first use, so that the command line can answer --help without Numba.
+_NAMES_BY_MODULE = {
+    "adapters.plain": ["Decision", "PlainProblem"],
+    "api.checking": ["check"],
+    "api.evaluation": ["evaluate", "generate"],
+    "api.solving": ["read", "solve", "solve_all"],
+    "api.training": ["specialise", "train"],
+    "api.tuning": ["tune"],
+    "core.env": ["Agent", "Env", "EnvSettings", "Space"],
+    "core.errors": ["Infeasible", "InputError", "StowlineError"],
+    "core.problem": ["Problem"],
+    "core.results": ["Result", "to_frame"],
+    "core.user_rules": ["rule"],
+    "policy.file": ["Policy"],
+    "problems.maze.instance": ["Maze"],
+    "problems.relocation.instance": ["Bay"],
+    "problems.vrp.instance": ["Customers"],
+    "problems.yard.advice": ["Container"],
+    "problems.yard.live": ["LiveYard"],
+    "routing.cities": ["Cities"],
 }
-_HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}
-__all__ = sorted(_HOMES)
+_MODULE_BY_NAME = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}
+__all__ = sorted(_MODULE_BY_NAME)
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in _MODULE_BY_NAME:
         raise AttributeError(f"module 'stowline' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"stowline.{_HOMES[name]}"), name)
+    return getattr(importlib.import_module(f"stowline.{_MODULE_BY_NAME[name]}"), name)
 
 
 def __dir__() -> list[str]:

@@ -1,118 +1,163 @@
-"""Does a problem keep the promises that training, decoding and resuming rely on?"""
+"""Tests of the promises that training, decoding and resuming rely on a problem to keep.
 
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+Each test plays a few episodes with random legal actions, and yields its promises in order. A later
+test may rely on the promises before it, so the first broken one ends the check.
+"""
+
+import itertools
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from stowline.api.inputs import baselines_of, problem_of
-from stowline.core.env import Env
+from stowline.core.env import Agent, Env
 from stowline.core.errors import Infeasible, StowlineError
 from stowline.core.problem import Problem
+from stowline.core.results import Instance
 from stowline.core.rng import stream
-from stowline.core.settings import merge, parse
 from stowline.solving.decoding import play, single_pass
 
-SIZE, STEPS = 4, 12
+EPISODES = 4
+STEPS = 12
+OPENING_STEPS = 2  # An episode is copied after this many steps, while it is still under way.
 
 
 class Nonconforming(StowlineError):
     """A problem breaks a promise of the protocol."""
 
 
-def check(problem: str | Problem, settings: Mapping[str, Any] | None = None) -> list[str]:
-    """The promises that were tested. The first broken one raises `Nonconforming`."""
-    kind, kept = problem_of(problem), []
-    values = merge({"problem": {}}, settings or {})["problem"]
-    for promise, holds in _promises(kind, parse(kind.simulator.settings_type, values)):
-        if not holds:
-            raise Nonconforming(f"{kind.name} breaks a promise: {promise}")
-        kept.append(promise)
+class Promise(NamedTuple):
+    """What a problem must do, and whether it did."""
+
+    text: str
+    is_kept: bool
+
+
+def check_promises(problem: Problem, settings: Any, rules: Mapping[str, Agent]) -> list[str]:
+    """Return the promises that were tested, or raise `Nonconforming` at the first broken one."""
+    instances = problem.simulator.generate(settings, 2, stream(0, "check"))
+    promises = itertools.chain(
+        _test_definition(problem, settings, instances),
+        _test_episodes(problem, settings),
+        _test_copies(problem, settings),
+        _test_ending(problem, settings, instances[0]),
+        _test_rules(problem, rules, instances[0]),
+    )
+    kept = []
+    for promise in promises:
+        if not promise.is_kept:
+            raise Nonconforming(f"{problem.name} breaks a promise: {promise.text}")
+        kept.append(promise.text)
     return kept
 
 
-def _promises(problem: Problem, settings: Any) -> Iterator[tuple[str, bool]]:
-    instances, again = (
-        problem.simulator.generate(settings, 2, stream(0, "check")) for _ in range(2)
-    )
-    prints = [it.fingerprint() for it in instances]
-    yield "a seed gives the same instances", prints == [it.fingerprint() for it in again]
-    yield "there is a default preset", "default" in problem.policies.presets
+def _test_definition(
+    problem: Problem, settings: Any, instances: Sequence[Instance]
+) -> Iterator[Promise]:
+    again = problem.simulator.generate(settings, len(instances), stream(0, "check"))
+    fingerprints = [instance.fingerprint() for instance in instances]
+    repeats = fingerprints == [instance.fingerprint() for instance in again]
+    yield Promise("a seed gives the same instances", repeats)
+    yield Promise("there is a default preset", "default" in problem.policies.presets)
 
-    def started(given: bool = False) -> Env:
-        env = problem.simulator.make_env(settings, SIZE, 0, instances[:1] if given else ())
-        env.reset(np.arange(SIZE), np.zeros(SIZE, np.int64) if given else None)
-        return env
 
-    env, twin = started(), started()
-    _wander(env, 0, STEPS)
-    _wander(twin, 0, STEPS)
-    yield "the same seed and actions give the same episodes", _alike(env, twin)
-    yield (
-        "observations and rewards are finite",
-        all(np.isfinite(it).all() for it in (env.buffers.obs, env.buffers.reward)),
-    )
-    yield "an unfinished episode has a legal action", bool(env.buffers.mask[~env.done].any(1).all())
+def _test_episodes(problem: Problem, settings: Any) -> Iterator[Promise]:
+    env = _started_env(problem, settings)
+    twin = _started_env(problem, settings)
+    _take_random_steps(env, STEPS, seed=0)
+    _take_random_steps(twin, STEPS, seed=0)
+    yield Promise("the same seed and actions give the same episodes", _look_alike(env, twin))
+    is_finite = np.isfinite(env.buffers.obs).all() and np.isfinite(env.buffers.reward).all()
+    yield Promise("observations and rewards are finite", bool(is_finite))
+    has_action = env.buffers.mask[~env.done].any(axis=1)
+    yield Promise("an unfinished episode has a legal action", bool(has_action.all()))
 
-    env, twin = started(), problem.simulator.make_env(settings, SIZE, 0, ())
-    _wander(env, 1, 2)
-    for name, array in twin.arrays().items():
+
+def _test_copies(problem: Problem, settings: Any) -> Iterator[Promise]:
+    env = _started_env(problem, settings)
+    restored = problem.simulator.make_env(settings, EPISODES, 0, ())
+    _take_random_steps(env, OPENING_STEPS, seed=1)
+    for name, array in restored.arrays().items():
         array[...] = env.arrays()[name]
-    _wander(env, 2, STEPS)
-    _wander(twin, 2, STEPS)
-    yield "an environment is restored from its arrays", _alike(env, twin)
+    _take_random_steps(env, STEPS, seed=2)
+    _take_random_steps(restored, STEPS, seed=2)
+    yield Promise("an environment is restored from its arrays", _look_alike(env, restored))
 
-    env = started()
-    _wander(env, 3, 2)
-    env.clone(np.zeros(SIZE, np.int64))
-    _wander(env, 4, STEPS, together=True)
-    yield "clones share their future", all((it == it[0]).all() for it in env.buffers[:5])
+    env = _started_env(problem, settings)
+    _take_random_steps(env, OPENING_STEPS, seed=3)
+    env.clone(np.zeros(EPISODES, np.int64))
+    _take_random_steps(env, STEPS, seed=4, in_unison=True)
+    rows_agree = all((array == array[0]).all() for array in _outputs(env))
+    yield Promise("clones share their future", rows_agree)
 
-    env = started(given=True)
-    play(env, _random(5))
-    before = [it.copy() for it in (env.buffers.terminated, env.buffers.truncated)]
-    solution = problem.simulator.solution(instances[0], env, 0)
-    env.step(np.zeros(SIZE, np.int64))
-    unchanged = np.array_equal(before, env.buffers[3:5]) and solution == problem.simulator.solution(
-        instances[0], env, 0
+
+def _test_ending(problem: Problem, settings: Any, instance: Instance) -> Iterator[Promise]:
+    env = problem.simulator.make_env(settings, EPISODES, 0, [instance])
+    env.reset(np.arange(EPISODES), np.zeros(EPISODES, np.int64))
+    play(env, _random_rule(seed=5))
+    terminated = env.buffers.terminated.copy()
+    truncated = env.buffers.truncated.copy()
+    solution = problem.simulator.solution(instance, env, 0)
+    env.step(np.zeros(EPISODES, np.int64))
+    is_unchanged = (
+        np.array_equal(terminated, env.buffers.terminated)
+        and np.array_equal(truncated, env.buffers.truncated)
+        and solution == problem.simulator.solution(instance, env, 0)
+        and not env.buffers.reward.any()
     )
-    yield "a finished episode ignores further steps", unchanged and not env.buffers.reward.any()
-    if env.buffers.terminated[0]:
-        yield (
-            "the checker accepts what legal actions build",
-            _is_accepted(problem, instances[0], solution),
-        )
+    yield Promise("a finished episode ignores further steps", is_unchanged)
+    if terminated[0]:
+        is_accepted = _is_accepted(problem, instance, solution)
+        yield Promise("the checker accepts what legal actions build", is_accepted)
     if solution:
-        yield (
-            "the checker refuses half a solution",
-            not _is_accepted(problem, instances[0], solution[: len(solution) // 2]),
-        )
-    for name, rule in baselines_of(problem, settings).items():
-        one, other = (single_pass(problem, instances[:1], rule, 0)[0].solution for _ in range(2))
-        yield f"the rule {name} repeats for a seed", one == other
+        is_refused = not _is_accepted(problem, instance, solution[: len(solution) // 2])
+        yield Promise("the checker refuses half a solution", is_refused)
 
 
-def _random(seed: int, together: bool = False) -> Callable[[Env], np.ndarray]:
+def _test_rules(
+    problem: Problem, rules: Mapping[str, Agent], instance: Instance
+) -> Iterator[Promise]:
+    for name, rule in rules.items():
+        [first] = single_pass(problem, [instance], rule, 0)
+        [second] = single_pass(problem, [instance], rule, 0)
+        yield Promise(f"the rule {name} repeats for a seed", first.solution == second.solution)
+
+
+def _started_env(problem: Problem, settings: Any) -> Env:
+    env = problem.simulator.make_env(settings, EPISODES, 0, ())
+    env.reset(np.arange(EPISODES))
+    return env
+
+
+def _random_rule(seed: int, in_unison: bool = False) -> Callable[[Env], np.ndarray]:
+    """Return a rule with random scores. In unison, every episode gets the same ones."""
     rng = stream(seed, "check")
-    return lambda env: np.resize(
-        rng.random((1 if together else env.size, len(env.space.actions))), env.buffers.mask.shape
-    )
+
+    def scores(env: Env) -> np.ndarray:
+        rows = 1 if in_unison else env.size
+        return np.resize(rng.random((rows, len(env.space.actions))), env.buffers.mask.shape)
+
+    return scores
 
 
-def _wander(env: Env, seed: int, steps: int, together: bool = False) -> None:
-    scores = _random(seed, together)
+def _take_random_steps(env: Env, steps: int, seed: int, in_unison: bool = False) -> None:
+    scores = _random_rule(seed, in_unison)
     for _ in range(steps):
-        env.step((env.buffers.mask * (1 + scores(env))).argmax(1))
+        env.step(np.where(env.buffers.mask, scores(env), -np.inf).argmax(axis=1))
 
 
-def _alike(one: Env, other: Env) -> bool:
-    return all(
-        np.array_equal(a, b, equal_nan=True)
-        for a, b in zip(one.buffers[:5], other.buffers[:5], strict=True)
-    )
+def _outputs(env: Env) -> tuple[np.ndarray, ...]:
+    """Return the buffers that a learner reads."""
+    buffers = env.buffers
+    return buffers.obs, buffers.mask, buffers.reward, buffers.terminated, buffers.truncated
 
 
-def _is_accepted(problem: Problem, instance: Any, solution: Any) -> bool:
+def _look_alike(env: Env, other: Env) -> bool:
+    pairs = zip(_outputs(env), _outputs(other), strict=True)
+    return all(np.array_equal(ours, theirs, equal_nan=True) for ours, theirs in pairs)
+
+
+def _is_accepted(problem: Problem, instance: Instance, solution: Any) -> bool:
     try:
         return bool(np.isfinite(problem.checker.cost(instance, solution)))
     except Infeasible:

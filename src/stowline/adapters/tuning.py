@@ -1,13 +1,21 @@
-"""Tuning PPO's settings with Optuna, and a verdict on instances that the search never saw."""
+"""Tuning PPO's settings with Optuna, and a verdict on instances that the search never saw.
 
+Each trial trains briefly with settings around the preset, and scores its best test reward. The
+trials go into a journal file, which worker processes share and a later run resumes from. The best
+trial's score is flattered by luck. So the verdict trains both its settings and the preset again
+with new seeds, and compares them on held-out instances.
+"""
+
+import functools
 import json
 import logging
 import math
 import multiprocessing
 import os
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
@@ -15,144 +23,171 @@ import msgspec
 import numpy as np
 from msgspec import Meta
 
-from stowline.api import training
-from stowline.api.inputs import FilePath, builtin, given, instances_of, problem_of
-from stowline.core.errors import InputError, TrainingError, require
+from stowline import problems
+from stowline.core.errors import InputError, TrainingError
 from stowline.core.evaluator import ReplayEvaluator
 from stowline.core.problem import Problem
 from stowline.core.results import Instance
 from stowline.core.rng import stream
-from stowline.core.settings import Count, Settings, merge, parse, plain
+from stowline.core.settings import Count, Settings, merge, plain
 from stowline.evaluation.statistics import Estimate, mean_of
 from stowline.io.files import check_writable, write_atomic
 from stowline.policy.file import Policy, fingerprint
 from stowline.solving.decoding import costs, single_pass
-from stowline.training import config as configs
 from stowline.training.allocator import keep_freed_memory
+from stowline.training.config import Config, Progress
 
 log = logging.getLogger("stowline")
 
-JOURNAL, BEST, VERDICT = "trials.log", "best.toml", "verdict.json"
-LOCK = ".trials.lock"  # Optuna's own name for it may be taken by a stale symbolic link
-CHECKS = 4  # points in a trial at which it may be pruned
-HELD_OUT = 4  # one given instance in this many is for the verdict
+JOURNAL = "trials.log"
+BEST = "best.toml"
+VERDICT = "verdict.json"
+LOCK = ".trials.lock"  # Optuna's own name for it may be taken by a stale symbolic link.
+STAGES = 4  # A trial's budget has this many equal parts, and it may be pruned between them.
+HOLD_OUT_EVERY = 4  # One given instance in this many is kept for the verdict.
 
 
-class Plan(Settings, frozen=True):
+class TuneOptions(Settings, frozen=True):
+    """How large the search is. `stowline.tune` describes each option."""
+
     trials: Count = 20
     workers: Annotated[int, Meta(ge=1, le=256)] = 1
-    seeds: Annotated[int, Meta(ge=2, le=100)] = 3  # of the verdict
+    seeds: Annotated[int, Meta(ge=2, le=100)] = 3
     seed: Annotated[int, Meta(ge=0, lt=2**31)] = 0
 
 
-class Tuned(NamedTuple):
-    settings: dict[str, Any]  # what `best.toml` holds
-    saved: Estimate  # cost against the preset's, over new seeds; where one fails, share solved
+class TuneResult(NamedTuple):
+    """The best settings that were found, and how they compare with the preset.
+
+    Args:
+        settings: These are what `best.toml` holds.
+        saved: This is the gain over the preset, with its interval over the new seeds.
+        measure: This names the gain: the cost saved or, if some run fails, the share solved.
+    """
+
+    settings: dict[str, Any]
+    saved: Estimate
     measure: str
 
     @property
     def verdict(self) -> str:
+        """This sentence says whether the tuned settings beat the preset."""
         mean, low, high = self.saved
-        outcome = (
-            "beat"
-            if (low or 0) > 0
-            else "lose to"
-            if (high or 0) < 0
-            else "are not shown to differ from"
-        )
-        span = f"95% interval {low:.3g} to {high:.3g}"
-        found = f"{self.measure} {mean:.3g} ({span})"
-        return f"On unseen instances the tuned settings {outcome} the preset: {found}."
+        if (low or 0) > 0:
+            outcome = "beat"
+        elif (high or 0) < 0:
+            outcome = "lose to"
+        else:
+            outcome = "are not shown to differ from"
+        gain = f"{self.measure} {mean:.3g} (95% interval {low:.3g} to {high:.3g})"
+        return f"On unseen instances the tuned settings {outcome} the preset: {gain}."
 
 
-class _Job(NamedTuple):
+class Experiment(NamedTuple):
+    """What all the training runs of one search share. It is sent to each worker process.
+
+    Args:
+        problem: This is the problem, or the name by which a worker can find it.
+        train: This is `stowline.train`, with any own rules bound to it.
+        instances: The runs train on these, or on the generator if there are none.
+        held_out: The verdict is on these, or on generated instances if there are none.
+        settings: These are the user's settings, with the preset's name and a run's budget.
+        config: This is the whole configuration that those settings give.
+        out: The journal and the results go into this folder.
+    """
+
     problem: str | Problem
+    train: Callable[..., Policy]
     instances: Sequence[Instance]
-    base: dict[str, Any]
-    rules: Any
-    journal: Path
+    held_out: Sequence[Instance]
+    settings: dict[str, Any]
+    config: Config
+    out: Path
 
-    def train(self, changes: Mapping[str, Any], callback: Any = None) -> Policy:
-        with tempfile.TemporaryDirectory() as out:
-            settings = merge(self.base, changes, {"threads": 1})
-            return training.train(
+    def load_problem(self) -> Problem:
+        """Return the problem itself."""
+        return problems.get(self.problem) if isinstance(self.problem, str) else self.problem
+
+    def run(self, changes: Mapping[str, Any], callback: Any = None) -> Policy:
+        """Train on one core with these changes to the settings, and keep only the policy."""
+        with tempfile.TemporaryDirectory() as folder:
+            return self.train(
                 self.problem,
                 self.instances or None,
-                out=out,
-                settings=settings,
-                rules=self.rules,
+                out=folder,
+                settings=merge(self.settings, changes, {"threads": 1}),
                 quiet=True,
                 callback=callback,
             )
 
 
-def tune(
-    problem: str | Problem,
-    source: Any = None,
-    *,
-    out: FilePath,
-    minutes: float | None = None,
-    steps: int | None = None,
-    preset: str | None = None,
-    settings: Mapping[str, Any] | None = None,
-    rules: Any = None,
-    **arguments: Any,
-) -> Tuned:
-    """Search until the folder holds `trials`, run `workers` at a time; write `best.toml`."""
-    require("tune", "optuna", "torch", "filelock", "tomli_w")
-    kind, out = problem_of(problem), Path(out)
-    plan = parse(Plan, given(**{key: arguments.pop(key, None) for key in Plan.__struct_fields__}))
-    searched, held_out = _split(kind, instances_of(kind, source, arguments))
-    budget = given(minutes=minutes, steps=steps) or {"minutes": 0.5}
-    base = merge(builtin(settings or {}), given(preset=preset, budget=budget))
-    config = configs.build(kind, configs.preset(kind, preset or "default"), base)
-    check_writable(out / JOURNAL)
-    if (out / BEST).exists() and not (out / JOURNAL).exists():
-        raise InputError(f"tuning would overwrite {BEST}; choose another --out", out)
-    out.mkdir(parents=True, exist_ok=True)
-    job = _Job(problem, searched, base, rules, out / JOURNAL)
-
-    study, asked = (
-        _study(job.journal, plan.seed),
-        json.dumps([kind.name, base, [*map(fingerprint, searched)]], sort_keys=True),
-    )
-    if study.user_attrs.get("asked", asked) != asked:
-        raise InputError("this holds a search with other files, settings or budget", out)
-    study.set_user_attr("asked", asked)
-    left = plan.trials - sum(it.state.name in ("COMPLETE", "PRUNED") for it in study.trials)
-    seeds = [{"seed": plan.seed + 1 + at} for at in range(plan.seeds)]
-    spawn = multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(plan.workers, spawn, initializer=keep_freed_memory) as pool:
-        each: Any = map if plan.workers == 1 else pool.map
-        numbers = range(len(study.trials), len(study.trials) + left)
-        for line in each(_trial, [job] * left, [config] * left, [plan.seed + it for it in numbers]):
-            log.info("%s", line)
-        if not (done := [it for it in study.trials if it.state.name == "COMPLETE"]):
-            raise TrainingError("no trial finished")
-        best = max(done, key=lambda it: it.value).user_attrs["changes"]
-        written = merge({key: it for key, it in base.items() if key != "budget"}, best)
-        write_atomic(out / BEST, msgspec.toml.encode(written))
-        log.info("Training both settings with %d new seeds, for the verdict", plan.seeds)
-        runs = [*seeds, *(merge(best, seed) for seed in seeds)]
-        found = np.array(list(each(_judge, [job] * len(runs), runs, [held_out] * len(runs))))
-    tuned = Tuned(written, *_saving(*found.reshape(2, plan.seeds, -1)))
-    write_atomic(out / VERDICT, json.dumps({"measure": tuned.measure, **tuned.saved._asdict()}))
-    return tuned
-
-
-def _split(
+def split_instances(
     problem: Problem, instances: Sequence[Instance]
 ) -> tuple[Sequence[Instance], Sequence[Instance]]:
-    """A history is split in time by training itself."""
+    """Return the instances to train on, and those to hold out for the verdict."""
+    # Training itself splits a history in time, so the same one serves for both.
     if isinstance(problem.evaluator, ReplayEvaluator) or not instances:
         return instances, instances
     if len(instances) < 2:
         raise InputError("tuning on files needs at least two instances: one is for the verdict")
-    return [it for at, it in enumerate(instances) if at % HELD_OUT], instances[::HELD_OUT]
+    trained_on = [instance for index, instance in enumerate(instances) if index % HOLD_OUT_EVERY]
+    return trained_on, instances[::HOLD_OUT_EVERY]
 
 
-def _study(journal: Path, seed: int) -> Any:
-    """Open the search that the journal holds, or begin one."""
+def run_search(experiment: Experiment, options: TuneOptions) -> TuneResult:
+    """Run the trials that the folder still lacks, and write the best settings and their verdict."""
+    study = _begin_or_resume(experiment, options.seed)
+    finished = sum(trial.state.name in ("COMPLETE", "PRUNED") for trial in study.trials)
+    first_seed = options.seed + len(study.trials)
+    trial_seeds = range(first_seed, first_seed + options.trials - finished)
+    with _parallel_map(options.workers) as map_runs:
+        for summary in map_runs(functools.partial(_run_trial, experiment), trial_seeds):
+            log.info("%s", summary)
+        changes = _best_changes(study)
+        unbudgeted = {key: value for key, value in experiment.settings.items() if key != "budget"}
+        best_settings = merge(unbudgeted, changes)
+        write_atomic(experiment.out / BEST, msgspec.toml.encode(best_settings))
+
+        log.info("Training both settings with %d new seeds, for the verdict", options.seeds)
+        preset_runs = [{"seed": options.seed + 1 + index} for index in range(options.seeds)]
+        tuned_runs = [merge(changes, run) for run in preset_runs]
+        judge = functools.partial(_held_out_costs, experiment)
+        run_costs = np.array(list(map_runs(judge, preset_runs + tuned_runs)))
+    saved, measure = _saving(preset=run_costs[: options.seeds], tuned=run_costs[options.seeds :])
+    write_atomic(experiment.out / VERDICT, json.dumps({"measure": measure, **saved._asdict()}))
+    return TuneResult(best_settings, saved, measure)
+
+
+@contextmanager
+def _parallel_map(workers: int) -> Iterator[Callable[..., Iterator]]:
+    """Give a `map` that uses this many processes. A single worker stays in our own process."""
+    if workers == 1:
+        yield map
+        return
+    spawn = multiprocessing.get_context("spawn")
+    with ProcessPoolExecutor(workers, spawn, initializer=keep_freed_memory) as pool:
+        yield pool.map
+
+
+def _begin_or_resume(experiment: Experiment, seed: int) -> Any:
+    """Return the folder's Optuna study, unless the folder holds some other work."""
+    out = experiment.out
+    check_writable(out / JOURNAL)
+    if (out / BEST).exists() and not (out / JOURNAL).exists():
+        raise InputError(f"tuning would overwrite {BEST}; choose another --out", out)
+    out.mkdir(parents=True, exist_ok=True)
+    study = _open_study(out / JOURNAL, seed)
+    fingerprints = [fingerprint(instance) for instance in experiment.instances]
+    identity = [experiment.load_problem().name, experiment.settings, fingerprints]
+    asked = json.dumps(identity, sort_keys=True)
+    if study.user_attrs.get("asked", asked) != asked:
+        raise InputError("this holds a search with other files, settings or budget", out)
+    study.set_user_attr("asked", asked)
+    return study
+
+
+def _open_study(journal: Path, seed: int) -> Any:
+    """Open the study that the journal holds, or begin one."""
     import filelock
     import optuna
     from optuna.storages.journal import JournalFileBackend
@@ -179,87 +214,120 @@ def _drop_unfinished_line(journal: Path) -> None:
         os.truncate(journal, content.rfind(b"\n") + 1)
 
 
-def _trial(job: _Job, config: configs.Config, seed: int) -> str:
-    """The first trial is the preset itself."""
+def _best_changes(study: Any) -> dict[str, Any]:
+    complete = [trial for trial in study.trials if trial.state.name == "COMPLETE"]
+    if not complete:
+        raise TrainingError("no trial finished")
+    return max(complete, key=lambda trial: trial.value).user_attrs["changes"]
+
+
+class _PruningCallback:
+    """Reports the best test reward to Optuna after each stage, and ends a run that is pruned."""
+
+    def __init__(self, trial: Any, config: Config):
+        self.best_reward = -math.inf
+        self.is_pruned = False
+        self._trial = trial
+        self._budget = config.budget
+        self._reported_stage = 0
+
+    def __call__(self, metrics: Mapping[str, float]) -> bool:
+        self.best_reward = max(self.best_reward, metrics["test/reward"])
+        progress = Progress(0, int(metrics["steps"]), 0, metrics["seconds"])
+        stage = int(self._budget.used(progress) * STAGES)
+        if self._reported_stage < stage < STAGES:
+            self._reported_stage = stage
+            self._trial.report(self.best_reward, stage)
+            if self._trial.should_prune():
+                self.is_pruned = True
+        return self.is_pruned
+
+
+def _run_trial(experiment: Experiment, seed: int) -> str:
+    """Run one trial, and return a line about it. The first trial is the preset itself."""
     from optuna.trial import TrialState
 
-    study = _study(job.journal, seed)
-    trial, best, state = study.ask(), -math.inf, TrialState.COMPLETE
-    changes = _suggest(trial, config) if trial.number else {}
+    config = experiment.config
+    study = _open_study(experiment.out / JOURNAL, seed)
+    trial = study.ask()
+    changes = _suggest_changes(trial, config) if trial.number > 0 else {}
     trial.set_user_attr("changes", changes)
-    reported = 0
-
-    def report(row: Mapping[str, float]) -> bool:
-        nonlocal best, reported, state
-        best = max(best, row["test/reward"])
-        used = config.budget.used(configs.Progress(0, int(row["steps"]), 0, row["seconds"]))
-        if reported < (check := int(used * CHECKS)) < CHECKS:
-            trial.report(best, reported := check)
-            state = TrialState.PRUNED if trial.should_prune() else state
-        return state == TrialState.PRUNED
-
-    often = {
-        "evaluation": {
-            "every": max(1, (config.budget.steps or 0) // CHECKS)
-            if config.budget.steps
-            else config.evaluation.every
-        }
-    }
+    # Pruning needs an evaluation at the end of each stage.
+    steps = config.budget.steps
+    every = max(1, steps // STAGES) if steps else config.evaluation.every
+    callback = _PruningCallback(trial, config)
     try:
-        job.train(merge(often, changes), report)
-    except TrainingError:
-        state = TrialState.PRUNED
-    study.tell(trial, best if state == TrialState.COMPLETE else None, state)
-    return f"Trial {trial.number + 1}: test reward {best:.4g}, {state.name.lower()}"
+        experiment.run(merge({"evaluation": {"every": every}}, changes), callback)
+        is_complete = not callback.is_pruned
+    except TrainingError:  # These settings made the training diverge.
+        is_complete = False
+    state = TrialState.COMPLETE if is_complete else TrialState.PRUNED
+    study.tell(trial, callback.best_reward if is_complete else None, state)
+    return f"Trial {trial.number + 1}: test reward {callback.best_reward:.4g}, {state.name.lower()}"
 
 
-def _suggest(trial: Any, config: configs.Config) -> dict[str, Any]:
-    """Around the preset. A schedule keeps its shape."""
-    ppo = plain(config.ppo)
-
-    def scaled(value: Any, factor: float) -> Any:
-        if not isinstance(value, dict):
-            return float(f"{value * factor:.3g}")
-        return value | {key: scaled(value[key], factor) for key in ("start", "end")}
-
-    changes = {
-        "learning_rate": scaled(
-            ppo["learning_rate"], trial.suggest_float("rate", 0.2, 5, log=True)
-        ),
-        "entropy": scaled(1, trial.suggest_float("entropy", 1e-4, 0.1, log=True)),
-        "minibatch": max(1, round(ppo["minibatch"] * 2.0 ** trial.suggest_int("minibatch", -2, 1))),
-        "epochs": trial.suggest_int("epochs", 1, max(4, 2 * ppo["epochs"])),
-        "clip": scaled(1, trial.suggest_float("clip", 0.1, 0.4)),
+def _suggest_changes(trial: Any, config: Config) -> dict[str, Any]:
+    """Return settings that Optuna draws from ranges around the preset's values."""
+    preset = plain(config.ppo)
+    rate_factor = trial.suggest_float("rate", 0.2, 5, log=True)
+    entropy = trial.suggest_float("entropy", 1e-4, 0.1, log=True)
+    minibatch_factor = 2.0 ** trial.suggest_int("minibatch", -2, 1)
+    ppo = {
+        "learning_rate": _scaled(preset["learning_rate"], rate_factor),
+        "entropy": _rounded(entropy),
+        "minibatch": max(1, round(preset["minibatch"] * minibatch_factor)),
+        "epochs": trial.suggest_int("epochs", 1, max(4, 2 * preset["epochs"])),
+        "clip": _rounded(trial.suggest_float("clip", 0.1, 0.4)),
     }
-    if ppo["discount"] < 1:
-        horizon = trial.suggest_float("horizon", 0.3, 3, log=True)
-        changes["discount"] = round(max(0, 1 - (1 - ppo["discount"]) / horizon), 5)
+    if preset["discount"] < 1:
+        # The factor applies to the effective horizon, which is 1 / (1 - discount).
+        horizon_factor = trial.suggest_float("horizon", 0.3, 3, log=True)
+        ppo["discount"] = round(max(0, 1 - (1 - preset["discount"]) / horizon_factor), 5)
     if not hasattr(config.network, "units"):
-        return {"ppo": changes}
+        return {"ppo": ppo}
     units = round(config.network.units * 2.0 ** trial.suggest_int("units", -1, 1))
-    return {"ppo": changes, "network": {"units": max(1, units)}}
+    return {"ppo": ppo, "network": {"units": max(1, units)}}
 
 
-def _judge(job: _Job, changes: Mapping[str, Any], held_out: Sequence[Instance]) -> np.ndarray:
-    problem = problem_of(job.problem)
-    agent = job.train(changes).agent(problem)
-    instances = held_out or problem.simulator.generate(
-        agent.settings, problem.evaluator.test_instances, stream(0, "verdict")
+def _scaled(value: Any, factor: float) -> Any:
+    """Multiply a number, or both ends of a schedule, so that the schedule keeps its shape."""
+    if isinstance(value, dict):
+        return value | {key: _rounded(value[key] * factor) for key in ("start", "end")}
+    return _rounded(value * factor)
+
+
+def _rounded(value: float) -> float:
+    """Keep three significant digits, so that `best.toml` is easy to read."""
+    return float(f"{value:.3g}")
+
+
+def _held_out_costs(experiment: Experiment, changes: Mapping[str, Any]) -> np.ndarray:
+    """Train with these changes, and return the policy's cost on each held-out instance."""
+    problem = experiment.load_problem()
+    evaluator = problem.evaluator
+    agent = experiment.run(changes).agent(problem)
+    instances = experiment.held_out or problem.simulator.generate(
+        agent.settings, evaluator.test_instances, stream(0, "verdict")
     )
-    if not isinstance(problem.evaluator, ReplayEvaluator):
+    if not isinstance(evaluator, ReplayEvaluator):
         return costs(problem, instances, single_pass(problem, instances, agent, 0))
-    scored = [problem.evaluator.verdict(it, agent.settings)[0] for it in instances]
-    answers = zip(scored, single_pass(problem, scored, agent, 0), strict=True)
-    return np.array(
-        [problem.evaluator.tally(it, answer.solution).costs.sum() for it, answer in answers]
-    )
+    totals = []
+    histories = [evaluator.verdict(history, agent.settings)[0] for history in instances]
+    for history, answer in zip(histories, single_pass(problem, histories, agent, 0), strict=True):
+        totals.append(evaluator.tally(history, answer.solution).costs.sum())
+    return np.array(totals)
 
 
 def _saving(preset: np.ndarray, tuned: np.ndarray) -> tuple[Any, str]:
-    """Both are (seeds, instances). Training varies by seed, so the interval is over seeds."""
-    solvable = np.isfinite([preset, tuned]).any((0, 1))
-    preset, tuned = preset[:, solvable], tuned[:, solvable]
-    if solvable.any() and np.isfinite([preset, tuned]).all():
-        return mean_of((preset - tuned).mean(1)), "mean cost saved"
-    gained = np.isfinite(tuned).sum(1) - np.isfinite(preset).sum(1)
-    return mean_of(100 * gained / np.size(solvable)), "points more solved"
+    """Return the estimated gain of the tuned settings, and the name of its measure.
+
+    Both arrays hold costs of the shape (seeds, instances), which are infinite for a failure.
+    Training varies by seed, so the interval is over seeds.
+    """
+    is_solvable = np.isfinite([preset, tuned]).any(axis=(0, 1))
+    preset = preset[:, is_solvable]
+    tuned = tuned[:, is_solvable]
+    if is_solvable.any() and np.isfinite([preset, tuned]).all():
+        return mean_of((preset - tuned).mean(axis=1)), "mean cost saved"
+    more_solved = np.isfinite(tuned).sum(axis=1) - np.isfinite(preset).sum(axis=1)
+    return mean_of(100 * more_solved / np.size(is_solvable)), "points more solved"

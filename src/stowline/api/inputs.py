@@ -1,7 +1,7 @@
-"""From what a caller passes (names, paths, arrays, frames) to problems, instances and policies."""
+"""From what a caller passes (names, paths, arrays, frames) to problems, instances and players."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
@@ -15,11 +15,17 @@ from stowline.core.errors import InputError
 from stowline.core.problem import Problem
 from stowline.core.results import Instance
 from stowline.core.settings import parse
+from stowline.core.user_rules import UserRule
 from stowline.policy.file import Policy
+from stowline.solving.options import SolveOptions
+from stowline.solving.players import PolicyPlayer
 from stowline.solving.with_rules import baselines
+from stowline.thesis import pairs
 from stowline.thesis.presets import add_presets
 
 FilePath = str | PathLike
+OwnRules = FilePath | UserRule | Sequence[FilePath | UserRule]
+PairMode = pairs.Mode
 
 
 def problem_of(problem: str | Problem) -> Problem:
@@ -31,18 +37,15 @@ def problem_of(problem: str | Problem) -> Problem:
 
 
 def instances_of(problem: Problem, source: Any, options: Mapping[str, Any]) -> list[Instance]:
-    """`source` is a path, an array, a data frame, an instance, or a list of those."""
+    """Return the instances in a path, an array, a data frame, an instance, or a list of those."""
     if source is None:
         if options:
             raise InputError(f"{', '.join(options)} only applies to files, and none was given")
         return []
-    settings = parse(problem.reader.options_type, builtin(options))
-    instances = problem.reader.read_all(
-        source
-        if isinstance(source, list | tuple) and problem.reader.is_collection(source)
-        else [source],
-        settings,
-    )
+    reader = problem.reader
+    reader_options = parse(reader.options_type, to_builtins(options))
+    is_collection = isinstance(source, list | tuple) and reader.is_collection(source)
+    instances = reader.read_all(source if is_collection else [source], reader_options)
     if not instances:
         raise InputError("the list of instances is empty")
     return instances
@@ -51,57 +54,67 @@ def instances_of(problem: Problem, source: Any, options: Mapping[str, Any]) -> l
 def policy_of(problem: Problem, policy: Policy | FilePath | None) -> Policy:
     """Return the given policy, or else the shipped one, fitted to the problem's features."""
     if policy is None:
-        return _shipped(problem)
+        return _shipped_policy(problem)
     if isinstance(policy, Policy):
         return policy.for_problem(problem)
     return Policy.load(policy).for_problem(problem, policy)
 
 
-def rules_of(problem: Problem, rules: Any) -> tuple[str, ...]:
-    """The names of this problem's own rules, in a Python file, a rule, or a list of those."""
+def player_of(
+    problem: Problem, policy: Policy | FilePath | None, pair: PairMode | None
+) -> PolicyPlayer:
+    """Return the player of the given or shipped policy. Nothing below this point knows `pair`."""
+    return pairs.player_of(problem, policy_of(problem, policy), pair)
+
+
+def load_rules(problem: Problem, rules: OwnRules | None) -> tuple[str, ...]:
+    """Load the user's own rules, and return the names of those that are for this problem."""
     if rules is None:
         return ()
     loaded = []
-    for item in rules if isinstance(rules, list | tuple) else [rules]:
-        loaded += [item] if isinstance(item, user_rules.UserRule) else user_rules.load(Path(item))
-    if not (names := tuple(dict.fromkeys(it.name for it in loaded if it.problem == problem.name))):
+    items: Sequence[Any] = rules if isinstance(rules, list | tuple) else [rules]
+    for item in items:
+        loaded += [item] if isinstance(item, UserRule) else user_rules.load(Path(item))
+    names = tuple(dict.fromkeys(rule.name for rule in loaded if rule.problem == problem.name))
+    if not names:
         raise InputError(f'--rules holds no function marked @stowline.rule("{problem.name}")')
-    for name in set(names) & {*problem.rules.built_in, "policy", problem.evaluator.reference_name}:
-        raise InputError(f"the name {name!r} is taken; give your rule another")
+    reserved = {*problem.rules.built_in, "policy", problem.evaluator.reference_name}
+    taken = [name for name in names if name in reserved]
+    if taken:
+        raise InputError(f"the name {taken[0]!r} is taken; give your rule another")
     return names
 
 
-def default_settings(problem: Problem) -> Any:
-    """Of the shipped policy, if there is one."""
-    if problem.policies.shipped:
-        return policy_of(problem, None).agent(problem).settings
-    return parse(
-        problem.simulator.settings_type, problem.policies.presets["default"].get("problem", {})
-    )
+def baselines_of(
+    problem: Problem, settings: Any, own_rules: tuple[str, ...] = ()
+) -> dict[str, Agent]:
+    """Return the problem's rules and the user's own by name, for a policy with these settings."""
+    return {**problem.rules.baselines(settings), **baselines(problem, settings, own_rules)}
 
 
-def baselines_of(problem: Problem, settings: Any, names: tuple[str, ...] = ()) -> dict[str, Agent]:
-    return {**problem.rules.baselines(settings), **baselines(problem, settings, names)}
+def solve_options_of(**values: Any) -> SolveOptions:
+    """Return the validated options. One that is None keeps its default."""
+    return parse(SolveOptions, without_none(**values))
 
 
-def builtin(value: Any) -> Any:
-    """Paths and NumPy values as the plain ones that settings are made of."""
+def to_builtins(value: Any) -> Any:
+    """Return the value with its paths and NumPy values as the plain ones that settings hold."""
     if isinstance(value, Mapping):
-        return {key: builtin(item) for key, item in value.items()}
+        return {key: to_builtins(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [builtin(item) for item in value]
+        return [to_builtins(item) for item in value]
     if isinstance(value, np.generic | np.ndarray):
         return value.tolist()
     return fspath(value) if isinstance(value, PathLike) else value
 
 
-def given(**values: Any) -> dict[str, Any]:
-    """The arguments that were not left out."""
-    return {key: builtin(value) for key, value in values.items() if value is not None}
+def without_none(**values: Any) -> dict[str, Any]:
+    """Return the arguments that are not None, as plain values."""
+    return {key: to_builtins(value) for key, value in values.items() if value is not None}
 
 
 @functools.cache
-def _shipped(problem: Problem) -> Policy:
+def _shipped_policy(problem: Problem) -> Policy:
     if not problem.policies.shipped:
         raise InputError(f"{problem.name} ships no policy; train one, and give --policy")
     return Policy.load(problem.policies.shipped).for_problem(problem)

@@ -1,68 +1,106 @@
-"""The Python API for reading, solving and evaluating. Each mirrors the command of its name.
-
-A `source` is a path, an array, a data frame, an instance, or a list of those. Extra keywords are
-the problem's options, such as `start` or `scenarios`. Bad input raises `InputError`.
-"""
+"""The Python API for reading and solving instances."""
 
 import functools
 import threading
 from collections import deque
-from collections.abc import Callable, Generator, Mapping, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
 from stowline.api.inputs import (
     FilePath,
+    OwnRules,
+    PairMode,
     baselines_of,
-    builtin,
-    default_settings,
-    given,
     instances_of,
-    policy_of,
+    load_rules,
+    player_of,
     problem_of,
-    rules_of,
+    solve_options_of,
 )
-from stowline.core.errors import InputError, require
+from stowline.core.errors import InputError
 from stowline.core.interrupts import deferred_interrupt
 from stowline.core.problem import Problem
 from stowline.core.results import Instance, Result
-from stowline.core.rng import stream
-from stowline.core.settings import merge, parse, plain
-from stowline.core.solver import STEERER
-from stowline.io.files import check_writable, write_atomic
+from stowline.core.settings import parse
+from stowline.core.solver import STEERER, Decoder
 from stowline.policy.file import Policy
-from stowline.solving.options import SolveOptions
+from stowline.solving.options import SolveOptions, SteeringName
+from stowline.solving.players import PolicyPlayer
 from stowline.solving.runner import Runner
-from stowline.thesis.pairs import Mode, player_of
-
-if TYPE_CHECKING:
-    from stowline.evaluation.comparison import Comparison
-    from stowline.evaluation.replay import ReplayComparison
-
-MAX_GENERATED = 1_000_000
-MAX_RUNS = 10_000
 
 
 def read(problem: str | Problem, source: Any, **options: Any) -> list[Instance]:
-    """The instances in `source`, validated."""
+    """Return the validated instances in `source`, or raise `InputError`.
+
+    Args:
+        problem: This is a problem, or its name.
+        source: This is a path, an array, a data frame, an instance, or a list of those.
+        **options: These are the problem's options for reading, such as `start` or `capacity`.
+    """
     return instances_of(problem_of(problem), source, options)
 
 
-def solve(problem: str | Problem, source: Any, **arguments: Any) -> Result:
-    """Solve one instance. It takes the arguments of `solve_all`."""
-    options = {
-        key: arguments.pop(key)
-        for key in problem_of(problem).reader.options_type.__struct_fields__
-        if key in arguments
-    }
+def solve(
+    problem: str | Problem,
+    source: Any,
+    *,
+    policy: Policy | FilePath | None = None,
+    rule: str | None = None,
+    rules: OwnRules | None = None,
+    pair: PairMode | None = None,
+    time_limit: float | None = None,
+    decode: Decoder | None = None,
+    width: int | None = None,
+    iterations: int | None = None,
+    steering: SteeringName | None = None,
+    workers: int = 1,
+    seed: int = 0,
+    **options: Any,
+) -> Result:
+    """Solve one instance, and return its checked result. Bad input raises `InputError`.
+
+    Ctrl-C ends a search or a beam with its best so far.
+
+    Args:
+        problem: This is a problem, or its name.
+        source: This is a path, an array, a data frame or an instance.
+        policy: This policy, policy file or run's folder takes the place of the shipped policy.
+        rule: The rule or reference solver of this name runs instead of a policy.
+        rules: These are your own rules: a Python file, a rule, or a list of those.
+        pair: A policy with a specialist runs "both" members, or lets its selector "select" one.
+        time_limit: The problem's best method gets this many seconds, by default about one. With 0,
+            the policy makes its single pass.
+        decode: This forces the single pass ("greedy"), sampling or a beam.
+        width: Sampling or the beam runs once at this width, which repeats exactly for a seed.
+        iterations: A local search runs for this many iterations, which also repeats exactly.
+        steering: This chooses the operators of a local search.
+        workers: This many cores search together.
+        seed: This seeds all random draws.
+        **options: These are the problem's options for reading, such as `start` or `capacity`.
+    """
     instances = read(problem, source, **options)
     if len(instances) != 1:
         raise InputError(f"there are {len(instances)} instances; use solve_all")
-    return next(solve_all(problem, instances, **arguments))
+    results = solve_all(
+        problem,
+        instances,
+        policy=policy,
+        rule=rule,
+        rules=rules,
+        pair=pair,
+        time_limit=time_limit,
+        decode=decode,
+        width=width,
+        iterations=iterations,
+        steering=steering,
+        workers=workers,
+        seed=seed,
+    )
+    return next(results)
 
 
 def solve_all(
@@ -71,165 +109,110 @@ def solve_all(
     *,
     policy: Policy | FilePath | None = None,
     rule: str | None = None,
-    rules: Any = None,
-    pair: Mode | None = None,
-    **arguments: Any,
+    rules: OwnRules | None = None,
+    pair: PairMode | None = None,
+    time_limit: float | None = None,
+    decode: Decoder | None = None,
+    width: int | None = None,
+    iterations: int | None = None,
+    steering: SteeringName | None = None,
+    workers: int = 1,
+    seed: int = 0,
+    **options: Any,
 ) -> Generator[Result, None, None]:
     """Yield a checked result for each instance, in order, as soon as it is found.
 
-    With no `policy` or `rule`, the shipped policy runs. `time_limit=0` is its single pass. Without
-    a limit, the problem's best method gets about a second. `decode` forces sampling or a beam.
-    `width` gives that a fixed amount of work, as `iterations` does a steered search; both repeat
-    exactly for a `seed`. `steering` is "policy", "fixed", "uniform" or "roulette". `workers` share
-    the instances, or search one together. A policy with a specialist runs "both" members, or lets
-    its selector "select" one, as `pair` says. Ctrl-C ends a search or a beam with its best so far.
-    `rules` are your own: a Python file, a rule, or a list of those.
+    Ctrl-C ends the searches under way with their best so far. Bad input raises `InputError`.
+
+    Args:
+        problem: This is a problem, or its name.
+        source: This is a path, an array, a data frame, an instance, or a list of those.
+        policy: This policy, policy file or run's folder takes the place of the shipped policy.
+        rule: The rule or reference solver of this name runs instead of a policy.
+        rules: These are your own rules: a Python file, a rule, or a list of those.
+        pair: A policy with a specialist runs "both" members, or lets its selector "select" one.
+        time_limit: The problem's best method gets this many seconds an instance, by default about
+            one. With 0, the policy makes its single pass.
+        decode: This forces the single pass ("greedy"), sampling or a beam.
+        width: Sampling or the beam runs once at this width, which repeats exactly for a seed.
+        iterations: A local search runs for this many iterations, which also repeats exactly.
+        steering: This chooses the operators of a local search.
+        workers: This many cores share the instances. Any that are left over join in the searches.
+        seed: This seeds all random draws.
+        **options: These are the problem's options for reading, such as `start` or `capacity`.
     """
     problem = problem_of(problem)
-    effort, options = _effort(arguments)
+    solve_options = solve_options_of(
+        time_limit=time_limit, decode=decode, width=width, iterations=iterations,
+        steering=steering, workers=workers, seed=seed,
+    )  # fmt: skip
     instances = instances_of(problem, source, options)
-    own_rules = rules_of(problem, rules)
-    threads = min(effort.workers, len(instances))
-    solver = Runner(problem, replace(effort, workers=effort.workers // threads))
+    own_rules = load_rules(problem, rules)
+    threads = min(solve_options.workers, len(instances))
+    solve_options = replace(solve_options, workers=solve_options.workers // threads)
+    if rule is not None and policy is not None:
+        raise InputError("give a policy or a rule, not both")
     if rule is not None:
-        if policy is not None:
-            raise InputError("give a policy or a rule, not both")
-        known = baselines_of(problem, parse(problem.simulator.settings_type, {}), own_rules)
-        answer = functools.partial(solver.with_rule, name=rule, rules=known)
-        can_stop = rule in known and solver.rule_searches
+        method = _rule_method(problem, rule, own_rules, solve_options)
     elif own_rules and policy is None:
         raise InputError(f"the shipped policy uses no own rule; add --rule {own_rules[0]}")
     else:
-        loaded = policy_of(problem, policy)
-        if effort.uses_best_method and policy is not None and STEERER in loaded.parts:
-            solver.options = replace(solver.options, steering=effort.steering or "policy")
-        player = player_of(problem, loaded, pair)
-        answer = functools.partial(solver.with_policy, player=player)
-        can_stop = solver.policy_searches
-    return _in_order(answer, instances, threads, solver.stop if can_stop else None)
+        player = player_of(problem, policy, pair)
+        method = _policy_method(player, solve_options, is_shipped=policy is None)
+    return _results_in_order(method, instances, threads)
 
 
-def _in_order(
-    answer: Callable[[Instance], Result],
-    instances: Sequence[Instance],
-    threads: int,
-    stop: threading.Event | None,
+class _Method(NamedTuple):
+    """A way to answer instances. If it searches, setting `stop` makes it answer at once."""
+
+    answer: Callable[[Instance], Result]
+    stop: threading.Event | None
+
+
+def _rule_method(
+    problem: Problem, name: str, own_rules: tuple[str, ...], options: SolveOptions
+) -> _Method:
+    runner = Runner(problem, options)
+    rules = baselines_of(problem, parse(problem.simulator.settings_type, {}), own_rules)
+    answer = functools.partial(runner.with_rule, name=name, rules=rules)
+    # A name outside the rules is the reference solver's, which cannot be stopped.
+    can_stop = name in rules and runner.rule_searches
+    return _Method(answer, runner.stop if can_stop else None)
+
+
+def _policy_method(player: PolicyPlayer, options: SolveOptions, is_shipped: bool) -> _Method:
+    # Whoever trained a steerer means it to be used. The shipped ones must be asked for.
+    if options.uses_best_method and not is_shipped and STEERER in player.policy.parts:
+        options = replace(options, steering=options.steering or "policy")
+    runner = Runner(player.problem, options)
+    answer = functools.partial(runner.with_policy, player=player)
+    return _Method(answer, runner.stop if runner.policy_searches else None)
+
+
+def _results_in_order(
+    method: _Method, instances: Sequence[Instance], threads: int
 ) -> Generator[Result, None, None]:
     """Yield each instance's result, with several threads at work.
 
-    If there is a `stop`, Ctrl-C sets it. The searches under way then answer, and the interrupt is
-    raised if more instances remain.
+    If the method has a `stop`, Ctrl-C sets it. The searches under way then answer, and the
+    interrupt is raised if more instances remain.
     """
-    running: deque[Callable[[], Result]] = deque()
+    stop = method.stop
     waiting = deque(instances)
+    running: deque[Callable[[], Result]] = deque()  # Calling an entry waits for its result.
     with ThreadPoolExecutor(threads) as pool:
         try:
             while running or waiting:
                 with deferred_interrupt(stop) if stop else nullcontext():
                     while waiting and len(running) < threads and not (stop and stop.is_set()):
-                        work = functools.partial(answer, waiting.popleft())
+                        work = functools.partial(method.answer, waiting.popleft())
                         running.append(work if threads == 1 else pool.submit(work).result)
                     if not running:
                         raise KeyboardInterrupt
-                    result = running.popleft()()
+                    wait_for_result = running.popleft()
+                    result = wait_for_result()
                 yield result
         finally:
             # The pool waits for its threads, whose answers are no longer wanted.
             if stop:
                 stop.set()
-
-
-def evaluate(
-    problem: str | Problem,
-    source: Any = None,
-    *,
-    policy: Policy | FilePath | None = None,
-    instances: int | None = None,
-    settings: Mapping[str, Any] | None = None,
-    rules: Any = None,
-    pair: Mode | None = None,
-    runs: int = 8,
-    report: FilePath | None = None,
-    **arguments: Any,
-) -> "Comparison | ReplayComparison":
-    """Set the policy's single pass beside every rule and the reference, on the same instances.
-
-    Without a `source`, `instances` are generated like the policy's own, from a stream that
-    training never draws on; `settings`, as in `{"problem": {"size": 20}}`, changes the generator.
-    A `time_limit`, `width` or `iterations` adds the search, with and without the policy.
-    Where the rules' ceiling is known, the gap is split over `runs` passes with other tie-breaks.
-    """
-    kind = problem_of(problem)
-    effort, options = _effort(arguments)
-    loaded, chosen = policy_of(kind, policy), instances_of(kind, source, options)
-    if report:
-        require("report", "matplotlib", "jinja2")
-        check_writable(Path(report))
-    if chosen and (instances is not None or settings):
-        raise InputError(
-            "--instances and --set shape generated instances; they do not apply to files"
-        )
-    if not 1 <= runs <= MAX_RUNS:
-        raise InputError(f"--runs lies between 1 and {MAX_RUNS:,}")
-    origin = "the given data" if chosen else "the generator"
-    agent, names = loaded.agent(kind), rules_of(kind, rules)
-    known = baselines_of(kind, agent.settings, names)
-    chosen = chosen or _generated(
-        kind, agent.settings, instances, builtin(settings or {}), effort.seed
-    )
-
-    player = player_of(kind, loaded, pair)
-    from stowline.evaluation.compare import CompareOptions, compare
-    from stowline.thesis.sections import thesis_sections
-
-    compare_options = CompareOptions(
-        source=origin,
-        rules=known,
-        solve_options=effort,
-        with_ablation=bool(report or names),
-        extra_sections=functools.partial(thesis_sections, player=player, runs=runs),
-    )
-    comparison = compare(player, chosen, compare_options)
-    if report:
-        write_atomic(Path(report), comparison.to_html())
-    return comparison
-
-
-def generate(
-    problem: str | Problem,
-    instances: int = 1,
-    *,
-    settings: Mapping[str, Any] | None = None,
-    seed: int = 0,
-) -> list[Instance]:
-    """The instances that `evaluate` generates for the shipped policy."""
-    kind = problem_of(problem)
-    return _generated(
-        kind,
-        default_settings(kind),
-        instances,
-        builtin(settings or {}),
-        _effort({"seed": seed})[0].seed,
-    )
-
-
-def _generated(
-    problem: Problem, settings: Any, count: int | None, changes: Mapping[str, Any], seed: int
-) -> list[Instance]:
-    count = problem.evaluator.test_instances if count is None else count
-    if not 1 <= count <= MAX_GENERATED:
-        raise InputError(f"--instances lies between 1 and {MAX_GENERATED:,}")
-    if set(changes) - {"problem"}:
-        raise InputError("only the generator can be set here, as in --set problem.NAME=VALUE")
-    values = merge({"problem": plain(settings)}, changes)["problem"]
-    return problem.simulator.generate(
-        parse(problem.simulator.settings_type, values), count, stream(seed, "test")
-    )
-
-
-def _effort(arguments: Mapping[str, Any]) -> tuple[SolveOptions, dict[str, Any]]:
-    """The keywords that say how much work to spend, and the rest, which are the problem's."""
-    ours = {key: it for key, it in arguments.items() if key in SolveOptions.__struct_fields__}
-    return parse(SolveOptions, given(**ours)), {
-        k: it for k, it in arguments.items() if k not in ours
-    }

@@ -15,8 +15,8 @@ from stowline.io.files import write_atomic
 
 log = logging.getLogger("stowline")
 
-PLOTTED = 12
-SHOWN_CHARACTERS = 400  # of a solution, in the terminal
+MAX_PLOTTED = 12
+SHOWN_CHARACTERS = 400  # The terminal shows this much of a solution.
 
 Solved = Sequence[tuple[Instance, Result]]
 
@@ -66,9 +66,9 @@ def write_plot(problem: Problem, solved: Solved, expected: int, path: Path) -> N
         return
     from stowline.evaluation import figures
 
-    shown = solved[:PLOTTED]
+    shown = solved[:MAX_PLOTTED]
     picture = figures.render(figures.solutions(problem, shown), path.suffix[1:].lower())
-    _write(path, picture, len(shown), min(expected, PLOTTED))
+    _write(path, picture, len(shown), min(expected, MAX_PLOTTED))
 
 
 def _write(path: Path, content: str | bytes, count: int, expected: int) -> None:
