@@ -1,4 +1,8 @@
-"""The layers of the package, and what each may know of the others."""
+"""The layers of the package, and what each may know of the others.
+
+No interface may name a problem. `adapters/test_registration.py` shows the other half: a newly
+registered problem works through each of them.
+"""
 
 import ast
 from pathlib import Path
@@ -45,6 +49,15 @@ def imported_problems(path):
     return {name for names in names for name in names if name in problems.REGISTRY}
 
 
+def quoted_problems(path):
+    """Return the problems that a module names in a string, alone or as a segment of a route."""
+    segments = set()
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Constant) and isinstance(node.value, str):
+            segments.update(node.value.split("/"))
+    return segments & set(problems.REGISTRY)
+
+
 def test_every_package_has_a_layer():
     names = {path.stem for path in ROOT.iterdir() if not path.name.startswith(("_", "py."))}
     assert names == set(LAYERS)
@@ -71,13 +84,11 @@ def test_no_problem_imports_another(problem):
 
 
 @pytest.mark.parametrize("layer", [*FRONT_DOORS, "adapters", "evaluation", "training"])
-def test_no_interface_names_a_problem(layer):
+def test_no_interface_names_a_problem_so_registering_one_is_enough(layer):
     for path in modules(layer):
-        nodes = ast.walk(ast.parse(path.read_text()))
-        texts = {node.value for node in nodes if isinstance(node, ast.Constant)}
-        named = imported_problems(path) | texts & set(problems.REGISTRY)
         # The route that ranks slots is the yard's own.
-        assert named <= ({"yard"} if path.name in ("slots.py", "guard.py") else set()), path
+        allowed = {"yard"} if path == ROOT / "service" / "slots.py" else set()
+        assert imported_problems(path) | quoted_problems(path) <= allowed, path
 
 
 def test_checkers_share_no_code_with_kernels():

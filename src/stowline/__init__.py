@@ -4,13 +4,12 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from stowline.api.checking import check as check
     from stowline.adapters.plain import Decision as Decision, PlainProblem as PlainProblem
-    from stowline.api.tuning import tune as tune
-    from stowline.api.solving import (
-read as read, solve as solve, solve_all as solve_all)
+    from stowline.api.checking import check as check
     from stowline.api.evaluation import evaluate as evaluate, generate as generate
+    from stowline.api.solving import read as read, solve as solve, solve_all as solve_all
     from stowline.api.training import specialise as specialise, train as train
+    from stowline.api.tuning import tune as tune
     from stowline.core.env import (
         Agent as Agent,
         Env as Env,

@@ -1,4 +1,6 @@
+import pickle
 import tomllib
+from dataclasses import replace
 from pathlib import Path
 
 import gymnasium
@@ -49,7 +51,7 @@ def test_state_that_is_not_cloned_does_not_conform():
             pass
 
     class Broken(LampProblem):
-        env = staticmethod(Forgetful)
+        simulator = replace(LampProblem.simulator, make_env=Forgetful)
 
     with pytest.raises(Nonconforming, match="clones share their future"):
         stowline.check(Broken())
@@ -63,11 +65,18 @@ def test_the_example_is_short_conforms_and_learns_to_beat_its_rules(agv, cli, tm
     methods = stowline.evaluate(
         "agv", policy=tmp_path / "run", instances=100, report=tmp_path / "r.html"
     ).methods
-    assert all(methods[it].versus_policy.low > 0 for it in ("nearest-vehicle", "first-come"))
+    assert all(methods[rule].versus_policy.low > 0 for rule in ("nearest-vehicle", "first-come"))
     path = cli("generate", "agv", "--out", tmp_path).out.strip()
     assert (
         len(cli("solve", "agv", path, "--rule", "first-come", "--json").lines[0]["solution"]) == 60
     )
+
+
+def test_a_plain_problem_that_was_used_can_still_be_sent_to_a_worker(agv):
+    [instance] = stowline.generate(agv)
+    cost = stowline.solve(agv, instance, rule="first-come").cost
+    sent = pickle.loads(pickle.dumps(agv))
+    assert stowline.solve(sent, instance, rule="first-come").cost == cost
 
 
 def test_a_plain_problem_resumes_in_mid_episode(agv, tmp_path):
@@ -79,7 +88,7 @@ def test_a_plain_problem_resumes_in_mid_episode(agv, tmp_path):
     stowline.train(agv, out=tmp_path / "halves", steps=80, **arguments)
     stowline.train(agv, out=tmp_path / "halves", steps=240, resume=True, **arguments)
     np.testing.assert_array_equal(
-        *(folder.load(tmp_path / it).learner["weights"] for it in ("whole", "halves"))
+        *(folder.load(tmp_path / run).learner["weights"] for run in ("whole", "halves"))
     )
 
 
@@ -123,7 +132,7 @@ def test_our_learner_balances_the_pole_and_obeys_a_mask(tmp_path):
         .cost.mean
         < -300
     )
-    [taxi] = (it for it in gymnasium.registry if it.startswith("Taxi"))
+    [taxi] = (name for name in gymnasium.registry if name.startswith("Taxi"))
     env = problems.get(f"gym:{taxi}").env(None, 2, 0)
     env.reset(np.arange(2))
     assert (env.buffers.obs.sum(1) == 1).all() and not env.buffers.mask.all()

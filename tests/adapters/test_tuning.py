@@ -18,7 +18,7 @@ def test_tuning_prunes_resumes_and_writes_what_train_accepts(tmp_path):
     arguments = {"out": tmp_path, "steps": 1024, "settings": {"ppo": {"learning_rate": 3e-4}}}
     stowline.tune(LampProblem(), trials=2, seeds=2, **arguments)
     tuned = stowline.tune(LampProblem(), trials=10, **arguments)
-    states = [it.state.name for it in tuning._study(tmp_path / tuning.JOURNAL, 0).trials]
+    states = [trial.state.name for trial in tuning._open_study(tmp_path / tuning.JOURNAL, 0).trials]
     assert len(states) == 10 and "PRUNED" in states
     assert json.loads((tmp_path / "verdict.json").read_text())["mean"] == tuned.saved.mean
     stowline.train(
@@ -33,14 +33,15 @@ def test_tuning_prunes_resumes_and_writes_what_train_accepts(tmp_path):
 
 
 def test_the_verdicts_instances_are_never_trained_on(tmp_path, monkeypatch):
-    problem, train, seen = LampProblem(), tuning.training.train, set()
+    problem = LampProblem()
+    seen = set()
     instances = problem.simulator.generate(problem.simulator.settings_type(), 8, stream(0, "given"))
 
     def noted(problem, source, **arguments):
         seen.update(source)
-        return train(problem, source, **arguments)
+        return stowline.train(problem, source, **arguments)
 
-    monkeypatch.setattr(tuning.training, "train", noted)
+    monkeypatch.setattr("stowline.api.tuning.train", noted)
     stowline.tune(problem, instances, out=tmp_path, steps=256, trials=2, seeds=2)
     assert set(instances) - seen == {instances[0], instances[4]}
 
@@ -85,7 +86,7 @@ def die(descriptor):
     os.write(descriptor, b'{"op_code":5,"wor')
     os._exit(9)
 
-study = tuning._study(pathlib.Path("search/trials.log"), 0)
+study = tuning._open_study(pathlib.Path("search/trials.log"), 0)
 os.fsync = die
 study.ask()
 """
@@ -98,5 +99,5 @@ def test_a_search_in_a_relative_folder_goes_on_after_a_kill(tmp_path, monkeypatc
     assert subprocess.run([sys.executable, "-c", KILLED], timeout=300).returncode == 9
     Path(f"{journal}.lock").symlink_to(journal)  # Optuna's default lock leaves this behind
     stowline.tune(LampProblem(), out="search", steps=256, trials=2, seeds=2)
-    states = [trial.state.name for trial in tuning._study(journal, 0).trials]
+    states = [trial.state.name for trial in tuning._open_study(journal, 0).trials]
     assert states == ["COMPLETE", "RUNNING", "COMPLETE"]

@@ -11,7 +11,7 @@ NUMBERED = "id,x,y\n10,0,0\n20,3,0\n30,3,4\n"
 def test_solve_prints_a_line_of_json_for_each_instance_in_order(cli, write):
     done = cli("solve", "tsp", write("a.csv", SQUARE), "--json", write("b.csv", NUMBERED))
     assert done.status == 0
-    assert [(it["instance"], it["cost"], it["feasible"]) for it in done.lines] == [
+    assert [(line["instance"], line["cost"], line["feasible"]) for line in done.lines] == [
         ("a", 4, True),
         ("b", 12, True),
     ]
@@ -88,7 +88,8 @@ def test_plots_are_pictures_whatever_the_name(cli, write, tmp_path, problem, tex
 
 
 def test_train_then_evaluate_and_report(cli, write, tmp_path):
-    maze, run = write("<b>x.txt", "S..\n#..\n..G\n"), tmp_path / "run"
+    maze = write("<b>x.txt", "S..\n#..\n..G\n")
+    run = tmp_path / "run"
     trained = cli("train", "maze", maze, "--out", run, "--steps", "4e3", "--set", "ppo.epochs=2")
     assert trained.out == f"{run / 'policy.safetensors'}\n" and "test reward" in trained.err
     done = cli("evaluate", "maze", maze, "--policy", run, "--report", tmp_path / "r.html")
@@ -112,7 +113,8 @@ def test_evaluate_as_json_pairs_every_method(cli):
         "look-ahead + beam",
         "or-tools",
     } < methods.keys()
-    excess = [100 * (it["costs"]["nn"] / it["costs"]["policy"] - 1) for it in report["instances"]]
+    costs = [instance["costs"] for instance in report["instances"]]
+    excess = [100 * (cost["nn"] / cost["policy"] - 1) for cost in costs]
     assert methods["nn"]["versus_policy"]["mean"] == pytest.approx(sum(excess) / 5)
     assert methods["or-tools"]["gap"]["mean"] == 0 and methods["policy"]["decision_seconds"] > 0
 

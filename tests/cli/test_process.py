@@ -10,7 +10,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from stowline import InputError, problems
+from stowline import InputError
+from stowline.core.checker import Checker
 from stowline.solving.runner import Runner
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="They need POSIX signals and pipes.")
@@ -144,14 +145,13 @@ def test_without_a_solution_an_older_file_is_reported(cli, write):
 
 
 def test_a_partial_plan_is_shown_and_written(cli, mazes, monkeypatch, tmp_path):
-    maze = type(problems.get("maze"))
-    result = maze.result
+    result = Checker.result
 
     def partial(*arguments):
         details = {"unassigned": ["far"]}
         return replace(result(*arguments), feasible=False, cost=None, details=details)
 
-    monkeypatch.setattr(maze, "result", partial)
+    monkeypatch.setattr(Checker, "result", partial)
     shown = cli("solve", "maze", mazes[0], "--rule", "bfs")
     assert shown.status == 1
     assert 'unassigned: ["far"]\n[[0, 0], ' in shown.out

@@ -11,7 +11,8 @@ from stowline import Container, LiveYard
 from stowline.problems.yard.layout import layout_of
 from stowline.service import app, guard, messages
 
-EXAMPLES, TOKEN = Path(__file__).parents[2] / "examples", "a-token-of-some-length"
+EXAMPLES = Path(__file__).parents[2] / "examples"
+TOKEN = "a-token-of-some-length"
 SQUARE = {"text": "x,y,colour\n0,0,a\n0,1,b\n1,1,c\n1,0,d\n"}
 BOOKED = {"outbound_mode": "vessel", "planned_departure": at(90)}
 SNAPSHOT = {
@@ -29,7 +30,7 @@ SNAPSHOT = {
 
 @pytest.fixture(scope="module")
 def client():
-    with TestClient(app.create(app.Service()), "http://127.0.0.1") as client:
+    with TestClient(app.create(app.ServiceSettings()), "http://127.0.0.1") as client:
         assert client.get("/health").status_code == 200
         assert (
             client.get("/ready").status_code
@@ -54,31 +55,38 @@ def client():
     ],
 )
 def test_solve_answers_as_the_command_line_does(client, cli, problem, name, options):
-    paths = {key: EXAMPLES / it if key == "layout" else it for key, it in options.items()}
-    texts = {key: it.read_text() if key == "layout" else it for key, it in paths.items()}
+    paths = dict(options)
+    texts = dict(options)
+    if "layout" in options:
+        paths["layout"] = EXAMPLES / options["layout"]
+        texts["layout"] = paths["layout"].read_text()
     body = {"text": (EXAMPLES / name).read_text(), "options": texts, "time_limit": 0}
     [result] = messages.SolveAnswer(**client.post(f"/solve/{problem}", json=body).json()).results
-    flags = [word for key, it in paths.items() for word in (f"--{key}", it)]
+    flags = [word for key, value in paths.items() for word in (f"--{key}", value)]
     [line] = cli("solve", problem, EXAMPLES / name, *flags, "--time-limit", 0, "--json").lines
     assert result.feasible and (result.cost, result.solution) == (line["cost"], line["solution"])
 
 
 def test_slots_are_those_of_a_live_yard(client):
     yard = LiveYard(SNAPSHOT["layout"])
-    for it in SNAPSHOT["stock"]:
+    for box in SNAPSHOT["stock"]:
         yard.place(
-            Container(it["id"], outbound_mode="vessel", planned_departure=it["planned_departure"]),
-            ("A", 1, it["row"]),
+            Container(
+                box["id"], outbound_mode="vessel", planned_departure=box["planned_departure"]
+            ),
+            ("A", 1, box["row"]),
             at(0),
         )
     slots = client.post("/yard/slots", json=SNAPSHOT).json()["slots"]
     advice = yard.advise(Container("x", **BOOKED), at(1))
-    assert [(it["row"], it["reasons"]) for it in slots] == [
-        (it.slot.row, it.reasons) for it in advice
+    assert [(slot["row"], slot["reasons"]) for slot in slots] == [
+        (choice.slot.row, choice.reasons) for choice in advice
     ]
-    assert [it["preference"] for it in slots] == pytest.approx([it.preference for it in advice])
+    assert [slot["preference"] for slot in slots] == pytest.approx(
+        [choice.preference for choice in advice]
+    )
     moved = client.post("/yard/slots", json=SNAPSHOT | {"container": "r1"}).json()["slots"]
-    assert {it["row"] for it in moved} == {2, 3}
+    assert {slot["row"] for slot in moved} == {2, 3}
 
 
 def test_a_paired_block_counts_its_long_stacks_against_the_limit(client, monkeypatch):
@@ -145,16 +153,16 @@ def test_bodies_and_queues_are_capped_and_slots_pass_a_long_solve(client, monkey
     assert client.post("/yard/slots", content=iter([b" " * 2**20] * 9)).status_code == 413
     monkeypatch.setattr(guard, "MAX_WAITING", 0)
     long = {
-        "text": "x,y\n" + "".join(f"{it},{it * it % 97}\n" for it in range(200)),
+        "text": "x,y\n" + "".join(f"{x},{x * x % 97}\n" for x in range(200)),
         "time_limit": 3,
     }
     with ThreadPoolExecutor(2) as pool:
         solves = [pool.submit(client.post, "/solve/tsp", json=long) for _ in range(2)]
-        while not any(it.done() for it in solves):
+        while not any(solve.done() for solve in solves):
             time.sleep(0.01)
         assert client.post("/yard/slots", json=SNAPSHOT).status_code == 200
-        assert not all(it.done() for it in solves)
-    assert sorted(it.result().status_code for it in solves) == [200, 503]
+        assert not all(solve.done() for solve in solves)
+    assert sorted(solve.result().status_code for solve in solves) == [200, 503]
 
 
 def test_the_description_is_typed_and_metrics_count(client):
@@ -172,10 +180,10 @@ def test_only_local_programs_may_call_without_a_token(client, cli, monkeypatch):
         assert client.get("/metrics", headers=headers).status_code == 403
     monkeypatch.delenv("STOWLINE_TOKEN", raising=False)
     assert "set STOWLINE_TOKEN" in cli("serve", "--host", "0.0.0.0").err
-    guarded = TestClient(app.create(app.Service(token=TOKEN)))
+    guarded = TestClient(app.create(app.ServiceSettings(token=TOKEN)))
     statuses = [
-        guarded.get("/metrics", headers={"authorization": it}).status_code
-        for it in ("", "Bearer no", f"Bearer {TOKEN}")
+        guarded.get("/metrics", headers={"authorization": header}).status_code
+        for header in ("", "Bearer no", f"Bearer {TOKEN}")
     ]
     assert statuses == [401, 401, 200] and guarded.get("/health").status_code == 200
 

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import get_type_hints
 
@@ -89,10 +90,11 @@ def test_the_text_names_no_file(name, assert_blind):
 
 
 def test_a_reader_that_takes_a_plain_option_for_a_path_finds_no_file(assert_blind, monkeypatch):
-    def read(path, options):
+    def read_all(sources, options):
         return read_text(Path(options.start))
 
-    monkeypatch.setattr(problems.get("maze"), "read", read)
+    maze = problems.get("maze")
+    monkeypatch.setattr(maze, "reader", replace(maze.reader, read_all=read_all))
     assert_blind(lambda path: solve("maze", start=path))
     assert "a file cannot be named here" in solve("maze", start=SENTINEL)[1]["detail"]
 

@@ -25,7 +25,10 @@ PROBLEM_COMMANDS = {
     "generate": "write example instances",
     "check": "test that a problem keeps the protocol",
 }
-GENERAL_COMMANDS = {"serve": "answer over HTTP", "study": "rerun the experiments of Verbakel (2024)"}
+GENERAL_COMMANDS = {
+    "serve": "answer over HTTP",
+    "study": "rerun the experiments of Verbakel (2024)",
+}
 TRAINING_COMMANDS = ("train", "specialise", "tune", "study")
 
 SUCCESS = 0
