@@ -13,9 +13,9 @@ import stowline
 from stowline import problems
 
 ROOT = Path(stowline.__file__).parent
-FRONT_DOORS = ["api", "gym", "cli", "service"]
+FRONT_DOORS = ["cli", "service", "gym", "api"]
 LAYERS = [
-    *FRONT_DOORS[::-1],
+    *FRONT_DOORS,
     "thesis",
     "adapters",
     "evaluation",

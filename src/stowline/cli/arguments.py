@@ -6,6 +6,7 @@ What applies to a problem follows from its parts. An option that does not apply 
 
 import argparse
 import json
+import re
 from argparse import SUPPRESS, ArgumentParser
 from pathlib import Path
 from typing import Annotated, get_args, get_origin, get_type_hints
@@ -20,8 +21,8 @@ from stowline.thesis.presets import PRESETS as THESIS_PRESETS
 POLICY_HELP = "a policy file or a run's folder"
 SEED_HELP = "of all random draws (default: 0)"
 TRAINING_EXAMPLE = "ppo.epochs=2"
-# All tables share these options, whose own examples name the columns of just one problem.
-# The help shows the form of the value instead.
+# All tables share these options, but their examples suit just one problem, and so are left out.
+WITHOUT_EXAMPLE = ("columns", "ignore", "keep_totals")
 VALUE_FORMS = {"columns": "OURS=YOURS,...", "ignore": "YOURS,..."}
 
 
@@ -236,8 +237,8 @@ def _add_input_options(parser: ArgumentParser, problem: Problem) -> None:
     for name in options_type.__struct_fields__:
         flag = f"--{name.replace('_', '-')}"
         value_type, text = _type_and_help(hints[name])
-        if name in VALUE_FORMS:
-            text, _, _ = text.partition(", as in ")
+        if name in WITHOUT_EXAMPLE:
+            text = re.sub(", (as in|such as) .*", "", text)
         # An option that is not given is not passed on, so the reader's own default holds.
         if value_type is bool:
             group.add_argument(flag, action="store_true", help=text, default=SUPPRESS)
