@@ -1,5 +1,7 @@
 """Solving one instance by simulated annealing, with a steering that chooses each burst's setting.
 
+`local_search` defines bursts, settings and steering. Workers are threads.
+
 Several workers run the same bursts with different random numbers. A few times in a search, they
 all go on from the best current solution among them.
 """
@@ -41,7 +43,7 @@ def anneal(
     searches = [best]
     history = SearchHistory(best)
     rng = stream(limits.seed, "steering")
-    # More iterations than the default find nothing new on a tiny instance.
+    # Without a given limit, this one lets a tiny instance stop long before its deadline.
     max_iterations = limits.iterations or 30 * best.size**3
     budget = TimeBudget(deadline - best.closing_seconds, max_iterations, limits.stop)
     trace = [(clock() - started, best.stats.best_cost)]
@@ -52,6 +54,7 @@ def anneal(
                 searches = _forks_of_best(searches, limits.workers, rng)
             history.effort = budget.effort(searches[0])
             run_burst(searches, history, steering(history, rng), budget, executor)
+            # Forking may drop the search that holds the best solution, so `best` keeps hold of it.
             best = min(best, *searches, key=lambda search: search.stats.best_cost)
             trace.append((clock() - started, best.stats.best_cost))
 

@@ -1,4 +1,11 @@
-"""What a problem provides so that its local search can be annealed and steered."""
+"""What a problem provides so that its local search can be annealed and steered.
+
+An iteration tries one move. A segment is many iterations at one temperature, and is one call of the
+problem's kernel. A burst is a few segments with one `Setting`, and a search is a fixed number of
+bursts (`cooling`). Steering is operator selection: it chooses each burst's setting, and a network
+that does so is called the steerer (`steering`). An instance's items are what its `size` counts,
+such as the locations of a routing problem.
+"""
 
 import copy
 import math
@@ -14,7 +21,7 @@ from stowline.core.results import Solution
 from stowline.jit.decorators import inline
 from stowline.jit.random import uniform
 
-HEATS = (0.4, 1.0, 2.5)
+HEATS = (0.4, 1.0, 2.5)  # Steering may multiply the scheduled temperature by one of these.
 
 STATS = np.dtype(
     (
@@ -24,8 +31,8 @@ STATS = np.dtype(
             ("best_cost", np.float64),
             ("iterations", np.float64),
             ("work", np.float64),  # Its unit is about a nanosecond, and the same on every machine.
-            ("accepted", np.float64),
-            ("improved", np.float64),
+            ("accepted", np.float64),  # It counts the moves that were kept and changed the cost.
+            ("improved", np.float64),  # It counts those that lowered the current cost.
         ],
     )
 )
@@ -46,13 +53,16 @@ class SearchSettings(EnvSettings, frozen=True):
 class Setting(NamedTuple):
     """What steering chooses for one burst of iterations."""
 
-    operator: int
-    strength: int
+    operator: int  # It is an index into `OperatorSet.operators`.
+    strength: int  # It is the size of a move, such as the mean number of clients to remove.
     heat: float  # It multiplies the cooling schedule's temperature.
 
 
 class Segment(NamedTuple):
-    """A stretch of a search at one temperature. It ends when either total is reached."""
+    """A stretch of a search at one temperature. It ends when either total is reached.
+
+    `max_iterations` and `max_work` count from the start of the search, and not of the segment.
+    """
 
     operator: int
     strength: int
@@ -72,12 +82,13 @@ class OperatorSet(NamedTuple):
     """The settings that steering chooses among, and the fixed schedule that was tuned on them.
 
     Temperatures are in a search's `unit`. They fall from `hot` to `cold` when there is a
-    millisecond of work for each item. With more work, `hot` rises by the power `warming`.
+    millisecond of work for each item. Otherwise `hot` is multiplied by those milliseconds, up to
+    30, to the power `warming`, since a longer search has time to recover from a hotter start.
     """
 
     operators: tuple[str, ...]
     strengths: tuple[int, ...]
-    fixed: Setting
+    fixed: Setting  # The fixed schedule uses it in every burst.
     hot: float
     cold: float
     warming: float
@@ -89,7 +100,10 @@ class OperatorSet(NamedTuple):
         return list(map(Setting._make, combinations))
 
     def temperature(self, progress: float, effort: float) -> float:
-        """Return the temperature at `progress`, from 0 to 1, given milliseconds for each item."""
+        """Return the temperature at `progress`, which goes from 0 to 1. It falls geometrically.
+
+        `effort` is the whole search's work, in milliseconds for each item.
+        """
         hot = max(self.cold, self.hot * min(effort, 30.0) ** self.warming)
         return hot * (self.cold / hot) ** progress
 
@@ -99,8 +113,8 @@ class LocalSearch(ABC):
 
     operator_set: ClassVar[OperatorSet]
     name: ClassVar[str]
-    size: int
-    unit: float  # It is a typical small change in cost.
+    size: int  # It is the number of items.
+    unit: float  # It is a typical small change in cost, and the unit of the temperatures.
     traits: tuple[float, float]  # They describe the instance to the steerer, roughly within ±2.
     closing_seconds = 0.0  # Reading out the answer takes this much longer than for most problems.
     state: Any  # It is a named tuple of arrays, with `stats` and `streams` among them.

@@ -60,8 +60,8 @@ def paired(
 
     Clones are compared event by event, and not step by step. An event is something that happens to
     every clone, such as the departure of a container. One clone may need three decisions for it and
-    another one, so the same step can find them at different events. All decisions of an event, in
-    one account, get the same advantage.
+    another only one, so the same step can find them at different events. All of a clone's decisions
+    in one event and account get the same advantage.
 
     An account is a part of the state that decisions elsewhere do not affect, such as the blocks of
     a yard that take one kind of container. A decision's reward goes to its own account, and its
@@ -84,6 +84,7 @@ def paired(
         discount: The discount factor for one event.
     """
     num_envs = reward.shape[1]
+    # Events count from the start of the rollout, when all clones of a group are at the same one.
     event = event - event[0]
     num_events = event.max() + 1
     num_accounts = account.max() + 1

@@ -54,6 +54,7 @@ class Learner:
             make_env(stop - start, seed)
             for (start, stop), seed in zip(env_ranges, seeds, strict=True)
         ]
+        # `ppo.memory` counts the steps of all environments. Each thread fills its own columns.
         self.buffer = RolloutBuffer.allocate(envs[0], ppo.memory // ppo.envs, ppo.envs)
         self.collectors = []
         for thread, (start, stop) in enumerate(env_ranges):
@@ -67,17 +68,20 @@ class Learner:
     ) -> tuple[Progress, dict[str, float]]:
         """Collect one rollout and learn from it. Return the new progress and the metrics.
 
-        The caller keeps the time, so `Progress.seconds` comes back unchanged.
+        The caller keeps the time, so `Progress.seconds` comes back unchanged. The metric "reward"
+        is the mean return of the episodes that ended, like Stable-Baselines3's `ep_rew_mean`.
         """
         config = self.config
         learning_rate = scheduled(config.ppo.learning_rate, progress, config.budget)
         entropy_weight = scheduled(config.ppo.entropy, progress, config.budget)
 
         start_time = clock()
-        returns = self._collect(progress.updates, parallel_map)
+        episode_returns = self._collect(progress.updates, parallel_map)
         collected_time = clock()
 
-        own_totals = np.array([self.buffer.active.sum(), len(returns), returns.sum()])
+        own_totals = np.array(
+            [self.buffer.active.sum(), len(episode_returns), episode_returns.sum()]
+        )
         num_steps, num_episodes, total_return = self.process_group.all_reduce(own_totals)
         # The processes average every gradient, so all must take the same number of gradient steps.
         global_minibatch_size = self.process_group.world_size * config.ppo.minibatch
@@ -113,7 +117,8 @@ class Learner:
     def load_state_dict(self, state: dict[str, np.ndarray]) -> None:
         """Continue from a saved state.
 
-        New episodes begin if it holds none, or if it shares them among another number of threads.
+        The episodes under way are saved by thread. If the state holds none, or was saved with
+        another number of threads, new episodes begin. All else is restored in either case.
         """
         for name, tensor in self._tensors().items():
             tensor.copy_(torch.from_numpy(state[name]).view(tensor.shape))

@@ -8,7 +8,10 @@ these ways:
 - Advantages come from GAE and a critic, or from paired rollouts, which need no critic.
 - The entropy bonus is part of the loss, or else it is added to the rewards.
 - Samples with equal observations share one forward pass. See `buffer.Batch`.
-- The value loss is not clipped.
+- The value loss is neither clipped nor halved, as in Stable-Baselines3 by default.
+
+The class `PPO` holds only the hyperparameters. Adam sees a single parameter, `Model.flat`, which is
+all the weights of the actor and the critic in one vector.
 """
 
 from collections.abc import Callable, Iterator
@@ -88,6 +91,7 @@ class PPOAlgorithm:
                     minibatch = minibatch._replace(advantage=standardise(minibatch.advantage))
 
                 gradient, metrics = compute_gradient(loss_function, minibatch)
+                # The norm serves for clipping, and is not finite if any entry is not.
                 norm = float(gradient.dot(gradient)) ** 0.5
                 if not np.isfinite(norm + metrics.sum()):
                     raise TrainingError(
@@ -106,8 +110,9 @@ class PPOAlgorithm:
     def estimate_advantages(self, buffer: RolloutBuffer, entropy_weight: float) -> np.ndarray:
         """Return the advantage of each action in the buffer, of shape (steps, envs).
 
-        Each step's reward gains `entropy_weight` times the policy's entropy at that step. Unlike a
-        bonus in the loss, this also credits an action for the entropy of the states it leads to.
+        Each step's reward gains `entropy_weight` times the policy's entropy at that step. That
+        entropy is the same whichever action is taken, so an action is credited only for that of the
+        states it leads to. A bonus in the loss raises only the entropy of the state at hand.
         """
         config = self.config
         reward = buffer.reward

@@ -30,7 +30,7 @@ from stowline.problems.yard.kernels.transition import (
 from stowline.problems.yard.layout import Slot
 
 SPACE = Space("candidates", (len(ACTIONS), len(FEATURE_NAMES)), ACTIONS, FEATURE_NAMES)
-EPISODE_EVENTS = 8000
+EPISODE_EVENTS = 8000  # A training episode is truncated after this many events.
 MAX_TERMINALS = 48  # Training on the simulator uses at most this many.
 CHUNK_SIZE = 50_000  # This many moves are turned into Python objects at a time.
 
@@ -39,13 +39,15 @@ class YardEnv(Env):
     """Replays of terminal logs, which stop whenever a container needs a stack.
 
     Observation: (12, features). Each row describes a legal stack that a rule puts forward for the
-    container in hand, which has just arrived or stands in the way.
+    container in hand, which has just arrived or stands in the way. Each user rule adds a row. A row
+    is masked if its rule has no stack, or the same stack as an earlier row.
     Action: the row whose stack is used.
     Reward: -1 for a placement that, in hindsight, blocks another container. That is exactly one
     relocation later, charged to the decision that caused it. A container for which no slot is
     legal goes to the overflow area and earns -2. Weighted crane time is charged too.
     Ending: an episode terminates at the log's end. A training episode begins at a random moment,
-    on a stock that the risk rule has stacked, and is truncated after a while.
+    on a stock that the risk rule has stacked, and is truncated after EPISODE_EVENTS events. The
+    risk rule is the built-in one that prefers the stack with the least chance of blocking.
     """
 
     pool: Pool
@@ -85,7 +87,12 @@ class YardEnv(Env):
         step(self.pool, self.state, self.buffers, self.workspace, self.rule, self._rows, actions)
 
     def ledger(self) -> tuple[np.ndarray, np.ndarray]:
-        """Return events and accounts. A placement affects only the blocks that take its kind."""
+        """Return the event and the account of each episode's next decision, for paired rollouts.
+
+        A placement affects only the blocks that accept its kind of container, so the first of those
+        blocks is its account. Accounts are independent only if any two kinds have the same blocks
+        or none in common.
+        """
         return self.state.progress["event"], self.state.progress["account"]
 
     def proposals(self) -> np.ndarray:
@@ -149,6 +156,7 @@ class YardEnv(Env):
         progress = np.zeros(len(rows), PROGRESS)
         progress["end"] = num_events
         if not self._replays_whole_logs:
+            # The episode's fresh random state serves as a uniform draw from the log's first 95%.
             progress["begin"] = self.buffers.streams[rows] / 2.0**64 * 0.95 * num_events
             progress["end"] = np.minimum(num_events, progress["begin"] + EPISODE_EVENTS)
         state.progress[rows] = progress
@@ -157,6 +165,7 @@ class YardEnv(Env):
 
 
 def _deciding_rule(settings: YardSettings) -> Rule:
+    """Return the rule that makes every decision inside the kernel, or else AGENT."""
     if settings.alone:
         return Rule.USER
     return Rule[settings.rule.upper()] if settings.rule else Rule.AGENT

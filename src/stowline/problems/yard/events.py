@@ -1,4 +1,9 @@
-"""A log as the events that a replay goes through. Only the transition may read this future."""
+"""A log as the events that a replay goes through. Only the transition may read this future.
+
+A log lists visits, each of which is one container's stay in the yard. A visit has a true departure,
+which no decision may know, and perhaps a plan, which is the departure that has been announced. A
+departure model forecasts the true departure from what is known.
+"""
 
 from collections.abc import Sequence
 from enum import IntEnum
@@ -22,8 +27,8 @@ Arrays = TypeVar("Arrays", bound=tuple)
 class EventKind(IntEnum):
     """At equal times, events happen in this order, and then in file order."""
 
-    STOCK = 0
-    NEWS = 1
+    STOCK = 0  # The container stands in the yard when the log begins, in a given slot.
+    NEWS = 1  # The container's plan is revised.
     # Containers that leave at one instant are first taken where that needs no digging.
     RETRIEVAL_IF_FREE = 2
     RETRIEVAL = 3
@@ -42,7 +47,7 @@ EVENT = np.dtype(
     align=True,
 )
 
-# The agent decides from the event `take_over` on.
+# The events before `take_over` are a warm-up, in which the risk rule decides for every method.
 EXTENT = np.dtype([("num_events", np.int64), ("take_over", np.int64)])
 
 
@@ -53,7 +58,9 @@ class Timeline(NamedTuple):
     events: np.ndarray  # (events,) of EVENT
     containers: np.ndarray  # (visits,) of CONTAINER, as they are known on arrival
     plans: np.ndarray  # (revisions,) of PLAN
-    leaves: np.ndarray  # (visits,): the first event of the instant at which the visit ends
+    # (visits,): the order of departure, as an index into `events`. Visits that end together share
+    # one, so they never block each other. A visit that outlasts the log has the number of events.
+    leaves: np.ndarray
 
 
 class Pool(NamedTuple):
@@ -100,6 +107,7 @@ def _encode(log: Log, settings: YardSettings) -> Pool:
     if log.clairvoyant:
         containers["delay_distribution"] = EXACT
 
+    # Each model is fitted to the log's past only, and serves the events up to the next refit.
     refit_times = []
     if settings.departure_parameters is None:
         ended = log.departures
@@ -127,7 +135,7 @@ def _containers(log: Log, encoder: Encoder) -> np.ndarray:
         _hours(log, visits.planned).tolist(),
         visits.call.tolist(),
         visits.mode.tolist(),
-        [False] * log.size,
+        [False] * log.size,  # Only news can make a plan an appointment.
     )
     arrivals = map(
         Arrival,
@@ -156,7 +164,7 @@ def _revised_plans(log: Log, encoder: Encoder) -> np.ndarray:
 
 
 def _events(log: Log) -> tuple[np.ndarray, np.ndarray]:
-    """Return the events in order, and for each visit the first event of its departure's instant."""
+    """Return the events in order, and `Timeline.leaves`."""
     visits = log.visits
     # A visit that ends as it begins is retrieved straight after its own arrival.
     is_instant = (visits.departure == visits.arrival) & (visits.stack < 0)
@@ -168,12 +176,14 @@ def _events(log: Log) -> tuple[np.ndarray, np.ndarray]:
         [visits.tier[events["visit"]], events["detail"]],
         events["visit"],
     )
+    # Such a visit's two events tie on every key, and the stable sort keeps its arrival first.
     events = events[np.lexsort((within_rank, rank, events["time"]))]
     events["hour"] = _hours(log, np.maximum(events["time"], log.start))
 
     leaves = np.full(log.size, len(events), np.int32)
     retrievals = np.flatnonzero(events["kind"] == EventKind.RETRIEVAL)
     leaves[events["visit"][retrievals]] = retrievals
+    # Visits that end at the same time all get the first of that time's retrieval events.
     tied = np.flatnonzero(events["kind"] == EventKind.RETRIEVAL_IF_FREE)
     tied_times = events["time"][tied]
     leaves[events["visit"][tied]] = tied[np.searchsorted(tied_times, tied_times)]
@@ -181,6 +191,7 @@ def _events(log: Log) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _unordered_events(log: Log, is_instant: np.ndarray) -> np.ndarray:
+    """Return the events by kind. A visit that ends with others has both kinds of retrieval."""
     visits = log.visits
     news = log.revisions
     stock = np.flatnonzero(visits.stack >= 0)

@@ -55,6 +55,7 @@ class RuinAndRecreate(LocalSearch):
         """Return the best routes. Clients that are unassigned get routes beyond the fleet."""
         best_next = self.state.best_next.tolist()
         tour = []
+        # The nodes from `size` on are the routes' starts.
         for first in best_next[self.size :]:
             node = first
             while node != DEPOT:
@@ -77,6 +78,7 @@ class RuinAndRecreate(LocalSearch):
         late_clients = tour[is_late]
         state.unassigned[: len(late_clients)] = late_clients
         state.counts["num_unassigned"] = len(late_clients)
+        # Such a client has a route of its own, so the DEPOT that follows it is left out too.
         ends_late_route = np.roll(is_late, 1)
         search.load_tour(self.model.data, state, tour[~(is_late | ends_late_route)])
         return state

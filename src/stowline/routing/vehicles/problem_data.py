@@ -41,8 +41,8 @@ class ProblemData(NamedTuple):
     capacity: float
     shift_duration: float
     num_vehicles: int
-    unassigned_penalty: float  # It is more than serving any one client could add to the distance.
-    is_timed: bool  # A time window or the shift limits something.
+    unassigned_penalty: float  # Under the triangle inequality, no insertion adds more distance.
+    is_timed: bool  # There is a time window that closes, or a limit on the shift.
     is_open: bool  # Routes end at their last client.
     is_reversible: bool  # A route is as good backward as forward.
     needs_detours: bool  # Roads are missing, or some client is on time only by way of others.

@@ -4,7 +4,8 @@ This is SISR, or slack induction by string removals (Christiaens and Vanden Berg
 of a solution is its distance, plus a penalty for each unassigned client. One iteration tries one
 move:
 
-1. Draw a seed client, and list the candidate routes, which are mostly those near it (`ruin`).
+1. Draw a seed client, and list the candidate routes, which are mostly those near it. The move
+   changes no others, but it may open new ones (`ruin`).
 2. Ruin: remove a string of consecutive clients from each of a few routes near the seed (`ruin`).
 3. Recreate: insert the removed clients one by one, each at its cheapest feasible position, but
    overlook a position now and then (`recreate` and `insertion`).
@@ -15,10 +16,13 @@ move:
 
 The search never uses more vehicles than the fleet has. Clients that do not fit are unassigned, and
 while there are any, half of the iterations try an ejection move. Its seed is an unassigned client,
-which is inserted first, and it is accepted whatever the distance. Removed clients that then fit
-nowhere are ejected, and become unassigned in turn. Each client counts its attempts to get in, and
-a seed may only eject clients whose attempts, plus one each, add up to no more than its own. So the
-clients that are hard to place end up in routes, and the easy ones look for the remaining gaps.
+which is inserted first, and the move is accepted whatever the distance. Removed clients that then
+fit nowhere are ejected, and become unassigned in turn. Each client counts its attempts to get in,
+and a seed may only eject clients whose attempts, plus one each, add up to no more than its own. So
+the clients that are hard to place end up in routes, and the easy ones look for the remaining gaps.
+
+Unlike in PyVRP, there are no penalties for excess load or time warp. A move that breaks a capacity,
+a time window or a shift is never accepted.
 
 The temperature is constant within a call of `run`. `stowline.solving.annealing` lowers it between
 calls.
@@ -61,11 +65,14 @@ WORK_PER_COPIED_NODE = 0.3
 
 @kernel
 def load_tour(data: ProblemData, state: SearchState, tour: np.ndarray) -> None:
-    """Make a giant tour the first solution. Clients of routes beyond the fleet are unassigned."""
+    """Make a giant tour the first solution. Clients of routes beyond the fleet are unassigned.
+
+    Here a giant tour has DEPOT after each route, so it needs no split. See `solution`.
+    """
     solution = current_solution(state)
     counts = state.counts[0]
     stats = state.stats[0]
-    previous = data.num_locations
+    previous = data.num_locations  # It is the first route's start node.
     for stop in tour:
         if counts.num_routes == data.num_vehicles:
             if stop != DEPOT:
@@ -168,7 +175,7 @@ def _candidates_are_on_time(context: Context) -> bool:
 
 @inline
 def _accept(data: ProblemData, state: SearchState, delta_cost: float) -> None:
-    """Enter a move that is kept in the statistics, and save the solution if it is the best yet."""
+    """Count an accepted move in the statistics, and save the solution if it is the best yet."""
     stats = state.stats[0]
     stats.current_cost += delta_cost
     if abs(delta_cost) > MIN_CHANGE * data.unassigned_penalty:
@@ -181,6 +188,7 @@ def _accept(data: ProblemData, state: SearchState, delta_cost: float) -> None:
 
 @inline
 def _save_as_best(state: SearchState) -> None:
+    """Keep the current solution's `next` links, which are enough to read its routes back."""
     stats = state.stats[0]
     num_nodes = state.counts[0].num_nodes
     stats.best_cost = stats.current_cost

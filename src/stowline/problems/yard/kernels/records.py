@@ -2,6 +2,8 @@
 
 `Decision` holds all that a decision may know. It has no true departure and no later arrival, and
 the kernels that judge stacks are given nothing else. Times are hours from the log's start.
+
+A yard has blocks, a block has bays, and a bay has a stack in each row. Tiers are a stack's levels.
 """
 
 from typing import Any, NamedTuple
@@ -24,7 +26,7 @@ PLAN = np.dtype(
     [
         ("planned", np.float32),
         ("delay_distribution", np.int32),  # It is NONE if the container has no plan.
-        ("call", np.int32),
+        ("call", np.int32),  # It numbers the vessel's or the train's call that takes the container.
     ],
     align=True,
 )

@@ -1,10 +1,23 @@
 """The yard's transition: apply an action, then go through the log's events to the next decision.
 
+The stock is the containers that stand in the yard, and a visit is one container's stay there. The
+container in hand is the one that needs a stack: it has just arrived, or it is in the way of one
+that leaves and must be relocated. A step puts it on the stack that the action stands for, and then
+repeats the following until the agent must decide.
+
+1. Handle events until another container is in hand. A retrieval remains the current event until
+   its container is dug out, so one event can take several decisions.
+2. Score that container's legal stacks (`risk`). If there are none, it goes to the overflow area,
+   which has no limit and needs no digging.
+3. Let a rule choose among them (`rules`), or else show a shortlist to the agent (`candidates`).
+
 This is the only kernel code that holds both the future and the stock. It hands the other kernels a
 `Decision`, which holds only the present.
 
-A placement is charged one relocation at once if, in hindsight, it covers a container that leaves
-earlier. The relocation itself is then free, so the charges add up to the true cost.
+Costs are counted in relocations. A placement is charged one at once if, in hindsight, it covers a
+container that leaves earlier. The relocation itself is then free, so over a whole log the charges
+add up to the true cost. A container covers those below it. In a block that a reach stacker works
+from the aisle, it also covers those behind it.
 """
 
 from typing import NamedTuple
@@ -41,12 +54,12 @@ PROGRESS = np.dtype(
         ("begin", np.int64),  # The episode covers the events from `begin` up to `end`.
         ("end", np.int64),
         ("num_moves", np.int64),
-        ("account", np.int64),  # It is the first block that takes the container in hand.
-        ("cost", np.float64),
+        ("account", np.int64),  # See `YardEnv.ledger`.
+        ("cost", np.float64),  # It includes the cost of the moves before the first decision.
     ]
 )
 
-# The stack of a retrieval is NONE.
+# A move's stack is where the container goes, which is OVERFLOW or, for a retrieval, NONE.
 MOVE = np.dtype([(name, np.int32) for name in ("event", "visit", "stack", "tier")])
 
 
@@ -60,12 +73,12 @@ class State(NamedTuple):
     is_charged: np.ndarray  # (episodes, visits): whether its next relocation is paid for
     progress: np.ndarray  # (episodes,) of PROGRESS
     proposals: np.ndarray  # (episodes, actions): the stack of each action
-    blocking_chances: np.ndarray  # (episodes, actions)
-    shared_stream: np.ndarray  # It breaks ties before the take-over, alike for every seed.
+    blocking_chances: np.ndarray  # (episodes, actions): the forecast for each of those stacks
+    shared_stream: np.ndarray  # (episodes,): breaks ties in the warm-up, alike for every seed
 
 
 class Workspace(NamedTuple):
-    """What all episodes of an environment share, and what is never cloned or stored."""
+    """Scratch space, constants and outputs. Unlike `State`, it is never cloned or stored."""
 
     scores: StackScores
     shortlist: Shortlist
@@ -84,7 +97,7 @@ class Episode(NamedTuple):
     is_charged: np.ndarray
     progress: Record
     moves: np.ndarray
-    row: int
+    row: int  # It is the episode's index in the state and the buffers.
 
 
 @kernel
@@ -97,7 +110,11 @@ def step(
     rows: np.ndarray,
     actions: np.ndarray,
 ) -> None:
-    """Take an action in each episode of `rows`, and go on to its next decision or its end."""
+    """Take an action in each episode of `rows`, and go on to its next decision or its end.
+
+    `actions` has an entry for each of `rows`. Unless `rule` is AGENT, that rule makes every
+    decision, so RESTART plays the whole episode.
+    """
     for position, row in enumerate(rows):
         action = actions[position]
         episode = _episode(pool, state, workspace, buffers.instance[row], row)
@@ -164,10 +181,10 @@ def _advance(
             buffers.truncated[row] = not buffers.terminated[row]
             return cost
 
-        # Until the take-over the risk rule decides, so that all methods start from one stock.
-        is_early = progress.event < max(progress.begin, extent.take_over)
-        streams = state.shared_stream if is_early else buffers.streams
-        decider = Rule.RISK if is_early else rule
+        # The risk rule decides in the warm-up, so that all methods take over the same stock.
+        is_warm_up = progress.event < max(progress.begin, extent.take_over)
+        streams = state.shared_stream if is_warm_up else buffers.streams
+        decider = Rule.RISK if is_warm_up else rule
         log = buffers.instance[row]
         decision = _decision(episode, models, log, workspace, streams[row : row + 1])
         count = drop_wasteful_stacks(decision, score_legal_stacks(decision))
@@ -184,6 +201,7 @@ def _advance(
 
 @inline
 def _choose(rule: Rule, decision: Decision, count: int, callbacks: np.ndarray) -> int:
+    """Return the index of a rule's choice among the first `count` of `decision.scores`."""
     if rule == Rule.USER:
         return best_by_user_rule(callbacks[0], decision, count)
     return best_by(rule, decision, count)
@@ -193,6 +211,7 @@ def _choose(rule: Rule, decision: Decision, count: int, callbacks: np.ndarray) -
 def _decision(
     episode: Episode, models: DepartureModel, log: int, workspace: Workspace, stream: np.ndarray
 ) -> Decision:
+    """Return what may be known about the container in hand at the current event."""
     event = episode.timeline.events[episode.progress.event]
     model = DepartureModel(
         models.distributions[log, event.model],
@@ -224,7 +243,9 @@ def _ask_agent(
     for action, index in enumerate(shortlist.picks):
         buffers.mask[row, action] = index != NONE
         state.proposals[row, action] = shortlist.stacks[action]
+        # A masked action is never taken, so any stack's chance does for it.
         state.blocking_chances[row, action] = decision.scores.blocking_chance[max(index, 0)]
+    # The decision's account is the first block that accepts the container.
     account = 0
     while not decision.site.accepts[decision.container.kind, account]:
         account += 1
@@ -254,6 +275,7 @@ def _handle_events(episode: Episode) -> float:
             cost += _retrieve_free_containers(episode, event.visit)
             is_buried = episode.stack_of[event.visit] != NONE
             if is_buried and event.kind == EventKind.RETRIEVAL:
+                # The event is handled again after each relocation, until its container is free.
                 break
             progress.event += 1
     return cost
@@ -261,6 +283,7 @@ def _handle_events(episode: Episode) -> float:
 
 @inline
 def _revise_plan(episode: Episode, event: Record) -> None:
+    """Give a stacked container the planned departure that the news announces."""
     stack = episode.stack_of[event.visit]
     if stack in (NONE, OVERFLOW):
         return
@@ -275,7 +298,10 @@ def _revise_plan(episode: Episode, event: Record) -> None:
 
 @inline
 def _retrieve_free_containers(episode: Episode, visit: int) -> float:
-    """Take containers off a visit's stack, top first, while they leave at the visit's instant."""
+    """Take containers off a visit's stack, top first, while they leave at the visit's instant.
+
+    For a reach stacker, the stacks in front come first. Return the cost of the crane's time.
+    """
     site = episode.site
     stock = episode.stock
     leaves = episode.timeline.leaves
@@ -301,7 +327,7 @@ def _retrieve_free_containers(episode: Episode, visit: int) -> float:
 
 @inline_source
 def _container_in_hand(episode: Episode) -> tuple[Record, int]:
-    """Return the container that needs a stack, and the stack that it leaves."""
+    """Return the container that needs a stack, and the stack that it leaves or NONE."""
     event = episode.timeline.events[episode.progress.event]
     if event.kind == EventKind.ARRIVAL:
         return episode.timeline.containers[event.visit], NONE
@@ -315,7 +341,8 @@ def _move_container(episode: Episode, stack: int, blocking_chance: float) -> flo
     """Put the container in hand on a stack or in the overflow area, and return the cost."""
     container, origin = _container_in_hand(episode)
     cost = 0.0
-    # For a reach stacker, a container can be in the way without covering an earlier one itself.
+    # A relocation that no placement has paid for is charged now. This happens with a reach stacker,
+    # where a container can be in the way without covering an earlier one itself.
     if origin != NONE and not episode.is_charged[container.visit]:
         cost += 1
     if stack == OVERFLOW:
@@ -341,23 +368,24 @@ def _stack_container(
     """Add a container to a stack. Return 1 if it covers one that leaves earlier, and else 0."""
     stock = episode.stock
     leaves = episode.timeline.leaves
-    blocks = False
+    is_blocking = False
     for position in range(count_covered(episode.site, stack)):
         covered = covered_stack(episode.site, stack, position)
         for tier in range(0 if covered == NONE else stock.height[covered]):
-            blocks |= leaves[stock.containers[covered, tier].visit] < leaves[container.visit]
+            is_blocking |= leaves[stock.containers[covered, tier].visit] < leaves[container.visit]
 
     tier = stock.height[stack]
     stock.containers[stack, tier] = container
     stock.containers[stack, tier].blocking_chance = blocking_chance
     stock.height[stack] = tier + 1
     episode.stack_of[container.visit] = stack
-    episode.is_charged[container.visit] = blocks
-    return 1.0 * blocks
+    episode.is_charged[container.visit] = is_blocking
+    return 1.0 * is_blocking
 
 
 @inline
 def _record_move(episode: Episode, visit: int, stack: int) -> None:
+    """Note a move, unless this is training. The container is already on top of its new stack."""
     if len(episode.moves) == 0:
         return
     move = episode.moves[episode.progress.num_moves]
