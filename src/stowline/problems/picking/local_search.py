@@ -58,6 +58,7 @@ class CartSearch(LocalSearch):
             by_due = self._new_state(self.planner.fill_in_turn(self.schedule.orders_by_due), seed)
             if by_due.stats[0].best_cost < self.stats.best_cost:
                 self.state = by_due
+        self.context = Search.on(self.planner.data, self.state)
 
         orders_per_cart = num_orders / (len(tour) - num_orders)
         self.unit = 0.05 * self.state.length.sum() / num_orders or 1.0
@@ -78,7 +79,7 @@ class CartSearch(LocalSearch):
             affordable = max(1.0, self._seconds_left() / 4 / iteration_seconds)
             max_iterations = min(segment.max_iterations, self.stats.iterations + affordable)
             segment = segment._replace(max_iterations=float(max_iterations))
-        run_segment(Search.on(self.planner.data, self.state), self.schedule, segment)
+        run_segment(self.context, self.schedule, segment)
 
     def solution(self) -> list[list[int]]:
         """Return the best carts so far, each as its data rows in walking order."""
@@ -90,6 +91,7 @@ class CartSearch(LocalSearch):
         """Return an independent copy of the search, with scratch space of its own."""
         other = super().fork()
         other.schedule = _new_schedule(self.planner)
+        other.context = Search.on(self.planner.data, other.state)
         return other
 
     def _seconds_left(self) -> float:
