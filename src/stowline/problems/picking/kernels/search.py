@@ -63,8 +63,10 @@ INSERTION_WORK = 15
 EXCHANGE_DRAW_WORK = 12
 EXCHANGE_WORK = 70
 
-MOVED_ORDER = np.dtype([("order", np.int64), ("old_cart", np.int64)])
-SAVED_CART = np.dtype([("cart", np.int64), ("old_load", np.float64), ("old_length", np.float64)])
+MOVED_ORDER = np.dtype([("order", index), ("old_cart", index)])
+SAVED_CART = np.dtype(
+    [("cart", index), ("old_load", np.float64), ("old_length", np.float64)], align=True
+)
 
 
 class Search(NamedTuple):
@@ -128,10 +130,9 @@ def _accept(carts: Carts, cost_change: float) -> None:
     stats = carts.stats[0]
     rounding_error = 1e-12 * stats.current_cost
     stats.current_cost += cost_change
-    if abs(cost_change) > rounding_error:
-        stats.accepted += 1
-    if cost_change < -rounding_error:
-        stats.improved += 1
+    # Conditional expressions compile without branches, which would be hard to predict here.
+    stats.accepted += 1.0 if abs(cost_change) > rounding_error else 0.0
+    stats.improved += 1.0 if cost_change < -rounding_error else 0.0
     if stats.current_cost < stats.best_cost - 100 * rounding_error:
         keep_as_best(carts)
 
