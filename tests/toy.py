@@ -9,7 +9,7 @@ from stowline.core.checker import Checker
 from stowline.core.env import Agent, Env, Space
 from stowline.core.evaluator import Evaluator
 from stowline.core.problem import Problem
-from stowline.core.problem_io import Reader
+from stowline.core.problem_io import Reader, Writer
 from stowline.core.settings import Settings
 from stowline.core.simulator import PolicySpec, Rules, Simulator
 from stowline.solving.solvers import BeamSolver
@@ -109,6 +109,7 @@ class LampProblem(Problem):
     summary = "name the lit lamp"
 
     reader = Reader(Settings, lambda sources, options: list(sources))
+    writer = Writer(export=None, texts=None, plot=None, formats=())
     checker = Checker.from_cost(cost)
     simulator = Simulator(LampSettings, generate, LampEnv, guesses)
     rules = Rules({"first": FIRST})

@@ -138,3 +138,12 @@ def test_our_learner_balances_the_pole_and_obeys_a_mask(tmp_path):
     assert (env.buffers.obs.sum(1) == 1).all() and not env.buffers.mask.all()
     with pytest.raises(InputError, match="only discrete"):
         problems.get("gym:Pendulum-v1")
+
+
+def test_a_problem_without_its_parts_is_told_which_it_lacks():
+    class Unfinished(stowline.Problem):
+        name = "unfinished"
+        summary = "it has no parts yet"
+
+    with pytest.raises(stowline.InputError, match="Unfinished lacks reader, writer, checker"):
+        stowline.solve(Unfinished(), [1])

@@ -32,6 +32,11 @@ def problem_of(problem: str | Problem) -> Problem:
     """Return the given or named problem, with any presets that the thesis has for it."""
     if not isinstance(problem, Problem):
         problem = problems.get(problem)
+    if missing := [name for name in Problem.__annotations__ if not hasattr(problem, name)]:
+        raise InputError(
+            f"{type(problem).__name__} lacks {', '.join(missing)}; "
+            'see "Adding a problem" in docs/architecture.md'
+        )
     add_presets(problem)
     return problem
 

@@ -19,7 +19,7 @@ from stowline.policy import archive, migration
 from stowline.policy.networks import CNN, MLP, Scorer
 from stowline.policy.ops import NUMPY
 from stowline.policy.planner import Planner
-from stowline.solving.decoding import score_running
+from stowline.policy.scoring import score_running
 
 FORMAT_VERSION = 1
 FILE_NAME = "policy.safetensors"

@@ -9,7 +9,6 @@ import zlib
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -29,13 +28,9 @@ MAX_BATCH_SIZE = 2_000_000  # Their sizes add up to at most this.
 MAX_WIDTH = 4096
 BRANCHES = 3  # A beam tries this many actions from each state that it keeps.
 WIDENING = Widening(min_width=2 * BRANCHES, growth=8, last_growth=8)
-MAX_CACHE_BYTES = 2**24
 UNLIMITED = SearchLimits(deadline=math.inf)
 
-# Each cache maps observations to scores. One network plays an environment, so it needs no key.
-_score_caches: WeakKeyDictionary[Env, dict[bytes, np.ndarray]] = WeakKeyDictionary()
 
-Network = Callable[[np.ndarray, np.ndarray], np.ndarray]  # It takes observations and a mask.
 StepCallback = Callable[[Env, np.ndarray, np.ndarray], None]  # It takes the scores and actions.
 
 
@@ -60,39 +55,6 @@ def log_softmax(scores: np.ndarray, mask: np.ndarray) -> np.ndarray:
     scores = np.where(mask, scores, -np.inf)
     scores -= scores.max(1, keepdims=True)
     return scores - np.log(np.exp(scores).sum(1, keepdims=True))
-
-
-def score_running(env: Env, network: Network) -> np.ndarray:
-    """Return a network's scores as (episodes, actions), without running it on finished episodes."""
-    obs = env.buffers.obs
-    mask = env.buffers.mask
-    if env.size == 1:
-        return network(obs, mask)
-    scores = np.zeros(mask.shape, np.float32)
-    rows = np.flatnonzero(~env.done)
-    if env.space.kind != "grid":
-        scores[rows] = network(obs[rows], mask[rows])
-    elif len(rows):
-        scores[rows] = _cached_scores(env, network, rows.tolist())
-    return scores
-
-
-def _cached_scores(env: Env, network: Network, rows: list[int]) -> list[np.ndarray]:
-    """Return the scores of these episodes, and run the network only on observations that are new.
-
-    This pays on a grid, where a greedy agent that is lost walks in circles until its steps run out.
-    """
-    obs = env.buffers.obs
-    mask = env.buffers.mask
-    cache = _score_caches.setdefault(env, {})
-    if len(cache) * obs[0].nbytes > MAX_CACHE_BYTES:
-        cache.clear()
-    keys = [obs[row].tobytes() + mask[row].tobytes() for row in rows]
-    new = {key: row for key, row in zip(keys, rows, strict=True) if key not in cache}
-    if new:
-        new_rows = list(new.values())
-        cache.update(zip(new, network(obs[new_rows], mask[new_rows]), strict=True))
-    return [cache[key] for key in keys]
 
 
 def must_stop(limits: SearchLimits) -> bool:

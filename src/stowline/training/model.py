@@ -14,7 +14,7 @@ from stowline.core.env import Env
 from stowline.core.errors import InputError
 from stowline.policy.networks import Network, Output
 from stowline.policy.ops import Ops, Tensor
-from stowline.solving.decoding import score_running
+from stowline.policy.scoring import score_running
 
 BATCH_SIZE_MULTIPLE = 16
 CUBLAS_WORKSPACE = "CUBLAS_WORKSPACE_CONFIG"

@@ -15,7 +15,8 @@ VARIED_FACTOR = 5
 def generate(settings: TspSettings, count: int, rng: np.random.Generator) -> list[Cities]:
     """Return `count` instances. With `most_cities`, their sizes are drawn log-uniformly."""
     if settings.most_cities:
-        sizes = np.exp(rng.uniform(np.log(settings.cities), np.log(settings.most_cities), count))
+        most = max(settings.cities, settings.most_cities)
+        sizes = np.exp(rng.uniform(np.log(settings.cities), np.log(most), count))
         point_sets = [settings.grid * random_points(round(size), rng) for size in sizes]
     else:
         drawn = rng.uniform(0, settings.grid, (count, settings.cities, 2))
