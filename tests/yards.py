@@ -17,14 +17,19 @@ def layout(*blocks, **rest):
     return {"block": list(blocks or [block()]), **rest}
 
 
-def at(hour):
+def time_at(hour):
     return "" if hour is None else (START + timedelta(hours=hour)).isoformat()
 
 
 def frame(*visits):
     """From (container, arrival hour, departure hour, other columns) tuples."""
     rows = [
-        {"container": name, "arrival": at(a), "departure": at(d), **(rest[0] if rest else {})}
+        {
+            "container": name,
+            "arrival": time_at(a),
+            "departure": time_at(d),
+            **(rest[0] if rest else {}),
+        }
         for name, a, d, *rest in visits
     ]
     return pd.DataFrame(rows)

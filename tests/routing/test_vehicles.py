@@ -52,7 +52,7 @@ def test_the_running_totals_match_the_routes_after_every_move(num_vehicles):
         edges = [edge for route in routes for edge in pairwise([DEPOT, *route, DEPOT])]
         length = sum(data.distances[edge] for edge in edges)
         penalty = data.unassigned_penalty * len(unassigned)
-        assert search.stats["current_cost"] == pytest.approx(length + penalty)
+        assert search.stats.current_cost == pytest.approx(length + penalty)
 
 
 def test_a_rejected_move_leaves_the_routes_as_they_were():
@@ -61,5 +61,5 @@ def test_a_rejected_move_leaves_the_routes_as_they_were():
     never = -1e12
     routes = current_routes(search)
     search.run(Segment(1, 10, never, 500.0, math.inf))
-    assert search.stats["iterations"] == 500
+    assert search.stats.iterations == 500
     assert current_routes(search) == routes

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from fastapi.testclient import TestClient
-from yards import at, block, layout
+from yards import block, layout, time_at
 
 from stowline import Container, LiveYard
 from stowline.problems.yard.layout import layout_of
@@ -14,14 +14,14 @@ from stowline.service import app, guard, messages
 EXAMPLES = Path(__file__).parents[2] / "examples"
 TOKEN = "a-token-of-some-length"
 SQUARE = {"text": "x,y,colour\n0,0,a\n0,1,b\n1,1,c\n1,0,d\n"}
-BOOKED = {"outbound_mode": "vessel", "planned_departure": at(90)}
+BOOKED = {"outbound_mode": "vessel", "planned_departure": time_at(90)}
 SNAPSHOT = {
     "layout": layout(block(rows=3)),
-    "time": at(1),
+    "time": time_at(1),
     "stock": [
-        {"id": f"r{row}", "block": "A", "bay": 1, "row": row, "tier": 1, "arrival": at(0)}
+        {"id": f"r{row}", "block": "A", "bay": 1, "row": row, "tier": 1, "arrival": time_at(0)}
         | BOOKED
-        | {"planned_departure": at(hour)}
+        | {"planned_departure": time_at(hour)}
         for row, hour in ((1, 20), (2, 110), (3, 60))
     ],
     "container": {"id": "x"} | BOOKED,
@@ -75,10 +75,10 @@ def test_slots_are_those_of_a_live_yard(client):
                 box["id"], outbound_mode="vessel", planned_departure=box["planned_departure"]
             ),
             ("A", 1, box["row"]),
-            at(0),
+            time_at(0),
         )
     slots = client.post("/yard/slots", json=SNAPSHOT).json()["slots"]
-    advice = yard.advise(Container("x", **BOOKED), at(1))
+    advice = yard.advise(Container("x", **BOOKED), time_at(1))
     assert [(slot["row"], slot["reasons"]) for slot in slots] == [
         (choice.slot.row, choice.reasons) for choice in advice
     ]
@@ -112,7 +112,7 @@ def test_dangerous_goods_are_kept_apart(client):
 def test_a_path_is_only_text(client, write):
     path = write("layout.toml", '[[block]]\nname = "A"\nbays = 1\nrows = 1\ntiers = 1\n')
     body = {
-        "text": f"container,arrival,departure\na,{at(0)},\n",
+        "text": f"container,arrival,departure\na,{time_at(0)},\n",
         "options": {"layout": path.read_text()},
     }
     assert client.post("/solve/yard", json=body).json()["results"][0]["cost"] == 0

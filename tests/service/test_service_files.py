@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import get_type_hints
 
 import pytest
-from yards import at, block, layout
+from yards import block, layout, time_at
 
 from stowline import InputError, problems
 from stowline.api.inputs import policy_of
@@ -23,7 +23,7 @@ INPUTS = {
     "maze": ("S.\n.G\n", {}),
     "tsp": ("x,y\n0,0\n0,1\n1,1\n", {}),
     "vrp": ("x,y,demand\n0,0,0\n3,4,2\n", {"capacity": 3}),
-    "yard": (f"container,arrival,departure\na,{at(0)},{at(1)}\n", {"layout": LAYOUT}),
+    "yard": (f"container,arrival,departure\na,{time_at(0)},{time_at(1)}\n", {"layout": LAYOUT}),
     "relocation": ((EXAMPLES / "bay.csv").read_text(), {}),
     "picking": (
         (EXAMPLES / "orders.csv").read_text(),
@@ -101,7 +101,7 @@ def test_a_reader_that_takes_a_plain_option_for_a_path_finds_no_file(assert_blin
 
 @pytest.mark.parametrize("field", ["layout", "timezone", "time", "container"])
 def test_a_slot_request_names_no_file(field, assert_blind):
-    good = SlotRequest(layout=layout(block()), time=at(0), stock=[], container={"id": "a"})
+    good = SlotRequest(layout=layout(block()), time=time_at(0), stock=[], container={"id": "a"})
     policy = policy_of(problems.get("yard"), None)
 
     def ask(path):

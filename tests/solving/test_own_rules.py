@@ -3,7 +3,7 @@ from pathlib import Path
 import numba
 import numpy as np
 import pytest
-from yards import at, block, layout
+from yards import block, layout, time_at
 
 import stowline
 from stowline import Container, InputError, LiveYard
@@ -148,8 +148,8 @@ def test_dropping_the_only_good_rule_costs_and_dropping_a_bad_one_does_not(tmp_p
 
 def test_a_live_yard_follows_the_rule_that_its_policy_started_from(tmp_path):
     yard = LiveYard(layout(block(rows=3)), untrained("yard", tmp_path, start_from="decking"))
-    booked = {"outbound_mode": "vessel", "outbound_visit": "V", "planned_departure": at(50)}
-    yard.place(Container("light", weight_kg=5000, **booked), ("A", 1, 2), at(0))
+    booked = {"outbound_mode": "vessel", "outbound_visit": "V", "planned_departure": time_at(50)}
+    yard.place(Container("light", weight_kg=5000, **booked), ("A", 1, 2), time_at(0))
     heavy = Container("heavy", weight_kg=25_000, **booked)
     for offered in (None, [("A", 1, 1), ("A", 1, 2)]):
-        assert yard.advise(heavy, at(1), offered)[0].slot == ("A", 1, 2, 2)
+        assert yard.advise(heavy, time_at(1), offered)[0].slot == ("A", 1, 2, 2)

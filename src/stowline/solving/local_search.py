@@ -23,19 +23,19 @@ from stowline.jit.random import uniform
 
 HEATS = (0.4, 1.0, 2.5)  # Steering may multiply the scheduled temperature by one of these.
 
-STATS = np.dtype(
-    (
-        np.record,
-        [
-            ("current_cost", np.float64),
-            ("best_cost", np.float64),
-            ("iterations", np.float64),
-            ("work", np.float64),  # Its unit is about a nanosecond, and the same on every machine.
-            ("accepted", np.float64),  # It counts the moves that were kept and changed the cost.
-            ("improved", np.float64),  # It counts those that lowered the current cost.
-        ],
-    )
-)
+
+class Stats(NamedTuple):
+    """What a search has done so far."""
+
+    current_cost: float
+    best_cost: float
+    iterations: float
+    work: float  # Its unit is about a nanosecond, and the same on every machine.
+    accepted: float  # It counts the moves that were kept and changed the cost.
+    improved: float  # It counts those that lowered the current cost.
+
+
+STATS = np.dtype((np.record, [(name, np.float64) for name in Stats._fields]))
 
 
 def new_stats() -> np.ndarray:
@@ -120,9 +120,9 @@ class LocalSearch(ABC):
     state: Any  # It is a named tuple of arrays, with `stats` and `streams` among them.
 
     @property
-    def stats(self) -> Any:
-        """The search's statistics so far, as a record of STATS."""
-        return self.state.stats[0]
+    def stats(self) -> Stats:
+        """A snapshot of the search's statistics."""
+        return Stats._make(self.state.stats.item(0))
 
     @abstractmethod
     def run(self, segment: Segment) -> None:

@@ -59,13 +59,13 @@ class SearchHistory:
         self.unit = search.unit
         self.traits = search.traits
         self.choices: list[int] = []  # It holds each burst's index into `settings`.
-        self.stats = [_snapshot(search)]  # They are taken before the first burst, and after each.
+        self.stats = [search.stats]  # They are taken before the first burst, and after each.
         self.effort = 1.0  # It is the whole search's milliseconds of work for each item, if known.
 
     def record(self, choice: int, search: LocalSearch) -> None:
         """Add a burst that has just ended."""
         self.choices.append(choice)
-        self.stats.append(_snapshot(search))
+        self.stats.append(search.stats)
 
     def yields(self) -> np.ndarray:
         """Return the yield of each burst so far, as (bursts,)."""
@@ -120,11 +120,6 @@ class SearchHistory:
             "gain": math.tanh((before.current_cost - now.current_cost) / cost_scale),
             "above the best": math.tanh((now.current_cost - now.best_cost) / cost_scale),
         }
-
-
-def _snapshot(search: LocalSearch) -> Any:
-    """Return a record of STATS that stays as it is when the search goes on."""
-    return search.state.stats.copy()[0]
 
 
 def _log_rate(count: float, iterations: float) -> float:

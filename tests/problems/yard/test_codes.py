@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from yards import at, block, layout
+from yards import block, layout, time_at
 
 import stowline
 from stowline import InputError
@@ -16,7 +16,7 @@ YARD = layout(block("A", 20, 6, paired_bays=False), block("7", 20, 6, paired_bay
 def visits(columns, yard=YARD, **options):
     table = pd.DataFrame(columns)
     table["container"] = [f"c{row}" for row in range(len(table))]
-    table["arrival"] = at(0)
+    table["arrival"] = time_at(0)
     table["departure"] = ""
     [log] = stowline.read("yard", table, layout=yard, **options)
     return log.visits
@@ -24,7 +24,9 @@ def visits(columns, yard=YARD, **options):
 
 def move_log(positions, **options):
     names = [f"c{row}" for row in range(len(positions))]
-    table = pd.DataFrame({"container": names, "time": at(0), "kind": "in", "position": positions})
+    table = pd.DataFrame(
+        {"container": names, "time": time_at(0), "kind": "in", "position": positions}
+    )
     [log] = stowline.read("yard", table, layout=YARD, **options)
     return log
 

@@ -6,7 +6,7 @@ from datetime import timedelta
 import numpy as np
 import pandas as pd
 import pytest
-from yards import START, at, block, layout
+from yards import START, block, layout, time_at
 
 import stowline
 from stowline import InputError
@@ -24,7 +24,10 @@ def table(header, *rows):
     """Return a data frame in which a number in the second or third column is an hour."""
     columns = header.split(",")
     cells = [
-        [at(cell) if isinstance(cell, int) and cell_at in (1, 2) else cell for cell_at, cell in row]
+        [
+            time_at(cell) if isinstance(cell, int) and cell_at in (1, 2) else cell
+            for cell_at, cell in row
+        ]
         for row in map(enumerate, rows)
     ]
     return pd.DataFrame([row + [""] * (len(columns) - len(row)) for row in cells], columns=columns)
@@ -114,7 +117,7 @@ def test_moves_outside_the_yard_are_ignored_and_a_retrieval_has_no_slot():
 
 def test_a_table_with_both_sets_of_columns_is_a_move_log_if_visits_repeat():
     header = "container,arrival,time,kind,departure"
-    rows = [("a", 0, 5, "out", at(5)), ("a", 0, 0, "in", at(5))]
+    rows = [("a", 0, 5, "out", time_at(5)), ("a", 0, 0, "in", time_at(5))]
     assert len(read(table(header, *rows)).moves) == 2
     assert read(table(header, rows[0])).moves == ()
 
@@ -149,7 +152,7 @@ def test_one_run_reports_the_bad_rows_of_all_files_and_skipping_lets_the_stock_s
     stock = f"{STOCK}\nlow,40,A-2-9-1\nmid,40,A-2-1-2\ntop,40,A-2-1-3\nshort,20,A-6-1-1\n"
     options = {
         "inventory": write("stock.csv", stock),
-        "schedule": write("calls.csv", f"visit,etd\nV1,soon\nV2,{at(9)}\n"),
+        "schedule": write("calls.csv", f"visit,etd\nV1,soon\nV2,{time_at(9)}\n"),
     }
     with pytest.raises(InputError) as error:
         read(moves, **options)

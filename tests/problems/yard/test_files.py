@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from yards import at, block, frame, layout, simulated
+from yards import block, frame, layout, simulated, time_at
 
 import stowline
 from stowline import InputError, problems
@@ -74,23 +74,26 @@ def test_short_dates_are_never_guessed(write):
 def test_weights_with_thousands_or_units(write):
     cells = ('"20,900"', "20.900", "20900 kg", "20.9 t")
     text = "container,arrival,departure,weight\n" + "".join(
-        f"c{n},{at(0)},,{cell}\n" for n, cell in enumerate(cells)
+        f"c{n},{time_at(0)},,{cell}\n" for n, cell in enumerate(cells)
     )
     assert read(write, text).visits.weight_kg.tolist() == [20_900] * 4
 
 
 def test_pounds_are_converted_and_metres_refused(write):
-    log = read(write, f"container,arrival,departure,Weight (lbs)\na,{at(0)},,44000\n")
+    log = read(write, f"container,arrival,departure,Weight (lbs)\na,{time_at(0)},,44000\n")
     assert log.visits.weight_kg[0] == pytest.approx(19958, abs=1)
     with pytest.raises(InputError, match="length in feet"):
-        read(write, f"container,arrival,departure,Length (m)\na,{at(0)},,12\n")
+        read(write, f"container,arrival,departure,Length (m)\na,{time_at(0)},,12\n")
 
 
 def test_later_rows_of_a_move_log_bring_news_and_its_opening_stock_shows_no_future(write, caplog):
-    rows = [f"a,{at(0)},in,{at(50)},,", f"a,{at(5)},shift,{at(70)},{at(60)},{at(40)}"]
-    rows += [f"old{n},{at(6 + n)},out,{at(6 + n)},," for n in range(8)]
+    rows = [
+        f"a,{time_at(0)},in,{time_at(50)},,",
+        f"a,{time_at(5)},shift,{time_at(70)},{time_at(60)},{time_at(40)}",
+    ]
+    rows += [f"old{n},{time_at(6 + n)},out,{time_at(6 + n)},," for n in range(8)]
     log = read(write, "\n".join(["container,time,kind,etd,appointment,announced", *rows]))
-    assert [stamp(time, None) for time in log.revisions.known] == [at(5), at(40)]
+    assert [stamp(time, None) for time in log.revisions.known] == [time_at(5), time_at(40)]
     old = log.visits.where(log.visits.tier == 0)
     assert np.isnan(old.planned).all() and len(set(np.sign(np.diff(old.arrival)))) == 2
     assert "8 containers were there before" in caplog.text
@@ -129,41 +132,45 @@ def test_other_names_codes_and_units(write, caplog):
 @pytest.mark.parametrize(
     ("text", "options", "message"),
     [
-        (LOG.format(at(2), at(1)), {}, "line 2: a departs before it arrives"),
+        (LOG.format(time_at(2), time_at(1)), {}, "line 2: a departs before it arrives"),
         (
-            LOG.format(at(0), at(5)) + f"b,{at(0)},\na,{at(4)},\n",
+            LOG.format(time_at(0), time_at(5)) + f"b,{time_at(0)},\na,{time_at(4)},\n",
             {},
             "line 4: a arrives while its visit from line 2",
         ),
-        (LOG.format("", at(1)), {}, "line 2: a has no arrival"),
-        (LOG.format(at(0), "9999-12-31"), {}, "line 2: departure is '9999-12-31'"),
+        (LOG.format("", time_at(1)), {}, "line 2: a has no arrival"),
+        (LOG.format(time_at(0), "9999-12-31"), {}, "line 2: departure is '9999-12-31'"),
         (LOG.format("14:30", ""), {}, "line 2: arrival is '14:30'"),
         (LOG.format("13/03/2026", "03/14/2026"), {}, "line 2: departure is '03/14/2026'"),
-        (LOG.format(at(0), at(1) + "Z"), {}, "line 2: .*--timezone"),
-        (LOG.format(at(0), ""), {"timezone": "Mars"}, "no time zone"),
-        (LOG.format(at(0), ""), {"layout": None}, "--layout"),
-        (LOG.format(at(0), ""), {"layout": layout(block(), block())}, "same name"),
-        (LOG.format(at(0), ""), {"layout": layout(block(closed=[[2, 1]]))}, "no bay 2"),
-        (LOG.format(at(0), ""), {"layout": layout(block(bays=10**9))}, "limited"),
-        (LOG.format(at(0), ""), {"layout": layout(block(teirs=2))}, "teirs"),
+        (LOG.format(time_at(0), time_at(1) + "Z"), {}, "line 2: .*--timezone"),
+        (LOG.format(time_at(0), ""), {"timezone": "Mars"}, "no time zone"),
+        (LOG.format(time_at(0), ""), {"layout": None}, "--layout"),
+        (LOG.format(time_at(0), ""), {"layout": layout(block(), block())}, "same name"),
+        (LOG.format(time_at(0), ""), {"layout": layout(block(closed=[[2, 1]]))}, "no bay 2"),
+        (LOG.format(time_at(0), ""), {"layout": layout(block(bays=10**9))}, "limited"),
+        (LOG.format(time_at(0), ""), {"layout": layout(block(teirs=2))}, "teirs"),
         (
-            f"container,arrival\na,{at(0)}\n",
+            f"container,arrival\na,{time_at(0)}\n",
             {},
             "expected a header with container, arrival, departure",
         ),
-        (f"container,arrival,departure,size\na,{at(0)},,big\n", {}, "line 2: 'BIG' is neither"),
         (
-            f"container,arrival,departure,size\na,{at(0)},,20\nb,{at(0)},,\n",
+            f"container,arrival,departure,size\na,{time_at(0)},,big\n",
+            {},
+            "line 2: 'BIG' is neither",
+        ),
+        (
+            f"container,arrival,departure,size\na,{time_at(0)},,20\nb,{time_at(0)},,\n",
             {},
             "line 3: b has no length",
         ),
         (
-            f"container,arrival,departure,mode\na,{at(0)},,camel\n",
+            f"container,arrival,departure,mode\na,{time_at(0)},,camel\n",
             {},
             "line 2: the outbound mode 'camel'",
         ),
         (
-            f"container,arrival,departure,appointment\na,{at(0)},,{at(3)}\n",
+            f"container,arrival,departure,appointment\na,{time_at(0)},,{time_at(3)}\n",
             {},
             "line 2: .*announced",
         ),
@@ -179,28 +186,28 @@ def test_other_names_codes_and_units(write, caplog):
             "line 9: old is moved, but it left on line 4",
         ),
         (
-            LOG.format(at(0), ""),
+            LOG.format(time_at(0), ""),
             {"inventory": "container,block,bay,row,tier\nz,A,1,1,2\n"},
             "inventory.csv, line 2: nothing stands under",
         ),
         (
-            LOG.format(at(0), ""),
+            LOG.format(time_at(0), ""),
             {"inventory": "container,block,bay,row,tier\nz,Q,1,1,1\n"},
             "line 2: z has no slot",
         ),
         (
-            LOG.format(at(0), ""),
+            LOG.format(time_at(0), ""),
             {"inventory": "container,block,bay,row,tier\nz,A,1,1,1\ny,A,1,1,1\n"},
             "line 3: A-1-1-1 is also on line 2",
         ),
         (
-            LOG.format(at(0), "") + f"z,{at(5)},\n",
+            LOG.format(time_at(0), "") + f"z,{time_at(5)},\n",
             {"inventory": "container,block,bay,row,tier\nz,A,1,1,1\n"},
             "inventory.csv, line 2: z is in the starting stock, but",
         ),
         (
-            LOG.format(at(0), ""),
-            {"revisions": f"container,time,etd\nz,{at(1)},{at(2)}\n"},
+            LOG.format(time_at(0), ""),
+            {"revisions": f"container,time,etd\nz,{time_at(1)},{time_at(2)}\n"},
             "no row is about",
         ),
     ],
@@ -213,7 +220,7 @@ def test_bad_input_names_the_row_and_the_cause(write, text, options, message):
 def test_the_inventory_gives_slots_to_the_logs_own_visits_and_adds_the_rest(write):
     log = read(
         write,
-        LOG.format("", at(5)) + f"b,{at(1)},\n",
+        LOG.format("", time_at(5)) + f"b,{time_at(1)},\n",
         inventory="container,block,bay,row,tier\nz,A,1,2,2\na,A,1,2,1\n",
     )
     moves = stowline.solve("yard", log, rule="lowest").solution
@@ -246,10 +253,10 @@ def test_a_move_log_gives_visits_and_what_was_really_done(write):
 
 def test_revisions_of_calls_and_containers_and_a_final_value_that_is_not_trusted(write):
     text = "container,arrival,departure,call,etd\n" + "".join(
-        f"{name},{at(1)},{at(99)},V,{at(plan)}\n"
+        f"{name},{time_at(1)},{time_at(99)},V,{time_at(plan)}\n"
         for name, plan in (("a", 50), ("b", 60), ("c", 50))
     )
-    news = f"time,container,call,etd\n{at(20)},,V,{at(60)}\n{at(10)},c,W,{at(90)}\n"
+    news = f"time,container,call,etd\n{time_at(20)},,V,{time_at(60)}\n{time_at(10)},c,W,{time_at(90)}\n"
     log = read(write, text, revisions=news)
     assert log.revisions.visit.tolist() == [2, 0, 1] and log.revisions.call.tolist() == [
         "W",
@@ -257,14 +264,16 @@ def test_revisions_of_calls_and_containers_and_a_final_value_that_is_not_trusted
         "V",
     ]
     assert np.isfinite(log.visits.planned).all()
-    final = text.replace(at(50), at(60), 1).replace(f"V,{at(50)}", f"W,{at(90)}")
+    final = text.replace(time_at(50), time_at(60), 1).replace(
+        f"V,{time_at(50)}", f"W,{time_at(90)}"
+    )
     visits = read(write, final, revisions=news).visits
     assert np.isnan(visits.planned).all() and visits.call.tolist() == ["V", "V", ""]
     assert np.isfinite(read(write, final, revisions=news, plans="initial").visits.planned).all()
 
 
 def test_plans_that_match_the_truth_too_well_are_pointed_out(caplog):
-    visits = [(f"c{n}", n, n + 2, {"planned_departure": at(n + 2.1)}) for n in range(30)]
+    visits = [(f"c{n}", n, n + 2, {"planned_departure": time_at(n + 2.1)}) for n in range(30)]
     comparison = stowline.evaluate("yard", frame(*visits), layout=WIDE)
     assert "100% of the planned departures" in caplog.text
     assert any("100% of the planned departures" in note for note in comparison.notes)
@@ -317,7 +326,11 @@ def test_the_command_line_writes_moves_and_a_picture(cli, write, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "clean", [MOVES, LOG.format(at(0), at(5)) + f"b,02/13/2026 1:00 PM,\na,{at(6)},46095.5\n"]
+    "clean",
+    [
+        MOVES,
+        LOG.format(time_at(0), time_at(5)) + f"b,02/13/2026 1:00 PM,\na,{time_at(6)},46095.5\n",
+    ],
 )
 def test_mangled_logs_give_a_replay_or_a_clear_error(write, clean):
     rng = np.random.default_rng(0)

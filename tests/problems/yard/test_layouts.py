@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from yards import at, block, frame, layout
+from yards import block, frame, layout, time_at
 
 import stowline
 from stowline import Container, InputError, LiveYard, problems
@@ -32,7 +32,7 @@ def stock(*rows):
 
 def legal_stacks(yard, container):
     every_stack = yard._layout.stacks()
-    return {advice.slot[:3] for advice in yard.advise(container, at(1), every_stack, top=1000)}
+    return {advice.slot[:3] for advice in yard.advise(container, time_at(1), every_stack, top=1000)}
 
 
 @every_method
@@ -114,7 +114,7 @@ def test_a_reach_stacker_clears_the_rows_in_front(method, aisle, front, back):
 
 def test_a_reach_stacker_cannot_put_a_container_behind_another():
     yard = LiveYard(layout(block(bays=2, rows=3, paired_bays=True, reach_stacker=True)))
-    yard.place(Container("a", 20), ("A", 1, "B"), at(0))
+    yard.place(Container("a", 20), ("A", 1, "B"), time_at(0))
     assert legal_stacks(yard, Container("x", 40)) == {("A", 2, 1)}
     assert legal_stacks(yard, Container("x", 20)) == {
         *(("A", 1, row) for row in (1, 2)),
@@ -125,8 +125,8 @@ def test_a_reach_stacker_cannot_put_a_container_behind_another():
 @pytest.mark.parametrize(("weight_kg", "fits"), [(10_000, True), (10_001, False), (None, False)])
 def test_the_weight_above_the_bottom_container_is_limited(weight_kg, fits):
     yard = LiveYard(layout(block(rows=1, max_weight_above_kg=30_000)))
-    yard.place(Container("bottom", weight_kg=32_000), ("A", 1, 1), at(0))
-    yard.place(Container("middle", weight_kg=20_000), ("A", 1, 1), at(0))
+    yard.place(Container("bottom", weight_kg=32_000), ("A", 1, 1), time_at(0))
+    yard.place(Container("middle", weight_kg=20_000), ("A", 1, 1), time_at(0))
     assert bool(legal_stacks(yard, Container("x", weight_kg=weight_kg))) == fits
 
 
@@ -143,7 +143,7 @@ def test_the_weight_above_the_bottom_container_is_limited(weight_kg, fits):
 def test_dangerous_goods_keep_their_distance(container, bays):
     rule = {"classes": [5.1], "away_from": ["3"], "bays": 1}
     yard = LiveYard(layout(block(bays=6, rows=1, paired_bays=True), separation=[rule]))
-    yard.place(Container("flammable", 40, imo_class="3"), ("A", 2, 1), at(0))
+    yard.place(Container("flammable", 40, imo_class="3"), ("A", 2, 1), time_at(0))
     assert {bay for _, bay, _ in legal_stacks(yard, container)} == bays
 
 
@@ -160,7 +160,7 @@ def test_closing_a_stack_closes_those_on_its_ground():
 def test_a_slot_that_cannot_be_read_is_an_input_error(slot):
     yard = LiveYard(layout())
     with pytest.raises(InputError):
-        yard.place(Container("x"), slot, at(0))
+        yard.place(Container("x"), slot, time_at(0))
     assert len(yard) == 0
 
 

@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from yards import at, block, frame, layout, simulated
+from yards import block, frame, layout, simulated, time_at
 
 import stowline
 from stowline import Policy, problems
@@ -38,7 +38,7 @@ def test_a_worked_example_with_its_relocation_and_crane_time():
     )
     result = solve([("c", 3, 4)], yard, inventory=inventory, rule="lowest")
     assert summary(result) == ["relocate b 2 1 1", "retrieve a", "place c 1 1 1", "retrieve c"]
-    assert result.solution[0]["time"] == at(2) and result.cost == 1
+    assert result.solution[0]["time"] == time_at(2) and result.cost == 1
     # Four lifts, two changes of bay, and four rows.
     assert result.details["crane_seconds"] == pytest.approx(4 * 30 + 2 * 43.5 + 4 * 1.2)
     weighted = solve(
@@ -122,9 +122,13 @@ def test_changing_the_future_changes_no_decision_before_it(method, seed):
 
 def test_an_appointment_counts_only_from_its_announcement():
     def row_of_c(announced):
-        booking = {"outbound_mode": "truck", "appointment": at(4), "announced": at(announced)}
-        soon = {"planned_departure": at(150)}
-        late = {"planned_departure": at(20)}
+        booking = {
+            "outbound_mode": "truck",
+            "appointment": time_at(4),
+            "announced": time_at(announced),
+        }
+        soon = {"planned_departure": time_at(150)}
+        late = {"planned_departure": time_at(20)}
         visits = [
             ("a", 0, 4, booking | {"cargo": "empty"}),
             ("b", 0, 500, late | {"length_ft": 45}),
@@ -162,7 +166,7 @@ def test_chances_of_blocking_with_known_answers():
         return {
             "outbound_mode": "vessel",
             "outbound_visit": call,
-            "planned_departure": at(hour),
+            "planned_departure": time_at(hour),
             **rest,
         }
 
