@@ -256,7 +256,8 @@ def test_revisions_of_calls_and_containers_and_a_final_value_that_is_not_trusted
         f"{name},{time_at(1)},{time_at(99)},V,{time_at(plan)}\n"
         for name, plan in (("a", 50), ("b", 60), ("c", 50))
     )
-    news = f"time,container,call,etd\n{time_at(20)},,V,{time_at(60)}\n{time_at(10)},c,W,{time_at(90)}\n"
+    news = f"time,container,call,etd\n{time_at(20)},,V,{time_at(60)}\n"
+    news += f"{time_at(10)},c,W,{time_at(90)}\n"
     log = read(write, text, revisions=news)
     assert log.revisions.visit.tolist() == [2, 0, 1] and log.revisions.call.tolist() == [
         "W",
