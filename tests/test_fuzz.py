@@ -41,6 +41,6 @@ def test_mangled_files(write, problem, clean, options, rounds=150, seed=0):
         for arguments in (effort, {"time_limit": 0}):
             for result in stowline.solve_all(problem, instances, **arguments):
                 assert result.feasible or any(
-                    word in result.reason for word in ("fleet", "cannot")
+                    word in result.reason for word in ("fleet", "cannot", "fits no cart")
                 ), "".join(text)
     assert 0 < refused < rounds
