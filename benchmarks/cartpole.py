@@ -3,6 +3,7 @@
 Both sides are looked at every 2,048 steps, and that time is left out.
 """
 
+import functools
 import time
 
 import gymnasium
@@ -59,18 +60,17 @@ def until_solved(learn, act):
 def ours(seed):
     problem = problems.get(f"gym:{NAME}")
     config = configs.build(problem, configs.preset(problem, "default"), {"seed": seed})
-    model = Model(
-        config.network, config.network.initial(problem.space, np.random.default_rng(seed))
-    )
-    learner = Learner(
-        config, model, lambda *arguments: problem.simulator.make_env(None, *arguments)
-    )
-    progress = [configs.Progress()]
-    with thread_pool(1) as spread:
+    make_env = functools.partial(problem.simulator.make_env, problem.simulator.settings_type())
+    weights = config.network.initial(make_env(1, seed).space, np.random.default_rng(seed))
+    model = Model(config.network, weights)
+    learner = Learner(config, model, make_env)
+    progress = configs.Progress()
+    with thread_pool(1) as parallel_map:
 
         def learn():
+            nonlocal progress
             for _ in range(EVERY // config.ppo.memory):
-                progress[0] = learner.update(progress[0], spread)[0]
+                progress, _ = learner.update(progress, parallel_map)
 
         return until_solved(
             learn, lambda obs: model.predict(obs, np.ones((100, 2), bool), False)[0].argmax(1)

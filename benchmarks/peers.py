@@ -27,8 +27,8 @@ def fleet(customers):
     return customers.vehicles or int(1.4 * customers.demand.sum() / customers.capacity) + 3
 
 
-def pyvrp(customers, seconds):
-    import pyvrp as it
+def solve_with_pyvrp(customers, seconds):
+    import pyvrp
 
     deadline = time.perf_counter() + seconds
     matrix, demand, opens, closes, service = whole(customers)
@@ -36,22 +36,22 @@ def pyvrp(customers, seconds):
     windows = [
         {"tw_early": a, "tw_late": b} if timed else {} for a, b in zip(opens, closes, strict=True)
     ]
-    data = it.ProblemData(
-        [it.Location(*point) for point in customers.places.points.tolist()],
+    data = pyvrp.ProblemData(
+        [pyvrp.Location(*point) for point in customers.places.points.tolist()],
         [
-            it.Client(client, [demand[client]], [], service[client], **windows[client])
+            pyvrp.Client(client, [demand[client]], [], service[client], **windows[client])
             for client in range(1, len(demand))
         ],
-        [it.Depot(0)],
-        [it.VehicleType(fleet(customers), [int(customers.capacity)], **windows[0])],
+        [pyvrp.Depot(0)],
+        [pyvrp.VehicleType(fleet(customers), [int(customers.capacity)], **windows[0])],
         [matrix],
         [matrix * timed],
     )
-    best = it.solve(data, lambda _: time.perf_counter() > deadline, collect_stats=False).best
+    best = pyvrp.solve(data, lambda _: time.perf_counter() > deadline, collect_stats=False).best
     return [[stop.idx + 1 for stop in route if stop.is_client()] for route in best.routes()]
 
 
-def or_tools(customers, seconds):
+def solve_with_or_tools(customers, seconds):
     """Its routing solver, with guided local search. It also takes `Cities`."""
     from ortools.constraint_solver import pywrapcp, routing_enums_pb2
 
@@ -95,29 +95,34 @@ def or_tools(customers, seconds):
     return routes
 
 
-def vroom(customers, seconds):
+def solve_with_vroom(customers, seconds):
     """It stops when it finds nothing better, and overruns a short limit on a large instance."""
-    import vroom as it
+    import vroom
 
     matrix, demand, opens, closes, service = whole(customers)
-    problem = it.Input()
+    problem = vroom.Input()
     problem.set_durations_matrix("car", matrix.astype(np.uint32))
-    windows = [it.TimeWindow(*each) for each in zip(opens, closes, strict=True)]
+    windows = [vroom.TimeWindow(*each) for each in zip(opens, closes, strict=True)]
     timed = customers.is_timed
     for vehicle in range(fleet(customers)):
         hours = windows[0] if timed else None
         problem.add_vehicle(
-            it.Vehicle(vehicle, 0, 0, capacity=[int(customers.capacity)], time_window=hours)
+            vroom.Vehicle(vehicle, 0, 0, capacity=[int(customers.capacity)], time_window=hours)
         )
     for client in range(1, len(demand)):
         hours = [windows[client]] if timed else []
         problem.add_job(
-            it.Job(
-                client, client, 0, service[client], it.Amount([demand[client]]), time_windows=hours
+            vroom.Job(
+                client,
+                client,
+                0,
+                service[client],
+                vroom.Amount([demand[client]]),
+                time_windows=hours,
             )
         )
     steps = problem.solve(5 if seconds > 1 else 1, 1, timedelta(seconds=seconds)).routes
     return [each["id"].tolist() for _, each in steps[steps["type"] == "job"].groupby("vehicle_id")]
 
 
-PEERS = {"PyVRP": pyvrp, "OR-Tools": or_tools, "VROOM": vroom}
+PEERS = {"PyVRP": solve_with_pyvrp, "OR-Tools": solve_with_or_tools, "VROOM": solve_with_vroom}

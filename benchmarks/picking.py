@@ -38,7 +38,8 @@ def one_route(count=20_000, picks=30):
     total = count * picks
     places = 5.0 * rng.integers(10, size=total), rng.integers(45, size=total) + 1.5
     lines = Lines(np.arange(1, total + 1), np.arange(count).repeat(picks), *places)
-    planner = BatchingPlanner(Wave(generator.STANDARD_LAYOUT, lines, range(count), np.ones(count)))
+    orders = [str(order) for order in range(count)]
+    planner = BatchingPlanner(Wave(generator.STANDARD_LAYOUT, lines, orders, np.ones(count)))
     tour = np.column_stack([rng.permutation(count) + 1, np.zeros(count, int)]).ravel()
     started = time.perf_counter()
     planner.lengths(tour)
@@ -70,7 +71,7 @@ def waves(count, long_seconds, workers):
         for name, arguments in methods.items()
     }
     proofs = [
-        (answer := PICKING.reference(wave))
+        (answer := PICKING.evaluator.reference.solve(wave))
         and answer.optimal
         and PICKING.checker.cost(wave, answer.solution)
         for wave in instances
