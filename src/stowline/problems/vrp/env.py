@@ -23,6 +23,6 @@ def make_env(
     return ReplanningEnv(pool, RoutePlanner, rules, settings, size, seed)
 
 
-def solution_of(instance: Customers, env: ReplanningEnv, row: int) -> Solution:
+def episode_solution(instance: Customers, env: ReplanningEnv, row: int) -> Solution:
     """Return the routes of the episode in a row, as lists of ids."""
     return env.planner(row).model.routes(env.tour(row))

@@ -61,7 +61,7 @@ class VrpProblem(Problem[Customers]):
         check_export=exports.check_export,
     )
     checker = Checker(check.audit)
-    simulator = Simulator(VrpSettings, generator.generate, env.make_env, env.solution_of)
+    simulator = Simulator(VrpSettings, generator.generate, env.make_env, env.episode_solution)
     rules = Rules(RULES)
     policies = PolicySpec(PRESETS, Path(__file__).with_name(FILE_NAME))
     solver = VrpSolver()
