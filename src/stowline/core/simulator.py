@@ -81,3 +81,5 @@ class PolicySpec(NamedTuple):
     feature_version: int = 1
     # These are the features that each version appended. Older policies get zero weights on them.
     added_features: Mapping[int, tuple[str, ...]] = {}
+    # With these settings, the policies from before each version go on deciding as they did.
+    earlier_settings: Mapping[int, Mapping[str, Any]] = {}

@@ -1,6 +1,7 @@
 """A policy: named parts, each a network with the record of how it was trained."""
 
 import hashlib
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
@@ -13,7 +14,7 @@ from stowline.core.env import Agent, Env, Space
 from stowline.core.errors import InputError
 from stowline.core.problem import Problem
 from stowline.core.results import Instance
-from stowline.core.settings import parse, plain
+from stowline.core.settings import merge, parse, plain
 from stowline.core.solver import CONSTRUCTOR, STEERER
 from stowline.policy import archive, migration
 from stowline.policy.networks import CNN, MLP, Scorer
@@ -86,6 +87,11 @@ class Part:
         """Return a part that reads more features, and gives the new ones no weight."""
         weights = migration.widened(self.weights, self.record.features, features)
         return Part(msgspec.structs.replace(self.record, features=features), weights)
+
+    def with_settings(self, settings: Mapping[str, Any]) -> "Part":
+        """Return a part that plays with these of the problem's settings changed."""
+        config = merge(self.record.config, {"problem": settings})
+        return Part(msgspec.structs.replace(self.record, config=config), self.weights)
 
 
 class _Header(msgspec.Struct):
@@ -164,6 +170,7 @@ class Policy:
                 f"this Stowline has version {problem.policies.feature_version}",
                 source,
             )
+        settings = migration.settings_before(problem, self.feature_version)
         parts = {}
         for name, part in self.parts.items():
             if name == STEERER:
@@ -171,7 +178,7 @@ class Policy:
                 parts[name] = part
             else:
                 features = migration.with_added(name, part.record.features, added)
-                parts[name] = part.with_features(features)
+                parts[name] = part.with_features(features).with_settings(settings)
         return Policy(self.problem, problem.policies.feature_version, parts)
 
     def agent(self, problem: Problem, part: str = CONSTRUCTOR) -> Agent:

@@ -1,6 +1,7 @@
 """Making room in stored networks for the features that a problem has gained since."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -21,6 +22,15 @@ def added_since(problem: Problem, version: int) -> tuple[str, ...] | None:
     if not later_versions or any(later not in added_features for later in later_versions):
         return None
     return tuple(name for later in later_versions for name in added_features[later])
+
+
+def settings_before(problem: Problem, version: int) -> dict[str, Any]:
+    """Return the problem's settings under which a policy of this version decides as it did."""
+    settings: dict[str, Any] = {}
+    for later, values in problem.policies.earlier_settings.items():
+        if later > version:
+            settings |= values
+    return settings
 
 
 def with_added(part: str, features: Sequence[str], added: Sequence[str]) -> tuple[str, ...]:

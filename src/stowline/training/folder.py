@@ -74,7 +74,9 @@ class Checkpoint:
                 learner[name] = _widened_flat(array, old, features)
             elif entry in _UNCHANGED:
                 learner[name] = array
-        return replace(self, best=best, learner=learner)
+        earlier = migration.settings_before(problem, self.best.feature_version)
+        config = msgspec.structs.replace(self.config, problem=self.config.problem | earlier)
+        return replace(self, config=config, best=best, learner=learner)
 
 
 def _widened_flat(flat: np.ndarray, part: Part, features: tuple[str, ...]) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
 from msgspec.structs import replace
 
@@ -25,6 +25,8 @@ from stowline.problems.yard.presets import PRESETS
 from stowline.solving.solvers import OnlineSolver
 
 SHIPPED_POLICY = Path(__file__).with_name(FILE_NAME)
+# Policies from before version 3 of the features play with these settings.
+EARLIER_SETTINGS: dict[str, Any] = {}
 
 
 def _rules(settings: YardSettings) -> dict[str, Agent]:
@@ -68,8 +70,9 @@ class YardProblem(Problem[Log]):
     policies = PolicySpec(
         PRESETS,
         SHIPPED_POLICY,
-        feature_version=2,
-        added_features={2: tuple(PAIR_FEATURES.values())},
+        feature_version=3,
+        added_features={2: tuple(PAIR_FEATURES.values()), 3: ()},
+        earlier_settings={3: EARLIER_SETTINGS},
     )
     solver = OnlineSolver()
     evaluator = ReplayEvaluator(
