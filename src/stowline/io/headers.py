@@ -99,7 +99,7 @@ def choose_columns(sheet: Sheet, header: Header, roles: Roles, all_mapped: bool)
     if all_mapped and missing:
         raise InputError(f"no column is named {missing[0]}", sheet.source, line)
     for role, columns in header.candidates.items():
-        if len(columns) > 1:
+        if len(columns) > 1 and not as_roles(roles)[role].takes_first:
             rivals = " and ".join(repr(cells[column]) for column in columns)
             choices = (columns_option({role: labels[column]}, sheet.options) for column in columns)
             cause = f"{rivals} could each be {role}; choose with {' or '.join(choices)}"

@@ -43,12 +43,15 @@ class Role:
 
     Only a role that affects the answer has `fits`. Given the header and the filled cells of an
     unread column, it says whether that could be the role's column. See `stowline.io.fits`.
+
+    Several columns for one role cause a question, unless the role `takes_first` of them.
     """
 
     names: Sequence[str] = ()
     words: Sequence[str] = ()
     fits: Fits | None = None
     fillers: Sequence[str] = ()
+    takes_first: bool = False
 
     def score(self, header: str) -> int:
         """Return how many words of a header are this role's, or 0 if it means something else."""

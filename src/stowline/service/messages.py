@@ -76,6 +76,11 @@ class Box(Message):
     planned_departure: Time | None = None
     appointment: Time | None = None
     imo_class: Name = Field("", description="Of dangerous goods, such as 3 or 5.1")
+    line: Name = ""
+    inbound_visit: Name = Field("", description="The call that the container came on")
+    features: dict[Name, Name | float | bool | None] = Field(
+        {}, max_length=100, description="Values of the columns that the policy was trained with"
+    )
 
 
 class Stacked(Box, Stack):

@@ -38,6 +38,9 @@ def make_log(yard, *visits):
         "planned": np.full(count, np.nan),
         "stack": np.full(count, -1),
         "tier": np.full(count, -1),
+        "line": np.full(count, ""),
+        "inbound_call": np.full(count, ""),
+        "features": np.empty((count, 0), object),
     }
     return Log(layout_of(yard), Visits(*first, **rest, imo_class=imo_class))
 

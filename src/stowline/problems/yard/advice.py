@@ -1,9 +1,10 @@
 """What a live yard is told, and what it answers."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,13 +29,17 @@ class Container:
     planned_departure: Time | None = None
     appointment: Time | None = None  # Its truck's appointment takes the place of the plan.
     imo_class: str = ""  # Dangerous goods have a class such as "3" or "5.1".
+    line: str = ""
+    inbound_visit: str = ""  # It names the call of the vessel or train that the container came on.
+    # These are the values of the columns that the policy was trained with, by their names.
+    features: Mapping[str, Any] = field(default_factory=dict, hash=False)
 
     def __post_init__(self) -> None:
         # A row of a data frame or a database says "unknown" with None, NaN or NaT.
         values = vars(self)
         for name, default in _DEFAULTS:
             if (value := values[name]) is None or value != value:
-                values[name] = default
+                values[name] = {} if name == "features" else default
 
 
 _DEFAULTS = [(attribute.name, attribute.default) for attribute in fields(Container)[1:]]

@@ -39,6 +39,10 @@ class Visits(NamedTuple):
     stack: np.ndarray  # The starting stock stands in these stacks. The others have -1.
     tier: np.ndarray  # It is 0 for stock whose slot is not known, and -1 for arrivals.
     imo_class: np.ndarray  # It is empty for goods that are not dangerous.
+    line: np.ndarray  # It names the shipping line.
+    inbound_call: np.ndarray  # It names the call of the vessel or train that the container came on.
+    # (visits, columns): the texts of `Log.feature_names`. As objects, equal texts share memory.
+    features: np.ndarray
 
     def where(self, keep: np.ndarray) -> "Visits":
         """Return the visits that a mask or indices select."""
@@ -84,6 +88,7 @@ class Log:
     take_over: float = -math.inf
     scored_from: float = -math.inf
     clairvoyant: bool = False  # Every plan is exact. Only the hindsight bound uses this.
+    feature_names: tuple[str, ...] = ()  # They name the columns of `visits.features`.
 
     @property
     def size(self) -> int:

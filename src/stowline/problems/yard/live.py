@@ -319,4 +319,6 @@ def _container_of(visit: Any) -> Container:
         visit.port,
         _moment(visit.planned),
         imo_class=visit.imo_class,
+        line=visit.line,
+        inbound_visit=visit.inbound_call,
     )

@@ -78,6 +78,9 @@ def draw_traffic(
         stack=np.full(count, -1),
         tier=np.full(count, -1),
         imo_class=np.full(count, ""),
+        line=np.full(count, ""),
+        inbound_call=np.full(count, ""),
+        features=np.empty((count, 0), object),
     )
 
 

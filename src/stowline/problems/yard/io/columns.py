@@ -63,6 +63,13 @@ COLUMNS = {
         fits=contents.calls,
         fillers=(*_OUTBOUND, *_NUMBERED),
     ),
+    "inbound_visit": Role(
+        names=(
+            *("inbound call", "inbound voyage", "inbound vessel", "inbound vessel visit"),
+            *("i/b visit", "i/b actual visit", "arrival visit", "arrival voyage"),
+        ),
+        takes_first=True,
+    ),
     "discharge_port": Role(
         ("pod", "port"), ("pod", "discharge port"), contents.ports, ("code", "locode")
     ),
@@ -92,7 +99,7 @@ SCHEDULE_COLUMNS = COLUMNS | {"outbound_visit": replace(_VISIT, names=(*_VISIT.n
 ATTRIBUTES = (
     *("container", "length_ft", "iso", "cargo", "freight", "reefer", "imo_class", "line"),
     *("weight_kg", "weight_t", "outbound_mode", "outbound_visit", "discharge_port"),
-    "planned_departure",
+    *("planned_departure", "inbound_visit"),
 )
 SLOT = ("block", "bay", "row", "tier")
 BOOKING = ("appointment", "announced")

@@ -213,6 +213,8 @@ def _stays(stays: list[list[Step]], rows: MoveRows, lost: set[str]) -> Stays:
     visits.mode[came_before] = UNKNOWN
     visits.call[came_before] = ""
     visits.port[came_before] = ""
+    visits.inbound_call[came_before] = ""
+    visits.features[came_before] = ""
 
     timeline = [(step, visit) for visit, stay in enumerate(stays) for step in stay]
     timeline.sort(key=lambda entry: _moment(entry[0]))

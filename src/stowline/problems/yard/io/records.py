@@ -2,13 +2,14 @@
 
 import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from stowline.io.bad_rows import BadRows, Fault
+from stowline.io.cells import SPREADSHEET_ERRORS
 from stowline.io.dates import TimeReader
 from stowline.io.tables import Table
 from stowline.problems.yard import imo
@@ -120,6 +121,9 @@ def records_of(table: Table, context: Context, arrival_role: str = "arrival") ->
         stack=np.full(len(table), -1),
         tier=np.full(len(table), -1),
         imo_class=np.array(imo_classes, dtype=str),
+        line=labels_of(table, "line").astype(str),
+        inbound_call=labels_of(table, "inbound_visit").astype(str),
+        features=np.empty((len(table), 0), object),
     )
     _plan_by_schedule(visits, context)
     origins = [Origin(table.source, line) for line in table.lines.tolist()]
@@ -132,6 +136,13 @@ def texts_of(table: Table, role: str) -> np.ndarray:
     too_long = np.array([len(text) > MAX_TEXT for text in texts], dtype=bool)
     table.refuse(too_long, f"{role} is longer than {MAX_TEXT} characters")
     return np.array(texts, dtype=str)
+
+
+def labels_of(table: Table, role: str) -> np.ndarray:
+    """Return a column that only informs forecasts, so that no cell of it makes its row bad."""
+    texts = replace(table, is_checked=False).texts(role)
+    labels = {text: "" if text in SPREADSHEET_ERRORS else text[:MAX_TEXT] for text in set(texts)}
+    return np.array([labels[text] for text in texts], dtype=object)
 
 
 def without_duplicates(table: Table, context: Context) -> Table:

@@ -28,6 +28,7 @@ from stowline.problems.yard.layout import Layout, Slot
 _BLANKS = {
     **{"arrival": np.nan, "departure": np.inf, "planned": np.nan, "weight_kg": np.nan},
     **{"length_ft": 0, "cargo": "dry", "imo_class": "", "mode": UNKNOWN, "call": "", "port": ""},
+    **{"line": "", "inbound_call": "", "features": ""},
 }
 
 

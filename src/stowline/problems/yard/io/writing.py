@@ -46,5 +46,8 @@ def texts(log: Log) -> dict[str, str]:
         "announced": stamps(announced),
         "departure": stamps(visits.departure),
     }
+    labels = {"line": visits.line, "inbound_visit": visits.inbound_call}
+    table |= {name: texts.tolist() for name, texts in labels.items() if (texts != "").any()}
+    table |= dict(zip(log.feature_names, visits.features.T.tolist(), strict=True))
     rows = zip(*table.values(), strict=True)
     return {f"{log.name}.csv": csv_text(list(table), rows), "layout.toml": log.layout.to_toml()}
