@@ -2,6 +2,7 @@
 
 import json
 import math
+from datetime import UTC, datetime, tzinfo
 from typing import Annotated, Any, Literal, NamedTuple
 
 import msgspec
@@ -18,6 +19,7 @@ OVERFLOW_COST = 2  # A container in the overflow area counts as this many reloca
 
 Distance = Annotated[int, Meta(ge=0, le=1000)]
 ImoClasses = Annotated[tuple[str | float, ...], Meta(min_length=1)]
+PoolKey = Literal["line", "outbound_mode", "outbound_visit", "discharge_port", "weight_class"]
 
 
 class Slot(NamedTuple):
@@ -136,6 +138,60 @@ class Crane(Settings, frozen=True):
     weight: Weight = 0.0  # One minute of crane time counts as this many relocations.
 
 
+class PoolRule(Settings, frozen=True):
+    """A rule that declares containers interchangeable.
+
+    A container falls under the first rule whose `cargo` and `outbound_mode` cover it. Containers
+    under one rule form a pool if they agree in length, cargo, IMO class and every key of `same`.
+    One whose value of such a key is unknown is in no pool. `pools.pool_numbers` applies the rules.
+
+    A retrieval may take any member of the wanted container's pool that stands in a stack. Whatever
+    is in the way of a member may therefore be relocated at that instant. The two containers then
+    trade places in the rest of the log: each later departure, revision and arrival that names one
+    of them applies to the other. The wanted one thus stays with the other's booking and pool, and
+    keeps only its own weight. Moves always name the container that is really lifted or wanted.
+    """
+
+    same: tuple[PoolKey, ...]
+    cargo: tuple[str, ...] = ()  # If it is empty, the rule covers any cargo.
+    outbound_mode: tuple[Literal["vessel", "train", "truck"], ...] = ()  # Empty means any mode.
+    weight_classes_kg: tuple[Weight, ...] = (10_000, 20_000)  # Each limit begins a class.
+
+    def __post_init__(self) -> None:
+        if not (self.same or self.cargo):
+            raise ValueError("a pool needs keys in `same`, or at least a `cargo`")
+
+    def covers(self, cargo: str, mode: str) -> bool:
+        """Return whether the rule applies to a container of this cargo and outbound mode."""
+        if self.outbound_mode and mode not in self.outbound_mode:
+            return False
+        return not self.cargo or cargo in map(cargo_name, self.cargo)
+
+
+class Housekeeping(Settings, frozen=True):
+    """When, and how often, each block's crane may restack containers that nobody has asked for.
+
+    Such a move lifts a container that nothing is in the way of onto another stack of its block. The
+    stack must be legal for a relocation, except that `relocate_within_bay` does not apply. The move
+    comes after all arrivals and retrievals up to and including its time, and before all later ones.
+
+    A crane may move at a time only if both conditions hold. First, its last placement, relocation
+    or retrieval, if it has had one, lies at least `idle_minutes` back. A move between two blocks
+    counts for both. Second, the hour of the log's local time is one of `quiet_hours`, if any are
+    listed. A crane makes at most `moves_per_hour` such moves within one value of `time // 3600`.
+    """
+
+    moves_per_hour: Annotated[int, Meta(ge=1, le=60)]
+    idle_minutes: Annotated[float, Meta(ge=0, le=1440)] = 5.0
+    quiet_hours: tuple[Annotated[int, Meta(ge=0, le=23)], ...] = ()
+
+    def is_quiet(self, time: float, zone: tzinfo | None) -> bool:
+        """Return whether `quiet_hours` allows a move at a time, in seconds since 1970."""
+        if not self.quiet_hours:
+            return True
+        return datetime.fromtimestamp(time, zone or UTC).hour in self.quiet_hours
+
+
 class Layout(Settings, frozen=True):
     """A whole yard, as a layout file describes it."""
 
@@ -143,6 +199,8 @@ class Layout(Settings, frozen=True):
     relocate_within_bay: bool = True  # A container in the way stays in its bay if it can.
     crane: Crane = Crane()
     separation: Annotated[tuple[Separation, ...], Meta(max_length=400)] = ()
+    pool: Annotated[tuple[PoolRule, ...], Meta(max_length=100)] = ()
+    housekeeping: Housekeeping | None = None
 
     def __post_init__(self) -> None:
         if len({block.name for block in self.block}) < len(self.block):
@@ -164,6 +222,9 @@ class Layout(Settings, frozen=True):
         sections = [] if self.relocate_within_bay else ["relocate_within_bay = false\n"]
         sections += [_toml_table("[[block]]", block) for block in self.block]
         sections += [_toml_table("[[separation]]", rule) for rule in self.separation]
+        sections += [_toml_table("[[pool]]", rule) for rule in self.pool]
+        if self.housekeeping:
+            sections.append(_toml_table("[housekeeping]", self.housekeeping))
         if self.crane != Crane():
             sections.append(_toml_table("[crane]", self.crane))
         return "\n".join(sections)
@@ -178,8 +239,9 @@ class Layout(Settings, frozen=True):
             for name, unused in _UNUSED_BLOCK_RULES.items():
                 if block[name] in unused:
                     del block[name]
-        if not self.separation:
-            del values["separation"]
+        for name in ("separation", "pool", "housekeeping"):
+            if not values[name]:
+                del values[name]
         return msgspec.json.encode(values)
 
 
