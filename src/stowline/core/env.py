@@ -99,6 +99,14 @@ class Env(ABC):
         """Which episodes are terminated or truncated."""
         return self.buffers.terminated | self.buffers.truncated
 
+    def finish(self, rule: "Rule", actions: np.ndarray) -> np.ndarray | None:
+        """Take `actions`, and then the rule's best ones until every episode ends, as one step.
+
+        Return how many further decisions each episode took. The default, None, says that the
+        environment has no quicker way to play this rule than step by step, and has done nothing.
+        """
+        return None
+
     def ledger(self) -> tuple[np.ndarray, np.ndarray] | None:
         """Return the event and the account that each episode's next decision belongs to.
 

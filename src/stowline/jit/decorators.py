@@ -34,6 +34,11 @@ def subroutine(function: F) -> F:
     return register_jitable(**_OPTIONS)(function)
 
 
+def vectorised(function: F) -> F:
+    """Mark a `subroutine` whose sums may be added up in any order, as vector instructions do."""
+    return register_jitable(fastmath={"reassoc", "contract", "nsz"}, **_OPTIONS)(function)
+
+
 def inline(function: F) -> F:
     """Mark a `subroutine` so small that a call would cost more than its body."""
     return register_jitable(forceinline=True, **_OPTIONS)(function)

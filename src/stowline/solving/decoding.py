@@ -81,7 +81,11 @@ def play(
             raise DeadEnd
         if watch:
             watch(env, scores, actions)
-        env.step(actions)
+        further = env.finish(rule, actions) if limits is UNLIMITED and not watch else None
+        if further is None:
+            env.step(actions)
+        else:
+            played.decisions[:] += further
         running = _add_rewards(env.buffers.reward, terminated, truncated, played.returns)
     return played
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from stowline.problems.yard.kernels.features import SAFE_CHANCE
+from stowline.problems.yard.kernels.outlook import SAFE_CHANCE
 from stowline.problems.yard.layout import Slot
 
 Time = datetime | str

@@ -11,8 +11,14 @@ from stowline.core.user_rules import find
 from stowline.jit.callbacks import RuleCallback
 from stowline.policy.file import Part
 from stowline.problems.yard.departures import DepartureModel, port_ranks, tabulate
-from stowline.problems.yard.encoding import Arrival, Encoder, encode_weights, park_cranes
-from stowline.problems.yard.env import SPACE
+from stowline.problems.yard.encoding import (
+    Arrival,
+    Encoder,
+    encode_weights,
+    park_cranes,
+    stale_summaries,
+)
+from stowline.problems.yard.env import space_of
 from stowline.problems.yard.instance import DepartureParameters, YardSettings
 from stowline.problems.yard.kernels import live as kernels
 from stowline.problems.yard.kernels.features import FEATURE_NAMES, as_records
@@ -34,7 +40,7 @@ class Advisor:
     """Ranks stacks by their numbers, for containers that are arrays (1,) of CONTAINER."""
 
     def __init__(self, layout: Layout, part: Part, settings: YardSettings):
-        space = SPACE.with_own(settings.own)
+        space = space_of(settings)
         part.check(with_rules.extended(space, FEATURE_NAMES, settings) if settings.own else space)
         self.encoder = Encoder(settings.weight_classes_kg)
         self._layout = layout
@@ -47,11 +53,18 @@ class Advisor:
         containers = np.zeros((num_stacks, site.blocks["tiers"].max()), CONTAINER)
         self._state = kernels.LiveState(
             site=site,
-            stock=Stock(containers, np.zeros(num_stacks, np.int64), park_cranes(len(site.blocks))),
+            stock=Stock(
+                containers,
+                np.zeros(num_stacks, np.int64),
+                park_cranes(len(site.blocks)),
+                stale_summaries(num_stacks),
+                np.zeros(containers.shape, np.float32),
+            ),
             model=_departure_model(part),
             weights=encode_weights(settings.risk),
             scores=StackScores.allocate(num_stacks, len(site.blocks)),
             stream=np.zeros(1, np.uint64),
+            max_scored=settings.max_scored,
         )
         self._rules = [
             RuleCallback(find("yard", name), FIELDS, num_stacks) for name in settings.own
@@ -120,6 +133,7 @@ class Advisor:
         stock.height[stack] = min(len(containers), stock.containers.shape[1])
         for tier in range(stock.height[stack]):
             stock.containers[stack, tier] = containers[tier][0]
+        stock.summaries["period"][stack] = np.nan
 
     def set_closed(self, stack: int, is_closed: bool) -> None:
         """Close a stack, or open it again."""

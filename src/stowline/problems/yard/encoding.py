@@ -101,6 +101,13 @@ def encode_weights(weights: RiskWeights) -> np.ndarray:
     return np.array([msgspec.structs.astuple(weights)], records.RISK_WEIGHTS)
 
 
+def stale_summaries(*shape: int) -> np.ndarray:
+    """Return summaries of stacks that have yet to be worked out."""
+    summaries = np.zeros(shape, records.SUMMARY)
+    summaries["period"] = np.nan
+    return summaries
+
+
 def park_cranes(*shape: int) -> np.ndarray:
     """Return cranes that stand over the truck lane at the first bay."""
     cranes = np.zeros(shape, records.CRANE)

@@ -9,8 +9,11 @@ from stowline.core.env import Env, Space
 from stowline.core.rng import stream
 from stowline.io.dates import stamp
 from stowline.jit.callbacks import open_callbacks
+from stowline.policy.compiled import CompiledScorer
+from stowline.policy.file import Part
+from stowline.policy.networks import Scorer
 from stowline.problems.yard import simulator
-from stowline.problems.yard.encoding import encode_weights, park_cranes
+from stowline.problems.yard.encoding import encode_weights, park_cranes, stale_summaries
 from stowline.problems.yard.events import EventKind, Pool, pool_of
 from stowline.problems.yard.instance import Log, YardSettings
 from stowline.problems.yard.kernels.candidates import ACTIONS
@@ -29,16 +32,22 @@ from stowline.problems.yard.kernels.transition import (
 )
 from stowline.problems.yard.layout import Slot
 
-SPACE = Space("candidates", (len(ACTIONS), len(FEATURE_NAMES)), ACTIONS, FEATURE_NAMES)
 EPISODE_EVENTS = 8000  # A training episode is truncated after this many events.
 MAX_TERMINALS = 48  # Training on the simulator uses at most this many.
 CHUNK_SIZE = 50_000  # This many moves are turned into Python objects at a time.
 
 
+def space_of(settings: YardSettings) -> Space:
+    """Return what a policy with these settings sees and chooses among."""
+    actions = ACTIONS[: settings.candidates]
+    space = Space("candidates", (len(actions), len(FEATURE_NAMES)), actions, FEATURE_NAMES)
+    return space.with_own(settings.own)
+
+
 class YardEnv(Env):
     """Replays of terminal logs, which stop whenever a container needs a stack.
 
-    Observation: (12, features). Each row describes a legal stack that a rule puts forward for the
+    Observation: (16, features). Each row describes a legal stack that a rule puts forward for the
     container in hand, which has just arrived or stands in the way. Each user rule adds a row. A row
     is masked if its rule has no stack, or the same stack as an earlier row.
     Action: the row whose stack is used.
@@ -57,7 +66,7 @@ class YardEnv(Env):
         # Fitting a terminal's departure model takes too long to repeat at every reset.
         if not logs:
             logs = simulator.varied(settings, min(size, MAX_TERMINALS), stream(seed, "terminals"))
-        super().__init__(SPACE.with_own(settings.own), size, seed, len(logs))
+        super().__init__(space_of(settings), size, seed, len(logs))
         self.pool = pool_of(logs, settings)
         self.state = self._empty_state()
         self.rule = _deciding_rule(settings)
@@ -72,6 +81,8 @@ class YardEnv(Env):
             weights=encode_weights(settings.risk),
             obs=as_records(self.buffers.obs),
             moves=np.zeros((size, 0), MOVE),
+            max_scored=settings.max_scored,
+            network=CompiledScorer.empty(),
         )
 
     def reset(self, rows: np.ndarray, instances: np.ndarray | None = None) -> None:
@@ -85,6 +96,16 @@ class YardEnv(Env):
     def step(self, actions: np.ndarray) -> None:
         """Stack each episode's container, and go on to its next decision."""
         step(self.pool, self.state, self.buffers, self.workspace, self.rule, self._rows, actions)
+
+    def finish(self, rule: Any, actions: np.ndarray) -> np.ndarray | None:
+        """Play the episodes to their ends in the kernel, if the rule is a policy's scorer."""
+        if not (isinstance(rule, Part) and isinstance(rule.record.network, Scorer)):
+            return None
+        network = CompiledScorer.of(rule.record.network, rule.weights, len(self.space.actions))
+        workspace = self.workspace._replace(network=network)
+        asked = self.state.progress["num_decisions"].copy()
+        step(self.pool, self.state, self.buffers, workspace, Rule.NETWORK, self._rows, actions)
+        return self.state.progress["num_decisions"] - asked
 
     def ledger(self) -> tuple[np.ndarray, np.ndarray]:
         """Return the event and the account of each episode's next decision, for paired rollouts.
@@ -131,6 +152,8 @@ class YardEnv(Env):
             containers=np.zeros((*by_stack, sites.blocks["tiers"].max()), CONTAINER),
             height=np.zeros(by_stack, np.int64),
             cranes=park_cranes(self.size, sites.blocks.shape[1]),
+            summaries=stale_summaries(*by_stack),
+            departures=np.zeros((*by_stack, sites.blocks["tiers"].max()), np.float32),
             stack_of=np.zeros(by_visit, np.int32),
             is_charged=np.zeros(by_visit, np.bool_),
             progress=np.zeros(self.size, PROGRESS),
@@ -149,6 +172,7 @@ class YardEnv(Env):
         state = self.state
         state.height[rows] = 0
         state.cranes[rows] = park_cranes(1)
+        state.summaries[rows] = stale_summaries(1)
         state.stack_of[rows] = NONE
         state.shared_stream[rows] = 0
 

@@ -178,8 +178,17 @@ class YardSettings(EnvSettings, frozen=True):
     verdict_share: Annotated[float, Meta(ge=0, le=0.9)] = 0.25
     weight_classes_kg: tuple[Weight, ...] = (10_000, 20_000)
 
+    # A decision scores a sample of about this many legal stacks. With 0, it scores them all.
+    scored_stacks: Annotated[int, Meta(ge=0)] = 48
+    candidates: Literal[12, 16] = 16  # The built-in rules put this many forward for the policy.
+
     # Without these parameters, a replay fits its own to its past as it goes.
     departure_parameters: DepartureParameters | None = msgspec.field(default=None, name="beliefs")
     risk: RiskWeights = RiskWeights()
     seen: tuple[TrainingLog, ...] = ()
     rule: RuleName | None = None  # This rule makes every decision, so that no agent is asked.
+
+    @property
+    def max_scored(self) -> int:
+        """The size of a decision's sample of stacks, or 0 for all, which a user's rule needs."""
+        return 0 if self.own else self.scored_stacks

@@ -20,13 +20,17 @@ from stowline.problems.yard.env import YardEnv
 from stowline.problems.yard.instance import Log, RuleName, YardSettings
 from stowline.problems.yard.io import files, writing
 from stowline.problems.yard.io.options import YardOptions
-from stowline.problems.yard.kernels.features import PAIR_FEATURES
+from stowline.problems.yard.kernels.features import CHOICE_FEATURES, PAIR_FEATURES
+from stowline.problems.yard.kernels.outlook import OUTLOOK_FEATURES
 from stowline.problems.yard.presets import PRESETS
 from stowline.solving.solvers import OnlineSolver
 
 SHIPPED_POLICY = Path(__file__).with_name(FILE_NAME)
 # Policies from before version 3 of the features play with these settings.
-EARLIER_SETTINGS: dict[str, Any] = {}
+EARLIER_SETTINGS: dict[str, Any] = {
+    "scored_stacks": 0,
+    "candidates": 12,
+}
 
 
 def _rules(settings: YardSettings) -> dict[str, Agent]:
@@ -71,7 +75,10 @@ class YardProblem(Problem[Log]):
         PRESETS,
         SHIPPED_POLICY,
         feature_version=3,
-        added_features={2: tuple(PAIR_FEATURES.values()), 3: ()},
+        added_features={
+            2: tuple(PAIR_FEATURES.values()),
+            3: (*CHOICE_FEATURES.values(), *OUTLOOK_FEATURES.values()),
+        },
         earlier_settings={3: EARLIER_SETTINGS},
     )
     solver = OnlineSolver()

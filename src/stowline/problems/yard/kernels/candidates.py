@@ -14,7 +14,11 @@ from stowline.problems.yard.kernels.rules import (
 )
 
 NUM_BY_RISK = 7  # The risk rule proposes its best few stacks, and each other rule its best one.
-PROPOSERS = (Rule.LOWEST, Rule.CATEGORY, Rule.MINMAX, Rule.RESHUFFLES, Rule.SACRIFICE)
+PROPOSERS = (
+    *(Rule.LOWEST, Rule.CATEGORY, Rule.MINMAX, Rule.RESHUFFLES, Rule.SACRIFICE),
+    *(Rule.SAFEST, Rule.TALLEST, Rule.REFUGE, Rule.SPOILED),
+)
+# A shortlist has all of these actions or only the first twelve, and then one for each user rule.
 ACTIONS = (
     *(f"risk-{rank + 1}" for rank in range(NUM_BY_RISK)),
     *(rule.name.lower() for rule in PROPOSERS),
@@ -23,23 +27,31 @@ MAX_TIED = 2  # At most this many stacks with one score are listed, such as empt
 
 
 @subroutine
-def fill_shortlist(decision: Decision, count: int, shortlist: Shortlist) -> None:
+def propose_by_rules(decision: Decision, count: int, shortlist: Shortlist) -> None:
     """Let every rule propose among `count` scored stacks, of which there is at least one."""
-    picks = shortlist.picks
-    picks.fill(NONE)
+    proposals = shortlist.proposals
+    proposals.fill(NONE)
     _rank_by_risk(decision, count, shortlist)
-    # With fewer stacks, the risk rule has listed them all.
-    if count > MAX_TIED:
-        for number, rule in enumerate(PROPOSERS):
-            picks[NUM_BY_RISK + number] = best_by(rule, decision, count)
+    num_built_in = len(proposals) - len(shortlist.callbacks)
+    # With fewer stacks the risk rule has listed them all, and only a full shortlist's policy
+    # needs to know which of them each rule prefers.
+    if count > MAX_TIED or num_built_in == len(ACTIONS):
+        for action in range(NUM_BY_RISK, num_built_in):
+            proposals[action] = best_by(PROPOSERS[action - NUM_BY_RISK], decision, count)
     for number, callback in enumerate(shortlist.callbacks):
-        picks[len(ACTIONS) + number] = best_by_user_rule(callback, decision, count)
+        proposals[num_built_in + number] = best_by_user_rule(callback, decision, count)
+    for action, index in enumerate(proposals):
+        shortlist.stacks[action] = NONE if index == NONE else decision.scores.stack[index]
 
-    for action, pick in enumerate(picks):
-        shortlist.stacks[action] = NONE if pick == NONE else decision.scores.stack[pick]
+
+@inline
+def pick_proposals(shortlist: Shortlist) -> None:
+    """Make each proposal a candidate, unless an earlier one is the same."""
+    for action, index in enumerate(shortlist.proposals):
+        is_repeated = False
         for earlier in range(action):
-            if picks[earlier] == pick:
-                picks[action] = NONE
+            is_repeated |= shortlist.proposals[earlier] == index
+        shortlist.picks[action] = NONE if is_repeated else index
 
 
 @inline
@@ -54,7 +66,7 @@ def _rank_by_risk(decision: Decision, count: int, shortlist: Shortlist) -> None:
 @inline
 def _insert(shortlist: Shortlist, index: int, score: float) -> None:
     """Keep the best few in order. A newcomer replaces the last one, or the last that it ties."""
-    picks = shortlist.picks
+    picks = shortlist.proposals
     scores = shortlist.risk_scores
     num_tied = 0
     rank = NUM_BY_RISK - 1

@@ -4,15 +4,34 @@ import math
 
 import numpy as np
 
-from stowline.jit.decorators import inline, subroutine
-from stowline.problems.yard.departures import FIRST_DELAY, DepartureModel
+from stowline.jit.decorators import inline, subroutine, vectorised
+from stowline.problems.yard.departures import FIRST_DELAY
+from stowline.problems.yard.kernels.candidates import ACTIONS
 from stowline.problems.yard.kernels.cranes import crane_seconds
-from stowline.problems.yard.kernels.forecasts import MIN_HOURS, forecast, hours_left, same_call
+from stowline.problems.yard.kernels.forecasts import (
+    MIN_HOURS,
+    float32,
+    forecast,
+    hours_left,
+    same_call,
+)
 from stowline.problems.yard.kernels.masks import is_occupied, splits_pair
-from stowline.problems.yard.kernels.records import NONE, NUM_SAMPLES, ONLY_LONG, Decision, Record
+from stowline.problems.yard.kernels.outlook import (
+    OUTLOOK_FEATURES,
+    SAFE_CHANCE,
+    describe_outlook,
+    describe_supply,
+)
+from stowline.problems.yard.kernels.records import (
+    NONE,
+    NUM_SAMPLES,
+    ONLY_LONG,
+    Decision,
+    Record,
+    Shortlist,
+)
 from stowline.problems.yard.kernels.rules import risk_score
-
-SAFE_CHANCE = 0.15  # A stack is safe if the chance of blocking there is below this.
+from stowline.problems.yard.kernels.summaries import loading_place, refresh
 
 # Each key is a field of the kernels' record, and each value is its name in policy files.
 _CANDIDATE_FEATURES = {
@@ -60,10 +79,21 @@ PAIR_FEATURES = {
     "own_length_room": "block's room for its length",  # Free slots outside the free pairs.
     "other_length_room": "block's room for the other length",
 }
-_ALL_FEATURES = _CANDIDATE_FEATURES | _SITUATION_FEATURES | PAIR_FEATURES
+# Each of these is 1 on the candidate that its rule would choose.
+CHOICE_FEATURES = {
+    f"by_{rule}": f"choice of {rule}"
+    for rule in ("risk", "lowest", "category", "minmax", "reshuffles")
+}
+_ALL_FEATURES = (
+    _CANDIDATE_FEATURES | _SITUATION_FEATURES | PAIR_FEATURES | CHOICE_FEATURES | OUTLOOK_FEATURES
+)
 FEATURE_NAMES = tuple(_ALL_FEATURES.values())
 FEATURES = np.dtype([(field, np.float32) for field in _ALL_FEATURES])
 _BLANK = np.zeros(1, FEATURES)
+_LOWEST = ACTIONS.index("lowest")
+_CATEGORY = ACTIONS.index("category")
+_MINMAX = ACTIONS.index("minmax")
+_RESHUFFLES = ACTIONS.index("reshuffles")
 
 
 def as_records(obs: np.ndarray) -> np.ndarray:
@@ -72,13 +102,15 @@ def as_records(obs: np.ndarray) -> np.ndarray:
 
 
 @subroutine
-def describe(decision: Decision, count: int, picks: np.ndarray, obs: np.ndarray) -> None:
+def describe(decision: Decision, count: int, shortlist: Shortlist, obs: np.ndarray) -> None:
     """Fill `obs`, (actions,) of FEATURES, for the picks among `count` scored stacks.
 
     The first pick is never NONE. The row of any other that is NONE is all zeros.
     """
+    picks = shortlist.picks
     obs[0] = _BLANK[0]
     _describe_situation(decision, count, obs[0])
+    describe_supply(decision, count, obs[0])
     for action in range(1, len(picks)):
         obs[action] = _BLANK[0] if picks[action] == NONE else obs[0]
 
@@ -90,20 +122,12 @@ def describe(decision: Decision, count: int, picks: np.ndarray, obs: np.ndarray)
             _describe_stack(decision, decision.scores.stack[index], features)
             _describe_bay(decision, count, index, features)
             _describe_pair(decision, picks, action, obs)
+            _describe_choices(shortlist.proposals, index, features)
+            describe_outlook(decision, index, features)
             best_score = max(best_score, features.risk_score)
     for action, index in enumerate(picks):
         if index != NONE:
             obs[action].risk_score = max(-3.0, obs[action].risk_score - best_score)
-
-
-@inline
-def _loading_place(model: DepartureModel, container: Record) -> float:
-    """Return a number from about -1, for a container that is loaded first, to 1."""
-    by_weight = 0.0
-    if container.weight_class != NONE:
-        by_weight = max(-0.6, 0.3 * (1 - container.weight_class))
-    rank = model.port_ranks[container.port]
-    return by_weight + (0.0 if rank < 0 else 2.5 * (rank - 0.5))
 
 
 @inline
@@ -120,20 +144,23 @@ def _describe_situation(decision: Decision, count: int, features: Record) -> Non
     features.is_planned = number >= FIRST_DELAY
     features.is_relocation = decision.origin != NONE
     if same_call(container, container):
-        features.loading_place = _loading_place(decision.model, container)
+        features.loading_place = loading_place(decision.model, container)
 
     num_safe = 0.0
     num_empty = 0.0
     free_share = 0.0
+    num_legal = 0.0
     for index in range(count):
         stack = scores.stack[index]
         height = decision.stock.height[stack]
-        num_safe += scores.blocking_chance[index] < SAFE_CHANCE
-        num_empty += height == 0
-        free_share += 1 - height / site.blocks[site.stacks[stack].block].tiers
-    features.safe_stacks = math.sqrt(num_safe / count)
-    features.empty_stacks = 2 * math.sqrt(num_empty / count)
-    features.free_tiers = 2 * free_share / count - 1
+        weight = scores.weight[index]
+        num_legal += weight
+        num_safe += weight * (scores.blocking_chance[index] < SAFE_CHANCE)
+        num_empty += weight * (height == 0)
+        free_share += weight * (1 - height / site.blocks[site.stacks[stack].block].tiers)
+    features.safe_stacks = math.sqrt(num_safe / num_legal)
+    features.empty_stacks = 2 * math.sqrt(num_empty / num_legal)
+    features.free_tiers = 2 * free_share / num_legal - 1
 
 
 @inline
@@ -146,13 +173,31 @@ def _describe_scores(decision: Decision, count: int, index: int, features: Recor
     features.slack = max(-4.0, min(4.0, slack)) / 2
     features.slack_wasted = math.sqrt(max(0.0, slack))
 
-    num_tighter = 0
-    num_longer = 0
-    for other in range(count):
-        num_tighter += (scores.slack[other] >= 0) & (scores.slack[other] < slack)
-        num_longer += scores.slack[other] > slack
-    features.tighter_stacks = math.sqrt(num_tighter / count)
-    features.longer_stacks = num_longer / count
+    tighter, longer = _compare_slack(scores.slack[:count], scores.weight, slack)
+    features.tighter_stacks = math.sqrt(tighter)
+    features.longer_stacks = longer
+
+
+@vectorised
+def _compare_slack(slacks: np.ndarray, weights: np.ndarray, slack: float) -> tuple[float, float]:
+    """Return the shares of the stacks with less slack, but not below 0, and with more."""
+    total = float32(0)
+    tighter = float32(0)
+    longer = float32(0)
+    for index in range(len(slacks)):
+        total += weights[index]
+        tighter += weights[index] * float32((slacks[index] >= 0) & (slacks[index] < slack))
+        longer += weights[index] * float32(slacks[index] > slack)
+    return tighter / total, longer / total
+
+
+@inline
+def _describe_choices(proposals: np.ndarray, index: int, features: Record) -> None:
+    features.by_risk = proposals[0] == index
+    features.by_lowest = proposals[_LOWEST] == index
+    features.by_category = proposals[_CATEGORY] == index
+    features.by_minmax = proposals[_MINMAX] == index
+    features.by_reshuffles = proposals[_RESHUFFLES] == index
 
 
 @inline
@@ -174,7 +219,7 @@ def _describe_stack(decision: Decision, stack: int, features: Record) -> None:
         top = stock.containers[stack, height - 1]
         features.top_blocks = top.blocking_chance
         if same_call(decision.container, top):
-            top_place = _loading_place(decision.model, top)
+            top_place = loading_place(decision.model, top)
             features.top_loading_place = top_place - features.loading_place
 
     cost_per_second = site.operation[0].cost_per_second
@@ -202,9 +247,8 @@ def _describe_bay(decision: Decision, count: int, index: int, features: Record) 
     features.bay_slack = min(4.0, longest_slack) / 2
 
     for stack in range(place.bay_start, bay_stop):
-        for tier in range(decision.stock.height[stack]):
-            other_container = decision.stock.containers[stack, tier]
-            features.bay_blockers += other_container.blocking_chance / block.rows
+        refresh(decision, stack)
+        features.bay_blockers += decision.stock.summaries[stack].blockers / block.rows
 
 
 @inline

@@ -6,7 +6,7 @@ import numpy as np
 
 from stowline.jit.decorators import inline, inline_source, kernel
 from stowline.problems.yard.departures import DepartureModel
-from stowline.problems.yard.kernels.candidates import fill_shortlist
+from stowline.problems.yard.kernels.candidates import pick_proposals, propose_by_rules
 from stowline.problems.yard.kernels.cranes import crane_seconds
 from stowline.problems.yard.kernels.features import describe
 from stowline.problems.yard.kernels.forecasts import float32
@@ -19,12 +19,9 @@ from stowline.problems.yard.kernels.records import (
     StackScores,
     Stock,
 )
-from stowline.problems.yard.kernels.risk import (
-    blocking_chance,
-    drop_wasteful_stacks,
-    score_legal_stacks,
-)
-from stowline.problems.yard.kernels.rules import best_by_user_rule
+from stowline.problems.yard.kernels.risk import blocking_chance, score_listed, score_stacks
+from stowline.problems.yard.kernels.sampling import list_legal_stacks
+from stowline.problems.yard.kernels.summaries import touch
 
 
 class LiveState(NamedTuple):
@@ -36,6 +33,7 @@ class LiveState(NamedTuple):
     weights: np.ndarray  # (1,) of RISK_WEIGHTS
     scores: StackScores
     stream: np.ndarray
+    max_scored: int
 
 
 @kernel
@@ -47,6 +45,7 @@ def stack_all(state: LiveState, containers: np.ndarray, stacks: np.ndarray) -> N
         container.blocking_chance = blocking_chance(decision, stack)
         stock.containers[stack, stock.height[stack]] = container
         stock.height[stack] += 1
+        touch(stock, stack)
 
 
 @kernel
@@ -64,17 +63,21 @@ def propose(
     They are the legal ones among the sorted stacks in `wanted`, or the rules' if that is empty.
     """
     decision = _decision(state, container[0], origin, now)
-    count = score_legal_stacks(decision)
+    if len(wanted) > 0:
+        count = list_legal_stacks(decision, 0)
+        score_listed(decision, count)
+    else:
+        count = score_stacks(decision, state.max_scored)
     if count == 0:
         return False
+    propose_by_rules(decision, count, shortlist)
     if len(wanted) > 0:
         _pick_wanted(decision, count, wanted, shortlist)
     else:
-        count = drop_wasteful_stacks(decision, count)
-        fill_shortlist(decision, count, shortlist)
+        pick_proposals(shortlist)
     if shortlist.picks[0] == NONE:
         return False
-    describe(decision, count, shortlist.picks, obs)
+    describe(decision, count, shortlist, obs)
     return True
 
 
@@ -104,7 +107,7 @@ def _decision(state: LiveState, container: Record, origin: int, now: float) -> D
 
 @inline
 def _pick_wanted(decision: Decision, count: int, wanted: np.ndarray, shortlist: Shortlist) -> None:
-    """List the wanted stacks that are legal. The last `stacks` get the user rules' choices."""
+    """List the wanted stacks that are legal."""
     legal = decision.scores.stack
     num_picks = 0
     index = 0
@@ -114,6 +117,3 @@ def _pick_wanted(decision: Decision, count: int, wanted: np.ndarray, shortlist: 
         if index < count and legal[index] == stack:
             shortlist.picks[num_picks] = index
             num_picks += 1
-    first = len(shortlist.stacks) - len(shortlist.callbacks)
-    for number, callback in enumerate(shortlist.callbacks):
-        shortlist.stacks[first + number] = legal[best_by_user_rule(callback, decision, count)]

@@ -10,6 +10,7 @@ from stowline.problems.yard.kernels.records import (
     Site,
     Stock,
 )
+from stowline.problems.yard.kernels.summaries import refresh
 
 STACKS_PER_ROW = 3  # A stack's ground is shared by at most two other stacks.
 
@@ -27,15 +28,11 @@ def is_legal(decision: Decision, block: Record, stack: int) -> bool:
     if block.is_paired and not _fits_pair(stock, place, container):
         return False
 
-    # Every tier is looked at, since a live yard or a starting stock may already mix lengths.
-    mixes_lengths = False
-    weight_above_kg = container.weight_kg
-    for tier in range(height):
-        other = stock.containers[stack, tier]
-        mixes_lengths |= other.is_short != container.is_short
-        if tier > 0:
-            weight_above_kg += other.weight_kg
-    if mixes_lengths or (height > 0 and weight_above_kg > block.max_weight_above_kg):
+    refresh(decision, stack)
+    summary = stock.summaries[stack]
+    if summary.has_long if container.is_short else summary.has_short:
+        return False
+    if height > 0 and summary.weight_above_kg + container.weight_kg > block.max_weight_above_kg:
         return False
 
     if block.has_reach_stacker and not _is_reachable(site, stock, stack, decision.origin):

@@ -17,6 +17,10 @@ Record = Any  # One element of an array with named fields.
 NONE = -1
 NUM_SAMPLES = 12  # This many equally likely times stand for a container's departure.
 
+# Stacks are sampled by their height and by how well their time left fits the container's.
+NUM_HEIGHTS = 6
+NUM_FITS = 15
+
 # These are the lengths of container that a stack's bay number allows.
 ANY_LENGTH = 0
 ONLY_SHORT = 1
@@ -81,6 +85,30 @@ STACK = np.dtype(
     align=True,
 )
 
+SUMMARY = np.dtype(
+    [
+        ("weight_above_kg", np.int64),  # This much stands on the bottom container.
+        ("period", np.float32),  # The summary holds for the hours that begin then. NaN is stale.
+        ("first_departure", np.float32),  # It is infinite for an empty stack.
+        ("last_departure", np.float32),
+        ("first_call", np.int32),  # It is the call of the container that should leave first.
+        ("blockers", np.float32),  # It adds up the containers' chances of blocking.
+        ("has_short", np.bool_),
+        ("has_long", np.bool_),
+    ],
+    align=True,
+)
+
+STRATUM = np.dtype([(name, np.int32) for name in ("size", "unseen", "wanted")])
+
+CENSUS = np.dtype(
+    [
+        ("slots", np.int64),  # The bays that were searched for legal stacks have this many.
+        ("departure", np.float32),  # It is the container's expected one, as in a summary.
+    ],
+    align=True,
+)
+
 SEPARATION = np.dtype(
     [("classes", np.int64), ("away_from", np.int64), ("bays", np.int64), ("rows", np.int64)]
 )
@@ -120,21 +148,27 @@ class Stock(NamedTuple):
     containers: np.ndarray  # (stacks, tiers) of CONTAINER
     height: np.ndarray  # (stacks,)
     cranes: np.ndarray  # (blocks,) of CRANE
+    summaries: np.ndarray  # (stacks,) of SUMMARY
+    departures: np.ndarray  # (stacks, tiers): the expected ones, which go with the summaries
 
 
 class StackScores(NamedTuple):
-    """The legal stacks for one container, bay by bay, with what is known of each.
+    """Legal stacks for one container, bay by bay, with what is known of each.
 
     The arrays have room for every stack. A separate count says how many entries are filled.
     """
 
     stack: np.ndarray
+    weight: np.ndarray  # In a sample, the entry stands for this many legal stacks.
+    stratum: np.ndarray
     blocking_chance: np.ndarray
     expected_blocked: np.ndarray
     slack: np.ndarray  # It is the logarithm of the stack's time left over the container's.
     bay_room: np.ndarray  # It counts the free slots of the bay's legal stacks.
     bay_empties: np.ndarray  # It counts the empty ones among those stacks.
     block_room: np.ndarray  # (blocks,): the free slots of each block's legal stacks
+    strata: np.ndarray  # (NUM_HEIGHTS * NUM_FITS,) of STRATUM
+    census: np.ndarray  # (1,) of CENSUS
     departures: np.ndarray  # (NUM_SAMPLES,): the container's equally likely departures
     outlast: np.ndarray  # (NUM_SAMPLES,): the chance that one stack outlasts each of them
 
@@ -143,12 +177,16 @@ class StackScores(NamedTuple):
         """Return empty scores for a yard of this size."""
         return cls(
             stack=np.zeros(num_stacks, np.int64),
+            weight=np.zeros(num_stacks, np.float32),
+            stratum=np.zeros(num_stacks, np.int64),
             blocking_chance=np.zeros(num_stacks, np.float32),
             expected_blocked=np.zeros(num_stacks, np.float32),
             slack=np.zeros(num_stacks, np.float32),
             bay_room=np.zeros(num_stacks, np.float32),
             bay_empties=np.zeros(num_stacks, np.float32),
             block_room=np.zeros(num_blocks, np.int64),
+            strata=np.zeros(NUM_HEIGHTS * NUM_FITS, STRATUM),
+            census=np.zeros(1, CENSUS),
             departures=np.zeros(NUM_SAMPLES, np.float32),
             outlast=np.zeros(NUM_SAMPLES, np.float32),
         )
@@ -158,6 +196,7 @@ class Shortlist(NamedTuple):
     """The candidates of one decision, with an entry for each action."""
 
     picks: np.ndarray  # It holds indices into `StackScores`, or NONE for a repeated or missing one.
+    proposals: np.ndarray  # It holds each rule's index, even if an earlier action has the same.
     stacks: np.ndarray  # It holds each rule's stack, even if an earlier action has the same.
     risk_scores: np.ndarray  # It is scratch space for ranking.
     callbacks: np.ndarray  # (user rules,): their addresses. They propose the last actions.
@@ -166,7 +205,7 @@ class Shortlist(NamedTuple):
     def allocate(cls, num_actions: int, callbacks: np.ndarray) -> "Shortlist":
         """Return an empty shortlist."""
         picks = np.full(num_actions, NONE)
-        return cls(picks, picks.copy(), np.zeros(num_actions), callbacks)
+        return cls(picks, picks.copy(), picks.copy(), np.zeros(num_actions), callbacks)
 
 
 class Decision(NamedTuple):

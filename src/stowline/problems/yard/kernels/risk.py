@@ -1,4 +1,4 @@
-"""Scoring every legal stack for one container: its chance of blocking, and how well times fit.
+"""Scoring legal stacks for one container: its chance of blocking, and how well times fit.
 
 A few equally likely times stand for the container's own departure. Given one of them, the
 containers that it would cover outlast it independently. Those of its own call are the exception,
@@ -17,134 +17,47 @@ from stowline.problems.yard.kernels.forecasts import (
     same_call,
     sample_departures,
 )
-from stowline.problems.yard.kernels.masks import count_covered, covered_stack, is_legal
+from stowline.problems.yard.kernels.masks import count_covered, covered_stack
 from stowline.problems.yard.kernels.records import NONE, NUM_SAMPLES, Decision, Record, StackScores
+from stowline.problems.yard.kernels.sampling import (
+    drop_wasteful_stacks,
+    list_legal_stacks,
+    thin_out,
+)
 
-DIGGING_STACKS = 2  # Newcomers leave this many stacks' worth of free slots in a block.
 EMPTY_STACK_HOURS = 720.0  # The ground is taken to stay this long.
 
 
-@subroutine
-def score_legal_stacks(decision: Decision) -> int:
-    """Fill `decision.scores` with the legal stacks, and return how many there are.
+@inline
+def score_stacks(decision: Decision, max_scored: int) -> int:
+    """Fill `decision.scores` with the stacks that rules choose among, and return their number.
 
-    A container in the way tries its bay, then its block, and then the other blocks.
+    They are a sample of about `max_scored` legal stacks, or all of them if that is 0.
     """
-    site = decision.site
-    scores = decision.scores
-    time_left = sample_departures(
-        decision.model, decision.container, decision.now, scores.departures
-    )
-    home = NONE
-    if decision.origin != NONE:
-        origin = site.stacks[decision.origin]
-        home = origin.block
-        block = site.blocks[home]
-        count = 0
-        if site.operation[0].relocate_within_bay:
-            bay_stop = origin.bay_start + block.rows
-            count = _score_bays(decision, origin.bay_start, bay_stop, time_left, 0)
-        if count == 0:
-            count = _score_bays(decision, block.start, block.stop, time_left, 0)
-        if count > 0:
-            return count
-
-    count = 0
-    for number, block in enumerate(site.blocks):
-        if number != home and block.stop > block.start:
-            count = _score_bays(decision, block.start, block.stop, time_left, count)
+    count = list_legal_stacks(decision, max_scored)
+    count = drop_wasteful_stacks(decision, count)
+    count = thin_out(decision, count, max_scored)
+    score_listed(decision, count)
     return count
 
 
 @subroutine
-def drop_wasteful_stacks(decision: Decision, count: int) -> int:
-    """Drop the legal stacks that no rule should propose, and return how many are left.
-
-    A newcomer to a block leaves room there for digging, unless all blocks are that full. A reach
-    stacker fills a bay from the back.
-    """
-    site = decision.site
+def score_listed(decision: Decision, count: int) -> None:
+    """Score the first `count` stacks of `decision.scores`."""
     scores = decision.scores
-    home = NONE if decision.origin == NONE else site.stacks[decision.origin].block
-    spares_room = False
+    time_left = sample_departures(
+        decision.model, decision.container, decision.now, scores.departures
+    )
     for index in range(count):
-        number = site.stacks[scores.stack[index]].block
-        if number != home and _has_digging_room(decision, number):
-            spares_room = True
-            break
-
-    kept = 0
-    for index in range(count):
-        stack = scores.stack[index]
-        number = site.stacks[stack].block
-        if spares_room and not _has_digging_room(decision, number):
-            continue
-        if site.blocks[number].has_reach_stacker and _has_room_behind(decision, stack):
-            continue
-        if kept < index:
-            _copy_scores(scores, index, kept)
-        kept += 1
-    return kept
+        _score_stack(decision, scores.stack[index], time_left, index)
 
 
 @subroutine
 def blocking_chance(decision: Decision, stack: int) -> float:
     """Return the container's chance of blocking on one stack, whether that is legal or not."""
-    scores = decision.scores
-    time_left = sample_departures(
-        decision.model, decision.container, decision.now, scores.departures
-    )
-    _score_stack(decision, stack, time_left, 0)
-    return scores.blocking_chance[0]
-
-
-@inline
-def _has_digging_room(decision: Decision, block: int) -> bool:
-    return decision.scores.block_room[block] > DIGGING_STACKS * decision.site.blocks[block].tiers
-
-
-@inline
-def _has_room_behind(decision: Decision, stack: int) -> bool:
-    place = decision.site.stacks[stack]
-    block = decision.site.blocks[place.block]
-    return place.row_position < block.rows and is_legal(decision, block, stack - block.aisle_step)
-
-
-@inline
-def _copy_scores(scores: StackScores, source: int, target: int) -> None:
-    scores.stack[target] = scores.stack[source]
-    scores.blocking_chance[target] = scores.blocking_chance[source]
-    scores.expected_blocked[target] = scores.expected_blocked[source]
-    scores.slack[target] = scores.slack[source]
-    scores.bay_room[target] = scores.bay_room[source]
-    scores.bay_empties[target] = scores.bay_empties[source]
-
-
-@subroutine
-def _score_bays(decision: Decision, start: int, stop: int, time_left: float, count: int) -> int:
-    """Append the legal stacks of some whole bays of one block, and return the new count."""
-    site = decision.site
-    scores = decision.scores
-    number = site.stacks[start].block
-    if not site.accepts[decision.container.kind, number]:
-        return count
-    block = site.blocks[number]
-    scores.block_room[number] = 0
-    for bay_start in range(start, stop, block.rows):
-        first_of_bay = count
-        room = 0
-        empties = 0
-        for stack in range(bay_start, bay_start + block.rows):
-            if is_legal(decision, block, stack):
-                room += block.tiers - decision.stock.height[stack]
-                empties += decision.stock.height[stack] == 0
-                _score_stack(decision, stack, time_left, count)
-                count += 1
-        for index in range(first_of_bay, count):
-            scores.bay_room[index] = room
-            scores.bay_empties[index] = empties
-        scores.block_room[number] += room
-    return count
+    decision.scores.stack[0] = stack
+    score_listed(decision, 1)
+    return decision.scores.blocking_chance[0]
 
 
 @inline
@@ -175,7 +88,6 @@ def _score_stack(decision: Decision, stack: int, time_left: float, index: int) -
     clear = 0.0
     for sample in range(NUM_SAMPLES):
         clear += scores.outlast[sample]
-    scores.stack[index] = stack
     # Odds within its own call add up: on top of k equals, it leaves first 1 time in k + 1.
     scores.blocking_chance[index] = 1 - clear / NUM_SAMPLES / (1 + odds)
     scores.expected_blocked[index] = blocked

@@ -1,5 +1,6 @@
 """The stacking rules. All of them get the same departure model as the policy."""
 
+import math
 from enum import IntEnum
 
 import numpy as np
@@ -7,11 +8,13 @@ import numpy as np
 from stowline.jit.callbacks import call_rule, write_candidate
 from stowline.jit.decorators import inline, subroutine
 from stowline.jit.random import uniform
+from stowline.problems.yard.kernels.bays import count_refuges
 from stowline.problems.yard.kernels.cranes import crane_seconds
 from stowline.problems.yard.kernels.forecasts import same_call
 from stowline.problems.yard.kernels.masks import splits_pair
 from stowline.problems.yard.kernels.records import NONE, Decision
 
+LIKELY_CHANCE = 0.5  # From this chance on, a container is taken to block.
 TIE_BREAK = 1e-6  # Scores get random noise of this size.
 
 # A user's rule sees these fields of each legal stack.
@@ -25,7 +28,7 @@ FIELDS = (
 
 
 class Rule(IntEnum):
-    """The built-in rules, and the two other kinds of decision maker."""
+    """The built-in rules, and the other kinds of decision maker."""
 
     RANDOM = 0
     LOWEST = 1
@@ -33,9 +36,15 @@ class Rule(IntEnum):
     MINMAX = 3
     RESHUFFLES = 4
     RISK = 5
-    SACRIFICE = 6  # It only proposes: it spoils the stack that is of least use to others.
-    USER = 7  # The first of the user's rules decides.
-    AGENT = 8  # The transition stops at each decision, and waits for an action.
+    # These five only propose.
+    SACRIFICE = 6  # It spoils the stack that is of least use to others.
+    SAFEST = 7  # It takes the least chance of blocking, but leaves the ground free.
+    TALLEST = 8  # It fills up a safe stack.
+    REFUGE = 9  # It blocks where the bay will have a safe stack to relocate to.
+    SPOILED = 10  # It blocks on a tall stack that must be dug up anyway.
+    USER = 11  # The first of the user's rules decides.
+    AGENT = 12  # The transition stops at each decision, and waits for an action.
+    NETWORK = 13  # A policy's network decides inside the kernel.
 
 
 @subroutine
@@ -128,7 +137,32 @@ def _score(rule: Rule, decision: Decision, index: int) -> float:
         return _category_score(decision, index)
     if rule == Rule.SACRIFICE:
         return scores.blocking_chance[index] - slack
-    return 0.0
+    if rule == Rule.RANDOM:
+        # Under Gumbel noise, each entry wins as often as all the stacks that it stands for would.
+        weight = scores.weight[index]
+        return math.log(weight / -math.log(uniform(decision.stream, 0)))
+    return _proposer_score(rule, decision, index)
+
+
+@inline
+def _proposer_score(rule: Rule, decision: Decision, index: int) -> float:
+    scores = decision.scores
+    stack = scores.stack[index]
+    chance = float(scores.blocking_chance[index])
+    slack = float(scores.slack[index])
+    height = decision.stock.height[stack]
+    if height == 0:
+        return -10.0
+    if rule == Rule.SAFEST:
+        return -chance - 0.02 * slack
+    if rule == Rule.TALLEST:
+        return 0.2 * height - 2 * chance - 0.1 * abs(slack)
+    if chance < LIKELY_CHANCE:
+        return -5.0 + chance
+    if rule == Rule.SPOILED:
+        return decision.stock.summaries[stack].blockers + 0.5 * height + 0.1 * slack
+    _, refuges = count_refuges(decision, stack, decision.scores.census[0].departure)
+    return min(refuges, 3) - 0.5 * decision.stock.summaries[stack].blockers + 0.1 * height
 
 
 @inline

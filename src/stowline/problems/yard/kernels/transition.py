@@ -7,9 +7,10 @@ repeats the following until the agent must decide.
 
 1. Handle events until another container is in hand. A retrieval remains the current event until
    its container is dug out, so one event can take several decisions.
-2. Score that container's legal stacks (`risk`). If there are none, it goes to the overflow area,
-   which has no limit and needs no digging.
-3. Let a rule choose among them (`rules`), or else show a shortlist to the agent (`candidates`).
+2. Sample that container's legal stacks (`sampling`) and score them (`risk`). If there are none, it
+   goes to the overflow area, which has no limit and needs no digging.
+3. Let a rule choose among them (`rules`), or else show a shortlist (`candidates`) to the agent.
+   In a whole replay, the agent's network runs inside the kernel.
 
 This is the only kernel code that holds both the future and the stock. It hands the other kernels a
 `Decision`, which holds only the present.
@@ -26,9 +27,10 @@ import numpy as np
 
 from stowline.core.env import Buffers
 from stowline.jit.decorators import inline, inline_source, kernel, subroutine
+from stowline.policy.compiled import CompiledScorer, best_action
 from stowline.problems.yard.departures import DepartureModel
 from stowline.problems.yard.events import EventKind, Pool, Timeline
-from stowline.problems.yard.kernels.candidates import fill_shortlist
+from stowline.problems.yard.kernels.candidates import pick_proposals, propose_by_rules
 from stowline.problems.yard.kernels.cranes import crane_seconds
 from stowline.problems.yard.kernels.features import describe
 from stowline.problems.yard.kernels.masks import count_covered, covered_stack, next_to_lift
@@ -41,8 +43,9 @@ from stowline.problems.yard.kernels.records import (
     StackScores,
     Stock,
 )
-from stowline.problems.yard.kernels.risk import drop_wasteful_stacks, score_legal_stacks
+from stowline.problems.yard.kernels.risk import score_stacks
 from stowline.problems.yard.kernels.rules import Rule, best_by, best_by_user_rule
+from stowline.problems.yard.kernels.summaries import touch
 from stowline.problems.yard.layout import OVERFLOW_COST
 
 RESTART = -1  # In place of an action, it runs a new episode up to its first decision.
@@ -54,6 +57,7 @@ PROGRESS = np.dtype(
         ("begin", np.int64),  # The episode covers the events from `begin` up to `end`.
         ("end", np.int64),
         ("num_moves", np.int64),
+        ("num_decisions", np.int64),  # The agent has been asked this often.
         ("account", np.int64),  # See `YardEnv.ledger`.
         ("cost", np.float64),  # It includes the cost of the moves before the first decision.
     ]
@@ -66,9 +70,11 @@ MOVE = np.dtype([(name, np.int32) for name in ("event", "visit", "stack", "tier"
 class State(NamedTuple):
     """All that changes during episodes. Each array has the episodes as its first axis."""
 
-    containers: np.ndarray  # The first three make up a `Stock`.
+    containers: np.ndarray  # Those up to `stack_of` make up a `Stock`.
     height: np.ndarray
     cranes: np.ndarray
+    summaries: np.ndarray
+    departures: np.ndarray
     stack_of: np.ndarray  # (episodes, visits): a stack, OVERFLOW, or NONE if it is not there
     is_charged: np.ndarray  # (episodes, visits): whether its next relocation is paid for
     progress: np.ndarray  # (episodes,) of PROGRESS
@@ -85,6 +91,8 @@ class Workspace(NamedTuple):
     weights: np.ndarray  # (1,) of RISK_WEIGHTS
     obs: np.ndarray  # (episodes, actions) of FEATURES: a view of the observations
     moves: np.ndarray  # (episodes, moves) of MOVE; it has no room in training
+    max_scored: int  # A decision scores about this many stacks, or all of them if it is 0.
+    network: CompiledScorer
 
 
 class Episode(NamedTuple):
@@ -147,7 +155,13 @@ def _episode(pool: Pool, state: State, workspace: Workspace, log: int, row: int)
         sites.separations[log],
         sites.operation[log],
     )
-    stock = Stock(state.containers[row], state.height[row], state.cranes[row])
+    stock = Stock(
+        state.containers[row],
+        state.height[row],
+        state.cranes[row],
+        state.summaries[row],
+        state.departures[row],
+    )
     return Episode(
         timeline,
         site,
@@ -187,16 +201,20 @@ def _advance(
         decider = Rule.RISK if is_warm_up else rule
         log = buffers.instance[row]
         decision = _decision(episode, models, log, workspace, streams[row : row + 1])
-        count = drop_wasteful_stacks(decision, score_legal_stacks(decision))
+        count = score_stacks(decision, workspace.max_scored)
         if count == 0:
             cost += _move_container(episode, OVERFLOW, 0.0)
-        elif decider == Rule.AGENT:
+            continue
+        if decider in (Rule.AGENT, Rule.NETWORK):
             _ask_agent(decision, count, state, buffers, workspace, row)
-            return cost
+            if decider == Rule.AGENT:
+                return cost
+            action = best_action(workspace.network, buffers.obs[row], buffers.mask[row])
+            index = workspace.shortlist.picks[action]
         else:
             index = _choose(decider, decision, count, workspace.shortlist.callbacks)
-            scores = decision.scores
-            cost += _move_container(episode, scores.stack[index], scores.blocking_chance[index])
+        scores = decision.scores
+        cost += _move_container(episode, scores.stack[index], scores.blocking_chance[index])
 
 
 @inline
@@ -238,8 +256,9 @@ def _ask_agent(
 ) -> None:
     """Write the observation and the mask, and remember what each action stands for."""
     shortlist = workspace.shortlist
-    fill_shortlist(decision, count, shortlist)
-    describe(decision, count, shortlist.picks, workspace.obs[row])
+    propose_by_rules(decision, count, shortlist)
+    pick_proposals(shortlist)
+    describe(decision, count, shortlist, workspace.obs[row])
     for action, index in enumerate(shortlist.picks):
         buffers.mask[row, action] = index != NONE
         state.proposals[row, action] = shortlist.stacks[action]
@@ -250,6 +269,7 @@ def _ask_agent(
     while not decision.site.accepts[decision.container.kind, account]:
         account += 1
     state.progress[row].account = account
+    state.progress[row].num_decisions += 1
 
 
 @subroutine
@@ -294,6 +314,7 @@ def _revise_plan(episode: Episode, event: Record) -> None:
             container.planned = plan.planned
             container.delay_distribution = plan.delay_distribution
             container.call = plan.call
+    touch(episode.stock, stack)
 
 
 @inline
@@ -321,6 +342,7 @@ def _retrieve_free_containers(episode: Episode, visit: int) -> float:
         _record_move(episode, top.visit, NONE)
         seconds += crane_seconds(site, stock, lifted, NONE, True)
         stock.height[lifted] -= 1
+        touch(stock, lifted)
         episode.stack_of[top.visit] = NONE
     return site.operation[0].cost_per_second * seconds
 
@@ -358,6 +380,7 @@ def _move_container(episode: Episode, stack: int, blocking_chance: float) -> flo
         episode.progress.event += 1
     else:
         episode.stock.height[origin] -= 1
+        touch(episode.stock, origin)
     return cost + episode.site.operation[0].cost_per_second * seconds
 
 
@@ -378,6 +401,7 @@ def _stack_container(
     stock.containers[stack, tier] = container
     stock.containers[stack, tier].blocking_chance = blocking_chance
     stock.height[stack] = tier + 1
+    touch(stock, stack)
     episode.stack_of[container.visit] = stack
     episode.is_charged[container.visit] = is_blocking
     return 1.0 * is_blocking
