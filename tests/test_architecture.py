@@ -92,10 +92,11 @@ def test_no_interface_names_a_problem_so_registering_one_is_enough(layer):
 
 
 def test_checkers_share_no_code_with_kernels():
-    yard_parts = [ROOT / "problems" / "yard" / name for name in ("ground.py", "occupancy.py")]
+    yard_modules = {"ground", "occupancy", "steps", "bookings"}
+    yard_parts = [ROOT / "problems" / "yard" / f"{name}.py" for name in yard_modules]
     checkers = [*ROOT.glob("problems/*/check.py"), ROOT / "routing" / "check.py", *yard_parts]
-    allowed = {"errors", "dates", "cities", "instance", "layout", "imo", "check"}
-    allowed |= {"ground", "occupancy"}
+    allowed = {"errors", "dates", "cities", "instance", "layout", "imo", "pools", "check"}
+    allowed |= yard_modules
     for path in checkers:
         for name in imports(path):
             # The name ends in a module, or in something that was imported from one.

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from stowline import InputError
-from stowline.io.dates import HOUR, TimeOptions, TimeReader, stamp
+from stowline.io.dates import HOUR, TimeOptions, TimeReader, find_zone, stamp, stamps
 from stowline.io.tables import table_of
 
 
@@ -124,3 +124,14 @@ def test_the_repeated_hour_has_a_later_reading():
     cells = ["2026-10-25 02:30", "2026-10-25 03:30", "2026-10-25 02:40 CEST", "2026-03-29 02:30"]
     [seconds] = reader.columns(table(cells, options), "arrival")
     assert (reader.later_reading(seconds) - seconds).tolist() == [HOUR, 0, 0, 0]
+
+
+@pytest.mark.parametrize("name", [None, "UTC", "America/Santiago", "Australia/Lord_Howe"])
+def test_many_stamps_equal_single_ones(name):
+    zone = find_zone(name)
+    rng = np.random.default_rng(0)
+    this_year = np.arange(1.767e9, 1.8e9, 3000)
+    times = np.concatenate([this_year, rng.integers(-2e9, 4e9, 500), rng.uniform(0, 2e9, 20)])
+    rng.shuffle(times)
+    assert stamps(times, zone) == [stamp(time, zone) for time in times.tolist()]
+    assert stamps(times[:0], zone) == []

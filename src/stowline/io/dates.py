@@ -23,6 +23,7 @@ from stowline.io.table import Table
 HOUR = 3600.0
 DAY = 86400.0
 _EPOCH = datetime(1970, 1, 1)
+_STAMP_LENGTH = len("1970-01-01T00:00:00")
 _DAY_AND_MONTH = re.compile(r"(\d\d?)[./ -]+(\d\d?)[./ -]+\d\d(?:\d\d)?", re.ASCII)
 _ORDER_NAMES = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 
@@ -62,6 +63,29 @@ def stamp(seconds: float, zone: tzinfo | None) -> str:
     """Return a time in ISO 8601, with an offset if there is a zone."""
     moment = datetime.fromtimestamp(seconds, zone) if zone else _EPOCH + timedelta(seconds=seconds)
     return moment.isoformat()
+
+
+def stamps(seconds: np.ndarray, zone: tzinfo | None) -> list[str]:
+    """Return the `stamp` of each of many times, in a fraction of the time."""
+    distinct, inverse = np.unique(seconds, return_inverse=True)
+    days, day_of = np.unique(distinct // DAY, return_inverse=True)
+    midnights = [datetime.fromtimestamp(0, UTC) + timedelta(day) for day in days.tolist()]
+    offsets = np.array([_offset(midnight, zone) for midnight in midnights])
+    next_offsets = np.array([_offset(midnight + timedelta(1), zone) for midnight in midnights])
+    on_the_wall = (distinct + offsets[day_of]).astype(np.int64).astype("datetime64[s]")
+    texts = on_the_wall.astype(f"S{_STAMP_LENGTH}").astype(str).astype(object)
+    if zone:
+        suffixes = [stamp(DAY * day, zone)[_STAMP_LENGTH:] for day in days.tolist()]
+        texts += np.array(suffixes, object)[day_of]
+    # Fractions of a second and the days on which the clocks change are rare.
+    is_unusual = (distinct % 1 != 0) | (offsets != next_offsets)[day_of]
+    texts[is_unusual] = [stamp(time, zone) for time in distinct[is_unusual].tolist()]
+    return texts[inverse].tolist()
+
+
+def _offset(moment: datetime, zone: tzinfo | None) -> float:
+    """Return the seconds by which the zone's clocks are ahead of UTC."""
+    return (moment.astimezone(zone or UTC).utcoffset() or timedelta()).total_seconds()
 
 
 class _BadTime(Exception):

@@ -11,9 +11,11 @@ from yards import block, layout
 import stowline
 from stowline import problems
 from stowline.core.errors import Infeasible
+from stowline.core.results import Answer
 from stowline.io.dates import HOUR, stamp
 from stowline.problems.yard.check import Box, Ground, boxes_of
-from stowline.problems.yard.instance import Log, Move, Visits
+from stowline.problems.yard.instance import Log, Move, Revisions, Visits
+from stowline.problems.yard.io.writing import export
 from stowline.problems.yard.layout import Slot, layout_of
 
 YARD = problems.get("yard")
@@ -51,13 +53,18 @@ def slot_of(text):
 
 
 def parse(script):
-    """Turn "0 place a A-1-1-1; 2 retrieve a" into moves. Without a slot, a move overflows."""
+    """Turn "0 place a A-1-1-1; 2 retrieve a" into moves. Without a slot, a move overflows.
+
+    "retrieve b/a" takes b instead of a.
+    """
     moves = []
     for line in script.split(";"):
         hour, kind, container, *slot = line.split()
         place = slot_of(*slot)._asdict() if slot else dict.fromkeys(Slot._fields)
         time = stamp(float(hour) * HOUR, None)
         moves.append({"time": time, "kind": kind, "container": container, **place})
+        if "/" in container:
+            moves[-1].update(zip(("container", "instead_of"), container.split("/"), strict=True))
     return moves
 
 
@@ -68,7 +75,12 @@ def audit(log, script):
 def assert_verdict(log, script, fault):
     """Assert that the moves are rejected for this fault, or accepted if there is none."""
     if fault is None:
-        assert audit(log, script)[1]["relocations"] == script.count("relocate")
+        cost, details = audit(log, script)
+        assert details["relocations"] == script.count("relocate")
+        assert details.get("substitutions", 0) == script.count("/")
+        assert details.get("housekeeping_moves", 0) == script.count("housekeeping")
+        if details["retrievals"]:
+            assert YARD.evaluator.tally(log, parse(script)).costs.sum() == cost
     else:
         with pytest.raises(Infeasible, match=fault):
             audit(log, script)
@@ -479,3 +491,141 @@ def test_every_method_passes_the_checker_on_random_yards(rule):
         assert YARD.evaluator.tally(log, result.solution).costs.sum() == pytest.approx(result.cost)
         overflows.append(result.details["overflows"])
     assert min(overflows) < 5 and max(overflows) > 50
+
+
+EMPTIES = [{"same": [], "cargo": ["empty"]}]
+STACKED = "0 place a A-1-1-1; 0 place b A-1-1-2"
+
+
+def empty(name, arrives=0, leaves=math.inf, **others):
+    return visit(name, arrives, leaves, cargo="empty", **others)
+
+
+@pytest.mark.parametrize(
+    ("other", "leaving", "fault"),
+    [
+        (empty("b", 0, 2), "1 retrieve b/a; 2 retrieve a", None),
+        (empty("b", 0, 1), "1 retrieve b/a; 1 retrieve a", None),
+        (empty("b"), "1 retrieve b/a", None),
+        (empty("b", 0, 2), "1 relocate b A-1-2-1; 1 retrieve a; 2 retrieve b", None),
+        (empty("b", 0, 2), "1 retrieve b/a; 2 retrieve b", "should retrieve a"),
+        (empty("b", 0, 2), "1 retrieve b/a", "should retrieve a"),
+        (empty("b", 0, 2), "1 retrieve b; 2 retrieve a", "should relocate b"),
+        (empty("b", 0, 2), "1 retrieve a/b; 2 retrieve b", "should relocate b"),
+        (empty("b", 0, 2), "1 retrieve a/a", "not another member"),
+        (empty("b", 0, 2), "1 retrieve c/a", "in no stack"),
+        (empty("b", 0, 2, ft=45), "1 retrieve b/a; 2 retrieve a", "not another member"),
+        (visit("b", 0, 2), "1 retrieve b/a; 2 retrieve a", "not another member"),
+    ],
+)
+def test_a_retrieval_may_take_another_member_of_the_pool(other, leaving, fault):
+    log = make_log(layout(pool=EMPTIES), empty("a", 0, 1), other)
+    assert_verdict(log, f"{STACKED}; {leaving}", fault)
+
+
+def test_nothing_is_interchangeable_without_a_rule():
+    log = make_log(layout(), empty("a", 0, 1), empty("b"))
+    assert_verdict(log, f"{STACKED}; 1 retrieve b/a", "not another member")
+
+
+@pytest.mark.parametrize(
+    ("third", "leaving", "fault"),
+    [
+        (empty("c"), "1 relocate d A-1-3-1; 1 retrieve c/a", None),
+        (empty("c"), "1 retrieve c/a", "c cannot be lifted"),
+        (visit("c"), "1 relocate d A-1-3-1", "should relocate b"),
+    ],
+)
+def test_only_members_of_the_pool_may_be_dug_out(third, leaving, fault):
+    yard = layout(block(rows=3), pool=EMPTIES)
+    log = make_log(yard, empty("a", 0, 1), visit("b"), third, visit("d"))
+    assert_verdict(log, f"{STACKED}; 0 place c A-1-2-1; 0 place d A-1-2-2; {leaving}", fault)
+
+
+def test_a_number_that_comes_back_while_its_container_has_stayed_names_the_one_that_left():
+    visits = empty("a", 0, 1), empty("b", 0, 3), visit("a", 2, 4), visit("b", 5, 6)
+    log = make_log(layout(pool=EMPTIES), *visits)
+    traded = f"{STACKED}; 1 retrieve b/a"
+    later = "2 place b A-1-2-1; 3 retrieve a; 4 retrieve b; 5 place a A-1-1-1; 6 retrieve a"
+    assert_verdict(log, f"{traded}; {later}", None)
+    assert_verdict(log, f"{traded}; 2 place a A-1-2-1", "should place b")
+
+
+@pytest.mark.parametrize(
+    ("rolled", "known", "fault"),
+    [(1, 1.5, None), (1, 1, "b cannot leave"), (2, 1.5, "c cannot leave"), (0, 1.5, None)],
+)
+def test_news_moves_a_booking_to_another_pool(rolled, known, fault):
+    yard = layout(pool=[{"same": ["outbound_visit"]}])
+    log = make_log(yard, visit("a", 0, 1), visit("b", 0, 2), visit("c"))
+    news = Revisions(*map(np.array, ([rolled], [known * HOUR], [np.nan], ["V2"], [False])))
+    log = replace(log, visits=log.visits._replace(call=np.full(3, "V1")), revisions=news)
+    first = f"{STACKED}; 0 place c A-1-2-1; 1 retrieve b/a"
+    # After the first trade, the news of b's booking is a's.
+    second = "2 retrieve a" if (rolled, fault) == (1, None) else "2 retrieve c/a"
+    assert_verdict(log, f"{first}; {second}", fault)
+
+
+def test_costs_pictures_and_exports_follow_a_trade():
+    log = make_log(layout(pool=EMPTIES), empty("a", 0, 1), visit("c", 0, 3), empty("b", 0, 4))
+    moves = parse(
+        "0 place a A-1-1-1; 0 place c A-1-1-2; 0 place b A-1-2-1; 1 retrieve b/a; 3 retrieve c;"
+        "4 retrieve a"
+    )
+    axes = Figure().add_subplot()
+    YARD.evaluator.frames(log, moves, 2)[0](axes)
+    assert len(axes.lines[0].get_xdata()) == 0
+    assert YARD.evaluator.tally(log, moves).details["substitutions"] == 1
+    lines = export([(log, YARD.checker.result(log, Answer(moves, "paper")))]).splitlines()
+    assert lines[0].endswith(",instead_of") and lines[4].endswith(",a")
+
+
+def tidied(**rule):
+    blocks = block(bays=2), block("B")
+    yard = layout(*blocks, housekeeping={"moves_per_hour": 2, "idle_minutes": 30} | rule)
+    return make_log(yard, visit("a", 0, 3), visit("b"))
+
+
+@pytest.mark.parametrize(
+    ("rule", "restacking", "fault"),
+    [
+        ({}, "0.5 housekeeping b A-2-1-1", None),
+        ({"idle_minutes": 0}, "0 housekeeping b A-2-1-1", None),
+        ({}, "0.25 housekeeping b A-2-1-1", "idle for 30 minutes"),
+        ({}, "3 housekeeping b A-2-1-1", "must lie between"),
+        ({}, "2 housekeeping b A-2-1-1; 1 housekeeping b A-1-2-1", "must lie between"),
+        ({}, "1 housekeeping a A-2-1-1", "a cannot be lifted"),
+        ({}, "1 housekeeping x A-2-1-1", "in no stack"),
+        ({}, "1 housekeeping b B-1-1-1", "stay in the container's block"),
+        ({}, "1 housekeeping b", "stay in the container's block"),
+        ({}, "1 housekeeping b A-1-1-3", "another stack"),
+        ({}, "1 housekeeping b A-2-1-2", "not the next one"),
+        ({}, "1 housekeeping b A-3-1-1", "no such stack"),
+        ({"quiet_hours": [1]}, "1.5 housekeeping b A-2-1-1", None),
+        ({"quiet_hours": [1]}, "2 housekeeping b A-2-1-1", "quiet hours"),
+        ({"moves_per_hour": 1}, "1.5 housekeeping b A-2-1-1; 2 housekeeping b A-2-2-1", None),
+        ({"moves_per_hour": 1}, "1 housekeeping b A-2-1-1; 1.5 housekeeping b A-2-2-1", "budget"),
+    ],
+)
+def test_housekeeping_keeps_to_the_layouts_rule(rule, restacking, fault):
+    assert_verdict(tidied(**rule), f"{STACKED}; {restacking}; 3 retrieve a", fault)
+
+
+def test_housekeeping_needs_a_rule_and_a_time():
+    script = f"{STACKED}; 1 housekeeping b A-2-1-1; 3 retrieve a"
+    log = make_log(layout(block(bays=2)), visit("a", 0, 3), visit("b"))
+    assert_verdict(log, script, "should relocate b")
+    moves = parse(script)
+    moves[2]["time"] = "soon"
+    with pytest.raises(Infeasible, match="must lie between"):
+        YARD.checker.audit(tidied(), moves)
+
+
+def test_housekeeping_is_counted_apart():
+    moves = parse(f"{STACKED}; 1 housekeeping b A-2-1-1; 3 retrieve a")
+    totals = YARD.evaluator.tally(tidied(), moves).totals
+    assert (totals["housekeeping moves"], totals["all moves"]) == (1, 4)
+    axes = Figure().add_subplot()
+    YARD.evaluator.frames(tidied(), moves, 1)[0](axes)
+    [outline] = axes.collections[0].get_paths()
+    assert math.floor(outline.get_extents().x0) == 1

@@ -196,10 +196,11 @@ def test_a_yard_pair_only_selects(policy, tmp_path):
 
 def as_move_log(log, rule):
     """Return the log with a rule's moves as the record of what was done."""
-    steps = check.walk(log, stowline.solve("yard", log, rule=rule).solution)
+    solution = stowline.solve("yard", log, rule=rule).solution
+    steps = check.verify(log, solution)
     moves = [
-        Move(step.time, step.visit, step.kind, step.target and Slot(*step.target, 0))
-        for step in steps
+        Move(time, visit, move["kind"], move.get("block") and Slot(*map(move.get, Slot._fields)))
+        for time, visit, move in zip(steps.time, steps.visit.tolist(), solution, strict=True)
     ]
     return replace(log, moves=tuple(moves), notes=("Three rows were left out.",))
 

@@ -7,14 +7,13 @@ import numpy as np
 
 from stowline.core.env import Env, Space
 from stowline.core.rng import stream
-from stowline.io.dates import stamp
 from stowline.jit.callbacks import open_callbacks
 from stowline.policy.compiled import CompiledScorer
 from stowline.policy.file import Part
 from stowline.policy.networks import Scorer
 from stowline.problems.yard import simulator
 from stowline.problems.yard.encoding import encode_weights, park_cranes, stale_summaries
-from stowline.problems.yard.events import EventKind, Pool, pool_of
+from stowline.problems.yard.events import Pool, pool_of
 from stowline.problems.yard.instance import Log, YardSettings
 from stowline.problems.yard.kernels.candidates import ACTIONS
 from stowline.problems.yard.kernels.features import FEATURE_NAMES, as_records
@@ -23,18 +22,16 @@ from stowline.problems.yard.kernels.records import CONTAINER, NONE, Shortlist, S
 from stowline.problems.yard.kernels.rules import FIELDS, Rule
 from stowline.problems.yard.kernels.transition import (
     MOVE,
-    OVERFLOW,
     PROGRESS,
     RESTART,
     State,
     Workspace,
     step,
 )
-from stowline.problems.yard.layout import Slot
+from stowline.problems.yard.moves import as_dicts
 
 EPISODE_EVENTS = 8000  # A training episode is truncated after this many events.
 MAX_TERMINALS = 48  # Training on the simulator uses at most this many.
-CHUNK_SIZE = 50_000  # This many moves are turned into Python objects at a time.
 
 
 def space_of(settings: YardSettings) -> Space:
@@ -124,24 +121,7 @@ class YardEnv(Env):
         """Return the moves of episode `row`, which replayed `log`, as users see them."""
         events = self.pool.timelines.events[self.buffers.instance[row]]
         made = self.workspace.moves[row, : self.state.progress["num_moves"][row]]
-        names = log.visits.container.tolist()
-        stacks = log.layout.stacks()
-        moves: list[dict[str, Any]] = []
-        last_time = None
-        last_stamp = ""
-        for chunk in np.array_split(made, len(made) // CHUNK_SIZE + 1):
-            causes = events[chunk["event"]][["time", "kind"]].tolist()
-            for (_, visit, stack, tier), (time, kind) in zip(chunk.tolist(), causes, strict=True):
-                if time != last_time:
-                    last_time = time
-                    last_stamp = stamp(time, log.zone)
-                move = {"container": names[visit], "kind": "retrieve", "time": last_stamp}
-                if stack != NONE:
-                    move["kind"] = "place" if kind == EventKind.ARRIVAL else "relocate"
-                    slot = (None,) * 4 if stack == OVERFLOW else (*stacks[stack], tier)
-                    move.update(zip(Slot._fields, slot, strict=True))
-                moves.append(move)
-        return moves
+        return as_dicts(log, events, made)
 
     def _empty_state(self) -> State:
         sites = self.pool.sites

@@ -16,7 +16,8 @@ from stowline.problems.yard.ground import BAY_HAS_ROOM
 from stowline.problems.yard.instance import MODES, Log, Revisions, YardSettings
 from stowline.problems.yard.io.checks import too_exact
 from stowline.problems.yard.layout import OVERFLOW_COST
-from stowline.problems.yard.occupancy import OccupancyMeters
+from stowline.problems.yard.occupancy import Meters, Transfers, measure
+from stowline.problems.yard.steps import OUTSIDE, Kind, Steps, block_numbers, crane_seconds
 
 WARM_UP_DAYS = 7.0
 WARM_UP_SHARE = 0.25  # The default warm-up takes at most this share of the period.
@@ -71,6 +72,11 @@ def _notes(log: Log) -> list[str]:
         f"which counts as {OVERFLOW_COST} relocations in these figures "
         "and is no part of the occupancy."
     ]
+    if log.layout.housekeeping:
+        notes.append(
+            "Housekeeping moves are not counted as relocations. "
+            "'all moves' adds them to the placements, relocations and retrievals."
+        )
     if weight := log.layout.crane.weight:
         notes.append(f"Each crane minute counts as {weight:g} relocations in these figures.")
         if log.moves:
@@ -86,53 +92,59 @@ def tally(log: Log, moves: Iterable[Mapping[str, Any]]) -> Tally:
     An overflow is charged to its own container's retrieval if the log has that. Everything else is
     charged to the next retrieval, or after the last one to that.
     """
-    steps = list(check.walk(log, moves))
-    meters = OccupancyMeters(log, start=max(log.scored_from, steps[0].time))
-    for step in steps:
-        meters.move(step.time, step.visit, step.target_block)
-    meters.stop(steps[-1].time)
-    scored = [step for step in steps if step.time >= log.scored_from]
-    blocks = {
-        step.visit: step.origin_block or "overflow area"
-        for step in scored
-        if step.kind == "retrieve"
-    }
-    totals = {
-        "overflows": sum(step.overflows for step in scored),
-        "crane hours": sum(step.crane_seconds for step in scored) / HOUR,
-    }
+    steps = check.verify(log, moves)
+    meters = measure(log, Transfers.of(log, steps), start=max(log.scored_from, steps.time[0]))
+    is_scored = steps.time >= log.scored_from
+    seconds = crane_seconds(log, steps)[is_scored]
+    scored = steps.where(is_scored)
+    totals = {"overflows": int(scored.overflows.sum()), "crane hours": float(seconds.sum() / HOUR)}
+    if log.layout.housekeeping:
+        totals["housekeeping moves"] = int((scored.kind == Kind.HOUSEKEEPING).sum())
+        totals["all moves"] = len(scored.kind)
     details = _occupancy_details(meters) | _peak_moves(log, scored)
-    return _tally(log, _charge(log, scored), blocks)._replace(
+    if log.layout.pool:
+        details["substitutions"] = int((scored.instead_of >= 0).sum())
+    return _tally(log, _charge(log, scored, seconds), _blocks_left(log, scored))._replace(
         totals=totals, details=details, occupancy=_occupancy(meters)
     )
 
 
-def _charge(log: Log, steps: list[check.Step]) -> np.ndarray:
-    """Return the cost that each visit's retrieval bears."""
-    costs = np.zeros(log.size)
-    leaves = np.isfinite(log.visits.departure)
-    cost_per_second = log.layout.crane.weight / 60
-    next_retrieval = _jobs(log)[-1]
-    for step in reversed(steps):
-        if step.kind == "retrieve":
-            next_retrieval = step.visit
-        costs[next_retrieval] += (step.kind == "relocate") + cost_per_second * step.crane_seconds
-        if step.overflows:
-            costs[step.visit if leaves[step.visit] else next_retrieval] += OVERFLOW_COST
-    return costs
+def _charge(log: Log, steps: Steps, seconds: np.ndarray) -> np.ndarray:
+    """Return the cost that each visit's retrieval bears, given the crane's time for each step."""
+    is_retrieval = steps.kind == Kind.RETRIEVE
+    retrievals = np.append(steps.booking[is_retrieval], _jobs(log)[-1])
+    next_retrieval = retrievals[is_retrieval.cumsum() - is_retrieval]
+    costs = (steps.kind == Kind.RELOCATE) + log.layout.crane.weight / 60 * seconds
+    costs[steps.kind == Kind.HOUSEKEEPING] = 0
+    leaves = np.isfinite(log.visits.departure[steps.booking])
+    overflowed = np.where(leaves, steps.booking, next_retrieval)[steps.overflows]
+    overflows = np.bincount(overflowed, minlength=log.size)
+    return np.bincount(next_retrieval, costs, log.size) + OVERFLOW_COST * overflows
 
 
-def _peak_moves(log: Log, steps: list[check.Step]) -> dict[str, float]:
-    hourly = Counter(
-        (block, step.time // HOUR)
-        for step in steps
-        for block in {step.origin_block, step.target_block}
-    )
-    peaks = Counter[str | None]()
-    for (block, _), count in hourly.items():
-        peaks[block] = max(peaks[block], count)
-    names = (block.name for block in log.layout.block)
-    return {f"block {name}: peak moves an hour": peaks[name] for name in names}
+def _blocks_left(log: Log, steps: Steps) -> np.ndarray:
+    """Return the name of the block from which each scored retrieval is made."""
+    retrievals = steps.where(steps.kind == Kind.RETRIEVE)
+    blocks = np.full(log.size, OUTSIDE)
+    blocks[retrievals.booking] = block_numbers(log.layout, retrievals.origin)
+    names = np.array([*(block.name for block in log.layout.block), "overflow area"])
+    return names[blocks[_jobs(log)]]
+
+
+def _peak_moves(log: Log, steps: Steps) -> dict[str, float]:
+    origin = block_numbers(log.layout, steps.origin)
+    target = block_numbers(log.layout, steps.target)
+    # A move within a block counts once there.
+    blocks = np.concatenate([origin, np.where(target == origin, OUTSIDE, target)])
+    hours = np.tile(steps.time // HOUR, 2).astype(np.int64)
+    num_blocks = len(log.layout.block)
+    keys, counts = np.unique((hours * num_blocks + blocks)[blocks != OUTSIDE], return_counts=True)
+    peaks = np.zeros(num_blocks, int)
+    np.maximum.at(peaks, keys % num_blocks, counts)
+    return {
+        f"block {block.name}: peak moves an hour": peak
+        for block, peak in zip(log.layout.block, peaks.tolist(), strict=True)
+    }
 
 
 def recorded(log: Log) -> Tally | None:
@@ -151,7 +163,10 @@ def recorded(log: Log) -> Tally | None:
         "housekeeping moves": scored_kinds["housekeeping"],
         "breaches": breaches.total(),
     }
-    result = _tally(log, rehandles, blocks)._replace(totals=totals, caveat=_caveat(breaches))
+    if log.layout.housekeeping:
+        totals["all moves"] = scored_kinds.total()
+    labels = np.array([blocks.get(visit, "unknown") for visit in jobs.tolist()])
+    result = _tally(log, rehandles, labels)._replace(totals=totals, caveat=_caveat(breaches))
     located = sum(blocks.get(visit) in meters.blocks for visit in jobs.tolist())
     if located < LOCATED_SHARE * len(jobs):
         return result
@@ -185,8 +200,8 @@ def _jobs(log: Log) -> np.ndarray:
     return scored[np.argsort(departure[scored], kind="stable")]
 
 
-def _tally(log: Log, costs: np.ndarray, blocks: Mapping[int, str]) -> Tally:
-    """Return a tally without totals, from each visit's cost and the block that it left from."""
+def _tally(log: Log, costs: np.ndarray, blocks: np.ndarray) -> Tally:
+    """Return a tally without totals, from each visit's cost and each scored retrieval's block."""
     jobs = _jobs(log)
     start = log.scored_from if np.isfinite(log.scored_from) else log.departures[0]
     days = (log.visits.departure[jobs] - start) / DAY
@@ -194,17 +209,17 @@ def _tally(log: Log, costs: np.ndarray, blocks: Mapping[int, str]) -> Tally:
     first_days = [stamp(start + 7 * DAY * week, log.zone)[:10] for week in range(weeks.max() + 1)]
     groups = {
         "week": np.array(first_days)[weeks],
-        "block": np.array([blocks.get(visit, "unknown") for visit in jobs.tolist()]),
+        "block": blocks,
         "outbound mode": np.array(MODES)[log.visits.mode[jobs]],
     }
     return Tally(days, costs[jobs], groups, totals={}, details={})
 
 
-def _occupancy(meters: OccupancyMeters) -> Occupancy:
+def _occupancy(meters: Meters) -> Occupancy:
     return Occupancy(meters.yard.mean, meters.yard.peak, f"{meters.yard.capacity:,} TEU")
 
 
-def _occupancy_details(meters: OccupancyMeters) -> dict[str, float]:
+def _occupancy_details(meters: Meters) -> dict[str, float]:
     blocks = {f"block {name}": meter for name, meter in meters.blocks.items()}
     details = {}
     for label, meter in {"yard": meters.yard, **blocks}.items():

@@ -1,10 +1,57 @@
 """Measure how full a yard and its blocks are over time, in TEU."""
 
-import math
-from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
 
 from stowline.problems.yard.instance import Log
 from stowline.problems.yard.layout import SHORT_FT, Block
+from stowline.problems.yard.steps import OUTSIDE, Steps, block_numbers, origins
+
+
+class Usage(NamedTuple):
+    """The shares of a block or a yard that were in use."""
+
+    capacity: int  # It is in TEU.
+    mean: float
+    peak: float
+
+
+class Meters(NamedTuple):
+    """The usage of a yard, and of each of its blocks by name."""
+
+    yard: Usage
+    blocks: dict[str, Usage]
+
+
+class Transfers(NamedTuple):
+    """Moves in order, each with the number of the block that it goes to, or OUTSIDE."""
+
+    time: np.ndarray
+    visit: np.ndarray
+    block: np.ndarray
+
+    @classmethod
+    def of(cls, log: Log, steps: Steps) -> "Transfers":
+        """Return the transfers of a replay."""
+        return cls(steps.time, steps.visit, block_numbers(log.layout, steps.target))
+
+
+def measure(log: Log, transfers: Transfers, start: float) -> Meters:
+    """Return the usage from `start` to the last transfer, beginning with the log's starting stock.
+
+    A container in an unpaired block uses a whole slot. The overflow area is not measured.
+    """
+    times, blocks, teu = _changes(log, transfers)
+    stop = transfers.time[-1] if len(transfers.time) else start
+    order = blocks.argsort(kind="stable")
+    first_of_block = np.searchsorted(blocks[order], np.arange(1, len(log.layout.block)))
+    usages = {
+        block.name: _usage(times[rows], teu[rows], block.slots * _slot_teu(block), start, stop)
+        for block, rows in zip(log.layout.block, np.split(order, first_of_block), strict=True)
+    }
+    capacity = sum(usage.capacity for usage in usages.values())
+    return Meters(_usage(times, teu, capacity, start, stop), usages)
 
 
 def _slot_teu(block: Block) -> int:
@@ -13,81 +60,35 @@ def _slot_teu(block: Block) -> int:
     return 1 if block.paired_bays or takes_only_short else 2
 
 
-@dataclass
-class Meter:
-    """The TEU in use in a block or a yard. Only the time from `start` on is measured."""
+def _changes(log: Log, transfers: Transfers) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the time, the block and the TEU of each gain or loss of a container, in order."""
+    stock = np.flatnonzero(log.visits.stack >= 0)
+    times = np.concatenate([np.full(len(stock), -np.inf), transfers.time])
+    visits = np.concatenate([stock, transfers.visit])
+    targets = np.concatenate([block_numbers(log.layout, log.visits.stack[stock]), transfers.block])
+    sources = origins(visits, targets, np.full(log.size, OUTSIDE))
 
-    capacity: int
-    start: float
-    _held: int = 0
-    _most: int = 0
-    _teu_seconds: float = 0.0
-    _changed: float = -math.inf
-
-    def add(self, time: float, teu: int) -> None:
-        """Record that the stock changes by `teu`, which may be negative."""
-        # The stock between two moves of one instant never lasts, so it cannot be the peak.
-        if time > self._changed and time >= self.start:
-            self._teu_seconds += self._held * (time - max(self._changed, self.start))
-            self._most = max(self._most, self._held)
-        self._changed = time
-        self._held += teu
-
-    @property
-    def mean(self) -> float:
-        """The share in use, averaged over the time until the last change."""
-        if self._changed <= self.start:
-            return self._held / self.capacity
-        return self._teu_seconds / (self._changed - self.start) / self.capacity
-
-    @property
-    def peak(self) -> float:
-        """The largest share that was in use."""
-        return max(self._most, self._held) / self.capacity
+    blocks = np.column_stack([sources, targets]).ravel()
+    ends = np.flatnonzero(blocks != OUTSIDE)
+    moves, is_gain = np.divmod(ends, 2)
+    blocks = blocks[ends]
+    is_paired = np.array([bool(block.paired_bays) for block in log.layout.block])
+    slot_teu = np.array([_slot_teu(block) for block in log.layout.block])
+    takes_two_slots = is_paired[blocks] & (log.visits.length_ft[visits[moves]] > SHORT_FT)
+    teu = np.where(takes_two_slots, 2, slot_teu[blocks])
+    return times[moves], blocks, np.where(is_gain, teu, -teu)
 
 
-class OccupancyMeters:
-    """A meter for each block and one for the whole yard, filled with the log's starting stock.
-
-    A container in an unpaired block uses a whole slot. The overflow area is not measured.
-    """
-
-    def __init__(self, log: Log, start: float):
-        self._layout_blocks = {block.name: block for block in log.layout.block}
-        self._lengths_ft = log.visits.length_ft.tolist()
-        self._visit_blocks: dict[int, str] = {}
-        self.blocks = {
-            block.name: Meter(block.slots * _slot_teu(block), start) for block in log.layout.block
-        }
-        self.yard = Meter(sum(meter.capacity for meter in self.blocks.values()), start)
-        stacks = log.layout.stacks()
-        for visit, stack in enumerate(log.visits.stack.tolist()):
-            if stack >= 0:
-                name, _, _ = stacks[stack]
-                self.move(-math.inf, visit, name)
-
-    def block_of(self, visit: int) -> str | None:
-        """Return the block that a visit's container stands in, if it stands in one."""
-        return self._visit_blocks.get(visit)
-
-    def move(self, time: float, visit: int, block: str | None) -> None:
-        """Record that a container goes to a block, or with None that it leaves the blocks."""
-        if visit in self._visit_blocks:
-            self._add(time, visit, self._visit_blocks.pop(visit), -1)
-        if block is not None:
-            self._visit_blocks[visit] = block
-            self._add(time, visit, block, 1)
-
-    def stop(self, time: float) -> None:
-        """End the measurement."""
-        for meter in (self.yard, *self.blocks.values()):
-            meter.add(time, 0)
-
-    def _add(self, time: float, visit: int, name: str, count: int) -> None:
-        block = self._layout_blocks.get(name)
-        if block is None:
-            return
-        takes_two_slots = block.paired_bays and self._lengths_ft[visit] > SHORT_FT
-        teu = count * (2 if takes_two_slots else _slot_teu(block))
-        self.blocks[name].add(time, teu)
-        self.yard.add(time, teu)
+def _usage(times: np.ndarray, teu: np.ndarray, capacity: int, start: float, stop: float) -> Usage:
+    """Return the usage between `start` and `stop`, given the changes of a stock."""
+    held = np.append(0, teu.cumsum())
+    since = np.append(-np.inf, times)
+    until = np.append(times, stop)
+    # The stock between two moves of one instant never lasts, so it cannot be the peak.
+    lasts = (until > since) & (until >= start)
+    peak = held[lasts].max(initial=held[-1])
+    mean = held[-1]
+    if stop > start:
+        seconds = until[lasts] - np.maximum(since[lasts], start)
+        mean = (held[lasts] * seconds).sum() / (stop - start)
+    return Usage(capacity, float(mean / capacity), float(peak / capacity))

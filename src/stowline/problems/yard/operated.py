@@ -8,11 +8,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from stowline.problems.yard import check
 from stowline.problems.yard.ground import Box, Ground, Stack
 from stowline.problems.yard.instance import Log, Move
-from stowline.problems.yard.occupancy import OccupancyMeters
+from stowline.problems.yard.occupancy import Meters, Transfers, measure
+from stowline.problems.yard.steps import OUTSIDE
 
 
 class Operation(NamedTuple):
@@ -20,7 +22,7 @@ class Operation(NamedTuple):
 
     rehandles: np.ndarray  # Each visit's retrieval is charged with this many.
     blocks: dict[int, str]  # Each visit left from this block, if the log says so.
-    meters: OccupancyMeters
+    meters: Meters
 
 
 class _Landing(NamedTuple):
@@ -34,25 +36,38 @@ class _Landing(NamedTuple):
 
 def follow(log: Log, jobs: np.ndarray) -> Operation:
     """Return the rehandles and the occupancy, given the scored visits in order of departure."""
-    meters = OccupancyMeters(log, start=max(log.scored_from, log.moves[0].time))
+    stacks = log.layout.stacks()
+    stock = np.flatnonzero(log.visits.stack >= 0).tolist()
+    standing: dict[int, str | None] = {visit: stacks[log.visits.stack[visit]][0] for visit in stock}
+    transfers: list[tuple[float, int, str | None]] = []
     first_moves = {move.visit: move for move in reversed(log.moves)}
     for _, visit, kind, slot in first_moves.values():
         # Stock whose slot is not known stood in the block that it is first seen to leave.
-        if kind == "retrieve" and slot and meters.block_of(visit) is None:
-            meters.move(-math.inf, visit, slot.block)
+        if kind == "retrieve" and slot and visit not in standing:
+            standing[visit] = slot.block
+            transfers.append((-math.inf, visit, slot.block))
     blocks = {}
     rehandles = []
     for time, visit, kind, slot in log.moves:
         named_block = slot.block if slot else None
-        block = meters.block_of(visit) or named_block
+        block = standing.get(visit) or named_block
         if kind == "retrieve" and block:
             blocks[visit] = block
         if kind == "relocate" and time >= log.scored_from:
             rehandles.append((time, block))
         # A move that names no position most likely stays in its block.
-        meters.move(time, visit, None if kind == "retrieve" else named_block or block)
-    meters.stop(log.moves[-1].time)
-    return Operation(_charge(log, jobs, blocks, rehandles), blocks, meters)
+        standing[visit] = None if kind == "retrieve" else named_block or block
+        transfers.append((time, visit, standing[visit]))
+    return Operation(_charge(log, jobs, blocks, rehandles), blocks, _meters(log, transfers))
+
+
+def _meters(log: Log, transfers: list[tuple[float, int, str | None]]) -> Meters:
+    """Return the occupancy, given the time, the visit and the new block of each move."""
+    numbers = {block.name: number for number, block in enumerate(log.layout.block)}
+    times, visits, names = zip(*transfers, strict=True)
+    blocks = np.array([numbers.get(name, OUTSIDE) for name in names], np.int16)
+    start = max(log.scored_from, log.moves[0].time)
+    return measure(log, Transfers(np.array(times), np.array(visits), blocks), start)
 
 
 def _charge(
@@ -159,7 +174,7 @@ def _needless_detours(ground: Ground, landings: Sequence[_Landing]) -> dict[int,
         f"copy {number} of {landing.box.container}" for number, landing in enumerate(landings)
     ]
     for name, landing in zip(copies, landings, strict=True):
-        ground.put(landing.box._replace(container=name), landing.target)
+        ground.put(replace(landing.box, container=name), landing.target)
     certain = {number: breach for number, breach in detours().items() if number in suspects}
     for name in copies:
         ground.take(name)

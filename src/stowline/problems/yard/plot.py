@@ -1,17 +1,18 @@
 """Draw the yard from above: each stack's height, and which stacks will need digging."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from stowline.io.dates import stamp
 from stowline.problems.yard import check
-from stowline.problems.yard.ground import Stack, positions
+from stowline.problems.yard.ground import positions
 from stowline.problems.yard.instance import Log
 from stowline.problems.yard.layout import Layout
+from stowline.problems.yard.steps import OUTSIDE
 
 Moves = Sequence[Mapping[str, Any]]
 GAP = 2  # This many cells lie between blocks.
@@ -64,42 +65,51 @@ def _frames(log: Log, moves: Moves, moments: Sequence[float]) -> list[Callable[[
 
 def _scenes(log: Log, moves: Moves, moments: Sequence[float], yard_map: _Map) -> Iterator[_Scene]:
     """Yield the yard as it stands once the moves up to each moment have been made."""
-    stacks: dict[Stack, list[int]] = defaultdict(list)
-    numbered_stacks = log.layout.stacks()
+    steps = check.verify(log, moves)
     stock = np.flatnonzero(log.visits.stack >= 0)
-    for visit in stock[np.argsort(log.visits.tier[stock])].tolist():
-        stacks[numbered_stacks[log.visits.stack[visit]]].append(visit)
-    overflow = set()
-    steps = check.walk(log, moves)
-    step = next(steps, None)
-    for moment in moments:
-        while step is not None and step.time <= moment:
-            overflow.discard(step.visit)
-            if step.origin:
-                stacks[step.origin].pop()
-            if step.target:
-                stacks[step.target].append(step.visit)
-            if step.overflows:
-                overflow.add(step.visit)
-            step = next(steps, None)
-        yield _scene(log, yard_map, stacks, moment, len(overflow))
+    stock = stock[np.argsort(log.visits.tier[stock])]
+    # These are where each container stands, and a count that rises as containers are stacked.
+    stack_of = log.visits.stack.copy()
+    stacked_as = np.zeros(log.size, int)
+    stacked_as[stock] = np.arange(-len(stock), 0)
+    in_overflow = np.zeros(log.size, bool)
+    departures = log.visits.departure.copy()
+    overflows = steps.overflows
+    footprints = _footprints(log.layout, yard_map)
+    stops = np.searchsorted(steps.time, moments, "right")
+    for moment, (start, stop) in zip(moments, pairwise([0, *stops]), strict=True):
+        visits, from_end = np.unique(steps.visit[start:stop][::-1], return_index=True)
+        latest = stop - 1 - from_end
+        stack_of[visits] = steps.target[latest]
+        stacked_as[visits] = latest
+        in_overflow[visits] = overflows[latest]
+        for step in start + np.flatnonzero(steps.instead_of[start:stop] >= 0):
+            departures[steps.instead_of[step]] = departures[steps.visit[step]]
+        present = np.flatnonzero(stack_of != OUTSIDE)
+        present = present[np.lexsort((stacked_as[present], stack_of[present]))]
+        summary = _summary(stack_of[present], departures[present], footprints)
+        yield _Scene(moment, *summary, in_overflow=int(in_overflow.sum()))
 
 
-def _scene(
-    log: Log, yard_map: _Map, stacks: Mapping[Stack, list[int]], time: float, in_overflow: int
-) -> _Scene:
-    blocks = {block.name: block for block in log.layout.block}
-    entries = []
-    for (name, bay, row), visits in stacks.items():
-        if visits:
-            left, top = yard_map.corners[name]
-            covered = positions(blocks[name], bay)
-            departures = log.visits.departure[visits].tolist()
-            needs_digging = departures != sorted(departures, reverse=True)
-            corner = (left + covered.start - 1, top + row - 1)
-            entries.append((*corner, len(covered), len(visits), needs_digging))
-    lefts, tops, lengths, heights, digging = np.array(entries, np.int32).reshape(-1, 5).T
-    return _Scene(time, lefts, tops, lengths, heights, digging.astype(bool), in_overflow)
+def _summary(
+    stacks: np.ndarray, departures: np.ndarray, footprints: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Return the arrays of a scene, given its containers by stack and from the ground up."""
+    in_use, heights = np.unique(stacks, return_counts=True)
+    blocks_below = (stacks[1:] == stacks[:-1]) & (departures[1:] > departures[:-1])
+    lefts, tops, lengths = footprints[in_use].T
+    return lefts, tops, lengths, heights, np.isin(in_use, stacks[1:][blocks_below])
+
+
+def _footprints(layout: Layout, yard_map: _Map) -> np.ndarray:
+    """Return the left edge, the top edge and the length of each stack, as (stacks, 3)."""
+    blocks = {block.name: block for block in layout.block}
+    footprints = []
+    for name, bay, row in layout.stacks():
+        left, top = yard_map.corners[name]
+        covered = positions(blocks[name], bay)
+        footprints.append((left + covered.start - 1, top + row - 1, len(covered)))
+    return np.array(footprints)
 
 
 def _arrange(layout: Layout) -> _Map:

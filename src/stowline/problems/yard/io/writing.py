@@ -13,7 +13,9 @@ from stowline.problems.yard.io.columns import SLOT
 
 def export(solved: Sequence[tuple[Log, Result]]) -> str:
     """Return the moves of some replays as CSV."""
-    keys = ("container", "kind", "time", *SLOT)
+    keys = ["container", "kind", "time", *SLOT]
+    if any(log.layout.pool for log, _ in solved):
+        keys.append("instead_of")
     rows = (
         (result.instance, *map(move.get, keys))
         for _, result in solved

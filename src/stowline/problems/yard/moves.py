@@ -1,0 +1,59 @@
+"""Turn the kernel's record of a replay into the moves that users see."""
+
+from typing import Any
+
+import numpy as np
+
+from stowline.io.dates import stamps
+from stowline.problems.yard.events import EventKind
+from stowline.problems.yard.instance import Log
+from stowline.problems.yard.kernels.records import NONE
+from stowline.problems.yard.kernels.transition import OVERFLOW
+
+CHUNK_SIZE = 20_000  # This many moves are turned into Python objects at a time.
+
+
+def as_dicts(log: Log, events: np.ndarray, made: np.ndarray) -> list[dict[str, Any]]:
+    """Return a dict for each move in `made`, which is of MOVE and refers to the log's `events`."""
+    names = log.visits.container.astype(object)
+    # Both NONE and OVERFLOW are negative, so they pick these entries after the last stack.
+    stacks = [*log.layout.stacks(), *[(None, None, None)] * 2]
+    blocks, bays, rows = np.array(stacks, object).T
+    moves = []
+    for chunk in np.array_split(made, len(made) // CHUNK_SIZE + 1):
+        stack = chunk["stack"]
+        tiers = chunk["tier"].astype(object)
+        tiers[stack == OVERFLOW] = None
+        columns = (
+            names[chunk["visit"]].tolist(),
+            _kinds(events, chunk).tolist(),
+            stamps(events["time"][chunk["event"]], log.zone),
+            blocks[stack].tolist(),
+            bays[stack].tolist(),
+            rows[stack].tolist(),
+            tiers.tolist(),
+        )
+        moves += [
+            {"container": name, "kind": kind, "time": time}
+            if kind == "retrieve"
+            else {
+                "container": name,
+                "kind": kind,
+                "time": time,
+                "block": block,
+                "bay": bay,
+                "row": row,
+                "tier": tier,
+            }
+            for name, kind, time, block, bay, row, tier in zip(*columns, strict=True)
+        ]
+    return moves
+
+
+def _kinds(events: np.ndarray, made: np.ndarray) -> np.ndarray:
+    """Return the kind of each move. As objects, equal texts share their memory."""
+    kinds = np.empty(len(made), object)
+    kinds[:] = "relocate"
+    kinds[events["kind"][made["event"]] == EventKind.ARRIVAL] = "place"
+    kinds[made["stack"] == NONE] = "retrieve"
+    return kinds
