@@ -169,7 +169,9 @@ class YardSettings(EnvSettings, frozen=True):
 
     slots: Annotated[int, Meta(ge=300, le=500_000)] = 1200
     weeks: Annotated[float, Meta(ge=1, le=520)] = 8.0
-    occupancy: Annotated[float, Meta(ge=0.05, le=0.9)] = 0.6
+    terminal: Literal["mixed", "gateway", "imports", "hub"] = "mixed"
+    # Without an occupancy, each kind of terminal has its own.
+    occupancy: Annotated[float, Meta(ge=0.05, le=0.9)] | None = None
     information: Literal["good", "poor", "none"] = "good"
     appointments: Share = 0.5  # This share of trucks books, where information is good.
     paired_bays: bool = False  # If it is true, blocks take both lengths and `slots` counts TEU.

@@ -26,6 +26,20 @@ class Zone(NamedTuple):
     short_share: float = 0.0  # In a zone for all lengths, this share of the containers is 20 ft.
 
 
+GENERAL_CARGO = {"dry": 0.86, "empty": 0.14}
+ZONES = (
+    Zone("A", (20,), GENERAL_CARGO, 0.33),
+    Zone("B", (40, 45), GENERAL_CARGO, 0.49),
+    Zone("R", (40,), {"reefer": 1.0}, 0.10),
+    Zone("D", (20,), {"dangerous": 1.0}, 0.08),
+)
+PAIRED_ZONES = (
+    Zone("A", (20, 40, 45), GENERAL_CARGO, 0.82),
+    Zone("R", (20, 40), {"reefer": 1.0}, 0.10),
+    Zone("D", (20, 40), {"dangerous": 1.0}, 0.08),
+)
+
+
 class _Calls(NamedTuple):
     """The calls of all the weekly services, week by week."""
 
@@ -58,12 +72,12 @@ def draw_traffic(
     arrival = _draw_arrivals(calls, call, mode, dwell, rng)
 
     # A train loads in no order.
-    stowage = _draw_stowage(port, ports, weight_kg, rng)
+    stowage = draw_stowage(port, ports, weight_kg, rng)
     progress = np.where(mode == VESSEL, stowage, rng.random(count))
     loading = HOUR * progress * calls.sizes[call] * np.where(mode == VESSEL, 2.0, 0.7)
     scheduled = mode != TRUCK
-    call_names = _names("V", range(1, len(calls.sizes) + 1))
-    port_names = _names("P", range(MOST_PORTS * calls.services))
+    call_names = names("V", range(1, len(calls.sizes) + 1))
+    port_names = names("P", range(MOST_PORTS * calls.services))
     return Visits(
         container=np.full(count, ""),
         arrival=arrival.round(),
@@ -84,7 +98,7 @@ def draw_traffic(
     )
 
 
-def _draw_stowage(
+def draw_stowage(
     port: np.ndarray, num_ports: np.ndarray, weight_kg: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
     """Return how late, from 0 to 1, a vessel loads each container: by port, and heavy first."""
@@ -114,13 +128,14 @@ def _draw_containers(
     cargo = np.zeros(count, "U9")
     for number, zone in enumerate(zones):
         in_zone = zone_numbers == number
-        length_ft[in_zone] = _draw_lengths(zone, in_zone.sum(), rng)
+        length_ft[in_zone] = draw_lengths(zone, in_zone.sum(), rng)
         cargo[in_zone] = rng.choice(list(zone.cargo), in_zone.sum(), p=list(zone.cargo.values()))
     laden_kg = rng.triangular(4000, 12000, 30000, count).round(-2)
     return length_ft, cargo, np.where(cargo == "empty", 100 * length_ft, laden_kg)
 
 
-def _draw_lengths(zone: Zone, count: int, rng: np.random.Generator) -> np.ndarray:
+def draw_lengths(zone: Zone, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Return the lengths of `count` containers for a zone."""
     long_ft = [length for length in zone.lengths_ft if length > SHORT_FT] or [SHORT_FT]
     lengths = np.where(rng.random(count) < 0.95, min(long_ft), max(long_ft))
     if zone.short_share:
@@ -128,18 +143,20 @@ def _draw_lengths(zone: Zone, count: int, rng: np.random.Generator) -> np.ndarra
     return lengths
 
 
-def _names(prefix: str, numbers: range) -> np.ndarray:
+def names(prefix: str, numbers: range) -> np.ndarray:
+    """Return a name for each number, such as V007."""
     return np.array([f"{prefix}{number:03}" for number in numbers])
 
 
 def _book_calls(calls: _Calls, mode: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Return each container's outbound call. For a truck, it is the vessel that brings it."""
-    train_call = _pick_calls(calls.sizes * ~calls.is_vessel, len(mode), rng)
-    vessel_call = _pick_calls(calls.sizes * calls.is_vessel, len(mode), rng)
+    train_call = pick(calls.sizes * ~calls.is_vessel, len(mode), rng)
+    vessel_call = pick(calls.sizes * calls.is_vessel, len(mode), rng)
     return np.where(mode == TRAIN, train_call, vessel_call)
 
 
-def _pick_calls(weights: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+def pick(weights: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Return `count` indices, each drawn in proportion to its weight."""
     return rng.choice(len(weights), count, p=weights / weights.sum())
 
 

@@ -38,7 +38,7 @@ def texts(log: Log) -> dict[str, str]:
         "container": visits.container.tolist(),
         "length_ft": visits.length_ft.tolist(),
         "cargo": visits.cargo.tolist(),
-        "weight_kg": visits.weight_kg.astype(int).tolist(),
+        "weight_kg": ["" if np.isnan(kg) else int(kg) for kg in visits.weight_kg.tolist()],
         "arrival": stamps(visits.arrival),
         "outbound_mode": [MODES[mode] for mode in visits.mode.tolist()],
         "outbound_visit": visits.call.tolist(),
