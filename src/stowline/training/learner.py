@@ -118,14 +118,17 @@ class Learner:
         """Continue from a saved state.
 
         The episodes under way are saved by thread. If the state holds none, or was saved with
-        another number of threads, new episodes begin. All else is restored in either case.
+        another number of threads or by a version with other arrays, new episodes begin. All else
+        is restored in either case.
         """
         for name, tensor in self._tensors().items():
             tensor.copy_(torch.from_numpy(state[name]).view(tensor.shape))
         saved_envs = {name.partition("/")[0] for name in state if name.startswith("env")}
-        if len(saved_envs) != len(self.collectors):
+        arrays = self._arrays()
+        fits = all(name in state and state[name].shape == arrays[name].shape for name in arrays)
+        if len(saved_envs) != len(self.collectors) or not fits:
             state = {"scale/moments": state["scale/moments"]}
-        for name, array in self._arrays().items():
+        for name, array in arrays.items():
             if name in state:
                 array[...] = state[name]
 

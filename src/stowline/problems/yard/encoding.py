@@ -14,6 +14,7 @@ from stowline.problems.yard.instance import RiskWeights
 from stowline.problems.yard.kernels import records
 from stowline.problems.yard.kernels.records import NONE, Site
 from stowline.problems.yard.layout import SHORT_FT, Block, Layout, lifted_weight_kg
+from stowline.problems.yard.pools import NO_POOL
 
 
 class Arrival(NamedTuple):
@@ -38,11 +39,15 @@ class Encoder:
         self.kinds: dict[tuple[int, str], int] = {}
 
     def plan(self, planned: float, call: str, mode: int, is_appointment: bool) -> tuple:
-        """Return the fields of a PLAN. `planned` is in hours, and NaN if there is no plan."""
+        """Return the fields of a PLAN. `planned` is in hours, and NaN if there is no plan.
+
+        The pool is left for the caller to fill in.
+        """
         call_number = self.calls.setdefault(call, len(self.calls))
         if math.isnan(planned):
-            return 0.0, NONE, call_number
-        return planned, APPOINTMENT if is_appointment else FIRST_DELAY + mode, call_number
+            return 0.0, NONE, call_number, NO_POOL
+        delay_distribution = APPOINTMENT if is_appointment else FIRST_DELAY + mode
+        return planned, delay_distribution, call_number, NO_POOL
 
     def container(self, plan: tuple, arrival: Arrival, visit: int = 0) -> tuple:
         """Return the fields of a CONTAINER, given those of its PLAN."""
@@ -112,6 +117,8 @@ def park_cranes(*shape: int) -> np.ndarray:
     """Return cranes that stand over the truck lane at the first bay."""
     cranes = np.zeros(shape, records.CRANE)
     cranes["bay_position"] = 1
+    cranes["last_work"] = -math.inf
+    cranes["next_turn"] = -math.inf
     return cranes
 
 

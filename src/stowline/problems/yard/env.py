@@ -13,11 +13,13 @@ from stowline.policy.file import Part
 from stowline.policy.networks import Scorer
 from stowline.problems.yard import simulator
 from stowline.problems.yard.encoding import encode_weights, park_cranes, stale_summaries
-from stowline.problems.yard.events import Pool, pool_of
+from stowline.problems.yard.events import EventKind, Pool, pool_of
+from stowline.problems.yard.housekeeping import housekeepers
 from stowline.problems.yard.instance import Log, YardSettings
 from stowline.problems.yard.kernels.candidates import ACTIONS
 from stowline.problems.yard.kernels.features import FEATURE_NAMES, as_records
 from stowline.problems.yard.kernels.masks import STACKS_PER_ROW
+from stowline.problems.yard.kernels.pools import LINK, UNLINKED, count_links
 from stowline.problems.yard.kernels.records import CONTAINER, NONE, Shortlist, StackScores
 from stowline.problems.yard.kernels.rules import FIELDS, Rule
 from stowline.problems.yard.kernels.transition import (
@@ -76,6 +78,7 @@ class YardEnv(Env):
             scores=StackScores.allocate(num_stacks, self.pool.sites.blocks.shape[1]),
             shortlist=Shortlist.allocate(len(self.space.actions), callbacks),
             weights=encode_weights(settings.risk),
+            housekeepers=housekeepers(logs[0].layout, settings),
             obs=as_records(self.buffers.obs),
             moves=np.zeros((size, 0), MOVE),
             max_scored=settings.max_scored,
@@ -128,14 +131,19 @@ class YardEnv(Env):
         by_stack = (self.size, sites.stacks.shape[1])
         by_visit = (self.size, self.pool.timelines.leaves.shape[1])
         by_action = (self.size, len(self.space.actions))
+        containers = np.zeros((*by_stack, sites.blocks["tiers"].max()), CONTAINER)
+        timelines = self.pool.timelines
+        plans = (timelines.containers, timelines.plans)
+        num_pools = 1 + max(records["pool"].max(initial=NONE) for records in plans)
         return State(
-            containers=np.zeros((*by_stack, sites.blocks["tiers"].max()), CONTAINER),
+            containers=containers,
             height=np.zeros(by_stack, np.int64),
             cranes=park_cranes(self.size, sites.blocks.shape[1]),
             summaries=stale_summaries(*by_stack),
             departures=np.zeros((*by_stack, sites.blocks["tiers"].max()), np.float32),
             stack_of=np.zeros(by_visit, np.int32),
             is_charged=np.zeros(by_visit, np.bool_),
+            links=np.zeros((self.size, count_links(containers[0].size, num_pools)), LINK),
             progress=np.zeros(self.size, PROGRESS),
             proposals=np.zeros(by_action, np.int64),
             blocking_chances=np.zeros(by_action),
@@ -146,7 +154,9 @@ class YardEnv(Env):
         """Return a bound on a replay's moves: a visit is placed, dug out and retrieved."""
         blocks = self.pool.sites.blocks
         stacks_dug = np.where(blocks["has_reach_stacker"], STACKS_PER_ROW * blocks["rows"], 1)
-        return int(1 + (stacks_dug * blocks["tiers"]).max()) * self.state.stack_of.shape[1]
+        num_turns = (self.pool.timelines.events["kind"] == EventKind.HOUSEKEEPING).sum(axis=1).max()
+        per_visit = 2 + (stacks_dug * blocks["tiers"]).max()
+        return int(per_visit * self.state.stack_of.shape[1] + num_turns * blocks.shape[1])
 
     def _begin(self, rows: np.ndarray) -> None:
         state = self.state
@@ -154,6 +164,7 @@ class YardEnv(Env):
         state.cranes[rows] = park_cranes(1)
         state.summaries[rows] = stale_summaries(1)
         state.stack_of[rows] = NONE
+        state.links[rows] = UNLINKED
         state.shared_stream[rows] = 0
 
         num_events = self.pool.timelines.extent["num_events"][self.buffers.instance[rows], 0]

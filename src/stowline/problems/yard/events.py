@@ -12,11 +12,12 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from stowline.io.dates import HOUR
-from stowline.problems.yard import departures
+from stowline.problems.yard import departures, housekeeping
 from stowline.problems.yard.departures import EXACT, DepartureModel
 from stowline.problems.yard.encoding import Arrival, Encoder
 from stowline.problems.yard.instance import DepartureParameters, Log, YardSettings
 from stowline.problems.yard.kernels.records import CONTAINER, PLAN, Site
+from stowline.problems.yard.pools import pool_numbers
 
 # Without a fitted model, one is fitted after this many retrievals, and whenever the count doubles.
 FIRST_REFIT = 50
@@ -33,6 +34,7 @@ class EventKind(IntEnum):
     RETRIEVAL_IF_FREE = 2
     RETRIEVAL = 3
     ARRIVAL = 4
+    HOUSEKEEPING = 5  # Each idle crane may restack one container. The event has no visit.
 
 
 EVENT = np.dtype(
@@ -100,6 +102,7 @@ def _encode(log: Log, settings: YardSettings) -> Pool:
     encoder = Encoder(settings.weight_classes_kg)
     containers = _containers(log, encoder)
     plans = _revised_plans(log, encoder)
+    containers["pool"], plans["pool"] = pool_numbers(log)
     # News from before an arrival is simply what is known on arrival. The latest comes last.
     news = log.revisions
     for row in np.flatnonzero(news.known <= log.visits.arrival[news.visit]):
@@ -205,12 +208,14 @@ def _unordered_events(log: Log, is_instant: np.ndarray) -> np.ndarray:
         visits.departure[staying], return_inverse=True, return_counts=True
     )
     tied = staying[counts[instant] > 1]
+    turns = housekeeping.turns(log)
     groups = [
         _group(EventKind.STOCK, stock, np.full(len(stock), -np.inf), visits.stack[stock]),
         _group(EventKind.NEWS, news.visit[revised], news.known[revised], revised),
         _group(EventKind.ARRIVAL, arriving, visits.arrival[arriving]),
         _group(EventKind.RETRIEVAL_IF_FREE, tied, visits.departure[tied]),
         _group(EventKind.RETRIEVAL, leaving, visits.departure[leaving]),
+        _group(EventKind.HOUSEKEEPING, np.zeros(len(turns), int), turns),
     ]
     return np.concatenate(groups, dtype=EVENT)
 

@@ -187,6 +187,8 @@ class YardSettings(EnvSettings, frozen=True):
     # Without these parameters, a replay fits its own to its past as it goes.
     departure_parameters: DepartureParameters | None = msgspec.field(default=None, name="beliefs")
     risk: RiskWeights = RiskWeights()
+    # If the layout allows housekeeping, None means "saving" for a policy and "due" for a rule.
+    housekeeping: Literal["saving", "due", "off"] | None = None
     seen: tuple[TrainingLog, ...] = ()
     rule: RuleName | None = None  # This rule makes every decision, so that no agent is asked.
 

@@ -181,7 +181,7 @@ class LiveYard:
         slot = self.slot_of(container)
         encoded = self._containers[container]
         plan = appointment or planned_departure
-        planned, delay_distribution, call = self._advisor.encoder.plan(
+        planned, delay_distribution, call, _ = self._advisor.encoder.plan(
             self._hours(plan) if plan else math.nan,
             outbound_visit or "",
             int(encoded["mode"][0]),

@@ -47,13 +47,34 @@ def as_dicts(log: Log, events: np.ndarray, made: np.ndarray) -> list[dict[str, A
             }
             for name, kind, time, block, bay, row, tier in zip(*columns, strict=True)
         ]
+    if log.layout.pool:
+        _name_substitutes(moves, names, made["substitute"])
     return moves
+
+
+def _name_substitutes(moves: list[dict[str, Any]], names: np.ndarray, visits: np.ndarray) -> None:
+    """Rename the moves, which go by the log's names, after containers have traded places.
+
+    `visits` has the visit of the substitute that each move takes, or NONE.
+    """
+    real_names: dict[str, str] = {}
+    for move, substitute in zip(moves, visits.tolist(), strict=True):
+        name = move["container"]
+        move["container"] = real_names.get(name, name)
+        if substitute != NONE:
+            other = names[substitute]
+            move["instead_of"] = move["container"]
+            move["container"] = real_names.get(other, other)
+            real_names[name] = move["container"]
+            real_names[other] = move["instead_of"]
 
 
 def _kinds(events: np.ndarray, made: np.ndarray) -> np.ndarray:
     """Return the kind of each move. As objects, equal texts share their memory."""
     kinds = np.empty(len(made), object)
     kinds[:] = "relocate"
-    kinds[events["kind"][made["event"]] == EventKind.ARRIVAL] = "place"
+    causes = events["kind"][made["event"]]
+    kinds[causes == EventKind.ARRIVAL] = "place"
+    kinds[causes == EventKind.HOUSEKEEPING] = "housekeeping"
     kinds[made["stack"] == NONE] = "retrieve"
     return kinds

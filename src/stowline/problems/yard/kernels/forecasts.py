@@ -7,11 +7,11 @@ import numpy as np
 from stowline.jit.decorators import inline
 from stowline.problems.yard.departures import EXACT, LEVELS, NUM_BINS, DepartureModel
 from stowline.problems.yard.kernels.records import NONE, NUM_SAMPLES, Record
+from stowline.problems.yard.pools import NO_POOL, SAME_CALL_HOURS
 
 float32: Any = np.float32  # The inner loops stay in single precision, which is twice as wide.
 
 MIN_HOURS = 0.5  # It is added to every time left, so that its logarithm stays tame.
-SAME_CALL_HOURS = 36.0  # Plans that lie farther apart are different calls under one name.
 _LOWEST_LEVEL = float(LEVELS[0])
 _LEVEL_STEP = float(LEVELS[1] - LEVELS[0])
 
@@ -62,6 +62,12 @@ def sample_departures(
         hours = quantiles[below] + (position - below) * (quantiles[below + 1] - quantiles[below])
         departures[sample] = max(now, anchor + hours)
     return hours_left(distribution, now - anchor)
+
+
+@inline
+def same_pool(container: Record, other: Record) -> bool:
+    """Return whether two containers are interchangeable, so that neither blocks the other."""
+    return container.pool != NO_POOL and container.pool == other.pool
 
 
 @inline

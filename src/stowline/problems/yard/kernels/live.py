@@ -102,6 +102,7 @@ def _decision(state: LiveState, container: Record, origin: int, now: float) -> D
         state.weights[0],
         state.scores,
         state.stream,
+        np.bool_(False),  # type: ignore[arg-type]
     )
 
 

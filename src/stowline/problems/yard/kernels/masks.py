@@ -91,6 +91,20 @@ def covered_stack(site: Site, stack: int, index: int) -> int:
 
 
 @inline
+def count_in_front(site: Site, stock: Stock, stack: int) -> int:
+    """Return how many containers stand between a stack and its block's reach stacker, if any."""
+    place = site.stacks[stack]
+    block = site.blocks[place.block]
+    count = 0
+    for distance in range(1, place.row_position if block.has_reach_stacker else 0):
+        for side in range(STACKS_PER_ROW):
+            other = _on_same_ground(site, stack + block.aisle_step * distance, side)
+            if other != NONE:
+                count += stock.height[other]
+    return count
+
+
+@inline
 def _on_same_ground(site: Site, stack: int, side: int) -> int:
     if side == 0:
         return stack

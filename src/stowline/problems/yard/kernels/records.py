@@ -31,6 +31,7 @@ PLAN = np.dtype(
         ("planned", np.float32),
         ("delay_distribution", np.int32),  # It is NONE if the container has no plan.
         ("call", np.int32),  # It numbers the vessel's or the train's call that takes the container.
+        ("pool", np.int32),  # It numbers the interchangeable containers, and may be NO_POOL.
     ],
     align=True,
 )
@@ -125,7 +126,14 @@ OPERATION = np.dtype(
     align=True,
 )
 
-CRANE = np.dtype([("bay_position", np.float64), ("row_position", np.float64)])
+CRANE = np.dtype(
+    [
+        ("bay_position", np.float64),
+        ("row_position", np.float64),
+        ("last_work", np.float64),  # It is the time of its last move other than housekeeping.
+        ("next_turn", np.float64),  # It looks for no housekeeping move before this time.
+    ]
+)
 
 RISK_WEIGHTS = np.dtype(
     [(name, np.float64) for name in ("waste", "haste", "height", "room", "split")]
@@ -220,3 +228,4 @@ class Decision(NamedTuple):
     weights: Record  # These are the risk rule's.
     scores: StackScores
     stream: np.ndarray  # (1,): the random state that breaks ties
+    is_housekeeping: bool  # Nobody has asked for this move, and it may leave its bay.

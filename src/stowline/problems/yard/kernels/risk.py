@@ -15,6 +15,7 @@ from stowline.problems.yard.kernels.forecasts import (
     hours_left,
     leaves_first,
     same_call,
+    same_pool,
     sample_departures,
 )
 from stowline.problems.yard.kernels.masks import count_covered, covered_stack
@@ -74,7 +75,9 @@ def _score_stack(decision: Decision, stack: int, time_left: float, index: int) -
         covered = covered_stack(decision.site, stack, position)
         for tier in range(0 if covered == NONE else decision.stock.height[covered]):
             other = decision.stock.containers[covered, tier]
-            if same_call(decision.container, other):
+            if same_pool(decision.container, other):
+                earliest = min(earliest, time_left)
+            elif same_call(decision.container, other):
                 first = leaves_first(model, decision.container, other)
                 odds += (1 - first) / first
                 blocked = blocked + 1 - first

@@ -32,8 +32,9 @@ _FIRST_OWN_FIT = len(_RATIO_LIMITS) + 1
 def list_legal_stacks(decision: Decision, max_scored: int) -> int:
     """Fill `decision.scores` with legal stacks, and return how many there are.
 
-    A container in the way tries its bay, then its block, and then the other blocks. The list is
-    empty only if no stack is legal. It is complete and sorted if `max_scored` is 0.
+    A container in the way tries its bay, then its block, and then the other blocks. Housekeeping
+    has the whole block, and no other. The list is empty only if no stack is legal. It is complete
+    and sorted if `max_scored` is 0.
     """
     site = decision.site
     decision.scores.block_room.fill(0)
@@ -43,11 +44,11 @@ def list_legal_stacks(decision: Decision, max_scored: int) -> int:
         origin = site.stacks[decision.origin]
         block = site.blocks[origin.block]
         count = 0
-        if site.operation[0].relocate_within_bay:
+        if site.operation[0].relocate_within_bay and not decision.is_housekeeping:
             count = _list_between(decision, origin.bay_start, origin.bay_start + block.rows, 0)
         if count == 0:
             count = _list_between(decision, block.start, block.stop, enough)
-        if count > 0:
+        if count > 0 or decision.is_housekeeping:
             return count
     return _list_between(decision, 0, len(site.stacks), enough)
 
