@@ -60,6 +60,7 @@ class Env(ABC):
     pool: Any
     state: Any
     anytime = False  # It says whether an unfinished episode already holds a whole solution.
+    repeats = True  # It says whether equal observations are common enough to look out for.
 
     def __init__(self, space: Space, size: int, seed: int, given: int):
         """Allocate the buffers of `size` episodes.

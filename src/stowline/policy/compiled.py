@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stowline.jit.decorators import subroutine, vectorised
+from stowline.jit.decorators import inline, kernel, subroutine, vectorised
 from stowline.policy.networks import PRIOR_FEATURE, Scorer
 
 
@@ -21,6 +21,7 @@ class CompiledScorer(NamedTuple):
     biases: np.ndarray  # (layers, units)
     head: np.ndarray  # (units + 2,): the weights, then the bias and the prior
     hidden: np.ndarray  # (2, candidates + 1, units): the last row of each holds the mean
+    logits: np.ndarray  # (candidates,)
 
     @classmethod
     def of(
@@ -40,17 +41,35 @@ class CompiledScorer(NamedTuple):
             biases=stacked("bias", 0),
             head=np.array(head, np.float32),
             hidden=np.zeros((2, num_candidates + 1, network.units), np.float32),
+            logits=np.zeros(num_candidates, np.float32),
         )
 
     @classmethod
     def empty(cls) -> "CompiledScorer":
         """Return a placeholder of the same types, for a kernel that will not use it."""
-        return cls(*(np.zeros((1,) * axes, np.float32) for axes in (2, 3, 3, 2, 1, 3)))
+        return cls(*(np.zeros((1,) * axes, np.float32) for axes in (2, 3, 3, 2, 1, 3, 1)))
+
+
+@kernel
+def score_batch(scorer: CompiledScorer, obs: np.ndarray, mask: np.ndarray, out: np.ndarray) -> None:
+    """Write the logits of a batch, (batch, candidates). An illegal action gets minus infinity."""
+    for row in range(len(obs)):
+        _score(scorer, obs[row], mask[row], out[row])
+
+
+@inline
+def best_action(scorer: CompiledScorer, obs: np.ndarray, mask: np.ndarray) -> int:
+    """Return the legal action with the highest logit. `obs` is (candidates, features)."""
+    _score(scorer, obs, mask, scorer.logits)
+    best = 0
+    for action in range(len(mask)):
+        if scorer.logits[action] > scorer.logits[best]:
+            best = action
+    return best
 
 
 @subroutine
-def best_action(scorer: CompiledScorer, obs: np.ndarray, mask: np.ndarray) -> int:
-    """Return the legal action with the highest logit. `obs` is (candidates, features)."""
+def _score(scorer: CompiledScorer, obs: np.ndarray, mask: np.ndarray, logits: np.ndarray) -> None:
     num_units = len(scorer.first)
     hidden = scorer.hidden[0]
     spare = scorer.hidden[1]
@@ -66,16 +85,11 @@ def best_action(scorer: CompiledScorer, obs: np.ndarray, mask: np.ndarray) -> in
                 _dense(scorer.later[depth], spare[-1], hidden[action], spare[action], 0.0)
         hidden, spare = spare, hidden
 
-    best = 0
-    best_logit = -np.inf
     for action, is_legal in enumerate(mask):
+        logits[action] = -np.inf
         if is_legal:
             logit = _dot(hidden[action], scorer.head) + scorer.head[num_units]
-            logit += scorer.head[num_units + 1] * obs[action, PRIOR_FEATURE]
-            if logit > best_logit:
-                best = action
-                best_logit = logit
-    return best
+            logits[action] = logit + scorer.head[num_units + 1] * obs[action, PRIOR_FEATURE]
 
 
 @vectorised

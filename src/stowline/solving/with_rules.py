@@ -126,6 +126,7 @@ class WithRules(Env):
         self.inner = inner
         self.settings = settings
         self.anytime = inner.anytime
+        self.repeats = inner.repeats
         names_to_call = () if inner.callbacks else settings.own
         self._rules = [UserRuleScores(user_rules.find(problem, name)) for name in names_to_call]
         if not settings.alone:

@@ -10,11 +10,11 @@ from stowline.core.env import Env
 class Batch(NamedTuple):
     """Samples to learn from, each of which is one decision.
 
-    Many samples have the same observation, so `obs` and `mask` are tables with a row for each
-    distinct one. The observation of sample `i` is `obs[obs_index[i]]`.
+    Many samples have the same observation, so `obs` and `mask` are tables, of which they share one
+    row. The observation of sample `i` is `obs[obs_index[i]]`.
 
     Attributes:
-        obs: The distinct observations, of shape (observations, *observation shape).
+        obs: A table of observations, of shape (observations, *observation shape).
         mask: Their legal actions, of shape (observations, actions).
         obs_index: Each sample's row in those tables. It and all below have the shape (samples,).
         action: The action that was taken.
@@ -121,12 +121,12 @@ class RolloutBuffer(NamedTuple):
         _, first_sample, obs_index = np.unique(
             self.obs_id[active], return_index=True, return_inverse=True
         )
-        steps, envs = np.nonzero(active)
-        first_seen = (steps[first_sample], envs[first_sample])
+        # The buffer itself serves as the table, since copying its observations would take long.
+        first_seen = np.flatnonzero(active)[first_sample]
         return Batch(
-            obs=self.obs[first_seen],
-            mask=self.mask[first_seen],
-            obs_index=obs_index,
+            obs=self.obs.reshape(active.size, *self.obs.shape[2:]),
+            mask=self.mask.reshape(active.size, -1),
+            obs_index=first_seen[obs_index],
             action=self.action[active],
             log_prob=self.log_prob[active],
             advantage=advantage[active],

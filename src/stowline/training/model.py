@@ -89,8 +89,11 @@ class Model:
         # size is one of a few.
         size = len(obs)
         padded_size = math.ceil(size / BATCH_SIZE_MULTIPLE) * BATCH_SIZE_MULTIPLE
-        rows = np.minimum(np.arange(padded_size), size - 1)
-        logits, value = self.network.forward(self.ops, self.weights, obs[rows], mask[rows], critic)
+        if padded_size > size and self.network.reads == "grid":
+            rows = np.minimum(np.arange(padded_size), size - 1)
+            obs = obs[rows]
+            mask = mask[rows]
+        logits, value = self.network.forward(self.ops, self.weights, obs, mask, critic)
         return Output(logits[:size], None if value is None else value[:size])
 
     def predict(self, obs: np.ndarray, mask: np.ndarray, critic: bool) -> tuple[np.ndarray, Any]:

@@ -9,6 +9,8 @@ import numpy as np
 
 from stowline.core.env import Env
 from stowline.jit.decorators import kernel
+from stowline.policy.compiled import CompiledScorer, score_batch
+from stowline.policy.networks import Scorer
 from stowline.solving.decoding import DeadEnd
 from stowline.training.model import Model
 
@@ -84,6 +86,37 @@ class ObservationCache:
         actions = np.empty_like(obs_ids)
         _sample(self.log_probs, obs_ids, uniforms, actions)
         return actions
+
+
+class UncachedScorer(ObservationCache):
+    """Stands in for the cache where observations hardly ever repeat, and there is no critic.
+
+    Every observation gets a new number, and goes through a compiled copy of the `Scorer` at once.
+    """
+
+    def clear(self) -> None:
+        """Forget all observations, and copy the model's present weights."""
+        network = self.model.network
+        assert isinstance(network, Scorer)
+        self._scorer = CompiledScorer.of(network, self.model.export(), self.log_probs.shape[1])
+        self._count = 0
+
+    def add(self, obs: np.ndarray, mask: np.ndarray) -> np.ndarray:
+        """Return each observation's number, which is its row in the outputs."""
+        new_ids = slice(self._count, self._count + len(obs))
+        self._count = new_ids.stop
+        logits = np.empty(mask.shape, np.float32)
+        score_batch(self._scorer, obs, mask, logits)
+        if not _masked_log_softmax(logits, mask, self.log_probs[new_ids], self.entropy[new_ids]):
+            raise DeadEnd
+        return np.arange(new_ids.start, new_ids.stop)
+
+
+def cache_for(model: Model, env: Env, capacity: int, critic: bool) -> ObservationCache:
+    """Return the quickest way to run the model on this environment's observations."""
+    can_compile = isinstance(model.network, Scorer) and not critic
+    cache_type = UncachedScorer if can_compile and not env.repeats else ObservationCache
+    return cache_type(model, env, capacity, critic)
 
 
 @kernel

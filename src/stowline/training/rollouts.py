@@ -13,7 +13,7 @@ from stowline.core.errors import TrainingError
 from stowline.training.buffer import RolloutBuffer
 from stowline.training.config import PPO
 from stowline.training.model import Model
-from stowline.training.observation_cache import ObservationCache
+from stowline.training.observation_cache import cache_for
 
 MAX_OBS_PER_STEP = 2  # A step has its own observation, and perhaps one to bootstrap from.
 NO_OBS = -1
@@ -43,7 +43,7 @@ class RolloutCollector:
         self.config = config
         self.first_obs_id = first_obs_id
         capacity = MAX_OBS_PER_STEP * buffer.action.size
-        self.cache = ObservationCache(model, env, capacity, critic=config.uses_critic)
+        self.cache = cache_for(model, env, capacity, critic=config.uses_critic)
         self.episode_returns = np.zeros(env.size)
 
     def collect(self, rng: np.random.Generator) -> list[float]:
@@ -88,7 +88,8 @@ class RolloutCollector:
 
         # A finished environment ignores its action, so any observation's number does for it.
         obs_id = np.zeros(env.size, np.int64)
-        obs_id[active] = self.cache.add(obs[active], mask[active])
+        rows = slice(None) if active.all() else active  # A slice spares copying the observations.
+        obs_id[rows] = self.cache.add(obs[rows], mask[rows])
         self.cache.evaluate()
         action = self.cache.sample(obs_id, uniforms)
         env.step(action)

@@ -60,6 +60,7 @@ class YardEnv(Env):
 
     pool: Pool
     state: State
+    repeats = False
 
     def __init__(self, settings: YardSettings, size: int, seed: int, logs: Sequence[Log] = ()):
         # Fitting a terminal's departure model takes too long to repeat at every reset.
