@@ -1,6 +1,7 @@
 """The decorators that turn Python functions into compiled kernels."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import numba
@@ -20,6 +21,11 @@ int64: Any = np.int64
 # Kernels allocate nothing, so they can do without reference counting, which would otherwise cost
 # more than the work itself whenever a tuple of arrays is passed on.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_HELPER_OPTIONS: dict[str, Any] = dict(_OPTIONS)
+with suppress(ImportError):
+    from stowline.jit.linking import LinkOnlyCompiler
+
+    _HELPER_OPTIONS["pipeline_class"] = LinkOnlyCompiler
 
 
 def kernel(function: F) -> F:
@@ -31,19 +37,19 @@ def kernel(function: F) -> F:
 
 def subroutine(function: F) -> F:
     """Mark a function that only kernels call. It is compiled into them."""
-    return register_jitable(**_OPTIONS)(function)
+    return register_jitable(**_HELPER_OPTIONS)(function)
 
 
 def vectorised(function: F) -> F:
     """Mark a `subroutine` whose sums may be added up in any order, as vector instructions do."""
-    return register_jitable(fastmath={"reassoc", "contract", "nsz"}, **_OPTIONS)(function)
+    return register_jitable(fastmath={"reassoc", "contract", "nsz"}, **_HELPER_OPTIONS)(function)
 
 
 def inline(function: F) -> F:
     """Mark a `subroutine` so small that a call would cost more than its body."""
-    return register_jitable(forceinline=True, **_OPTIONS)(function)
+    return register_jitable(forceinline=True, **_HELPER_OPTIONS)(function)
 
 
 def inline_source(function: F) -> F:
     """Copy a function's body into its callers, which lets it return a tuple that holds records."""
-    return register_jitable(inline="always", **_OPTIONS)(function)
+    return register_jitable(inline="always", **_HELPER_OPTIONS)(function)
