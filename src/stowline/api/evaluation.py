@@ -98,7 +98,7 @@ def evaluate(
         raise InputError(f"--runs lies between 1 and {MAX_RUNS:,}")
     own_rules = load_rules(problem, rules)
     player = player_of(problem, policy, pair)
-    given = instances_of(problem, source, options)
+    given = instances_of(problem, source, options, player.policy)
     test_set = _test_set(player, given, instances, settings, solve_options.seed)
     with_ablation = bool(report or own_rules)
     comparison = _compare(player, test_set, own_rules, solve_options, runs, with_ablation)

@@ -41,19 +41,31 @@ def problem_of(problem: str | Problem) -> Problem:
     return problem
 
 
-def instances_of(problem: Problem, source: Any, options: Mapping[str, Any]) -> list[Instance]:
-    """Return the instances in a path, an array, a data frame, an instance, or a list of those."""
+def instances_of(
+    problem: Problem, source: Any, options: Mapping[str, Any], policy: Policy | None = None
+) -> list[Instance]:
+    """Return the instances in a path, an array, a data frame, an instance, or a list of those.
+
+    They are read with whatever further input the `policy` was trained with.
+    """
     if source is None:
         if options:
             raise InputError(f"{', '.join(options)} only applies to files, and none was given")
         return []
     reader = problem.reader
     reader_options = parse(reader.options_type, to_builtins(options))
+    if policy is not None:
+        reader_options = reader.for_policy(reader_options, _settings_of(problem, policy))
     is_collection = isinstance(source, list | tuple) and reader.is_collection(source)
     instances = reader.read_all(source if is_collection else [source], reader_options)
     if not instances:
         raise InputError("the list of instances is empty")
     return instances
+
+
+def unused_input(problem: Problem, instances: Sequence[Instance], policy: Policy | None) -> str:
+    """Return a clause about what was read but plays no part with a policy, or else with a rule."""
+    return problem.reader.unused(instances[0], _settings_of(problem, policy)) if instances else ""
 
 
 def policy_of(problem: Problem, policy: Policy | FilePath | None) -> Policy:
@@ -63,6 +75,11 @@ def policy_of(problem: Problem, policy: Policy | FilePath | None) -> Policy:
     if isinstance(policy, Policy):
         return policy.for_problem(problem)
     return Policy.load(policy).for_problem(problem, policy)
+
+
+def given_policy(problem: Problem, policy: Policy | FilePath | None) -> Policy | None:
+    """Return the given policy as `policy_of` does, or None if there is none."""
+    return None if policy is None else policy_of(problem, policy)
 
 
 def player_of(
@@ -116,6 +133,14 @@ def to_builtins(value: Any) -> Any:
 def without_none(**values: Any) -> dict[str, Any]:
     """Return the arguments that are not None, as plain values."""
     return {key: to_builtins(value) for key, value in values.items() if value is not None}
+
+
+def _settings_of(problem: Problem, policy: Policy | None) -> Any:
+    """Return the settings of the policy's main part, or else the problem's defaults."""
+    main_part = problem.solver.parts[0]
+    if policy is None or main_part not in policy.parts:
+        return parse(problem.simulator.settings_type, {})
+    return policy.agent(problem, main_part).settings
 
 
 @functools.cache

@@ -1,6 +1,7 @@
 """The Python API for reading and solving instances."""
 
 import functools
+import logging
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
@@ -15,11 +16,13 @@ from stowline.api.inputs import (
     OwnRules,
     PairMode,
     baselines_of,
+    given_policy,
     instances_of,
     load_rules,
     player_of,
     problem_of,
     solve_options_of,
+    unused_input,
 )
 from stowline.core.errors import InputError
 from stowline.core.interrupts import deferred_interrupt
@@ -32,16 +35,22 @@ from stowline.solving.options import SolveOptions, SteeringName
 from stowline.solving.players import PolicyPlayer
 from stowline.solving.runner import Runner
 
+logger = logging.getLogger("stowline")
 
-def read(problem: str | Problem, source: Any, **options: Any) -> list[Instance]:
+
+def read(
+    problem: str | Problem, source: Any, *, policy: Policy | FilePath | None = None, **options: Any
+) -> list[Instance]:
     """Return the validated instances in `source`, or raise `InputError`.
 
     Args:
         problem: This is a problem, or its name.
         source: This is a path, an array, a data frame, an instance, or a list of those.
+        policy: Any further columns that this policy was trained with are read too.
         **options: These are the problem's options for reading, such as `start` or `capacity`.
     """
-    return instances_of(problem_of(problem), source, options)
+    problem = problem_of(problem)
+    return instances_of(problem, source, options, given_policy(problem, policy))
 
 
 def solve(
@@ -82,7 +91,8 @@ def solve(
         seed: This seeds all random draws.
         **options: These are the problem's options for reading, such as `start` or `capacity`.
     """
-    instances = read(problem, source, **options)
+    policy = given_policy(problem_of(problem), policy)
+    instances = read(problem, source, policy=policy, **options)
     if len(instances) != 1:
         raise InputError(f"there are {len(instances)} instances; use solve_all")
     results = solve_all(
@@ -146,12 +156,15 @@ def solve_all(
         time_limit=time_limit, decode=decode, width=width, iterations=iterations,
         steering=steering, workers=workers, seed=seed,
     )  # fmt: skip
-    instances = instances_of(problem, source, options)
+    if rule is not None and policy is not None:
+        raise InputError("give a policy or a rule, not both")
+    policy = given_policy(problem, policy)
+    instances = instances_of(problem, source, options, policy)
+    if unused := unused_input(problem, instances, policy):
+        logger.warning("Warning: %s.", unused)
     own_rules = load_rules(problem, rules)
     threads = min(solve_options.workers, len(instances))
     solve_options = replace(solve_options, workers=solve_options.workers // threads)
-    if rule is not None and policy is not None:
-        raise InputError("give a policy or a rule, not both")
     if rule is not None:
         method = _rule_method(problem, rule, own_rules, solve_options)
     elif own_rules and policy is None:

@@ -10,18 +10,21 @@ from typing import TYPE_CHECKING, Any
 from stowline.api.inputs import (
     FilePath,
     OwnRules,
+    given_policy,
     instances_of,
     load_rules,
     policy_of,
     problem_of,
     to_builtins,
+    unused_input,
     without_none,
 )
 from stowline.core.errors import InputError, require
 from stowline.core.problem import Problem
+from stowline.core.results import Instance
 from stowline.core.settings import merge, parse
 from stowline.io.toml import read_toml
-from stowline.policy.file import Policy
+from stowline.policy.file import FILE_NAME, Policy
 from stowline.solving.with_rules import LEADER_PRIOR
 
 if TYPE_CHECKING:
@@ -158,7 +161,7 @@ def _request(
     options: Mapping[str, Any],
 ) -> "Request":
     """Return the request for a run. `flags` holds the keyword arguments that the caller gave."""
-    instances = instances_of(problem, source, options)
+    instances = _instances(problem, source, flags, options)
     overrides = to_builtins(settings or {})
     from_file = read_toml(Path(flags["config"])) if "config" in flags else {}
     budget = {name: flags[name] for name in BUDGET_FLAGS if name in flags}
@@ -180,6 +183,21 @@ def _request(
         resume="resume" in flags,
         device=flags["device"],
     )
+
+
+def _instances(
+    problem: Problem, source: Any, flags: Mapping[str, Any], options: Mapping[str, Any]
+) -> list[Instance]:
+    """Return the instances, read as the run that is resumed or the first policy needs them."""
+    out = Path(flags["out"])
+    if "resume" not in flags or not (out / FILE_NAME).is_file():
+        start = given_policy(problem, flags.get("init", flags.get("policy")))
+        return instances_of(problem, source, options, start)
+    resumed = policy_of(problem, out)
+    instances = instances_of(problem, source, options, resumed)
+    if unused := unused_input(problem, instances, resumed):
+        raise InputError(f"{unused}; start one with --init", out)
+    return instances
 
 
 def _with_own_rules(request: "Request", names: tuple[str, ...], leader: str | None) -> "Request":
@@ -215,7 +233,9 @@ def _command_line(
         if name == "device" and value == "cpu":
             continue
         words.append(f"--{name.replace('_', '-')}")
-        if value is not True:
+        if isinstance(value, list) and all(isinstance(item, str) for item in value):
+            words.append(",".join(value))
+        elif value is not True:
             words.append(str(value))
     for assignment in _assignments(settings):
         words += ["--set", assignment]

@@ -23,7 +23,10 @@ SEED_HELP = "of all random draws (default: 0)"
 TRAINING_EXAMPLE = "ppo.epochs=2"
 # All tables share these options, but their examples suit just one problem, and so are left out.
 WITHOUT_EXAMPLE = ("columns", "ignore", "keep_totals")
-VALUE_FORMS = {"columns": "OURS=YOURS,...", "ignore": "YOURS,..."}
+VALUE_FORMS = {
+    "columns": "OURS=YOURS,...",
+    **dict.fromkeys(("ignore", "features", "known_on_arrival"), "YOURS,..."),
+}
 
 
 def solve(parser: ArgumentParser, problem: Problem) -> None:

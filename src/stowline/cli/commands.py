@@ -38,7 +38,7 @@ def solve(
     as_json = keywords.pop("json")
     option_names = problem.reader.options_type.__struct_fields__
     options = {name: keywords.pop(name) for name in option_names if name in keywords}
-    instances = read(problem, files, **options)
+    instances = read(problem, files, policy=keywords["policy"], **options)
     inputs = _input_paths(files, keywords["policy"], options)
     _check_solve_outputs(problem, instances, inputs, out, plot)
 

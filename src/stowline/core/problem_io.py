@@ -28,12 +28,18 @@ class Reader(Generic[InstanceT]):
         read_all: Returns the instances in a list of paths and data, given the options.
         is_collection: Returns whether a list holds several sources, or is itself one.
         max_request_size: The service refuses instances whose sizes add up to more than this.
+        for_policy: Given the options and a policy's settings, returns the options with whatever
+            else that policy needs to have read.
+        unused: Given an instance and a policy's settings, returns a clause about what was read but
+            plays no part with that policy, or an empty text.
     """
 
     options_type: type[Settings]
     read_all: Callable[[Sequence[Any], Any], list[InstanceT]]
     is_collection: Callable[[Any], bool] = holds_several_sources
     max_request_size: int = 100_000
+    for_policy: Callable[[Any, Any], Any] = lambda options, settings: options
+    unused: Callable[[InstanceT, Any], str] = lambda instance, settings: ""
 
 
 def one_by_one(

@@ -77,7 +77,7 @@ def _headers(sheet: Sheet, declared: Roles) -> Iterator[Header]:
         ignored = ignored_columns(written, sheet.options)
         candidates = {
             role: kept
-            for role, columns in _by_name(written, named).items()
+            for role, columns in columns_named(written, named).items()
             if (kept := [column for column in columns if column not in ignored])
         }
         cells = tuple("" if column in ignored else cell for column, cell in enumerate(written))
@@ -118,7 +118,7 @@ def _told(sheet: Sheet, roles: Roles) -> dict[str, str]:
     return told
 
 
-def _by_name(cells: Record, named: Mapping[str, Sequence[str]]) -> dict[str, list[int]]:
+def columns_named(cells: Record, named: Mapping[str, Sequence[str]]) -> dict[str, list[int]]:
     """Return the columns that the user has named. The first name that is present wins."""
     # A header that is named exactly is no loose match for another name: Time (in), Time (out).
     exact_names = {name for names in named.values() for name in names}

@@ -56,7 +56,8 @@ def answer(name: str, request: SolveRequest, policy: Policy | None) -> Reply:
         problem = problems.get(name)
         files, options = _files_and_options(problem, request)
         with files_in_memory(files):
-            instances = read(problem, Path(INPUT), **options)
+            deciding = None if request.rule else policy
+            instances = read(problem, Path(INPUT), policy=deciding, **options)
             _check_size(problem, instances, request.time_limit)
             results = [result.to_dict() for result in _solve(problem, instances, request, policy)]
         notes = [record.getMessage() for record in handler.buffer]

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stowline.io.dates import HOUR
-from stowline.problems.yard.instance import MODES, DepartureParameters, Log
+from stowline.problems.yard.instance import MODES, DepartureParameters, Log, Visits
 from stowline.problems.yard.loading_order import PRIOR_ORDER, fit_loading_order
 
 CARGO_CLASSES = ("laden", "empty", "reefer")
@@ -21,6 +21,7 @@ DELAYS = (*MODES, "appointment", "exact")
 FIRST_DELAY = len(DWELLS)
 APPOINTMENT = FIRST_DELAY + DELAYS.index("appointment")
 EXACT = FIRST_DELAY + DELAYS.index("exact")
+FIRST_CLASS = FIRST_DELAY + len(DELAYS)  # The classes of a fitted model of dwell come last.
 
 LEVELS = np.linspace(0.004, 0.996, 63)  # A distribution is stored as its quantiles at these.
 NUM_BINS = 512
@@ -50,7 +51,7 @@ LOADING_ORDER = np.dtype(
 class DepartureModel(NamedTuple):
     """A fitted model, tabulated for the kernels."""
 
-    distributions: np.ndarray  # (dwells and delays,) of DISTRIBUTION
+    distributions: np.ndarray  # (dwells, delays and classes,) of DISTRIBUTION
     port_ranks: np.ndarray  # (ports,): how late in a call each is loaded; negative if unknown
     loading_orders: np.ndarray  # (modes,) of LOADING_ORDER
 
@@ -59,6 +60,17 @@ def dwell_number(mode: int, cargo: str) -> int:
     """Return the number of the distribution of dwell times for such a container."""
     cargo_class = CARGO_CLASSES.index(cargo) if cargo in CARGO_CLASSES else 0
     return mode * len(CARGO_CLASSES) + cargo_class
+
+
+def dwell_numbers(visits: Visits) -> np.ndarray:
+    """Return the `dwell_number` of each visit."""
+    is_class = [visits.cargo == name for name in CARGO_CLASSES]
+    return visits.mode * len(CARGO_CLASSES) + np.select(is_class, range(len(CARGO_CLASSES)))
+
+
+def dwell_hours(log: Log, ends: np.ndarray, parameters: DepartureParameters) -> np.ndarray:
+    """Return the hours from each visit's arrival to its entry of `ends`."""
+    return (ends - log.visits.arrival) / HOUR
 
 
 def prior(name: str) -> np.ndarray:
@@ -95,6 +107,8 @@ def tabulate(parameters: DepartureParameters, ports: Sequence[str]) -> Departure
         _distribution(np.sort(fitted[name]) if name in fitted else prior(name))
         for name in (*DWELLS, *DELAYS)
     ]
+    classes = parameters.by_attributes.classes
+    distributions += [_distribution(np.sort(dwell_class.quantiles)) for dwell_class in classes]
     loading_orders = [
         (
             *np.clip(parameters.order.get(mode, PRIOR_ORDER), 0.002, 0.998),
@@ -118,15 +132,14 @@ def _fit_dwells(log: Log, now: float) -> dict[str, tuple[float, ...]]:
     visits = log.visits
     has_ended = np.isfinite(visits.departure)
     hours = (np.minimum(visits.departure, now) - visits.arrival) / HOUR
-    is_class = [visits.cargo == name for name in CARGO_CLASSES]
-    numbers = visits.mode * len(CARGO_CLASSES) + np.select(is_class, range(len(CARGO_CLASSES)))
+    numbers = dwell_numbers(visits)
     dwells = {}
     for number, name in enumerate(DWELLS):
         # The starting stock over-represents long stays, and may lack its arrival.
         rows = (numbers == number) & (visits.tier < 0)
         if num_ended := int(has_ended[rows].sum()):
             trust = num_ended / (num_ended + PRIOR_VISITS)
-            dwells[name] = _quantiles(hours[rows], has_ended[rows], name, trust)
+            dwells[name] = quantiles_of(hours[rows], has_ended[rows], prior(name), trust)
     return dwells
 
 
@@ -145,19 +158,18 @@ def _fit_delays(log: Log, now: float) -> dict[str, tuple[float, ...]]:
         if num_calls := len(np.unique(planned[rows & has_ended])):
             hours = (np.minimum(departure[rows], now) - planned[rows]) / HOUR
             trust = num_calls / (num_calls + PRIOR_CALLS)
-            delays[name] = _quantiles(hours, has_ended[rows], name, trust)
+            delays[name] = quantiles_of(hours, has_ended[rows], prior(name), trust)
     return delays
 
 
-def _quantiles(
-    hours: np.ndarray, has_ended: np.ndarray, name: str, trust: float
+def quantiles_of(
+    hours: np.ndarray, has_ended: np.ndarray, assumed: np.ndarray, trust: float
 ) -> tuple[float, ...]:
-    """Return the quantiles of a mixture of the log's distribution and the prior.
+    """Return the quantiles of a mixture of the log's distribution and the `assumed` prior.
 
     The log has the weight `trust`. Beyond its last observation it follows the prior's shape.
     """
     times, survival = kaplan_meier(hours, has_ended)
-    assumed = prior(name)
     thinned = times[:: max(1, len(times) // 2000)]
     grid = np.unique(np.concatenate([thinned, times[-1:], assumed]))
     grid = np.append(grid, grid[-1] + np.ptp(grid) / 2)

@@ -27,6 +27,7 @@ class Arrival(NamedTuple):
     mode: int
     port: str
     imo_class: str
+    dwell: int | None = None  # It numbers its distribution, by default that of its mode and cargo.
 
 
 class Encoder:
@@ -63,7 +64,7 @@ class Encoder:
             _bits(imo.divisions(arrival.imo_class, arrival.cargo)),
             weight_class,
             arrival.mode,
-            dwell_number(arrival.mode, arrival.cargo),
+            arrival.dwell or dwell_number(arrival.mode, arrival.cargo),
             arrival.length_ft <= SHORT_FT,
             visit,
             0.0,

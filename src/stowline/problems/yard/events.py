@@ -14,6 +14,7 @@ import numpy as np
 from stowline.io.dates import HOUR
 from stowline.problems.yard import departures, housekeeping
 from stowline.problems.yard.departures import EXACT, DepartureModel
+from stowline.problems.yard.dwell.classes import Classifier
 from stowline.problems.yard.encoding import Arrival, Encoder
 from stowline.problems.yard.instance import DepartureParameters, Log, YardSettings
 from stowline.problems.yard.kernels.records import CONTAINER, PLAN, Site
@@ -101,6 +102,8 @@ def _encode(log: Log, settings: YardSettings) -> Pool:
     """Return one log's part of a pool."""
     encoder = Encoder(settings.weight_classes_kg)
     containers = _containers(log, encoder)
+    if fitted := settings.departure_parameters:
+        containers["dwell_distribution"] = Classifier(fitted.by_attributes).of_log(log)
     plans = _revised_plans(log, encoder)
     containers["pool"], plans["pool"] = pool_numbers(log)
     # News from before an arrival is simply what is known on arrival. The latest comes last.

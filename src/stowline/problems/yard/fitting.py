@@ -10,7 +10,7 @@ from msgspec.structs import replace as changed
 
 from stowline.core.errors import InputError
 from stowline.io.dates import stamp
-from stowline.problems.yard import departures
+from stowline.problems.yard.dwell.fitting import with_features, with_forecasts
 from stowline.problems.yard.encoding import encode_weights
 from stowline.problems.yard.env import YardEnv
 from stowline.problems.yard.instance import Log, RiskWeights, TrainingLog, YardSettings
@@ -37,11 +37,12 @@ def prepare(
 
     The last weeks of each log are cut off before anything is fitted.
     """
+    settings = with_features(settings, logs)
     pasts = [_before_verdict(log, settings.verdict_share) for log in logs]
     seen = [TrainingLog(_end(past), tuple(sorted(marks(past))[:NUM_MARKS])) for past in pasts]
     longest = max(pasts, key=lambda past: past.size)
-    fitted = departures.fit(longest, _end(longest), settings.weight_classes_kg)
-    settings = changed(settings, departure_parameters=fitted, seen=(*settings.seen, *seen))
+    settings = with_forecasts(settings, longest, _end(longest))
+    settings = changed(settings, seen=(*settings.seen, *seen))
     settings = changed(settings, risk=tune(settings, _latest(longest, TUNING_VISITS)))
     training = [_latest(past, MAX_VISITS) for past in pasts]
     validation = [_latest(past, TUNING_VISITS) for past in pasts]
@@ -86,7 +87,8 @@ def _before_verdict(log: Log, verdict_share: float) -> Log:
     kept = int(len(ended) * (1 - verdict_share))
     if kept < MIN_RETRIEVALS:
         raise InputError(f"{log.name} has {kept} retrievals to train on; it needs {MIN_RETRIEVALS}")
-    return log.until(ended[kept - 1] if verdict_share else _end(log))
+    past = log.until(ended[kept - 1] if verdict_share else _end(log))
+    return replace(past, is_for_training=True)
 
 
 def _end(log: Log) -> float:

@@ -11,6 +11,7 @@ from msgspec import Meta
 
 from stowline.core.env import EnvSettings
 from stowline.core.settings import Settings, Share, Weight
+from stowline.problems.yard.dwell.parameters import DwellModel, Quantiles
 from stowline.problems.yard.layout import Layout, Slot
 
 MODES = ("unknown", "vessel", "train", "truck")
@@ -20,7 +21,6 @@ TRAIN = MODES.index("train")
 TRUCK = MODES.index("truck")
 
 RuleName = Literal["random", "lowest", "category", "minmax", "reshuffles", "risk"]
-Quantiles = Annotated[tuple[float, ...], Meta(min_length=2)]
 
 
 class Visits(NamedTuple):
@@ -89,6 +89,9 @@ class Log:
     scored_from: float = -math.inf
     clairvoyant: bool = False  # Every plan is exact. Only the hindsight bound uses this.
     feature_names: tuple[str, ...] = ()  # They name the columns of `visits.features`.
+    known_on_arrival: tuple[str, ...] = ()  # The user vouches for these features.
+    is_read: bool = False  # It comes from a user's tables, and not from the simulator.
+    is_for_training: bool = False  # No visit's forecast may then have been fitted to that visit.
 
     @property
     def size(self) -> int:
@@ -145,6 +148,8 @@ class DepartureParameters(Settings, frozen=True):
     order: dict[str, tuple[Share, Share, Share]] = msgspec.field(default_factory=dict)
     # By mode, this is the chance that two containers of one call leave at one recorded instant.
     ties: dict[str, Share] = msgspec.field(default_factory=dict)
+    # This refines `dwell` by what else is known of a container on its arrival.
+    by_attributes: DwellModel = DwellModel()
 
 
 class RiskWeights(Settings, frozen=True):
@@ -179,6 +184,11 @@ class YardSettings(EnvSettings, frozen=True):
     # Training never sees this last share of a log's retrievals.
     verdict_share: Annotated[float, Meta(ge=0, le=0.9)] = 0.25
     weight_classes_kg: tuple[Weight, ...] = (10_000, 20_000)
+    # If it is false, forecasts of dwell go by mode and cargo alone, unless features are named.
+    dwell_by_attributes: bool = True
+    # Training takes these two from the options of the same names, and the policy remembers them.
+    features: tuple[str, ...] = ()
+    known_on_arrival: tuple[str, ...] = ()
 
     # A decision scores a sample of about this many legal stacks. With 0, it scores them all.
     scored_stacks: Annotated[int, Meta(ge=0)] = 48

@@ -17,6 +17,7 @@ from stowline.problems.yard import imo
 from stowline.problems.yard.advice import Advice, Container, Entry, Place, Time
 from stowline.problems.yard.advisor import Advisor
 from stowline.problems.yard.check import Box, Ground
+from stowline.problems.yard.dwell.live import Describer
 from stowline.problems.yard.encoding import Arrival
 from stowline.problems.yard.instance import MODES, Visits
 from stowline.problems.yard.io import files
@@ -27,6 +28,7 @@ from stowline.problems.yard.io.codes import (
     size_type,
     slot_number,
 )
+from stowline.problems.yard.io.options import YardOptions
 from stowline.problems.yard.io.weights import kilograms
 from stowline.problems.yard.kernels.records import CONTAINER, NONE
 from stowline.problems.yard.layout import Layout, Slot, layout_of
@@ -59,6 +61,7 @@ class LiveYard:
         self.record: list[Entry] = []
         self._zone = find_zone(timezone)
         self._advisor = Advisor(self._layout, agent.scores, agent.settings)
+        self._describer = Describer(agent.settings, self._zone)
         self._ground = Ground(self._layout)
         self._stacks = self._layout.stacks()
         self._numbers: dict[Stack | None, int] = {
@@ -75,13 +78,15 @@ class LiveYard:
     def load(self, inventory: Any, time: Time, *, mapping: Any = None) -> None:
         """Stack a starting stock from a file or a data frame, as `--inventory` would."""
         timezone = str(self._zone) if self._zone else None
-        stock = files.inventory(inventory, self._layout, timezone, mapping)
+        names = self._describer.features
+        options = YardOptions(timezone=timezone, mapping=mapping, features=names)
+        stock = files.inventory(inventory, self._layout, options)
         triples = []
         for row in zip(*(column.tolist() for column in stock), strict=True):
             visit: Any = Visits._make(row)
             block, bay, row_number = self._stacks[visit.stack]
             slot = Slot(block, bay, row_number, visit.tier)
-            triples.append((_container_of(visit), slot, _moment(visit.arrival) or time))
+            triples.append((_container_of(visit, names), slot, _moment(visit.arrival) or time))
         self.restore(triples)
 
     def restore(self, stock: Iterable[tuple[Container, Slot, Time]]) -> None:
@@ -273,6 +278,8 @@ class LiveYard:
         )
         port = container.discharge_port
         arrival = Arrival(now, length_ft, cargo, weight_kg, mode, port, imo_class)
+        seconds = round((self._first_seconds or 0) + HOUR * now, 3)
+        arrival = arrival._replace(dwell=self._describer.number(container, arrival, seconds))
         box = Box(container.id, length_ft, cargo, weight_kg, imo_class)
         return box, self._advisor.encode(plan, arrival)
 
@@ -307,7 +314,7 @@ def _moment(seconds: float) -> datetime | None:
     return None if math.isnan(seconds) else datetime.fromtimestamp(seconds, UTC)
 
 
-def _container_of(visit: Any) -> Container:
+def _container_of(visit: Any, feature_names: Sequence[str]) -> Container:
     """Return one row of `Visits` as a container."""
     return Container(
         visit.container,
@@ -321,4 +328,5 @@ def _container_of(visit: Any) -> Container:
         imo_class=visit.imo_class,
         line=visit.line,
         inbound_visit=visit.inbound_call,
+        features=dict(zip(feature_names, visit.features, strict=True)),
     )

@@ -18,7 +18,7 @@ from stowline.policy.networks import prior_rule
 from stowline.problems.yard import check, evaluation, fitting, plot, simulator
 from stowline.problems.yard.env import YardEnv
 from stowline.problems.yard.instance import Log, RuleName, YardSettings
-from stowline.problems.yard.io import files, writing
+from stowline.problems.yard.io import features, files, writing
 from stowline.problems.yard.io.options import YardOptions
 from stowline.problems.yard.kernels.features import CHOICE_FEATURES, PAIR_FEATURES
 from stowline.problems.yard.kernels.outlook import OUTLOOK_FEATURES
@@ -28,6 +28,7 @@ from stowline.solving.solvers import OnlineSolver
 SHIPPED_POLICY = Path(__file__).with_name(FILE_NAME)
 # Policies from before version 3 of the features play with these settings.
 EARLIER_SETTINGS: dict[str, Any] = {
+    "dwell_by_attributes": False,
     "scored_stacks": 0,
     "candidates": 12,
 }
@@ -59,7 +60,13 @@ class YardProblem(Problem[Log]):
     name = "yard"
     summary = "where to stack each container of a terminal's log"
 
-    reader = Reader(YardOptions, files.read_all, max_request_size=30_000)
+    reader = Reader(
+        YardOptions,
+        files.read_all,
+        max_request_size=30_000,
+        for_policy=features.for_policy,
+        unused=features.unused,
+    )
     writer = Writer(_export, writing.texts, plot.plot)
     checker = Checker(check.audit)
     simulator = Simulator(

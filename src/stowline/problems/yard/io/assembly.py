@@ -60,6 +60,8 @@ def assemble(
         zone=context.times.zone,
         moves=tuple(stays.moves),
         notes=tuple(_notes(context)),
+        feature_names=tuple(context.features),
+        is_read=True,
     )
 
 

@@ -9,7 +9,7 @@ from stowline.io import fits
 from stowline.io.cells import is_blank
 from stowline.io.questions import columns_option, ignore_option
 from stowline.io.tables import Table
-from stowline.problems.yard.io import codes, columns
+from stowline.problems.yard.io import codes, columns, features
 from stowline.problems.yard.io.records import listing
 
 logger = logging.getLogger("stowline")
@@ -36,7 +36,8 @@ def open_roles(table: Table, roles: Sequence[str], has_plans: bool) -> list[str]
         "weight_kg": "weight_t" in table,
         "planned_departure": has_plans,
     }
-    return [role for role in roles if role in table or not is_covered.get(role)]
+    wanted = (*roles, *features.roles_of(table))
+    return [role for role in wanted if role in table or not is_covered.get(role)]
 
 
 def _check_freight(table: Table) -> None:

@@ -13,7 +13,7 @@ from stowline.io.files import stem
 from stowline.io.options import with_mapping_loaded
 from stowline.io.tables import Table, read_rows, table_of
 from stowline.problems.yard.instance import Log, Visits
-from stowline.problems.yard.io import checks, columns, doubts, draft, series, stock
+from stowline.problems.yard.io import checks, columns, doubts, draft, features, series, stock
 from stowline.problems.yard.io.assembly import SideTables, assemble
 from stowline.problems.yard.io.checks import too_exact
 from stowline.problems.yard.io.codes import kind_reader
@@ -45,14 +45,21 @@ def convert(data: Any, options: YardOptions) -> Log:
 def read_all(sources: Sequence[Any], options: YardOptions) -> list[Log]:
     """Return the logs in files and data frames. Exports that continue one another are one log."""
     if any(isinstance(source, Log) for source in sources) or not sources:
-        return [item if isinstance(item, Log) else convert(item, options) for item in sources]
+        return [
+            features.check_read(item, options) if isinstance(item, Log) else convert(item, options)
+            for item in sources
+        ]
     options = with_mapping_loaded(options)
     is_drafted = options.layout in (None, "draft")
     layout = None if is_drafted else layout_of(options.layout)
     side_sources = (options.inventory, options.schedule, options.revisions)
     is_alone = len(sources) == 1 and all(source is None for source in side_sources)
     exports = [_export(source, options, is_alone) for source in sources]
+    options = features.resolve(options, exports[0].table)
+    exports = [export._replace(table=features.added(export.table, options)) for export in exports]
     sides = _side_tables(options)
+    if sides.inventory is not None:
+        sides = sides._replace(inventory=features.added(sides.inventory, options, False))
     doubts.check_columns([*(export.table for export in exports), *filter(None, sides)])
     groups, notes = _grouped(exports, options)
     if layout is None:
@@ -63,16 +70,16 @@ def read_all(sources: Sequence[Any], options: YardOptions) -> list[Log]:
     return [_log(group, sides, layout, options, notes) for group in groups]
 
 
-def inventory(source: Any, layout: Layout, timezone: str | None, mapping: Any = None) -> Visits:
+def inventory(source: Any, layout: Layout, options: YardOptions) -> Visits:
     """Return a starting stock on its own. A length that it does not give is 0."""
-    options = YardOptions(timezone=timezone, mapping=mapping)
     table = table_of(source, options, columns.COLUMNS, *columns.INVENTORY)
+    table = features.added(table, options, is_required=False)
 
     def stacked(rows: Table) -> Visits:
         return stock.stacked(stock.read(rows, _context(layout, [rows], options)), layout)
 
     visits, _ = read_rows(stacked, table)
-    table.report_ignored(*columns.READ_IN_INVENTORY)
+    table.report_ignored(*columns.READ_IN_INVENTORY, *features.roles_of(table))
     return visits
 
 
@@ -111,7 +118,7 @@ def _side_tables(options: YardOptions) -> SideTables:
 def _context(layout: Layout | None, tables: Sequence[Table], options: YardOptions) -> Context:
     times = TimeReader(options)
     times.settle(tables, columns.TIMES)
-    return Context(layout, times, kind_reader(options.kinds))
+    return Context(layout, times, kind_reader(options.kinds), features.names_in(options.features))
 
 
 def _grouped(exports: list[Export], options: YardOptions) -> tuple[list[list[Export]], list[str]]:
@@ -173,7 +180,9 @@ def _log(
     times = _context(layout, tables, options).times
 
     def assembled(*rows: Table) -> Log:
-        context = Context(layout, times, kind_reader(options.kinds))
+        context = Context(
+            layout, times, kind_reader(options.kinds), features.names_in(options.features)
+        )
         side_rows = SideTables(**dict(zip(given, rows[len(exports) :], strict=True)))
         return assemble(rows[: len(exports)], has_moves, side_rows, layout, options.plans, context)
 
@@ -188,6 +197,7 @@ def _log(
     if warning := too_exact(log.visits):
         logger.warning("%s: %s.", name, warning)
     all_notes = (*notes, *skipped, *own_notes)
+    log = replace(log, known_on_arrival=tuple(features.names_in(options.known_on_arrival)))
     return replace(log, name=name, warm_up_days=options.warm_up, notes=all_notes)
 
 

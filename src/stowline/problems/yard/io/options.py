@@ -29,6 +29,14 @@ class YardOptions(TimeOptions, frozen=True):
         Literal["one", "separate"] | None,
         Meta(description="one or separate, for several files (default: one if they follow on)"),
     ] = None
+    features: Annotated[
+        str | tuple[str, ...] | None,
+        Meta(description="further columns that are known on arrival, for train to forecast with"),
+    ] = None
+    known_on_arrival: Annotated[
+        str | tuple[str, ...] | None,
+        Meta(description="features that you vouch for, although they predict suspiciously well"),
+    ] = None
     warm_up: Annotated[
         Annotated[float, Meta(ge=0, le=1e4)] | None,
         Meta(description="days that evaluate leaves unscored (default: up to 7)"),

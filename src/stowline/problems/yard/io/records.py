@@ -2,19 +2,18 @@
 
 import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from stowline.io.bad_rows import BadRows, Fault
-from stowline.io.cells import SPREADSHEET_ERRORS
 from stowline.io.dates import TimeReader
 from stowline.io.tables import Table
 from stowline.problems.yard import imo
 from stowline.problems.yard.instance import TRUCK, Visits
-from stowline.problems.yard.io import codes, contents
+from stowline.problems.yard.io import codes, contents, features
 from stowline.problems.yard.io.weights import weights_of
 from stowline.problems.yard.layout import Layout
 
@@ -31,6 +30,7 @@ class Context:
     layout: Layout | None  # It is None while a layout is being drafted.
     times: TimeReader
     kind_of: Callable[[str], str]
+    features: Sequence[str] = ()
     schedule: Mapping[str, float] | None = None  # It holds the planned departure of each call.
     unscheduled: set[str] = field(default_factory=set)  # The schedule lacks these calls.
     duplicates: int = 0
@@ -121,9 +121,9 @@ def records_of(table: Table, context: Context, arrival_role: str = "arrival") ->
         stack=np.full(len(table), -1),
         tier=np.full(len(table), -1),
         imo_class=np.array(imo_classes, dtype=str),
-        line=labels_of(table, "line").astype(str),
-        inbound_call=labels_of(table, "inbound_visit").astype(str),
-        features=np.empty((len(table), 0), object),
+        line=features.labels_of(table, "line").astype(str),
+        inbound_call=features.labels_of(table, "inbound_visit").astype(str),
+        features=features.read(table, context.features),
     )
     _plan_by_schedule(visits, context)
     origins = [Origin(table.source, line) for line in table.lines.tolist()]
@@ -136,13 +136,6 @@ def texts_of(table: Table, role: str) -> np.ndarray:
     too_long = np.array([len(text) > MAX_TEXT for text in texts], dtype=bool)
     table.refuse(too_long, f"{role} is longer than {MAX_TEXT} characters")
     return np.array(texts, dtype=str)
-
-
-def labels_of(table: Table, role: str) -> np.ndarray:
-    """Return a column that only informs forecasts, so that no cell of it makes its row bad."""
-    texts = replace(table, is_checked=False).texts(role)
-    labels = {text: "" if text in SPREADSHEET_ERRORS else text[:MAX_TEXT] for text in set(texts)}
-    return np.array([labels[text] for text in texts], dtype=object)
 
 
 def without_duplicates(table: Table, context: Context) -> Table:

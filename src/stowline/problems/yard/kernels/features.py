@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from stowline.jit.decorators import inline, subroutine, vectorised
-from stowline.problems.yard.departures import FIRST_DELAY
+from stowline.problems.yard.departures import FIRST_CLASS, FIRST_DELAY
 from stowline.problems.yard.kernels.candidates import ACTIONS
 from stowline.problems.yard.kernels.cranes import crane_seconds
 from stowline.problems.yard.kernels.forecasts import (
@@ -141,7 +141,7 @@ def _describe_situation(decision: Decision, count: int, features: Record) -> Non
     late = scores.departures[NUM_SAMPLES - 2] - decision.now + MIN_HOURS
     features.time_left = math.log(time_left / 72) / 2
     features.doubt = math.log(late / early) / 2
-    features.is_planned = number >= FIRST_DELAY
+    features.is_planned = FIRST_DELAY <= number < FIRST_CLASS
     features.is_relocation = decision.origin != NONE
     if same_call(container, container):
         features.loading_place = loading_place(decision.model, container)
@@ -214,7 +214,7 @@ def _describe_stack(decision: Decision, stack: int, features: Record) -> None:
         number, _ = forecast(decision.model, other, decision.now)
         features.blockers += other.blocking_chance / 2
         features.own_call += same_call(decision.container, other) / height
-        features.unplanned += (number < FIRST_DELAY) / 3
+        features.unplanned += (not FIRST_DELAY <= number < FIRST_CLASS) / 3
     if height > 0:
         top = stock.containers[stack, height - 1]
         features.top_blocks = top.blocking_chance
