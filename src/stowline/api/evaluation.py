@@ -60,6 +60,7 @@ def evaluate(
     steering: SteeringName | None = None,
     workers: int = 1,
     seed: int = 0,
+    quiet: bool = False,
     **options: Any,
 ) -> "Comparison | ReplayComparison":
     """Set the policy's single pass beside every rule and the reference, on the same instances.
@@ -84,6 +85,7 @@ def evaluate(
         steering: This chooses the operators of the local search.
         workers: A search uses this many cores.
         seed: This seeds the generated instances and all other random draws.
+        quiet: If true, the replays of an online problem show no progress bar on a terminal.
         **options: These are the problem's options for reading, such as `start` or `capacity`.
     """
     problem = problem_of(problem)
@@ -101,7 +103,7 @@ def evaluate(
     given = instances_of(problem, source, options, player.policy)
     test_set = _test_set(player, given, instances, settings, solve_options.seed)
     with_ablation = bool(report or own_rules)
-    comparison = _compare(player, test_set, own_rules, solve_options, runs, with_ablation)
+    comparison = _compare(player, test_set, own_rules, solve_options, runs, with_ablation, quiet)
     if report:
         write_atomic(Path(report), comparison.to_html())
     return comparison
@@ -152,6 +154,7 @@ def _compare(
     solve_options: SolveOptions,
     runs: int,
     with_ablation: bool,
+    quiet: bool,
 ) -> "Comparison | ReplayComparison":
     # These are slow to import, and no other command needs them.
     from stowline.evaluation.compare import CompareOptions, compare
@@ -163,6 +166,7 @@ def _compare(
         solve_options=solve_options,
         with_ablation=with_ablation,
         extra_sections=functools.partial(thesis_sections, player=player, runs=runs),
+        quiet=quiet,
     )
     return compare(player, test_set.instances, options)
 

@@ -92,6 +92,8 @@ def evaluate(parser: ArgumentParser, problem: Problem) -> None:
     parser.add_argument("--runs", type=int, default=8, metavar="N", help=runs_help)
     parser.add_argument("--json", action="store_true", help="print JSON instead of a table")
     parser.add_argument("--report", type=Path, metavar="HTML", help="write a self-contained page")
+    quiet_help = _help_if(problem.solver.is_online, "show no progress")
+    parser.add_argument("--quiet", action="store_true", help=quiet_help)
     _add_input_options(parser, problem)
 
 

@@ -10,6 +10,9 @@ from stowline.core.errors import InputError
 from stowline.core.rng import seeds, stream
 from stowline.core.settings import Settings
 
+# The score of a dropped move is finite, so that the move is still taken if there is no other.
+DROPPED_SCORE = -1e30
+
 
 class EnvSettings(Settings, frozen=True):
     """What every problem's settings say about a user's own rules, by name."""
@@ -188,6 +191,20 @@ class Rule(Protocol):
     """
 
     def __call__(self, env: Any, /) -> np.ndarray: ...
+
+
+class WithoutProposer(NamedTuple):
+    """A rule that avoids one action's move, unless another action stands for that move too."""
+
+    rule: Rule
+    dropped: int
+
+    def __call__(self, env: Env) -> np.ndarray:
+        """Return the rule's scores, with the dropped move's lowered."""
+        moves = env.proposals()
+        other_moves = np.delete(moves, self.dropped, axis=1)
+        is_still_proposed = (moves[:, :, None] == other_moves[:, None]).any(axis=2)
+        return np.where(is_still_proposed, self.rule(env), DROPPED_SCORE)
 
 
 class Agent(NamedTuple):

@@ -72,6 +72,8 @@ class ReplayEvaluator(Evaluator[InstanceT]):
         stresses: Given a history and a seed, returns copies with worse information, by name.
         frames: Given a history, a solution and a count, returns functions that each draw one
             moment of the replay on matplotlib axes.
+        beginning: Given a history and a size, returns as much of its beginning as has that size.
+        allows_threads: Says whether several replays may run at once.
     """
 
     cost_name: str
@@ -82,3 +84,5 @@ class ReplayEvaluator(Evaluator[InstanceT]):
     hindsight: Callable[[InstanceT], InstanceT]
     stresses: Callable[[InstanceT, int], Mapping[str, InstanceT]]
     frames: Callable[[InstanceT, Solution, int], Sequence[Callable[[Any], None]]]
+    beginning: Callable[[InstanceT, int], InstanceT] = lambda history, size: history
+    allows_threads: bool = False

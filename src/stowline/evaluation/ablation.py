@@ -1,22 +1,23 @@
 """Rule ablation: how often a policy agrees with each rule, and what it costs to drop that rule."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from stowline.core.env import Agent, Env, Rule
+from stowline.core.env import Agent, Env, Rule, WithoutProposer
+from stowline.core.evaluator import ReplayEvaluator
 from stowline.core.problem import Problem
 from stowline.core.results import Instance
 from stowline.evaluation.statistics import Estimate, percent_above, plain_values
+from stowline.evaluation.tasks import TaskRunner
 from stowline.evaluation.text import Table, format_estimate
 from stowline.solving.decoding import batches, costs, play, single_pass
 from stowline.solving.with_rules import episodes
 
 # Each rule takes a pass over the instances, so their sizes may only add up to this.
 MAX_TOTAL_SIZE = 20_000
-# The score of a dropped move is finite, so that the move is still taken if there is no other.
-DROPPED_SCORE = -1e30
 
 
 class RuleAblation(NamedTuple):
@@ -37,6 +38,7 @@ def ablate_rules(
     baselines: Mapping[str, Agent],
     instances: Sequence[Instance],
     seed: int,
+    runner: TaskRunner,
 ) -> list[RuleAblation]:
     """Return the ablation of each rule that proposes moves to the agent.
 
@@ -46,6 +48,8 @@ def ablate_rules(
     total_sizes = np.cumsum([instance.size for instance in instances])
     affordable = int(np.count_nonzero(total_sizes <= MAX_TOTAL_SIZE))
     instances = instances[: max(1, affordable)]
+    if not affordable and isinstance(problem.evaluator, ReplayEvaluator):
+        instances = [problem.evaluator.beginning(instances[0], MAX_TOTAL_SIZE)]
     agreements = _agreements(problem, agent, baselines, instances, seed)
     if not problem.rules.propose:
         return [RuleAblation(name, share, None) for name, share in agreements]
@@ -54,12 +58,13 @@ def ablate_rules(
         answers = single_pass(problem, instances, agent._replace(scores=scores), seed)
         return costs(problem, instances, answers)
 
-    policy_costs = costs_with(agent.scores)
-    ablation = []
-    for action, (name, share) in enumerate(agreements):
-        ablated_costs = costs_with(_without_action(agent.scores, action))
-        ablation.append(RuleAblation(name, share, percent_above(ablated_costs, policy_costs)))
-    return ablation
+    ablated = [WithoutProposer(agent.scores, action) for action in range(len(agreements))]
+    tasks = [partial(costs_with, scores) for scores in (agent.scores, *ablated)]
+    policy_costs, *ablated_costs = runner.run("playing without each rule", tasks)
+    return [
+        RuleAblation(name, share, percent_above(rule_costs, policy_costs))
+        for (name, share), rule_costs in zip(agreements, ablated_costs, strict=True)
+    ]
 
 
 def ablation_tables(ablation: Sequence[RuleAblation]) -> list[Table]:
@@ -111,15 +116,3 @@ def _greedy_actions(env: Env, agents: Mapping[str, Agent]) -> np.ndarray:
         legal_scores = np.where(env.buffers.mask, agent.scores(env), -np.inf)
         actions[:, column] = legal_scores.argmax(axis=1)
     return actions
-
-
-def _without_action(scores: Rule, dropped: int) -> Rule:
-    """Return scores that avoid the dropped action's move, unless another rule proposes it too."""
-
-    def ablated_scores(env: Env) -> np.ndarray:
-        moves = env.proposals()
-        other_moves = np.delete(moves, dropped, axis=1)
-        is_still_proposed = (moves[:, :, None] == other_moves[:, None]).any(axis=2)
-        return np.where(is_still_proposed, scores(env), DROPPED_SCORE)
-
-    return ablated_scores

@@ -15,7 +15,8 @@ from stowline.core.evaluator import ReplayEvaluator
 from stowline.core.results import Instance
 from stowline.evaluation.ablation import ablate_rules
 from stowline.evaluation.comparison import Comparison, Section, compare_instances
-from stowline.evaluation.replay import ReplayComparison, compare_replays
+from stowline.evaluation.replay import ReplayComparison, compare_replays, count_threads
+from stowline.evaluation.tasks import TaskRunner
 from stowline.solving.options import SolveOptions
 from stowline.solving.players import PolicyPlayer
 
@@ -29,6 +30,7 @@ class CompareOptions(NamedTuple):
         solve_options: They give the seed, and any search to run with and without the policy.
         with_ablation: If true, also measure what it costs the policy to lose each of its rules.
         extra_sections: Returns further sections for a comparison of instances.
+        quiet: If false, a terminal shows the progress of replays.
     """
 
     source: str
@@ -36,6 +38,7 @@ class CompareOptions(NamedTuple):
     solve_options: SolveOptions
     with_ablation: bool = False
     extra_sections: Callable[[Comparison], Sequence[Section]] = lambda comparison: ()
+    quiet: bool = True
 
 
 def compare(
@@ -48,12 +51,15 @@ def compare(
     if uses_replays and options.solve_options.asks_for_search:
         raise InputError(f"{problem.name} is decided online: there is no search to compare")
 
+    runner = TaskRunner()
+    if uses_replays:
+        runner = TaskRunner(count_threads(player, instances, options.rules), options.quiet)
     ablation = []
     if options.with_ablation:
-        ablation = ablate_rules(problem, player.agent(), options.rules, instances, seed)
+        ablation = ablate_rules(problem, player.agent(), options.rules, instances, seed, runner)
 
     if uses_replays:
-        replays = compare_replays(player, instances, options.source, seed, options.rules)
+        replays = compare_replays(player, instances, options.source, seed, options.rules, runner)
         return replace(replays, ablation=ablation)
     comparison = compare_instances(
         player, instances, options.source, options.solve_options, options.rules

@@ -10,10 +10,12 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from stowline.core.cores import available_cores
 from stowline.core.env import Agent
 from stowline.core.errors import Infeasible
 from stowline.core.evaluator import Occupancy, ReplayEvaluator, Tally
@@ -24,6 +26,7 @@ from stowline.evaluation import replay_report
 from stowline.evaluation.ablation import RuleAblation
 from stowline.evaluation.methods import Method, list_methods
 from stowline.evaluation.statistics import Estimate, block_bootstrap, estimate_columns, plain_values
+from stowline.evaluation.tasks import TaskRunner
 from stowline.evaluation.text import Text
 from stowline.policy.file import Policy
 from stowline.policy.migration import SELECTOR
@@ -33,7 +36,9 @@ if TYPE_CHECKING:
     import pandas
 
 MAX_SEEDS = 5
-SEED_BUDGET = 250_000  # A history of more jobs than this averages its tie-breaks out by itself.
+SEED_BUDGET = 60_000  # A history of this size averages its tie-breaks out by itself.
+MAX_THREADS = 4  # Checking holds the GIL, so more would only wait for it.
+MAX_SIZE_AT_ONCE = 1_000_000  # The histories that threads replay at once may add up to this size.
 RECORDED = "as operated"
 BOUND = "hindsight bound"
 BOUND_NOTE = "The hindsight bound is the best result found with the true departures known ({})."
@@ -53,6 +58,7 @@ class Replays(NamedTuple):
     role: str
     tallies: Sequence[Sequence[Tally]]
     failure: str = ""
+    solution: Solution = None  # Only the policy's first replay is kept, since each is large.
 
     @property
     def costs(self) -> np.ndarray:
@@ -174,9 +180,10 @@ class ReplayComparison:
             for grouping in tallies[0].groups:
                 # A job's label can differ between seeds, as the block that it leaves from does.
                 labels = np.concatenate([tally.groups[grouping] for tally in tallies])
-                for label in np.unique(labels).tolist():
-                    cell = tables.setdefault(grouping, {}).setdefault(label, {})
-                    cell[method.name] = float(costs[labels == label].mean())
+                names, group = np.unique(labels, return_inverse=True)
+                means = np.bincount(group, costs) / np.bincount(group)
+                for label, mean in zip(names.tolist(), means.tolist(), strict=True):
+                    tables.setdefault(grouping, {}).setdefault(label, {})[method.name] = mean
         return tables
 
     def describe(self) -> Text:
@@ -237,10 +244,20 @@ class _Replayer(NamedTuple):
     methods: Sequence[Method]
     seeds: int
     seed: int
+    runner: TaskRunner
+    keeps_solution: bool = False
 
-    def run(self, histories: Sequence[Instance]) -> list[Replays]:
-        """Return each method's replays of the histories."""
-        return [self._replay(method, histories) for method in self.methods]
+    def run(
+        self, label: str, variants: Mapping[str, Sequence[Instance]]
+    ) -> dict[str, list[Replays]]:
+        """Return each method's replays of each variant of the histories, by the variant's name."""
+        tasks = [
+            partial(self._replay, method, histories)
+            for histories in variants.values()
+            for method in self.methods
+        ]
+        replays = iter(self.runner.run(label, tasks))
+        return {name: [next(replays) for _ in self.methods] for name in variants}
 
     def _replay(self, method: Method, histories: Sequence[Instance]) -> Replays:
         repeated = [*histories] * self.seeds
@@ -254,7 +271,21 @@ class _Replayer(NamedTuple):
             return Replays(method.name, method.role, [], failure=str(reason))
         starts = range(0, len(tallies), len(histories))
         by_seed = [tallies[start : start + len(histories)] for start in starts]
-        return Replays(method.name, method.role, by_seed)
+        solution = answers[0].solution if self.keeps_solution and method.role == "policy" else None
+        return Replays(method.name, method.role, by_seed, solution=solution)
+
+
+def count_threads(
+    player: PolicyPlayer, histories: Sequence[Instance], rules: Mapping[str, Agent]
+) -> int:
+    """Return how many methods should replay the histories at once. No result depends on it."""
+    # A user's rule may keep a state, or draw random numbers of its own.
+    agents = (player.agent(), *rules.values())
+    has_user_rules = any(getattr(agent.settings, "own", ()) for agent in agents)
+    if has_user_rules or not evaluator_of(player.problem).allows_threads:
+        return 1
+    affordable = MAX_SIZE_AT_ONCE // sum(history.size for history in histories)
+    return max(1, min(available_cores(), MAX_THREADS, affordable))
 
 
 def compare_replays(
@@ -263,24 +294,25 @@ def compare_replays(
     source: str,
     seed: int,
     rules: Mapping[str, Agent],
+    runner: TaskRunner,
 ) -> ReplayComparison:
     """Replay the histories with the policy and every rule, and compare them."""
     problem = player.problem
     scored, notes = _mark_unseen(player, instances)
     seeds = max(1, min(MAX_SEEDS, SEED_BUDGET // sum(history.size for history in scored)))
     methods = list_methods(player, rules)
-    replays = _Replayer(problem, methods, seeds, seed).run(scored)
+    replayer = _Replayer(problem, methods, seeds, seed, runner, keeps_solution=True)
+    [replays] = replayer.run("replaying each method", {"as given": scored}).values()
     if not any(method.tallies for method in replays):
         raise Infeasible(f"no method can replay this: {replays[0].failure}")
-    saving = _saving(replays, seed)
-    leaders = _Replayer(problem, _leaders(methods, replays), math.ceil(seeds / 2), seed)
+    leaders = _Replayer(problem, _leaders(methods, replays), math.ceil(seeds / 2), seed, runner)
+    stressed = leaders.run("replaying with other information", _variants(problem, scored, seed))
 
     if recorded := _recorded(problem, scored):
         replays.append(recorded)
-    if best := _best_with_hindsight(leaders, scored):
+    if best := next(iter(_ranked(stressed.pop(BOUND))), None):
         replays.append(Replays(BOUND, "bound", best.tallies))
         notes.append(BOUND_NOTE.format(best.name))
-    policy_replays = replays[0]
     return ReplayComparison(
         problem=problem,
         policy=player.policy,
@@ -289,10 +321,10 @@ def compare_replays(
         seed=seed,
         notes=notes,
         replays=replays,
-        methods={method.name: _outcome(method, policy_replays, seed) for method in replays},
-        saving=saving,
-        stresses=_stresses(leaders, scored),
-        solution=_solution(player, scored[0], seed) if policy_replays.tallies else None,
+        methods={method.name: _outcome(method, replays[0], seed) for method in replays},
+        saving=_saving(replays, seed),
+        stresses={name: _saving(found, seed) for name, found in stressed.items()},
+        solution=replays[0].solution,
     )
 
 
@@ -310,23 +342,12 @@ def _mark_unseen(
     return scored, list(dict.fromkeys(notes))
 
 
-def _solution(player: PolicyPlayer, history: Instance, seed: int) -> Solution:
-    [answer] = player.single_passes([history], seed)
-    return answer.solution
-
-
 def _recorded(problem: Problem, histories: Sequence[Instance]) -> Replays | None:
     """Return the tallies of what was really done, if every history records it."""
     tallies = [tally for history in histories if (tally := evaluator_of(problem).recorded(history))]
     if len(tallies) < len(histories):
         return None
     return Replays(RECORDED, "recorded", [tallies])
-
-
-def _best_with_hindsight(replayer: _Replayer, histories: Sequence[Instance]) -> Replays | None:
-    """Return the replays of the method that does best when it knows the future."""
-    foreseen = [evaluator_of(replayer.problem).hindsight(history) for history in histories]
-    return next(iter(_ranked(replayer.run(foreseen))), None)
 
 
 def _by_name(figures: Iterable[Mapping[str, float]]) -> dict[str, list[float]]:
@@ -351,15 +372,16 @@ def _leaders(methods: Sequence[Method], replays: Sequence[Replays]) -> list[Meth
     return [methods[0], *(method for method in methods if method.name in names)]
 
 
-def _stresses(replayer: _Replayer, histories: Sequence[Instance]) -> dict[str, Saving | None]:
-    """Return the saving under each stress that applies to all of the histories."""
-    variants = [
-        evaluator_of(replayer.problem).stresses(history, replayer.seed) for history in histories
-    ]
-    return {
-        name: _saving(replayer.run([stressed[name] for stressed in variants]), replayer.seed)
-        for name in variants[0]
-        if all(name in stressed for stressed in variants)
+def _variants(
+    problem: Problem, histories: Sequence[Instance], seed: int
+) -> dict[str, list[Instance]]:
+    """Return the histories with hindsight, and under each stress that applies to all of them."""
+    evaluator = evaluator_of(problem)
+    stresses = [evaluator.stresses(history, seed) for history in histories]
+    return {BOUND: [evaluator.hindsight(history) for history in histories]} | {
+        name: [stressed[name] for stressed in stresses]
+        for name in stresses[0]
+        if all(name in stressed for stressed in stresses)
     }
 
 

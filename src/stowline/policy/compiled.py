@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from stowline.core.env import DROPPED_SCORE
 from stowline.jit.decorators import inline, kernel, subroutine, vectorised
 from stowline.policy.networks import PRIOR_FEATURE, Scorer
 
@@ -58,9 +59,14 @@ def score_batch(scorer: CompiledScorer, obs: np.ndarray, mask: np.ndarray, out: 
 
 
 @inline
-def best_action(scorer: CompiledScorer, obs: np.ndarray, mask: np.ndarray) -> int:
-    """Return the legal action with the highest logit. `obs` is (candidates, features)."""
+def best_action(scorer: CompiledScorer, obs: np.ndarray, mask: np.ndarray, avoided: int) -> int:
+    """Return the legal action with the highest logit. `obs` is (candidates, features).
+
+    The action `avoided` is taken only if there is no other. A negative number avoids none.
+    """
     _score(scorer, obs, mask, scorer.logits)
+    if avoided >= 0 and mask[avoided]:
+        scorer.logits[avoided] = DROPPED_SCORE
     best = 0
     for action in range(len(mask)):
         if scorer.logits[action] > scorer.logits[best]:

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 import msgspec
 from msgspec import Meta
 
+from stowline.core.cores import available_cores
 from stowline.core.errors import InputError
 from stowline.core.problem import Problem
 from stowline.core.settings import Count, Settings, Share, Weight, merge, parse, plain
@@ -185,7 +186,6 @@ def preset(problem: Problem, name: str) -> Mapping[str, Any]:
 
 def _default_threads() -> int:
     """Return this worker's share of the machine's cores, up to `DEFAULT_THREADS`."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     local_workers = int(os.environ.get("LOCAL_WORLD_SIZE", 1))
-    cores_per_worker = (cores or 1) // local_workers
+    cores_per_worker = available_cores() // local_workers
     return max(1, min(cores_per_worker, DEFAULT_THREADS))

@@ -1,3 +1,4 @@
+import sys
 from dataclasses import replace
 from datetime import timedelta, timezone
 
@@ -7,13 +8,16 @@ from yards import simulated
 
 import stowline
 from stowline import Policy, problems
-from stowline.evaluation import replay_report
+from stowline.api.inputs import policy_of
+from stowline.core.env import WithoutProposer
+from stowline.evaluation import replay, replay_report
 from stowline.evaluation.replay import Saving
 from stowline.evaluation.statistics import Estimate, block_bootstrap
 from stowline.io.dates import DAY, stamp
 from stowline.problems.yard import check, simulator
 from stowline.problems.yard.instance import Move, YardSettings
 from stowline.problems.yard.layout import Crane, Layout, Slot
+from stowline.solving.decoding import single_pass
 from stowline.training import folder
 
 YARD = problems.get("yard")
@@ -234,3 +238,48 @@ def test_the_simulator_counts_paired_blocks_in_teu():
     assert occupancy.max() < 0.95
     varied = simulator.varied(YardSettings(slots=300, weeks=1), 4, np.random.default_rng(0))
     assert [log.layout.block[0].paired_bays for log in varied] == [False, True] * 2
+
+
+def test_threads_change_no_result(comparison, monkeypatch):
+    for cores in (1, 3):
+        monkeypatch.setattr(replay, "available_cores", lambda cores=cores: cores)
+        assert stowline.evaluate("yard", simulated(weeks=2)).to_dict() == comparison.to_dict()
+
+
+def test_the_reported_solution_is_the_first_that_was_scored(comparison):
+    tally = YARD.evaluator.tally(comparison.instances[0], comparison.solution)
+    np.testing.assert_array_equal(tally.costs, comparison.replays[0].costs[0])
+
+
+@pytest.mark.parametrize(("is_terminal", "quiet"), [(True, False), (True, True), (False, False)])
+def test_only_a_terminal_gets_a_progress_bar(is_terminal, quiet, monkeypatch, capsys):
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: is_terminal)
+    stowline.evaluate("yard", simulated(slots=300, weeks=1), quiet=quiet)
+    output, errors = capsys.readouterr()
+    assert ("replaying each method" in errors) == (is_terminal and not quiet)
+    assert not output
+
+
+def test_dropping_a_rule_in_the_kernel_equals_dropping_it_step_by_step():
+    agent = policy_of(YARD, None).agent(YARD)
+    log = simulated(slots=300, weeks=1)
+    # The kernel rounds a network's sums differently, so only the prior may decide here.
+    weights = {name: np.zeros_like(weight) for name, weight in agent.scores.weights.items()}
+    prior = replace(agent.scores, weights=weights)
+    solutions = []
+    for dropped in (0, 1, 8):
+        rule = WithoutProposer(prior, dropped)
+        [quick], [slow] = (
+            single_pass(YARD, [log], agent._replace(scores=scores), 0)
+            for scores in (rule, rule.__call__)
+        )
+        assert quick.solution == slow.solution
+        solutions.append(quick.solution)
+    assert solutions[0] != solutions[1]
+
+
+def test_the_beginning_of_a_log_has_the_given_number_of_arrivals():
+    assert YARD.evaluator.beginning(LOG, 500).size == 500
+    assert YARD.evaluator.beginning(LOG, LOG.size) is LOG

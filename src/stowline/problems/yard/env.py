@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from stowline.core.env import Env, Space
+from stowline.core.env import Env, Space, WithoutProposer
 from stowline.core.rng import stream
 from stowline.jit.callbacks import open_callbacks
 from stowline.policy.compiled import CompiledScorer
@@ -100,10 +100,13 @@ class YardEnv(Env):
 
     def finish(self, rule: Any, actions: np.ndarray) -> np.ndarray | None:
         """Play the episodes to their ends in the kernel, if the rule is a policy's scorer."""
+        dropped = NONE
+        if isinstance(rule, WithoutProposer):
+            rule, dropped = rule
         if not (isinstance(rule, Part) and isinstance(rule.record.network, Scorer)):
             return None
         network = CompiledScorer.of(rule.record.network, rule.weights, len(self.space.actions))
-        workspace = self.workspace._replace(network=network)
+        workspace = self.workspace._replace(network=network, dropped=dropped)
         asked = self.state.progress["num_decisions"].copy()
         step(self.pool, self.state, self.buffers, workspace, Rule.NETWORK, self._rows, actions)
         return self.state.progress["num_decisions"] - asked

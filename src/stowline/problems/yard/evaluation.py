@@ -228,6 +228,12 @@ def _occupancy_details(meters: Meters) -> dict[str, float]:
     return details
 
 
+def beginning(log: Log, size: int) -> Log:
+    """Return the log up to about its first `size` arrivals, besides any starting stock."""
+    arrivals = np.sort(log.visits.arrival[log.visits.stack < 0])
+    return log.until(arrivals[size - 1]) if size < len(arrivals) else log
+
+
 def hindsight(log: Log) -> Log:
     """Return the log with every departure known on arrival."""
     planned = np.minimum(log.visits.departure, log.departures[-1] + NEVER)

@@ -99,4 +99,6 @@ class YardProblem(Problem[Log]):
         hindsight=evaluation.hindsight,
         stresses=evaluation.stresses,
         frames=plot.frames,
+        beginning=evaluation.beginning,
+        allows_threads=True,
     )

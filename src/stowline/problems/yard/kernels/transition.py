@@ -106,6 +106,7 @@ class Workspace(NamedTuple):
     moves: np.ndarray  # (episodes, moves) of MOVE; it has no room in training
     max_scored: int  # A decision scores about this many stacks, or all of them if it is 0.
     network: CompiledScorer
+    dropped: int = NONE  # The network avoids a stack that only this action proposes.
 
 
 class Episode(NamedTuple):
@@ -234,7 +235,8 @@ def _advance(
             _ask_agent(decision, count, state, buffers, workspace, row)
             if decider == Rule.AGENT:
                 return cost
-            action = best_action(workspace.network, buffers.obs[row], buffers.mask[row])
+            avoided = _sole_proposer(workspace.shortlist.stacks, workspace.dropped)
+            action = best_action(workspace.network, buffers.obs[row], buffers.mask[row], avoided)
             index = workspace.shortlist.picks[action]
         else:
             index = _choose(decider, decision, count, workspace.shortlist.callbacks)
@@ -261,6 +263,17 @@ def _find_housekeeping(episode: Episode, decision: Decision, housekeeper: Record
             return True
         crane.next_turn = HOUR * (time // HOUR + 1)
     return False
+
+
+@inline
+def _sole_proposer(stacks: np.ndarray, action: int) -> int:
+    """Return the action if no other proposes its stack, and else NONE."""
+    if action == NONE:
+        return NONE
+    for other, stack in enumerate(stacks):
+        if other != action and stack == stacks[action]:
+            return NONE
+    return action
 
 
 @inline
