@@ -13,7 +13,7 @@ from toy import LampProblem, Lamps
 
 import stowline
 from stowline import InputError, Policy
-from stowline.training import folder
+from stowline.training import folder, timing
 
 LAMPS = LampProblem()
 SMALL = {"threads": 2, "evaluation": {"instances": 20, "every": 512}}
@@ -120,7 +120,26 @@ def test_budgets_in_episodes_and_in_minutes_end_the_run(tmp_path):
     train(tmp_path / "e", episodes=100)
     assert folder.load(tmp_path / "e").progress.episodes == 128
     train(tmp_path / "m", minutes=0.002)
-    assert folder.load(tmp_path / "m").progress.seconds >= 0.12
+    progress = folder.load(tmp_path / "m").progress
+    train(tmp_path / "m", resume=True)
+    assert folder.load(tmp_path / "m").progress == progress and progress.updates > 0
+
+
+def test_minutes_count_from_the_start_of_the_command(tmp_path, caplog):
+    stowline.train(LAMPS, out=tmp_path, minutes=60, started=time.perf_counter() - 3600)
+    checkpoint = folder.load(tmp_path)
+    assert checkpoint.progress.updates == 1 and "test/reward" in checkpoint.history[-1]
+    assert "--resume and more --minutes" in caplog.text
+
+
+def test_a_run_leaves_time_for_its_last_update_validation_and_save():
+    history = [
+        {"seconds": 10, "test/seconds": 2},
+        {"seconds": 16, "train/collect_seconds": 3, "train/learn_seconds": 1},
+    ]
+    assert timing.seconds_to_go_on(history, minutes=10) == 1.25 * 4 + 2 + 3
+    assert not timing.can_afford_validation(history)
+    assert timing.can_afford_validation([*history, {"seconds": 130}])
 
 
 def test_a_run_or_a_lone_policy_is_never_overwritten(tmp_path):

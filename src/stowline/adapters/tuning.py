@@ -250,7 +250,9 @@ def _run_trial(experiment: Experiment, seed: int) -> str:
     config = experiment.config
     study = _open_study(experiment.out / JOURNAL, seed)
     trial = study.ask()
-    changes = _suggest_changes(trial, config) if trial.number > 0 else {}
+    # A run on histories starts from the shipped weights, which another network could not hold.
+    keeps_network = bool(experiment.instances and experiment.load_problem().simulator.histories)
+    changes = _suggest_changes(trial, config, keeps_network) if trial.number > 0 else {}
     trial.set_user_attr("changes", changes)
     # Pruning needs an evaluation at the end of each stage.
     steps = config.budget.steps
@@ -266,7 +268,7 @@ def _run_trial(experiment: Experiment, seed: int) -> str:
     return f"Trial {trial.number + 1}: test reward {callback.best_reward:.4g}, {state.name.lower()}"
 
 
-def _suggest_changes(trial: Any, config: Config) -> dict[str, Any]:
+def _suggest_changes(trial: Any, config: Config, keeps_network: bool) -> dict[str, Any]:
     """Return settings that Optuna draws from ranges around the preset's values."""
     preset = plain(config.ppo)
     rate_factor = trial.suggest_float("rate", 0.2, 5, log=True)
@@ -283,7 +285,7 @@ def _suggest_changes(trial: Any, config: Config) -> dict[str, Any]:
         # The factor applies to the effective horizon, which is 1 / (1 - discount).
         horizon_factor = trial.suggest_float("horizon", 0.3, 3, log=True)
         ppo["discount"] = round(max(0, 1 - (1 - preset["discount"]) / horizon_factor), 5)
-    if not hasattr(config.network, "units"):
+    if keeps_network or not hasattr(config.network, "units"):
         return {"ppo": ppo}
     units = round(config.network.units * 2.0 ** trial.suggest_int("units", -1, 1))
     return {"ppo": ppo, "network": {"units": max(1, units)}}

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import time
 from collections.abc import Callable, Iterator, Mapping
 from os import PathLike, fspath
 from pathlib import Path
@@ -53,6 +54,7 @@ def train(
     device: str = "cpu",
     quiet: bool = False,
     callback: Callable[[Mapping[str, float]], bool | None] | None = None,
+    started: float | None = None,
     **options: Any,
 ) -> Policy:
     """Train a policy with PPO, and return the best one that was found.
@@ -61,7 +63,7 @@ def train(
         problem: This is a problem, or its name.
         source: Training uses these files or data, or else the problem's generator.
         out: The checkpoints, the metrics and the policy go into this folder.
-        minutes: The whole run may take this long. With no budget at all, it takes two minutes.
+        minutes: The whole call may take this long. With no budget at all, it takes two minutes.
         steps: The whole run may take this many steps.
         episodes: The whole run may play this many episodes.
         preset: The settings start from the preset of this name.
@@ -76,8 +78,10 @@ def train(
         device: This is "cpu", "cuda" or "cuda:N".
         quiet: If true, no progress is shown.
         callback: This gets each evaluation's metrics, and ends the run by returning True.
+        started: The minutes count from this `time.perf_counter()`, by default from the call.
         **options: These are the problem's options for reading, such as `start` or `capacity`.
     """
+    started = time.perf_counter() if started is None else started
     problem = problem_of(problem)
     if part is not None and part not in problem.solver.parts:
         parts = ", ".join(problem.solver.parts)
@@ -91,7 +95,7 @@ def train(
         request = request._replace(start=policy_of(problem, init))
     from stowline.training import start
 
-    return start.train(request, quiet, callback)
+    return start.train(request._replace(started=started), quiet, callback)
 
 
 def specialise(

@@ -24,7 +24,6 @@ from stowline.api.training import train
 from stowline.core.errors import require
 from stowline.core.problem import Problem
 from stowline.core.settings import merge, parse
-from stowline.training import config as configs
 
 DEFAULT_BUDGET = {"minutes": 0.5}
 
@@ -68,13 +67,15 @@ def tune(
     instances, held_out = split_instances(loaded, instances_of(loaded, source, options))
     budget = without_none(minutes=minutes, steps=steps) or DEFAULT_BUDGET
     base_settings = merge(to_builtins(settings or {}), without_none(preset=preset, budget=budget))
+    from stowline.training import start
+
     experiment = Experiment(
         problem=problem,  # A name stays a name, since a worker process can always find that.
         train=functools.partial(train, rules=rules),
         instances=instances,
         held_out=held_out,
         settings=base_settings,
-        config=configs.build(loaded, configs.preset(loaded, preset or "default"), base_settings),
+        config=start.configure(start.Request(loaded, Path(out), "", base_settings, instances)),
         out=Path(out),
     )
     return run_search(experiment, size)

@@ -10,6 +10,7 @@ import logging
 import os
 import re
 import sys
+import time
 from collections.abc import Sequence
 from contextlib import redirect_stderr, redirect_stdout
 
@@ -30,6 +31,7 @@ GENERAL_COMMANDS = {
     "study": "rerun the experiments of Verbakel (2024)",
 }
 TRAINING_COMMANDS = ("train", "specialise", "tune", "study")
+INTERPRETER_SECONDS = 1.0  # Python takes about this long to start, and to exit with PyTorch loaded.
 
 SUCCESS = 0
 NO_FEASIBLE_ANSWER = 1  # A training run that diverges ends with this too.
@@ -107,6 +109,7 @@ def _run_general_command(command: str, words: list[str]) -> int:
 
 
 def _run_problem_command(command: str, problem_name: str, words: list[str]) -> int:
+    started = time.perf_counter() - INTERPRETER_SECONDS
     # Imports make no garbage, and searching them for it takes a tenth of a short run.
     gc.disable()
     try:
@@ -124,6 +127,8 @@ def _run_problem_command(command: str, problem_name: str, words: list[str]) -> i
     )
     getattr(arguments, command)(parser, problem)
     parsed = parser.parse_intermixed_args(_with_coordinates_attached(words))
+    if command == "train":
+        parsed.started = started
     return getattr(commands, command)(problem, **vars(parsed))
 
 

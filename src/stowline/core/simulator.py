@@ -17,6 +17,32 @@ def _use_as_they_are(settings: Any, instances: Sequence) -> tuple[Any, Sequence,
     return settings, instances, instances
 
 
+class Variants(NamedTuple):
+    """The settings with which a policy and the rules compete to start a run on histories."""
+
+    for_policy: Mapping[str, Any]  # A phrase describes each. The preferred ones come first.
+    for_rules: Any
+
+
+class Histories(NamedTuple):
+    """What training needs to know of a problem whose instances are long, noisy histories.
+
+    Args:
+        split: Given the settings and a user's histories, returns the parts to train on and the
+            later parts to choose the weights on, just as `Simulator.prepare` does.
+        count_jobs: Returns the number of jobs that a replay's decisions are scored on.
+        tune: Tunes the rules, given the settings before and after `Simulator.prepare`, the parts to
+            train on, and the seconds that it may take or None.
+        rule_features: For each rule that a run may start from, this names the feature that marks
+            its candidate.
+    """
+
+    split: Callable[[Any, Sequence[Any]], tuple[Sequence[Any], Sequence[Any]]]
+    count_jobs: Callable[[Any], int]
+    tune: Callable[[Any, Any, Sequence[Any], float | None], Variants]
+    rule_features: Mapping[str, str]
+
+
 @dataclass(frozen=True)
 class Simulator(Generic[InstanceT]):
     """Generates instances, and plays them as episodes.
@@ -30,6 +56,8 @@ class Simulator(Generic[InstanceT]):
         prepare: Given the settings and a user's instances, returns the settings fitted to them,
             the instances to train on, and those to choose the weights on.
         warm_up_settings: Small instances with these settings together use all the kernels.
+        histories: If it is given, a run on a user's instances starts from the best of a policy and
+            the rules, and keeps new weights only if they are better on a held-out part.
     """
 
     settings_type: type[Settings]
@@ -40,6 +68,7 @@ class Simulator(Generic[InstanceT]):
         [Any, Sequence[InstanceT]], tuple[Any, Sequence[InstanceT], Sequence[InstanceT]]
     ] = _use_as_they_are
     warm_up_settings: Sequence[Mapping[str, Any]] = ({},)
+    histories: Histories | None = None
 
 
 @dataclass(frozen=True)

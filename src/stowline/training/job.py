@@ -24,6 +24,7 @@ class Job(NamedTuple):
         command: The command that the policy file records.
         start: A policy that gives the part its first weights, and the result its other parts.
         held_out: Instances to validate on. If there are any, `instances` are used as they are.
+        started: The `time.perf_counter()` from which a budget of minutes counts.
     """
 
     problem: Problem
@@ -33,6 +34,17 @@ class Job(NamedTuple):
     command: str
     start: Policy | None = None
     held_out: Sequence[Instance] = ()
+    started: float = 0.0
+
+    @property
+    def settings(self) -> Any:
+        """The problem's settings, before anything is fitted."""
+        return parse(self.problem.simulator.settings_type, self.config.problem)
+
+    @property
+    def splits_histories(self) -> bool:
+        """Whether the run holds out the later part of each of the user's histories."""
+        return bool(self.problem.simulator.histories and self.instances and not self.held_out)
 
 
 class Dataset(NamedTuple):
@@ -49,17 +61,23 @@ class Dataset(NamedTuple):
     validation: Sequence[Instance]
 
 
-def make_dataset(job: Job) -> Dataset:
-    """Return the job's instances, with at most `evaluation.instances` of them to validate on."""
+def make_dataset(job: Job, fitted: Any = None) -> Dataset:
+    """Return the job's instances, with at most `evaluation.instances` of them to validate on.
+
+    `fitted` holds the settings if they have been fitted to the job's histories already.
+    """
     simulator = job.problem.simulator
     config = job.config
-    settings = parse(simulator.settings_type, config.problem)
+    settings = job.settings
     max_validation = config.evaluation.instances
     if job.instances and config.instances:
         raise InputError("the setting `instances` generates instances; it does not apply to files")
     if job.held_out:
         training = job.instances
         validation = job.held_out
+    elif job.instances and simulator.histories and fitted is not None:
+        settings = fitted
+        training, validation = simulator.histories.split(settings, job.instances)
     elif job.instances:
         settings, training, validation = simulator.prepare(settings, job.instances)
     elif config.instances:

@@ -1,6 +1,7 @@
 """Starting a new run, or resuming one that matches what the user asks for."""
 
 import tempfile
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,14 +12,17 @@ from msgspec.structs import replace
 from stowline.core.errors import InputError
 from stowline.core.problem import Problem
 from stowline.core.results import Instance
-from stowline.core.settings import plain
+from stowline.core.settings import merge, plain
 from stowline.policy.file import Policy, fingerprint
 from stowline.training import config as configs, folder
 from stowline.training.distributed import ProcessGroup, join_process_group
+from stowline.training.first_weights import shipped_policy
 from stowline.training.folder import Checkpoint
 from stowline.training.job import Job
 from stowline.training.model import deterministic
 from stowline.training.run import Callback, Run
+
+HISTORY_PRESET = "log"  # A run on a user's histories has this preset, unless it names another.
 
 
 class Request(NamedTuple):
@@ -35,6 +39,8 @@ class Request(NamedTuple):
         resume: Whether to continue the run in `out`.
         device: The name of the torch device.
         held_out: Instances to validate on. If there are any, `instances` are used as they are.
+        started: The `time.perf_counter()` from which a budget of minutes counts. By default it
+            counts from the call of `train`.
     """
 
     problem: Problem
@@ -47,10 +53,13 @@ class Request(NamedTuple):
     resume: bool = False
     device: str = "cpu"
     held_out: Sequence[Instance] = ()
+    started: float | None = None
 
 
 def train(request: Request, quiet: bool = False, callback: Callback | None = None) -> Policy:
     """Start or resume the run that is asked for, and return its best policy."""
+    if request.started is None:
+        request = request._replace(started=time.perf_counter())
     with join_process_group() as group, deterministic(request.device):
         request = request._replace(settings={**request.settings, "workers": group.world_size})
         # After a worker has died, `torchrun` starts the same command again, without --resume.
@@ -69,19 +78,22 @@ def train(request: Request, quiet: bool = False, callback: Callback | None = Non
                 checkpoint = checkpoint.for_problem(request.problem, request.out)
                 job = _resumed_job(request, checkpoint)
             job = _with_equal_threads(job or _new_job(request), group)
-            run = Run(job, out, request.device, checkpoint, group)
-            return run.train(quiet or not group.is_main, callback)
+            quiet = quiet or not group.is_main
+            return Run(job, out, request.device, checkpoint, group, quiet).train(callback)
 
 
 def configure(request: Request) -> configs.Config:
     """Return the configuration of a new run.
 
     The user's settings are laid over a preset. If the user names none and starts from a trained
-    part, they are laid over the settings of that part.
+    part, they are laid over the settings of that part. On histories, only the network and the
+    problem's settings come from that part, or else from the shipped policy.
     """
     problem = request.problem
     part = _part_name(request)
-    if request.start and part in request.start.parts and "preset" not in request.settings:
+    if problem.simulator.histories and request.instances:
+        base = _base_for_histories(request, part)
+    elif request.start and part in request.start.parts and "preset" not in request.settings:
         base = dict(request.start.parts[part].record.config)
         del base["threads"], base["budget"], base["seed"]
     else:
@@ -89,6 +101,17 @@ def configure(request: Request) -> configs.Config:
         name = request.settings.get("preset", default_preset)
         base = {**configs.preset(problem, str(name)), "preset": name}
     return configs.build(problem, base, request.settings)
+
+
+def _base_for_histories(request: Request, part: str) -> dict[str, Any]:
+    name = request.settings.get("preset", HISTORY_PRESET)
+    base = {**configs.preset(request.problem, str(name)), "preset": name}
+    policy = request.start or shipped_policy(request.problem)
+    if policy is None or part not in policy.parts:
+        return base
+    record = policy.parts[part].record
+    inherited = {"network": plain(record.network), "problem": record.config["problem"]}
+    return merge(base, inherited)
 
 
 @contextmanager
@@ -146,9 +169,8 @@ def _resumed_job(request: Request, checkpoint: Checkpoint) -> Job:
 
 
 def _job(request: Request, config: configs.Config, part: str) -> Job:
-    return Job(
-        request.problem, config, part, request.instances, request.command, held_out=request.held_out
-    )
+    job = Job(request.problem, config, part, request.instances, request.command)
+    return job._replace(held_out=request.held_out, started=request.started or 0.0)
 
 
 def _changed_settings(old: Any, new: Any, path: tuple[str, ...] = ()) -> Iterator[str]:

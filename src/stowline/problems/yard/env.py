@@ -75,10 +75,11 @@ class YardEnv(Env):
 
         num_stacks = self.pool.sites.stacks.shape[1]
         callbacks = open_callbacks(self, "yard", settings.own, FIELDS, num_stacks)
+        warm_up_risk = settings.tuned_risk or settings.risk
         self.workspace = Workspace(
             scores=StackScores.allocate(num_stacks, self.pool.sites.blocks.shape[1]),
             shortlist=Shortlist.allocate(len(self.space.actions), callbacks),
-            weights=encode_weights(settings.risk),
+            weights=np.concatenate([encode_weights(settings.risk), encode_weights(warm_up_risk)]),
             housekeepers=housekeepers(logs[0].layout, settings),
             obs=as_records(self.buffers.obs),
             moves=np.zeros((size, 0), MOVE),

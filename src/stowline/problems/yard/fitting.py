@@ -1,4 +1,8 @@
-"""What training may see of a user's logs, and the model and rule weights fitted to that."""
+"""What training may see of a user's logs, and the model and rule weights fitted to that.
+
+A log has three parts. The first is for fitting, tuning and PPO. The held-out weeks come next, and
+choose among weights. The last part is for the verdict of `evaluate` alone.
+"""
 
 import hashlib
 import math
@@ -9,7 +13,9 @@ import numpy as np
 from msgspec.structs import replace as changed
 
 from stowline.core.errors import InputError
-from stowline.io.dates import stamp
+from stowline.core.simulator import Variants
+from stowline.io.dates import DAY, stamp
+from stowline.jit.timer import clock
 from stowline.problems.yard.dwell.fitting import with_features, with_forecasts
 from stowline.problems.yard.encoding import encode_weights
 from stowline.problems.yard.env import YardEnv
@@ -20,7 +26,10 @@ MAX_VISITS = 100_000  # Training uses only the latest, since each episode keeps 
 TUNING_VISITS = 20_000
 TUNING_SEEDS = 4
 NUM_MARKS = 64
-NUM_REPLAYS = 4  # The weights are chosen on this many replays, each with other tie-breaks.
+# The held-out weeks take this share of the retrievals before the verdict, up to these limits.
+HELD_OUT_SHARE = 0.2
+MAX_HELD_OUT_RETRIEVALS = 20_000
+MAX_HELD_OUT_DAYS = 21
 GRID = {
     "waste": (0.05, 0.12, 0.2, 0.3, 0.45, 0.8),
     "haste": (0.0, 0.05, 0.15, 0.35, 0.7),
@@ -33,20 +42,50 @@ GRID = {
 def prepare(
     settings: YardSettings, logs: Sequence[Log]
 ) -> tuple[YardSettings, list[Log], list[Log]]:
-    """Return the fitted settings, the logs to train on, and those to choose the weights on.
-
-    The last weeks of each log are cut off before anything is fitted.
-    """
+    """Return the fitted settings, the logs to train on, and those to choose the weights on."""
     settings = with_features(settings, logs)
     pasts = [_before_verdict(log, settings.verdict_share) for log in logs]
     seen = [TrainingLog(_end(past), tuple(sorted(marks(past))[:NUM_MARKS])) for past in pasts]
-    longest = max(pasts, key=lambda past: past.size)
+    longest = _before_held_out(max(pasts, key=lambda past: past.size))
     settings = with_forecasts(settings, longest, _end(longest))
     settings = changed(settings, seen=(*settings.seen, *seen))
-    settings = changed(settings, risk=tune(settings, _latest(longest, TUNING_VISITS)))
-    training = [_latest(past, MAX_VISITS) for past in pasts]
-    validation = [_latest(past, TUNING_VISITS) for past in pasts]
-    return settings, training, validation * math.ceil(NUM_REPLAYS / len(pasts))
+    return settings, *split(settings, logs)
+
+
+def split(settings: YardSettings, logs: Sequence[Log]) -> tuple[list[Log], list[Log]]:
+    """Return the logs to train on, and the logs in which a policy takes over the held-out weeks."""
+    training = []
+    validation = []
+    for log in logs:
+        past = _before_verdict(log, settings.verdict_share)
+        first_part = _before_held_out(past)
+        training.append(_latest(first_part, MAX_VISITS))
+        take_over = float(np.nextafter(_end(first_part), np.inf))
+        validation.append(replace(_latest(past, MAX_VISITS), take_over=take_over))
+    return training, validation
+
+
+def count_retrievals(log: Log) -> int:
+    """Return the number of retrievals after a policy takes over."""
+    return int(np.count_nonzero(log.departures >= log.take_over))
+
+
+def variants(
+    given: YardSettings, fitted: YardSettings, logs: Sequence[Log], seconds: float | None
+) -> Variants:
+    """Tune the risk rule, and return the settings for a trained policy and for the rules.
+
+    A trained network reads the risk rule's scores, so it keeps the weights that it knows. It plays
+    best either with the fitted forecasts or with its own.
+    """
+    longest = max(logs, key=lambda log: log.size)
+    tuned = tune(fitted, _latest(longest, TUNING_VISITS), seconds)
+    fitted = changed(fitted, tuned_risk=tuned)
+    for_policy = {
+        "with the fitted forecasts": fitted,
+        "with its own forecasts": changed(fitted, departure_parameters=given.departure_parameters),
+    }
+    return Variants(for_policy, for_rules=changed(fitted, risk=tuned))
 
 
 def marks(log: Log) -> set[str]:
@@ -63,22 +102,36 @@ def marks(log: Log) -> set[str]:
     return {hashlib.sha256(key.encode()).hexdigest()[:12] for key in keys}
 
 
-def tune(settings: YardSettings, log: Log) -> RiskWeights:
-    """Return the risk rule's weights, tuned one at a time, and the first once more."""
+def tune(settings: YardSettings, log: Log, seconds: float | None = None) -> RiskWeights:
+    """Return the risk rule's weights, tuned one at a time, and the first once more.
+
+    With a limit of `seconds`, it uses fewer seeds, and then stops early.
+    """
+    deadline = math.inf if seconds is None else clock() + seconds
     env = YardEnv(changed(settings, rule="risk", own=(), leader=None), TUNING_SEEDS, 0, [log])
-    rows = np.arange(TUNING_SEEDS)
-
-    def cost(weights: RiskWeights) -> float:
-        # Where a rule decides, a reset replays the whole log.
-        env.workspace.weights[:] = encode_weights(weights)
-        env.reset(rows, np.zeros_like(rows))
-        return float(env.state.progress["cost"].sum())
-
-    best = settings.risk
     has_pairs = any(block.paired_bays for block in log.layout.block)
-    for name in (*GRID, "waste"):
-        if name != "split" or has_pairs:
-            best = min((changed(best, **{name: value}) for value in GRID[name]), key=cost)
+    names = [name for name in (*GRID, "waste") if name != "split" or has_pairs]
+
+    def replay(weights: RiskWeights, num_seeds: int) -> float:
+        # Where a rule decides, a reset replays the whole log.
+        rows = np.arange(num_seeds)
+        env.workspace.weights[:] = encode_weights(weights)
+        env.reseed(0)
+        env.reset(rows, np.zeros_like(rows))
+        return float(env.state.progress["cost"][rows].sum())
+
+    best = settings.tuned_risk or settings.risk
+    start_time = clock()
+    costs = {best: replay(best, 1)}
+    seconds_per_seed = (clock() - start_time) * sum(len(GRID[name]) for name in names)
+    num_seeds = int(np.clip((deadline - clock()) / max(seconds_per_seed, 1e-9), 1, TUNING_SEEDS))
+    if num_seeds > 1:
+        costs[best] = replay(best, num_seeds)
+    for name in names:
+        for weights in (changed(best, **{name: value}) for value in GRID[name]):
+            if weights not in costs and clock() < deadline:
+                costs[weights] = replay(weights, num_seeds)
+        best = min(costs, key=costs.__getitem__)
     return best
 
 
@@ -91,15 +144,21 @@ def _before_verdict(log: Log, verdict_share: float) -> Log:
     return replace(past, is_for_training=True)
 
 
+def _before_held_out(past: Log) -> Log:
+    ended = past.departures
+    held_out = min(math.ceil(HELD_OUT_SHARE * len(ended)), MAX_HELD_OUT_RETRIEVALS)
+    return past.until(max(ended[-held_out - 1], ended[-1] - MAX_HELD_OUT_DAYS * DAY))
+
+
 def _end(log: Log) -> float:
     """Return the time of the log's last arrival or departure."""
     return float(max(log.departures[-1], log.visits.arrival.max()))
 
 
 def _latest(log: Log, count: int) -> Log:
-    """Return the log with only about its latest `count` arrivals."""
+    """Return the log with its latest `count` arrivals, and the containers that those meet."""
     if log.size <= count:
         return log
-    is_recent = log.visits.arrival >= np.sort(log.visits.arrival)[-count]
-    latest = log.only(is_recent & (log.visits.stack < 0))
-    return replace(latest, name=f"{log.name} from {stamp(latest.start, log.zone)}")
+    begin = np.sort(log.visits.arrival)[-count]
+    latest = log.only(log.visits.departure >= begin)
+    return replace(latest, name=f"{log.name} from {stamp(begin, log.zone)}")

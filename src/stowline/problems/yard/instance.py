@@ -196,7 +196,9 @@ class YardSettings(EnvSettings, frozen=True):
 
     # Without these parameters, a replay fits its own to its past as it goes.
     departure_parameters: DepartureParameters | None = msgspec.field(default=None, name="beliefs")
-    risk: RiskWeights = RiskWeights()
+    risk: RiskWeights = RiskWeights()  # The policy reads the risk rule's scores with these weights.
+    # Where the risk rule itself decides, as a baseline or in a warm-up, it has these instead.
+    tuned_risk: RiskWeights | None = None
     # If the layout allows housekeeping, None means "saving" for a policy and "due" for a rule.
     housekeeping: Literal["saving", "due", "off"] | None = None
     seen: tuple[TrainingLog, ...] = ()

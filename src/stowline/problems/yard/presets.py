@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from stowline.core.settings import merge
+
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {
         "network": {"kind": "scorer", "units": 32, "prior": 10.0},
@@ -19,3 +21,8 @@ PRESETS: dict[str, dict[str, Any]] = {
         "evaluation": {"every": 1_500_000, "instances": 4},
     },
 }
+# A run on a user's logs takes its network from the policy that it starts from.
+PRESETS["log"] = merge(
+    PRESETS["default"],
+    {"ppo": {"learning_rate": {"start": 1e-3, "end": 1e-4, "over": 12e6, "unit": "steps"}}},
+)

@@ -12,7 +12,7 @@ from stowline.core.evaluator import ReplayEvaluator
 from stowline.core.problem import Problem
 from stowline.core.problem_io import Reader, Writer
 from stowline.core.results import Result, Solution
-from stowline.core.simulator import PolicySpec, Rules, Simulator
+from stowline.core.simulator import Histories, PolicySpec, Rules, Simulator
 from stowline.policy.file import FILE_NAME
 from stowline.policy.networks import prior_rule
 from stowline.problems.yard import check, evaluation, fitting, plot, simulator
@@ -20,7 +20,7 @@ from stowline.problems.yard.env import YardEnv
 from stowline.problems.yard.instance import Log, RuleName, YardSettings
 from stowline.problems.yard.io import features, files, writing
 from stowline.problems.yard.io.options import YardOptions
-from stowline.problems.yard.kernels.features import CHOICE_FEATURES, PAIR_FEATURES
+from stowline.problems.yard.kernels.features import CHOICE_FEATURES, FEATURE_NAMES, PAIR_FEATURES
 from stowline.problems.yard.kernels.outlook import OUTLOOK_FEATURES
 from stowline.problems.yard.presets import PRESETS
 from stowline.solving.solvers import OnlineSolver
@@ -32,10 +32,15 @@ EARLIER_SETTINGS: dict[str, Any] = {
     "scored_stacks": 0,
     "candidates": 12,
 }
+# Training may start from these rules. The first feature is the risk rule's score.
+RULE_FEATURES = {"risk": FEATURE_NAMES[0]} | {
+    name: f"choice of {name}" for name in ("minmax", "reshuffles", "category", "lowest")
+}
 
 
 def _rules(settings: YardSettings) -> dict[str, Agent]:
     """Return the rules with the fitted model and weights. The environment plays them itself."""
+    settings = replace(settings, risk=settings.tuned_risk or settings.risk)
     return {
         name: Agent(name, prior_rule, replace(settings, rule=name, own=(), leader=None))
         for name in get_args(RuleName)
@@ -76,6 +81,9 @@ class YardProblem(Problem[Log]):
         _solution,
         fitting.prepare,
         warm_up_settings=({"slots": 300, "weeks": 1},),
+        histories=Histories(
+            fitting.split, fitting.count_retrievals, fitting.variants, RULE_FEATURES
+        ),
     )
     rules = Rules(_rules(YardSettings()), for_settings=_rules, for_training=_training_baselines)
     policies = PolicySpec(

@@ -100,7 +100,7 @@ class Workspace(NamedTuple):
 
     scores: StackScores
     shortlist: Shortlist
-    weights: np.ndarray  # (1,) of RISK_WEIGHTS
+    weights: np.ndarray  # (2,) of RISK_WEIGHTS; the second serves in the warm-up
     housekeepers: np.ndarray  # (2,) of HOUSEKEEPER; the second serves in the warm-up
     obs: np.ndarray  # (episodes, actions) of FEATURES: a view of the observations
     moves: np.ndarray  # (episodes, moves) of MOVE; it has no room in training
@@ -214,7 +214,7 @@ def _advance(
             return cost
 
         # The risk rule decides in the warm-up, so that all methods take over the same stock.
-        is_warm_up = progress.event < max(progress.begin, extent.take_over)
+        is_warm_up = _is_warm_up(episode)
         streams = state.shared_stream if is_warm_up else buffers.streams
         decider = Rule.RISK if is_warm_up else rule
         log = buffers.instance[row]
@@ -242,6 +242,12 @@ def _advance(
             index = _choose(decider, decision, count, workspace.shortlist.callbacks)
         scores = decision.scores
         cost += _move_container(episode, scores.stack[index], scores.blocking_chance[index])
+
+
+@inline
+def _is_warm_up(episode: Episode) -> bool:
+    progress = episode.progress
+    return bool(progress.event < max(progress.begin, episode.timeline.extent[0].take_over))
 
 
 @subroutine
@@ -303,7 +309,7 @@ def _decision(
         container,
         origin,
         event.hour,
-        workspace.weights[0],
+        workspace.weights[int(_is_warm_up(episode))],
         workspace.scores,
         stream,
         event.kind == EventKind.HOUSEKEEPING,
