@@ -70,8 +70,7 @@ def best_on_histories(
     scores = {candidate.name: score(candidate, MIN_SEEDS - 1) for candidate in candidates}
     limit = CONTENDER_RATIO * min(scores.values()).cost
     contenders = [candidate for candidate in candidates if scores[candidate.name].cost <= limit]
-    if len(contenders) > 1:
-        scores |= {candidate.name: score(candidate) for candidate in contenders}
+    scores |= {candidate.name: score(candidate) for candidate in contenders}
     lowest = min(scores[candidate.name] for candidate in contenders)
     best = next(each for each in contenders if not lowest.beats(scores[each.name], MARGIN))
     if not quiet:
