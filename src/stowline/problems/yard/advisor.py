@@ -14,6 +14,7 @@ from stowline.problems.yard.departures import DepartureModel, port_ranks, tabula
 from stowline.problems.yard.encoding import (
     Arrival,
     Encoder,
+    empty_calls,
     encode_weights,
     park_cranes,
     stale_summaries,
@@ -59,6 +60,7 @@ class Advisor:
                 park_cranes(len(site.blocks)),
                 stale_summaries(num_stacks),
                 np.zeros(containers.shape, np.float32),
+                empty_calls(settings, num_stacks),
             ),
             model=_departure_model(part),
             weights=encode_weights(settings.risk),

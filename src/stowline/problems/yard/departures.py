@@ -6,22 +6,30 @@ is the arrival, a planned departure or an appointment, and X has one of a few di
 
 from collections.abc import Sequence
 from statistics import NormalDist
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from stowline.io.dates import HOUR
+from stowline.problems.yard.call_timing import (
+    INFERRED,
+    fit_timings,
+    inferred_errors,
+    tabulate_timings,
+)
 from stowline.problems.yard.instance import MODES, DepartureParameters, Log, Visits
 from stowline.problems.yard.loading_order import PRIOR_ORDER, fit_loading_order
 
 CARGO_CLASSES = ("laden", "empty", "reefer")
 DWELLS = tuple(f"{mode}/{cargo}" for mode in MODES for cargo in CARGO_CLASSES)
-DELAYS = (*MODES, "appointment", "exact")
+DELAYS = (*MODES, "appointment", "exact", "loading", *INFERRED)
 # Distributions are numbered with the dwell times first, and the delays after them.
 FIRST_DELAY = len(DWELLS)
 APPOINTMENT = FIRST_DELAY + DELAYS.index("appointment")
 EXACT = FIRST_DELAY + DELAYS.index("exact")
 FIRST_CLASS = FIRST_DELAY + len(DELAYS)  # The classes of a fitted model of dwell come last.
+LOADING = FIRST_DELAY + DELAYS.index("loading")
+FIRST_INFERRED = FIRST_DELAY + DELAYS.index(INFERRED[0])
 
 LEVELS = np.linspace(0.004, 0.996, 63)  # A distribution is stored as its quantiles at these.
 NUM_BINS = 512
@@ -54,6 +62,7 @@ class DepartureModel(NamedTuple):
     distributions: np.ndarray  # (dwells, delays and classes,) of DISTRIBUTION
     port_ranks: np.ndarray  # (ports,): how late in a call each is loaded; negative if unknown
     loading_orders: np.ndarray  # (modes,) of LOADING_ORDER
+    call_timings: np.ndarray  # (modes,) of CALL_TIMING
 
 
 def dwell_number(mode: int, cargo: str) -> int:
@@ -76,7 +85,8 @@ def dwell_hours(log: Log, ends: np.ndarray, parameters: DepartureParameters) -> 
 def prior(name: str) -> np.ndarray:
     """Return quantiles in hours. Dwell times follow ConFlowGen's defaults (Kastner and others)."""
     if name in DELAYS:
-        centre, spread = {"exact": (0, 1e-3), "appointment": (0.5, 0.4)}.get(name, (6, 4))
+        narrow = {"exact": (0, 1e-3), "appointment": (0.5, 0.4), "loading": (0, 4)}
+        centre, spread = narrow.get(name, (6, 4))
         return centre + spread * _NORMAL_QUANTILES
     mode, cargo = name.split("/")
     if cargo == "empty":
@@ -90,7 +100,10 @@ def fit(log: Log, now: float, weight_classes_kg: Sequence[float]) -> DeparturePa
     """Fit the model to what was known at `now`. Visits that were still open count as censored."""
     past = log.until(now)
     loading = fit_loading_order(past, weight_classes_kg)
-    return DepartureParameters(_fit_dwells(past, now), _fit_delays(past, now), *loading)
+    calls = fit_timings(past.visits, now, loading.ports, weight_classes_kg)
+    return DepartureParameters(
+        _fit_dwells(past, now), _fit_delays(past, now), *loading, calls=calls
+    )
 
 
 def kaplan_meier(hours: np.ndarray, has_ended: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -102,7 +115,8 @@ def kaplan_meier(hours: np.ndarray, has_ended: np.ndarray) -> tuple[np.ndarray, 
 
 def tabulate(parameters: DepartureParameters, ports: Sequence[str]) -> DepartureModel:
     """Return the kernels' tables of a fitted model, with the ports numbered as in `ports`."""
-    fitted = {**parameters.dwell, **parameters.delay}
+    inferred = inferred_errors(parameters.calls, _NORMAL_QUANTILES)
+    fitted: dict[str, Any] = {**parameters.dwell, **parameters.delay, **inferred}
     distributions = [
         _distribution(np.sort(fitted[name]) if name in fitted else prior(name))
         for name in (*DWELLS, *DELAYS)
@@ -120,6 +134,7 @@ def tabulate(parameters: DepartureParameters, ports: Sequence[str]) -> Departure
         np.array(distributions, DISTRIBUTION),
         port_ranks(parameters, ports),
         np.array(loading_orders, LOADING_ORDER),
+        tabulate_timings(parameters.calls),
     )
 
 

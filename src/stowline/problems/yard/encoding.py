@@ -10,7 +10,7 @@ import numpy as np
 
 from stowline.problems.yard import imo
 from stowline.problems.yard.departures import APPOINTMENT, FIRST_DELAY, dwell_number
-from stowline.problems.yard.instance import RiskWeights
+from stowline.problems.yard.instance import RiskWeights, YardSettings
 from stowline.problems.yard.kernels import records
 from stowline.problems.yard.kernels.records import NONE, Site
 from stowline.problems.yard.layout import SHORT_FT, Block, Layout, lifted_weight_kg
@@ -112,6 +112,15 @@ def stale_summaries(*shape: int) -> np.ndarray:
     summaries = np.zeros(shape, records.SUMMARY)
     summaries["period"] = np.nan
     return summaries
+
+
+def empty_calls(settings: YardSettings, num_stacks: int) -> np.ndarray:
+    """Return a table of outbound calls, whose size is a power of two that suits the yard."""
+    size = 1 << min(max((num_stacks // 16).bit_length(), 7), 11)
+    calls = np.zeros(size if settings.shared_forecasts else 0, records.CALL)
+    calls["call"] = NONE
+    calls["period"] = np.nan
+    return calls
 
 
 def park_cranes(*shape: int) -> np.ndarray:

@@ -12,7 +12,12 @@ from stowline.policy.compiled import CompiledScorer
 from stowline.policy.file import Part
 from stowline.policy.networks import Scorer
 from stowline.problems.yard import simulator
-from stowline.problems.yard.encoding import encode_weights, park_cranes, stale_summaries
+from stowline.problems.yard.encoding import (
+    empty_calls,
+    encode_weights,
+    park_cranes,
+    stale_summaries,
+)
 from stowline.problems.yard.events import EventKind, Pool, pool_of
 from stowline.problems.yard.housekeeping import housekeepers
 from stowline.problems.yard.instance import Log, YardSettings
@@ -68,6 +73,7 @@ class YardEnv(Env):
             logs = simulator.varied(settings, min(size, MAX_TERMINALS), stream(seed, "terminals"))
         super().__init__(space_of(settings), size, seed, len(logs))
         self.pool = pool_of(logs, settings)
+        self._no_calls = empty_calls(settings, self.pool.sites.stacks.shape[1])
         self.state = self._empty_state()
         self.rule = _deciding_rule(settings)
         self._rows = np.arange(size)
@@ -146,6 +152,7 @@ class YardEnv(Env):
             cranes=park_cranes(self.size, sites.blocks.shape[1]),
             summaries=stale_summaries(*by_stack),
             departures=np.zeros((*by_stack, sites.blocks["tiers"].max()), np.float32),
+            calls=np.tile(self._no_calls, (self.size, 1)),
             stack_of=np.zeros(by_visit, np.int32),
             is_charged=np.zeros(by_visit, np.bool_),
             links=np.zeros((self.size, count_links(containers[0].size, num_pools)), LINK),
@@ -168,6 +175,7 @@ class YardEnv(Env):
         state.height[rows] = 0
         state.cranes[rows] = park_cranes(1)
         state.summaries[rows] = stale_summaries(1)
+        state.calls[rows] = self._no_calls
         state.stack_of[rows] = NONE
         state.links[rows] = UNLINKED
         state.shared_stream[rows] = 0

@@ -21,6 +21,7 @@ TRAIN = MODES.index("train")
 TRUCK = MODES.index("truck")
 
 RuleName = Literal["random", "lowest", "category", "minmax", "reshuffles", "risk"]
+Level = Annotated[float, Meta(ge=-1000, le=1000)]
 
 
 class Visits(NamedTuple):
@@ -134,6 +135,18 @@ class Log:
         return replace(past, visits=past.visits._replace(departure=departure), revisions=news)
 
 
+class CallTiming(Settings, frozen=True):
+    """When the calls of one mode load. See `call_timing`."""
+
+    # The logarithm of a call's time left is the mean of these over its containers, by their class
+    # of age, plus `by_count` times the logarithm of their number. Without them it is not inferred.
+    by_age: Annotated[tuple[Level, ...], Meta(max_length=9)] = ()
+    by_count: Level = 0.0
+    spread: Annotated[float, Meta(ge=0.01, le=10)] = 0.35  # It is that logarithm's deviation.
+    hours_by_port: Level = 0.0  # The last port loads this much later than the first.
+    hours_by_weight: Level = 0.0  # Each weight class loads this much later than the one below.
+
+
 class DepartureParameters(Settings, frozen=True):
     """What a log says about departures. Whatever is missing comes from built-in priors."""
 
@@ -150,6 +163,7 @@ class DepartureParameters(Settings, frozen=True):
     ties: dict[str, Share] = msgspec.field(default_factory=dict)
     # This refines `dwell` by what else is known of a container on its arrival.
     by_attributes: DwellModel = DwellModel()
+    calls: dict[str, CallTiming] = msgspec.field(default_factory=dict)  # They go by mode.
 
 
 class RiskWeights(Settings, frozen=True):
@@ -194,6 +208,8 @@ class YardSettings(EnvSettings, frozen=True):
     scored_stacks: Annotated[int, Meta(ge=0)] = 48
     candidates: Literal[12, 16] = 16  # The built-in rules put this many forward for the policy.
 
+    # If it is false, each container is forecast without regard to the others of its call.
+    shared_forecasts: bool = True
     # Without these parameters, a replay fits its own to its past as it goes.
     departure_parameters: DepartureParameters | None = msgspec.field(default=None, name="beliefs")
     risk: RiskWeights = RiskWeights()  # The policy reads the risk rule's scores with these weights.

@@ -31,6 +31,7 @@ EARLIER_SETTINGS: dict[str, Any] = {
     "dwell_by_attributes": False,
     "scored_stacks": 0,
     "candidates": 12,
+    "shared_forecasts": False,
 }
 # Training may start from these rules. The first feature is the risk rule's score.
 RULE_FEATURES = {"risk": FEATURE_NAMES[0]} | {

@@ -135,7 +135,7 @@ def _describe_situation(decision: Decision, count: int, features: Record) -> Non
     site = decision.site
     scores = decision.scores
     container = decision.container
-    number, anchor = forecast(decision.model, container, decision.now)
+    number, anchor = forecast(decision.model, decision.stock, container, decision.now)
     time_left = hours_left(decision.model.distributions[number], decision.now - anchor)
     early = scores.departures[1] - decision.now + MIN_HOURS
     late = scores.departures[NUM_SAMPLES - 2] - decision.now + MIN_HOURS
@@ -211,7 +211,7 @@ def _describe_stack(decision: Decision, stack: int, features: Record) -> None:
     features.fills_stack = height + 1 == tiers
     for tier in range(height):
         other = stock.containers[stack, tier]
-        number, _ = forecast(decision.model, other, decision.now)
+        number, _ = forecast(decision.model, decision.stock, other, decision.now)
         features.blockers += other.blocking_chance / 2
         features.own_call += same_call(decision.container, other) / height
         features.unplanned += (not FIRST_DELAY <= number < FIRST_CLASS) / 3

@@ -5,20 +5,83 @@ from typing import Any
 import numpy as np
 
 from stowline.jit.decorators import inline
-from stowline.problems.yard.departures import EXACT, LEVELS, NUM_BINS, DepartureModel
-from stowline.problems.yard.kernels.records import NONE, NUM_SAMPLES, Record
+from stowline.problems.yard.departures import (
+    APPOINTMENT,
+    EXACT,
+    LEVELS,
+    LOADING,
+    NUM_BINS,
+    DepartureModel,
+)
+from stowline.problems.yard.kernels.records import NONE, NUM_SAMPLES, Record, Stock
 from stowline.problems.yard.pools import NO_POOL, SAME_CALL_HOURS
 
 float32: Any = np.float32  # The inner loops stay in single precision, which is twice as wide.
 
 MIN_HOURS = 0.5  # It is added to every time left, so that its logarithm stays tame.
+EARLY_HOURS = 24.0  # A call that loads longer before a container's plan is another of that name.
+MAX_PROBES = 6  # A call's row in the table is one of this many.
+_GOLDEN = 2654435761  # Knuth's multiplier spreads consecutive numbers evenly.
 _LOWEST_LEVEL = float(LEVELS[0])
 _LEVEL_STEP = float(LEVELS[1] - LEVELS[0])
 
 
 @inline
-def forecast(model: DepartureModel, container: Record, now: float) -> tuple[int, float]:
+def forecast(
+    model: DepartureModel, stock: Stock, container: Record, now: float
+) -> tuple[int, float]:
     """Return the number of a container's distribution, and the hour that it counts from.
+
+    A container follows its call if that is loading, or if it has no plan of its own.
+    """
+    plan = container.delay_distribution
+    if len(stock.calls) == 0 or container.call == NONE or plan in (APPOINTMENT, EXACT):
+        return _own_forecast(model, container, now, float32(0))
+    turn = _hours_to_turn(model, container)
+    row = find_call(stock.calls, container.call)
+    if row != NONE:
+        call = stock.calls[row]
+        if call.distribution == LOADING:
+            if plan == NONE or container.planned < now + EARLY_HOURS:
+                return LOADING, call.anchor
+        elif call.distribution != NONE and plan == NONE:
+            return call.distribution, call.anchor + turn
+    return _own_forecast(model, container, now, turn)
+
+
+@inline
+def probed_row(calls: np.ndarray, call: int, probe: int) -> int:
+    """Return one of the rows where a call may be. The table's size is a power of two."""
+    home = (call * _GOLDEN & 0xFFFFFFFF) * len(calls) >> 32
+    return (home + probe) & (len(calls) - 1)
+
+
+@inline
+def find_call(calls: np.ndarray, call: int) -> int:
+    """Return a call's row in the table, or NONE."""
+    for probe in range(MAX_PROBES):
+        row = probed_row(calls, call, probe)
+        if calls[row].call == call:
+            return row
+    return NONE
+
+
+@inline
+def _hours_to_turn(model: DepartureModel, container: Record) -> float:
+    """Return how much later than the middle of its call a container is expected to load."""
+    timing = model.call_timings[container.mode]
+    rank = model.port_ranks[container.port]
+    hours = float32(0) if rank < 0 else timing.hours_by_port * (rank - float32(0.5))
+    if container.weight_class != NONE:
+        hours += timing.hours_by_weight * float32(container.weight_class - 1)
+    return hours
+
+
+@inline
+def _own_forecast(
+    model: DepartureModel, container: Record, now: float, turn: float
+) -> tuple[int, float]:
+    """Forecast from a container's arrival, or from its plan and its `turn` in the call.
 
     A plan that is long overdue counts as a new stay without a plan.
     """
@@ -29,7 +92,7 @@ def forecast(model: DepartureModel, container: Record, now: float) -> tuple[int,
     overdue = model.distributions[number].overdue
     if now - container.planned > overdue + 2 * MIN_HOURS:
         return container.dwell_distribution, float32(now)
-    return number, max(container.planned, float32(now) - overdue)
+    return number, max(container.planned + turn, float32(now) - overdue)
 
 
 @inline
@@ -48,10 +111,10 @@ def hours_left(distribution: Record, age: float) -> float:
 
 @inline
 def sample_departures(
-    model: DepartureModel, container: Record, now: float, departures: np.ndarray
+    model: DepartureModel, stock: Stock, container: Record, now: float, departures: np.ndarray
 ) -> float:
     """Fill in a container's equally likely departures, and return its median time left."""
-    number, anchor = forecast(model, container, now)
+    number, anchor = forecast(model, stock, container, now)
     distribution = model.distributions[number]
     still_there = distribution.survival[bin_of(distribution, now - anchor)]
     quantiles = distribution.quantiles

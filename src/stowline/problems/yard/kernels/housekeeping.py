@@ -149,7 +149,7 @@ def _risk(decision: Decision, housekeeper: Record, index: int) -> float:
         return late_weight * chance + (1 - late_weight) * soon * chance
     if scores.slack[index] >= 0:
         return 0.0
-    number, anchor = forecast(decision.model, decision.container, decision.now)
+    number, anchor = forecast(decision.model, decision.stock, decision.container, decision.now)
     time_left = hours_left(decision.model.distributions[number], decision.now - anchor)
     hours_until_due = time_left * math.exp(scores.slack[index])
     if hours_until_due >= housekeeper.horizon_hours:
@@ -166,7 +166,7 @@ def _chance_of_demand(decision: Decision, stack: int, hours: float) -> float:
         covered = covered_stack(decision.site, stack, position)
         for tier in range(0 if covered == NONE else decision.stock.height[covered]):
             other = decision.stock.containers[covered, tier]
-            number, anchor = forecast(decision.model, other, decision.now)
+            number, anchor = forecast(decision.model, decision.stock, other, decision.now)
             distribution = decision.model.distributions[number]
             age = decision.now - anchor
             all_stay *= distribution.survival[bin_of(distribution, age + hours)]

@@ -6,6 +6,7 @@ import numpy as np
 
 from stowline.jit.decorators import inline, inline_source, kernel
 from stowline.problems.yard.departures import DepartureModel
+from stowline.problems.yard.kernels.calls import update_calls
 from stowline.problems.yard.kernels.candidates import pick_proposals, propose_by_rules
 from stowline.problems.yard.kernels.cranes import crane_seconds
 from stowline.problems.yard.kernels.features import describe
@@ -63,6 +64,7 @@ def propose(
     They are the legal ones among the sorted stacks in `wanted`, or the rules' if that is empty.
     """
     decision = _decision(state, container[0], origin, now)
+    update_calls(decision.model, decision.stock, decision.now)
     if len(wanted) > 0:
         count = list_legal_stacks(decision, 0)
         score_listed(decision, count)
@@ -87,6 +89,7 @@ def commit(state: LiveState, container: np.ndarray, origin: int, target: int, no
     crane_seconds(state.site, state.stock, origin, target, True)
     if target != NONE:
         decision = _decision(state, container[0], origin, now)
+        update_calls(decision.model, decision.stock, decision.now)
         container[0].blocking_chance = blocking_chance(decision, target)
 
 

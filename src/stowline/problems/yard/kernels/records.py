@@ -100,6 +100,25 @@ SUMMARY = np.dtype(
     align=True,
 )
 
+CALL = np.dtype(
+    [
+        ("call", np.int32),  # It is NONE in a free row.
+        ("distribution", np.int32),  # It is NONE if the containers are forecast one by one.
+        ("anchor", np.float32),
+        ("period", np.float32),  # The row was worked out for the hours that begin then.
+        ("mode", np.int32),
+        ("present", np.int32),  # It counts the call's containers in the yard.
+        ("waiting", np.int32),  # It counts those of them that came before the period.
+        ("last_waiting", np.int32),  # So many were waiting in the survey before.
+        ("stayed", np.int32),  # So many of those are still there.
+        ("age_effects", np.float64),  # It adds up the containers' entries of `by_age`.
+        ("last_arrival", np.float32),
+        ("first_loading", np.float32),  # The call was seen to be loading between these hours.
+        ("last_loading", np.float32),
+    ],
+    align=True,
+)
+
 STRATUM = np.dtype([(name, np.int32) for name in ("size", "unseen", "wanted")])
 
 CENSUS = np.dtype(
@@ -158,6 +177,7 @@ class Stock(NamedTuple):
     cranes: np.ndarray  # (blocks,) of CRANE
     summaries: np.ndarray  # (stacks,) of SUMMARY
     departures: np.ndarray  # (stacks, tiers): the expected ones, which go with the summaries
+    calls: np.ndarray  # (rows,) of CALL; it has none if containers are forecast one by one
 
 
 class StackScores(NamedTuple):

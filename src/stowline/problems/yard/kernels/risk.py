@@ -8,6 +8,7 @@ since their order follows from port and weight.
 import math
 
 from stowline.jit.decorators import inline, subroutine
+from stowline.problems.yard.instance import TRUCK
 from stowline.problems.yard.kernels.forecasts import (
     bin_of,
     float32,
@@ -19,7 +20,14 @@ from stowline.problems.yard.kernels.forecasts import (
     sample_departures,
 )
 from stowline.problems.yard.kernels.masks import count_covered, covered_stack
-from stowline.problems.yard.kernels.records import NONE, NUM_SAMPLES, Decision, Record, StackScores
+from stowline.problems.yard.kernels.records import (
+    NONE,
+    NUM_SAMPLES,
+    Decision,
+    Record,
+    StackScores,
+    Stock,
+)
 from stowline.problems.yard.kernels.sampling import (
     drop_wasteful_stacks,
     list_legal_stacks,
@@ -47,7 +55,7 @@ def score_listed(decision: Decision, count: int) -> None:
     """Score the first `count` stacks of `decision.scores`."""
     scores = decision.scores
     time_left = sample_departures(
-        decision.model, decision.container, decision.now, scores.departures
+        decision.model, decision.stock, decision.container, decision.now, scores.departures
     )
     for index in range(count):
         _score_stack(decision, scores.stack[index], time_left, index)
@@ -70,6 +78,7 @@ def _score_stack(decision: Decision, stack: int, time_left: float, index: int) -
         scores.outlast[sample] = 1
     odds = 0.0
     blocked = 0.0
+    earlier = 0.0
     earliest = max(EMPTY_STACK_HOURS, 1.2 * time_left)
     for position in range(count_covered(decision.site, stack)):
         covered = covered_stack(decision.site, stack, position)
@@ -83,10 +92,12 @@ def _score_stack(decision: Decision, stack: int, time_left: float, index: int) -
                 blocked = blocked + 1 - first
                 earliest = min(earliest, time_left * (1 + 0.01 * (first - 0.5)))
             else:
-                number, anchor = forecast(model, other, decision.now)
+                number, anchor = forecast(model, decision.stock, other, decision.now)
                 distribution = model.distributions[number]
                 earliest = min(earliest, hours_left(distribution, decision.now - anchor))
-                blocked += _chance_of_leaving_earlier(scores, distribution, anchor, decision.now)
+                if not _leaves_with_one_below(decision.stock, covered, tier):
+                    earlier = _chance_of_leaving_earlier(scores, distribution, anchor, decision.now)
+                blocked += earlier
 
     clear = 0.0
     for sample in range(NUM_SAMPLES):
@@ -95,6 +106,15 @@ def _score_stack(decision: Decision, stack: int, time_left: float, index: int) -
     scores.blocking_chance[index] = 1 - clear / NUM_SAMPLES / (1 + odds)
     scores.expected_blocked[index] = blocked
     scores.slack[index] = math.log(float32(earliest / time_left))
+
+
+@inline
+def _leaves_with_one_below(stock: Stock, stack: int, tier: int) -> bool:
+    """Return whether a container shares the call of the one below, and so adds no risk."""
+    if len(stock.calls) == 0 or tier == 0:
+        return False
+    container = stock.containers[stack, tier]
+    return container.mode != TRUCK and same_call(container, stock.containers[stack, tier - 1])
 
 
 @inline

@@ -28,7 +28,7 @@ def touch(stock: Stock, stack: int) -> None:
 @inline
 def refresh(decision: Decision, stack: int) -> None:
     """Bring a stack's summary, and its row of `Stock.departures`, up to date."""
-    period = _period(decision.now)
+    period = period_of(decision.now)
     if decision.stock.summaries[stack].period != period:
         _summarise(decision.stock, decision.model, stack, period)
 
@@ -36,7 +36,9 @@ def refresh(decision: Decision, stack: int) -> None:
 @inline
 def own_departure(decision: Decision) -> float:
     """Return the expected departure of the container in hand, as a summary would hold it."""
-    return _expected_departure(decision.model, decision.container, _period(decision.now))
+    return _expected_departure(
+        decision.model, decision.stock, decision.container, period_of(decision.now)
+    )
 
 
 @inline
@@ -50,13 +52,16 @@ def loading_place(model: DepartureModel, container: Record) -> float:
 
 
 @inline
-def _period(now: float) -> float:
+def period_of(now: float) -> float:
+    """Return the hour at which the period that holds `now` began."""
     return SUMMARY_HOURS * math.floor(now / SUMMARY_HOURS)
 
 
 @inline
-def _expected_departure(model: DepartureModel, container: Record, now: float) -> float:
-    number, anchor = forecast(model, container, now)
+def _expected_departure(
+    model: DepartureModel, stock: Stock, container: Record, now: float
+) -> float:
+    number, anchor = forecast(model, stock, container, now)
     departure = now + hours_left(model.distributions[number], now - anchor)
     if same_call(container, container):
         departure += HOURS_PER_PLACE * loading_place(model, container)
@@ -76,7 +81,7 @@ def _summarise(stock: Stock, model: DepartureModel, stack: int, period: float) -
     summary.has_long = False
     for tier in range(stock.height[stack]):
         container = stock.containers[stack, tier]
-        departure = _expected_departure(model, container, period)
+        departure = _expected_departure(model, stock, container, period)
         stock.departures[stack, tier] = departure
         if departure < summary.first_departure:
             summary.first_departure = departure

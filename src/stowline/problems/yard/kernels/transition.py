@@ -32,6 +32,7 @@ from stowline.jit.decorators import inline, inline_source, kernel, subroutine
 from stowline.policy.compiled import CompiledScorer, best_action
 from stowline.problems.yard.departures import DepartureModel
 from stowline.problems.yard.events import EventKind, Pool, Timeline
+from stowline.problems.yard.kernels.calls import update_calls
 from stowline.problems.yard.kernels.candidates import pick_proposals, propose_by_rules
 from stowline.problems.yard.kernels.cranes import crane_seconds
 from stowline.problems.yard.kernels.features import describe
@@ -86,6 +87,7 @@ class State(NamedTuple):
     cranes: np.ndarray
     summaries: np.ndarray
     departures: np.ndarray
+    calls: np.ndarray
     stack_of: np.ndarray  # (episodes, visits): a stack, OVERFLOW, or NONE if it is not there
     is_charged: np.ndarray  # (episodes, visits): whether its next relocation is paid for
     links: np.ndarray  # (episodes, links) of LINK: the index of the pools, which may be empty
@@ -176,6 +178,7 @@ def _episode(pool: Pool, state: State, workspace: Workspace, log: int, row: int)
         state.cranes[row],
         state.summaries[row],
         state.departures[row],
+        state.calls[row],
     )
     return Episode(
         timeline,
@@ -300,7 +303,9 @@ def _decision(
         models.distributions[log, event.model],
         models.port_ranks[log, event.model],
         models.loading_orders[log, event.model],
+        models.call_timings[log, event.model],
     )
+    update_calls(model, episode.stock, event.hour)
     container, origin = _container_in_hand(episode)
     return Decision(
         episode.site,
