@@ -90,12 +90,19 @@ class Advice:
         return "its bay has no other safe stack for it"
 
 
+class Restacking(NamedTuple):
+    """A housekeeping move that is worth making."""
+
+    container: str
+    advice: list[Advice]  # These slots all save enough, and the best comes first.
+
+
 class Entry(NamedTuple):
     """What was advised, and what was done."""
 
     time: Time
     container: str
-    kind: str  # It is place, relocate or retrieve.
+    kind: str  # It is place, relocate, housekeeping or retrieve.
     advised: Slot | None
     done: Slot | None  # It is None if a container left that was not known to be there.
     breaches: tuple[str, ...]

@@ -20,9 +20,12 @@ from stowline.problems.yard.encoding import (
     stale_summaries,
 )
 from stowline.problems.yard.env import space_of
+from stowline.problems.yard.housekeeping import housekeepers
 from stowline.problems.yard.instance import DepartureParameters, YardSettings
 from stowline.problems.yard.kernels import live as kernels
 from stowline.problems.yard.kernels.features import FEATURE_NAMES, as_records
+from stowline.problems.yard.kernels.housekeeping import Method
+from stowline.problems.yard.kernels.pools import LINK, UNLINKED, count_links
 from stowline.problems.yard.kernels.records import CONTAINER, NONE, Shortlist, StackScores, Stock
 from stowline.problems.yard.kernels.rules import FIELDS
 from stowline.problems.yard.layout import Layout
@@ -67,7 +70,9 @@ class Advisor:
             scores=StackScores.allocate(num_stacks, len(site.blocks)),
             stream=np.zeros(1, np.uint64),
             max_scored=settings.max_scored,
+            housekeeper=housekeepers(layout, settings)[:1],
         )
+        self._links = np.zeros(0, LINK)
         self._rules = [
             RuleCallback(find("yard", name), FIELDS, num_stacks) for name in settings.own
         ]
@@ -93,6 +98,43 @@ class Advisor:
         self, container: np.ndarray, origin: int, now: float, wanted: Sequence[int] | None
     ) -> list[Candidate]:
         """Return the legal ones of the `wanted` stacks, or else of the rules', best first."""
+        return self._rank(self._state, container, origin, now, wanted)
+
+    def restacking(self, block: int, now: float) -> tuple[int, list[Candidate]]:
+        """Return the stack of a block whose top container is most worth moving, and its targets.
+
+        If no move is worthwhile, the stack is NONE.
+        """
+        state = self._state._replace(is_housekeeping=True)
+        if state.housekeeper["method"][0] == Method.OFF:
+            return NONE, []
+        origin = kernels.choose_restacking(state, block, now)
+        if origin == NONE:
+            return NONE, []
+        top = state.stock.containers[origin, [state.stock.height[origin] - 1]]
+        return origin, self._rank(state, top, origin, now, None)
+
+    def member_to_take(self, stack: int, tier: int) -> tuple[int, int]:
+        """Return the stack and the tier, from 0, of the member to take for the one in a slot."""
+        state = self._state
+        if len(self._links) == 0 or tier >= state.stock.height[stack]:
+            return stack, tier
+        return kernels.find_member(self._links, state.site, state.stock, stack, tier)
+
+    def reserve_pools(self, num_pools: int) -> None:
+        """Make room in the index for this many pools."""
+        length = count_links(self._state.stock.containers.size, num_pools)
+        if length > len(self._links):
+            self._links = np.concatenate([self._links, np.full(length, np.array(UNLINKED, LINK))])
+
+    def _rank(
+        self,
+        state: kernels.LiveState,
+        container: np.ndarray,
+        origin: int,
+        now: float,
+        wanted: Sequence[int] | None,
+    ) -> list[Candidate]:
         shortlist = Shortlist.allocate(self._num_actions, self._callbacks)
         if wanted is not None:
             if not wanted:
@@ -101,7 +143,7 @@ class Advisor:
         stacks = np.array(sorted(set(wanted or ())), np.int64)
         obs = np.empty((1, len(shortlist.picks), len(FEATURE_NAMES)), np.float32)
         features = as_records(obs)[0]
-        if not kernels.propose(self._state, container, origin, now, stacks, shortlist, features):
+        if not kernels.propose(state, container, origin, now, stacks, shortlist, features):
             return []
 
         is_legal = shortlist.picks != NONE
@@ -123,6 +165,8 @@ class Advisor:
     def stack_all(self, containers: np.ndarray, stacks: Sequence[int]) -> None:
         """Stack containers, (n,) of CONTAINER, from the ground up."""
         kernels.stack_all(self._state, containers, np.array(stacks, np.int64))
+        for stack in stacks:
+            self._relist(stack)
 
     def commit(self, container: np.ndarray, origin: int, target: int, now: float) -> None:
         """Move the cranes, and note the container's chance of blocking on `target`."""
@@ -136,10 +180,15 @@ class Advisor:
         for tier in range(stock.height[stack]):
             stock.containers[stack, tier] = containers[tier][0]
         stock.summaries["period"][stack] = np.nan
+        self._relist(stack)
 
     def set_closed(self, stack: int, is_closed: bool) -> None:
         """Close a stack, or open it again."""
         self._state.site.stacks["is_closed"][stack] = is_closed
+
+    def _relist(self, stack: int) -> None:
+        if len(self._links) > 0:
+            kernels.relist(self._links, self._state.site, self._state.stock, stack)
 
 
 @functools.lru_cache(8)

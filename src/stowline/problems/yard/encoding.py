@@ -39,16 +39,15 @@ class Encoder:
         self.ports: dict[str, int] = {"": 0}
         self.kinds: dict[tuple[int, str], int] = {}
 
-    def plan(self, planned: float, call: str, mode: int, is_appointment: bool) -> tuple:
-        """Return the fields of a PLAN. `planned` is in hours, and NaN if there is no plan.
-
-        The pool is left for the caller to fill in.
-        """
+    def plan(
+        self, planned: float, call: str, mode: int, is_appointment: bool, pool: int = NO_POOL
+    ) -> tuple:
+        """Return the fields of a PLAN. `planned` is in hours, and NaN if there is no plan."""
         call_number = self.calls.setdefault(call, len(self.calls))
         if math.isnan(planned):
-            return 0.0, NONE, call_number, NO_POOL
+            return 0.0, NONE, call_number, pool
         delay_distribution = APPOINTMENT if is_appointment else FIRST_DELAY + mode
-        return planned, delay_distribution, call_number, NO_POOL
+        return planned, delay_distribution, call_number, pool
 
     def container(self, plan: tuple, arrival: Arrival, visit: int = 0) -> tuple:
         """Return the fields of a CONTAINER, given those of its PLAN."""

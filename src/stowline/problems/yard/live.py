@@ -14,11 +14,12 @@ from stowline.core.errors import InputError
 from stowline.io.dates import HOUR, find_zone, to_seconds
 from stowline.policy.file import Part, Policy
 from stowline.problems.yard import imo
-from stowline.problems.yard.advice import Advice, Container, Entry, Place, Time
-from stowline.problems.yard.advisor import Advisor
+from stowline.problems.yard.advice import Advice, Container, Entry, Place, Restacking, Time
+from stowline.problems.yard.advisor import Advisor, Candidate
 from stowline.problems.yard.check import Box, Ground
 from stowline.problems.yard.dwell.live import Describer
 from stowline.problems.yard.encoding import Arrival
+from stowline.problems.yard.housekeeping import CraneLog
 from stowline.problems.yard.instance import MODES, Visits
 from stowline.problems.yard.io import files
 from stowline.problems.yard.io.codes import (
@@ -32,6 +33,7 @@ from stowline.problems.yard.io.options import YardOptions
 from stowline.problems.yard.io.weights import kilograms
 from stowline.problems.yard.kernels.records import CONTAINER, NONE
 from stowline.problems.yard.layout import Layout, Slot, layout_of
+from stowline.problems.yard.pools import NO_POOL, Booking, PoolNumbers, Traits
 from stowline.problems.yard.problem import SHIPPED_POLICY, YardProblem
 
 Stack = tuple[str, int, int]  # block, bay, row
@@ -69,6 +71,9 @@ class LiveYard:
         }
         self._containers: dict[str, np.ndarray] = {}  # Each is (1,) of CONTAINER.
         self._advised: dict[str, Slot] = {}
+        self._pools = PoolNumbers(self._layout.pool)
+        self._bookings: dict[str, Booking] = {}  # It is empty unless the layout has pools.
+        self._cranes = CraneLog(self._layout.housekeeping, self._zone)
         self._first_seconds: float | None = None  # Hours count from the first time that it hears.
         self._kind_of = functools.lru_cache(1024)(functools.partial(_kind_of, self._layout))
 
@@ -127,25 +132,62 @@ class LiveYard:
         box, encoded = self._find_or_encode(container, now)
         origin = self._numbers.get(self._ground.places.get(box.container), NONE)
         wanted = None if candidates is None else [self._number(place) for place in candidates]
-        advice = []
-        for candidate in self._advisor.rank(encoded, origin, now, wanted)[: max(top, 1)]:
-            stack = self._stacks[candidate.stack]
-            slot = Slot(*stack, len(self._ground.stacks[stack]) + 1)
-            advice.append(Advice(slot, candidate.probability, candidate.features))
-        if advice:
-            self._advised[box.container] = advice[0].slot
-        return advice
+        return self._advice(box.container, self._advisor.rank(encoded, origin, now, wanted), top)
 
-    def place(self, container: Container | str, slot: Place, time: Time) -> Entry:
-        """Record that an arrival was stacked or, given its id, that a container was moved."""
+    def member_to_take(self, container: str) -> str:
+        """Return the most accessible member of a wanted container's pool, which may be itself.
+
+        Ask again after each relocation, since digging may uncover a better one.
+        """
+        slot = self.slot_of(container)
+        if slot[:3] not in self._numbers:
+            return container
+        stack, tier = self._advisor.member_to_take(self._numbers[slot[:3]], slot.tier - 1)
+        member = self._ground.stacks[self._stacks[stack]][tier].container
+        # The advisor cannot see the containers that stand above the layout's last tier.
+        is_deeper = len(self.in_the_way(member)) > len(self.in_the_way(container))
+        return container if is_deeper else member
+
+    def housekeeping(self, time: Time, block: str | None = None, top: int = 5) -> list[Restacking]:
+        """Return the best move of each crane, or of one block's, that may restack now.
+
+        A crane for which no move is worthwhile is left out. Record a move with `place`.
+        """
+        now = self._hours(time)
+        if self._layout.housekeeping is None:
+            raise InputError("the layout allows no housekeeping; add a [housekeeping] table")
+        if block is not None and block not in self._ground.blocks:
+            raise InputError(f"the layout has no block {block}")
+        moves = []
+        for number, name in enumerate(each.name for each in self._layout.block):
+            if block not in (None, name) or self._cranes.objection(name, self._seconds(now)):
+                continue
+            origin, candidates = self._advisor.restacking(number, now)
+            if candidates and not self._is_overfull(self._stacks[origin]):
+                container = self._ground.stacks[self._stacks[origin]][-1].container
+                moves.append(Restacking(container, self._advice(container, candidates, top)))
+        return moves
+
+    def place(
+        self, container: Container | str, slot: Place, time: Time, *, housekeeping: bool = False
+    ) -> Entry:
+        """Record that an arrival was stacked or, given its id, that a container was moved.
+
+        With `housekeeping`, that move counts against the crane's budget, and not as a relocation.
+        """
         now = self._hours(time)
         box, encoded = self._find_or_encode(container, now)
         stack = _stack_of(slot)
         reported_tier = slot_number(str(slot[-1])) if len(slot) > 3 else None
         is_relocation = box.container in self._containers
-        breaches = self._ground.breaches(box, stack, is_relocation) + self._buried(box.container)
-
         origin = self._ground.places.get(box.container)
+        breaches = self._ground.breaches(box, stack, is_relocation and not housekeeping)
+        breaches += self._buried(box.container)
+        if housekeeping:
+            breaches += self._note_housekeeping(box.container, stack, now)
+        else:
+            self._note_work(now, origin, stack)
+
         self._ground.take(box.container)
         self._refresh(origin)
         if stack in self._numbers:
@@ -159,15 +201,24 @@ class LiveYard:
         if reported_tier not in (None, done.tier):
             breaches.append(f"tier {reported_tier} was reported, but the next one is {done.tier}")
         kind = "relocate" if is_relocation else "place"
-        return self._log(time, box.container, kind, done, breaches)
+        return self._log(
+            time, box.container, "housekeeping" if housekeeping else kind, done, breaches
+        )
 
-    def retrieve(self, container: str, time: Time) -> Entry:
-        """Record that a container left. If others still stood on it, they sink: a breach."""
+    def retrieve(self, container: str, time: Time, *, instead_of: str | None = None) -> Entry:
+        """Record that a container left. If others still stood on it, they sink: a breach.
+
+        If it left `instead_of` a wanted one, that one stays with this one's booking.
+        """
         now = self._hours(time)
         if container not in self._containers:
             return self._log(time, container, "retrieve", None, ["it was not known to be here"])
         slot = self.slot_of(container)
         breaches = self._buried(container)
+        if instead_of is not None and instead_of != container:
+            breaches += self._hand_over_booking(container, instead_of)
+        self._note_work(now, slot[:3])
+        self._bookings.pop(container, None)
         encoded = self._containers.pop(container)
         self._ground.take(container)
         self._refresh(slot[:3])
@@ -186,8 +237,9 @@ class LiveYard:
         slot = self.slot_of(container)
         encoded = self._containers[container]
         plan = appointment or planned_departure
+        planned_hour = self._hours(plan) if plan else math.nan
         planned, delay_distribution, call, _ = self._advisor.encoder.plan(
-            self._hours(plan) if plan else math.nan,
+            planned_hour,
             outbound_visit or "",
             int(encoded["mode"][0]),
             bool(appointment),
@@ -196,6 +248,10 @@ class LiveYard:
         encoded["delay_distribution"] = delay_distribution
         if outbound_visit is not None:
             encoded["call"] = call
+        if booking := self._bookings.get(container):
+            if outbound_visit is not None:
+                booking = booking._replace(call=outbound_visit)
+            encoded["pool"] = self._book(container, booking, planned_hour)
         self._refresh(slot[:3])
 
     def close(self, stack: Place, closed: bool = True) -> None:
@@ -223,6 +279,61 @@ class LiveYard:
         """Return the containers that must move before this one can, in the order of lifting."""
         self.slot_of(container)
         return self._ground.in_the_way(container)
+
+    def _advice(self, container: str, candidates: Sequence[Candidate], top: int) -> list[Advice]:
+        """Return the first candidates as advice, and remember the best for the record."""
+        advice = []
+        for candidate in candidates[: max(top, 1)]:
+            stack = self._stacks[candidate.stack]
+            slot = Slot(*stack, len(self._ground.stacks[stack]) + 1)
+            advice.append(Advice(slot, candidate.probability, candidate.features))
+        if advice:
+            self._advised[container] = advice[0].slot
+        return advice
+
+    def _is_overfull(self, stack: Stack) -> bool:
+        name, _, _ = stack
+        return len(self._ground.stacks[stack]) > self._ground.blocks[name].tiers
+
+    def _note_work(self, now: float, *stacks: Stack | None) -> None:
+        for name, _, _ in filter(None, stacks):
+            self._cranes.note_work(name, self._seconds(now))
+
+    def _note_housekeeping(self, container: str, target: Stack, now: float) -> list[str]:
+        """Count a housekeeping move against its crane's budget, and return its breaches."""
+        origin = self.slot_of(container)
+        target_block, _, _ = target
+        breaches = [
+            self._cranes.objection(origin.block, self._seconds(now)),
+            self._ground.too_near(origin[:3], target),
+        ]
+        if target_block != origin.block:
+            breaches.append("housekeeping must stay in the container's block")
+        self._cranes.note_housekeeping(origin.block, self._seconds(now))
+        return list(filter(None, breaches))
+
+    def _book(self, container: str, booking: Booking, planned_hour: float) -> int:
+        """Remember a container's booking, and return its pool."""
+        self._bookings[container] = booking
+        pool = self._pools.number(booking.traits, booking.call, planned_hour)
+        self._advisor.reserve_pools(len(self._pools))
+        return pool
+
+    def _hand_over_booking(self, taken: str, staying: str) -> list[str]:
+        """Give the container that stays the other's booking, or return why that cannot be."""
+        if staying not in self._containers:
+            return [f"{staying} was not known to be here"]
+        encoded = self._containers[staying]
+        pool = encoded["pool"][0]
+        if pool == NO_POOL or pool != self._containers[taken]["pool"][0]:
+            return [f"it is not of the pool of {staying}, which keeps its own booking"]
+        inherited = self._containers[taken].copy()
+        for field in ("weight_kg", "blocking_chance"):
+            inherited[field] = encoded[field]
+        self._containers[staying] = inherited
+        self._bookings[staying] = self._bookings[taken]
+        self._refresh(self.slot_of(staying)[:3])
+        return []
 
     def _buried(self, container: str) -> list[str]:
         """Return the breach of moving a container that others are in the way of, if any."""
@@ -254,6 +365,10 @@ class LiveYard:
             self._first_seconds = seconds
         return (seconds - self._first_seconds) / HOUR
 
+    def _seconds(self, hours: float) -> float:
+        """Return the seconds since 1970 that `_hours` turned into these hours."""
+        return round((self._first_seconds or 0) + HOUR * hours, 3)
+
     def _find_or_encode(self, container: Container | str, now: float) -> tuple[Box, np.ndarray]:
         name = container if isinstance(container, str) else container.id
         if isinstance(container, str) or name in self._containers:
@@ -270,15 +385,18 @@ class LiveYard:
         )
         weight_kg = kilograms(container.weight_kg or 0)
         planned = container.appointment or container.planned_departure
-        plan = self._advisor.encoder.plan(
-            self._hours(planned) if planned else math.nan,
-            container.outbound_visit,
-            mode,
-            bool(container.appointment),
-        )
+        planned_hour = self._hours(planned) if planned else math.nan
+        call = container.outbound_visit
         port = container.discharge_port
+        pool = NO_POOL
+        if self._layout.pool:
+            traits = Traits(length_ft, cargo, imo_class, weight_kg, mode, port, container.line)
+            pool = self._book(container.id, Booking(traits, call), planned_hour)
+        plan = self._advisor.encoder.plan(
+            planned_hour, call, mode, bool(container.appointment), pool
+        )
         arrival = Arrival(now, length_ft, cargo, weight_kg, mode, port, imo_class)
-        seconds = round((self._first_seconds or 0) + HOUR * now, 3)
+        seconds = self._seconds(now)
         arrival = arrival._replace(dwell=self._describer.number(container, arrival, seconds))
         box = Box(container.id, length_ft, cargo, weight_kg, imo_class)
         return box, self._advisor.encode(plan, arrival)

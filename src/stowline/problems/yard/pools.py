@@ -28,6 +28,13 @@ class Traits(NamedTuple):
     line: str
 
 
+class Booking(NamedTuple):
+    """What a live yard remembers of a container, to find its pool again after a revision."""
+
+    traits: Traits
+    call: str
+
+
 class PoolNumbers:
     """Numbers the pools as they turn up, so that no number depends on later containers."""
 

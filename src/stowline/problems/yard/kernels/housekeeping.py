@@ -16,16 +16,18 @@ from stowline.problems.yard.kernels.masks import count_covered, covered_stack, n
 from stowline.problems.yard.kernels.records import NONE, Decision, Record, StackScores
 from stowline.problems.yard.kernels.risk import blocking_chance, score_stacks
 
-NUM_TRIED = 16  # Only this many of a block's riskiest top containers are tried.
+NUM_TRIED = 4  # Only this many of a block's riskiest top containers are tried.
 ALL_STACKS = 0  # A sample of the block could miss its only good stack.
-DUE_HOURS = 24.0  # The plain rule clears the containers that are expected to leave this soon.
+LATE_WEIGHT = 0.15  # Blocking that matters only beyond the horizon counts this much.
 
 
 class Method(IntEnum):
     """The ways of judging a container's risk."""
 
     OFF = 0
-    DUE = 1  # It is at risk if it should outlast a container beneath that is due.
+    # It is at risk if it should outlast a container beneath that is due, and then moves to a stack
+    # where it has no risk.
+    DUE = 1
     SAVING = 2  # Its risk is its chance of blocking, weighted by how soon that would matter.
 
 
@@ -33,13 +35,11 @@ HOUSEKEEPER = np.dtype(
     [
         ("method", np.int64),
         ("idle_seconds", np.float64),
-        ("min_saving", np.float64),
-        ("horizon_hours", np.float64),
-        ("late_weight", np.float64),  # Blocking beyond the horizon counts this much.
+        ("min_saving", np.float64),  # Only SAVING uses it.
+        ("horizon_hours", np.float64),  # A container that leaves within it is due.
         ("stacks", np.int64, NUM_TRIED),  # It is scratch space for ranking, as is the next.
         ("risks", np.float64, NUM_TRIED),
         ("risk", np.float64),  # It is the risk of the container that was chosen last.
-        ("num_tried", np.int64),
     ]
 )
 
@@ -51,7 +51,7 @@ def choose_stack(decision: Decision, housekeeper: Record, block: int) -> int:
     That is the riskiest one that has somewhere better to go. The decision's container is ignored.
     """
     _rank_stacks(decision, housekeeper, block)
-    for rank in range(housekeeper.num_tried):
+    for rank in range(NUM_TRIED):
         stack = housekeeper.stacks[rank]
         if stack == NONE:
             break
@@ -67,7 +67,9 @@ def score_worthwhile_stacks(decision: Decision, housekeeper: Record) -> int:
 
     The decision's container is the one that `choose_stack` chose last.
     """
-    highest_risk = housekeeper.risk - housekeeper.min_saving
+    highest_risk = 0.0
+    if housekeeper.method == Method.SAVING:
+        highest_risk = housekeeper.risk - housekeeper.min_saving
     kept = 0
     for index in range(score_stacks(decision, ALL_STACKS)):
         if _risk(decision, housekeeper, index) <= highest_risk:
@@ -106,13 +108,13 @@ def _copy_scores(scores: StackScores, source: int, target: int) -> None:
 
 @inline
 def _rank_stacks(decision: Decision, housekeeper: Record, number: int) -> None:
-    """List the stacks whose top containers have the highest risks, if those are high enough."""
+    """List the stacks whose top containers have the highest risks, if a move could pay."""
     site = decision.site
     stock = decision.stock
     block = site.blocks[number]
     for rank in range(NUM_TRIED):
         housekeeper.stacks[rank] = NONE
-        housekeeper.risks[rank] = housekeeper.min_saving
+        housekeeper.risks[rank] = housekeeper.min_saving * (housekeeper.method == Method.SAVING)
     for stack in range(block.start, block.stop):
         if stock.height[stack] == 0 or next_to_lift(site, stock, stack) != stack:
             continue
@@ -144,18 +146,13 @@ def _risk(decision: Decision, housekeeper: Record, index: int) -> float:
     scores = decision.scores
     if housekeeper.method == Method.SAVING:
         soon = _chance_of_demand(decision, scores.stack[index], housekeeper.horizon_hours)
-        late_weight = housekeeper.late_weight
-        chance = scores.blocking_chance[index]
-        return late_weight * chance + (1 - late_weight) * soon * chance
+        return scores.blocking_chance[index] * (LATE_WEIGHT + (1 - LATE_WEIGHT) * soon)
     if scores.slack[index] >= 0:
         return 0.0
     number, anchor = forecast(decision.model, decision.stock, decision.container, decision.now)
     time_left = hours_left(decision.model.distributions[number], decision.now - anchor)
     hours_until_due = time_left * math.exp(scores.slack[index])
-    if hours_until_due >= housekeeper.horizon_hours:
-        return housekeeper.late_weight
-    # The earliest comes first, but two stacks that are due never differ by enough for a move.
-    return 1 - housekeeper.min_saving * hours_until_due / housekeeper.horizon_hours
+    return max(0.0, 1 - hours_until_due / housekeeper.horizon_hours)
 
 
 @inline

@@ -11,6 +11,8 @@ from stowline.problems.yard.kernels.candidates import pick_proposals, propose_by
 from stowline.problems.yard.kernels.cranes import crane_seconds
 from stowline.problems.yard.kernels.features import describe
 from stowline.problems.yard.kernels.forecasts import float32
+from stowline.problems.yard.kernels.housekeeping import choose_stack, score_worthwhile_stacks
+from stowline.problems.yard.kernels.pools import most_accessible, update_index
 from stowline.problems.yard.kernels.records import (
     NONE,
     Decision,
@@ -35,6 +37,8 @@ class LiveState(NamedTuple):
     scores: StackScores
     stream: np.ndarray
     max_scored: int
+    housekeeper: np.ndarray  # (1,) of HOUSEKEEPER
+    is_housekeeping: bool = False
 
 
 @kernel
@@ -68,6 +72,8 @@ def propose(
     if len(wanted) > 0:
         count = list_legal_stacks(decision, 0)
         score_listed(decision, count)
+    elif state.is_housekeeping:
+        count = score_worthwhile_stacks(decision, state.housekeeper[0])
     else:
         count = score_stacks(decision, state.max_scored)
     if count == 0:
@@ -93,6 +99,27 @@ def commit(state: LiveState, container: np.ndarray, origin: int, target: int, no
         container[0].blocking_chance = blocking_chance(decision, target)
 
 
+@kernel
+def choose_restacking(state: LiveState, block: int, now: float) -> int:
+    """Return the stack of a block whose top container is most worth moving, or NONE."""
+    decision = _decision(state, state.stock.containers[0, 0], NONE, now)
+    return choose_stack(decision, state.housekeeper[0], block)
+
+
+@kernel
+def relist(links: np.ndarray, site: Site, stock: Stock, stack: int) -> None:
+    """Bring the pools' index up to date after a change to a stack."""
+    update_index(links, site, stock, stack)
+
+
+@kernel
+def find_member(
+    links: np.ndarray, site: Site, stock: Stock, stack: int, tier: int
+) -> tuple[int, int]:
+    """Return the stack and the tier, from 0, of the member to take for the container in a slot."""
+    return most_accessible(links, site, stock, stack, tier)
+
+
 @inline_source
 def _decision(state: LiveState, container: Record, origin: int, now: float) -> Decision:
     return Decision(
@@ -105,7 +132,7 @@ def _decision(state: LiveState, container: Record, origin: int, now: float) -> D
         state.weights[0],
         state.scores,
         state.stream,
-        np.bool_(False),  # type: ignore[arg-type]
+        state.is_housekeeping,
     )
 
 
