@@ -35,7 +35,7 @@ def booked(call, hour, port="P", **rest):
         "outbound_mode": "vessel",
         "outbound_visit": call,
         "discharge_port": port,
-        "planned_departure": time_at(hour),
+        "planned_departure": time_at(float(hour)),
         **rest,
     }
 
@@ -165,7 +165,7 @@ def test_a_crane_that_is_never_idle_for_long_enough_does_no_housekeeping():
 
 
 def random_log(seed):
-    """Return a crowded log with ties, returning numbers, rolled bookings and every kind of block."""
+    """Return a crowded log with ties, returning numbers, rolled bookings and odd blocks."""
     rng = np.random.default_rng(seed)
     visits = []
     for name in range(60):
@@ -355,11 +355,12 @@ def test_a_live_pool_follows_revisions_and_records_a_wrong_substitute():
 
 def test_training_works_with_both_and_each_way_of_housekeeping_can_be_chosen(tmp_path):
     log = busy_log()
-    policy = stowline.train("yard", log, out=tmp_path, steps=4000, quiet=True)
+    small = {"ppo": {"envs": 16, "memory": 1024, "minibatch": 256}}
+    policy = stowline.train("yard", log, out=tmp_path, steps=2048, settings=small, quiet=True)
     details = {}
     for name in ("saving", "due", "off"):
-        settings = {"problem": {"housekeeping": name}}
-        details[name] = stowline.solve("yard", log, policy=policy, settings=settings).details
+        policy.parts["constructor"].record.config["problem"]["housekeeping"] = name
+        details[name] = stowline.solve("yard", log, policy=policy).details
     assert details["off"]["housekeeping_moves"] == 0 < details["off"]["substitutions"]
     for name in ("saving", "due"):
         assert details[name]["relocations"] < details["off"]["relocations"]

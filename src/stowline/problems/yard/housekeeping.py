@@ -44,7 +44,7 @@ def housekeepers(layout: Layout, settings: YardSettings) -> np.ndarray:
     methods = [Method[name.upper()], Method.DUE]
     rows["method"] = methods
     rows["idle_seconds"] = 60 * rule.idle_minutes
-    rows["min_saving"] = settings.housekeeping_saving
+    rows["min_saving"] = rule.min_saving
     rows["horizon_hours"] = [HORIZON_HOURS[method] + _longest_break(rule) for method in methods]
     return rows
 

@@ -217,8 +217,6 @@ class YardSettings(EnvSettings, frozen=True):
     tuned_risk: RiskWeights | None = None
     # If the layout allows housekeeping, None means "saving" for a policy and "due" for a rule.
     housekeeping: Literal["saving", "due", "off"] | None = None
-    # With "saving", a move must lower a container's risk, which lies from 0 to 1, by this much.
-    housekeeping_saving: Annotated[float, Meta(gt=0, le=1)] = 0.06
     seen: tuple[TrainingLog, ...] = ()
     rule: RuleName | None = None  # This rule makes every decision, so that no agent is asked.
 

@@ -184,6 +184,8 @@ class Housekeeping(Settings, frozen=True):
     moves_per_hour: Annotated[int, Meta(ge=1, le=60)]
     idle_minutes: Annotated[float, Meta(ge=0, le=1440)] = 5.0
     quiet_hours: tuple[Annotated[int, Meta(ge=0, le=23)], ...] = ()
+    # A policy's move must lower a container's risk, which lies from 0 to 1, by this much.
+    min_saving: Annotated[float, Meta(gt=0, le=1)] = 0.06
 
     def is_quiet(self, time: float, zone: tzinfo | None) -> bool:
         """Return whether `quiet_hours` allows a move at a time, in seconds since 1970."""

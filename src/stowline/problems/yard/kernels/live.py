@@ -103,6 +103,7 @@ def commit(state: LiveState, container: np.ndarray, origin: int, target: int, no
 def choose_restacking(state: LiveState, block: int, now: float) -> int:
     """Return the stack of a block whose top container is most worth moving, or NONE."""
     decision = _decision(state, state.stock.containers[0, 0], NONE, now)
+    update_calls(decision.model, decision.stock, decision.now)
     return choose_stack(decision, state.housekeeper[0], block)
 
 
