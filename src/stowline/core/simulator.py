@@ -56,6 +56,8 @@ class Simulator(Generic[InstanceT]):
         prepare: Given the settings and a user's instances, returns the settings fitted to them,
             the instances to train on, and those to choose the weights on.
         warm_up_settings: Small instances with these settings together use all the kernels.
+        for_rollouts: Given the settings, the instances to train on, the number of episodes and a
+            random generator, returns the instances that one thread's rollouts play.
         histories: If it is given, a run on a user's instances starts from the best of a policy and
             the rules, and keeps new weights only if they are better on a held-out part.
     """
@@ -69,6 +71,9 @@ class Simulator(Generic[InstanceT]):
     ] = _use_as_they_are
     warm_up_settings: Sequence[Mapping[str, Any]] = ({},)
     histories: Histories | None = None
+    for_rollouts: Callable[
+        [Any, Sequence[InstanceT], int, np.random.Generator], Sequence[InstanceT]
+    ] = lambda settings, instances, size, rng: instances
 
 
 @dataclass(frozen=True)

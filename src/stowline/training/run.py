@@ -20,6 +20,7 @@ from stowline.core.env import Env
 from stowline.core.errors import InputError
 from stowline.core.interrupts import deferred_interrupt
 from stowline.core.problem import Problem
+from stowline.core.rng import stream
 from stowline.core.settings import plain
 from stowline.jit.timer import clock
 from stowline.policy import archive
@@ -76,7 +77,9 @@ class Run:
         dataset, first, self.validation = prepare(self.job, checkpoint, process_group, quiet)
 
         def make_env(size: int, seed: int) -> Env:
-            return with_rules.episodes(problem, dataset.settings, size, seed, dataset.training)
+            rng = stream(seed, "instances")
+            played = problem.simulator.for_rollouts(dataset.settings, dataset.training, size, rng)
+            return with_rules.episodes(problem, dataset.settings, size, seed, played)
 
         model = Model(first.record.network, first.weights, device)
         self.learner = Learner(job.config, model, make_env, process_group)

@@ -38,7 +38,6 @@ from stowline.problems.yard.kernels.transition import (
 from stowline.problems.yard.moves import as_dicts
 
 EPISODE_EVENTS = 8000  # A training episode is truncated after this many events.
-MAX_TERMINALS = 48  # Training on the simulator uses at most this many.
 
 
 def space_of(settings: YardSettings) -> Space:
@@ -70,7 +69,9 @@ class YardEnv(Env):
     def __init__(self, settings: YardSettings, size: int, seed: int, logs: Sequence[Log] = ()):
         # Fitting a terminal's departure model takes too long to repeat at every reset.
         if not logs:
-            logs = simulator.varied(settings, min(size, MAX_TERMINALS), stream(seed, "terminals"))
+            logs = simulator.varied(
+                settings, min(size, simulator.MAX_TERMINALS), stream(seed, "terminals")
+            )
         super().__init__(space_of(settings), size, seed, len(logs))
         self.pool = pool_of(logs, settings)
         self._no_calls = empty_calls(settings, self.pool.sites.stacks.shape[1])

@@ -10,6 +10,7 @@ from enum import IntEnum
 from typing import NamedTuple, TypeVar
 
 import numpy as np
+from msgspec.structs import replace as changed
 
 from stowline.io.dates import HOUR
 from stowline.problems.yard import departures, housekeeping
@@ -100,6 +101,8 @@ def _stacked(groups: Sequence[Arrays]) -> Arrays:
 
 def _encode(log: Log, settings: YardSettings) -> Pool:
     """Return one log's part of a pool."""
+    if log.departure_parameters:
+        settings = changed(settings, departure_parameters=log.departure_parameters)
     encoder = Encoder(settings.weight_classes_kg)
     containers = _containers(log, encoder)
     if fitted := settings.departure_parameters:

@@ -93,6 +93,8 @@ class Log:
     known_on_arrival: tuple[str, ...] = ()  # The user vouches for these features.
     is_read: bool = False  # It comes from a user's tables, and not from the simulator.
     is_for_training: bool = False  # No visit's forecast may then have been fitted to that visit.
+    # A slice of a simulated terminal has the forecasts that were fitted to the whole of it.
+    departure_parameters: "DepartureParameters | None" = field(default=None, repr=False)
 
     @property
     def size(self) -> int:
@@ -207,6 +209,8 @@ class YardSettings(EnvSettings, frozen=True):
     # A decision scores a sample of about this many legal stacks. With 0, it scores them all.
     scored_stacks: Annotated[int, Meta(ge=0)] = 48
     candidates: Literal[12, 16] = 16  # The built-in rules put this many forward for the policy.
+    # PPO trains on slices of each zone with about these numbers of stacks, or else on whole logs.
+    slice_stacks: tuple[Annotated[int, Meta(ge=12)], ...] = (36, 48, 72)
 
     # If it is false, each container is forecast without regard to the others of its call.
     shared_forecasts: bool = True

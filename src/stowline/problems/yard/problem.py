@@ -15,7 +15,7 @@ from stowline.core.results import Result, Solution
 from stowline.core.simulator import Histories, PolicySpec, Rules, Simulator
 from stowline.policy.file import FILE_NAME
 from stowline.policy.networks import prior_rule
-from stowline.problems.yard import check, evaluation, fitting, plot, simulator
+from stowline.problems.yard import check, evaluation, fitting, plot, simulator, slices
 from stowline.problems.yard.env import YardEnv
 from stowline.problems.yard.instance import Log, RuleName, YardSettings
 from stowline.problems.yard.io import features, files, writing
@@ -31,6 +31,7 @@ EARLIER_SETTINGS: dict[str, Any] = {
     "dwell_by_attributes": False,
     "scored_stacks": 0,
     "candidates": 12,
+    "slice_stacks": (),
     "shared_forecasts": False,
 }
 # Training may start from these rules. The first feature is the risk rule's score.
@@ -81,6 +82,7 @@ class YardProblem(Problem[Log]):
         YardEnv,
         _solution,
         fitting.prepare,
+        for_rollouts=slices.for_rollouts,
         warm_up_settings=({"slots": 300, "weeks": 1},),
         histories=Histories(
             fitting.split, fitting.count_retrievals, fitting.variants, RULE_FEATURES

@@ -35,6 +35,7 @@ FULLEST_IN_SURGE = 0.97
 OCCUPANCY = 0.6  # This is the mixed terminal's.
 # Training takes its terminals from these in turn.
 TRAINING_MIX = (*["mixed"] * 4, "gateway", "imports", "gateway", "hub")
+MAX_TERMINALS = 64  # Each thread of a training run simulates at most this many.
 
 
 def generate(settings: YardSettings, count: int, rng: np.random.Generator) -> list[Log]:

@@ -10,24 +10,76 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from stowline.problems.yard.instance import Log
-from stowline.problems.yard.layout import Block
+from stowline.problems.yard import departures
+from stowline.problems.yard.instance import Log, YardSettings
+from stowline.problems.yard.layout import Block, Layout
+from stowline.problems.yard.simulator import MAX_TERMINALS, varied
 
-MIN_VISITS = 50  # A zone with fewer visits is left out, unless all zones are that quiet.
+MIN_VISITS = 50  # A slice with fewer visits is left out, unless all are that quiet.
+MAX_SLICES = 256  # Each thread trains on about this many at most.
 
 
-def split(log: Log, num_stacks: int) -> list[Log]:
-    """Return slices of about `num_stacks` stacks, which together hold most of the log's visits."""
-    slices = []
+class _Part(NamedTuple):
+    """A slice's layout, and the indices of its visits in the whole log."""
+
+    layout: Layout
+    visits: np.ndarray
+
+
+def for_rollouts(
+    settings: YardSettings, logs: Sequence[Log], num_envs: int, rng: np.random.Generator
+) -> Sequence[Log]:
+    """Return slices of the user's logs, or else of simulated terminals of every kind."""
+    if not settings.slice_stacks:
+        return logs
+    logs = logs or [
+        _with_forecasts(log, settings)
+        for log in varied(settings, min(num_envs, MAX_TERMINALS), rng)
+    ]
+    chosen = []
+    for log in logs:
+        parts = [part for size in settings.slice_stacks for part in _parts(log, size, rng)]
+        # The logs get equal shares, so that a large terminal does not crowd out the others.
+        for index in rng.permutation(len(parts))[: math.ceil(MAX_SLICES / len(logs))]:
+            chosen.append(_slice(log, parts[index]))
+    return chosen or logs
+
+
+def _with_forecasts(log: Log, settings: YardSettings) -> Log:
+    fitted = departures.fit(log, log.departures[-1], settings.weight_classes_kg)
+    return replace(log, departure_parameters=settings.departure_parameters or fitted)
+
+
+def _slice(log: Log, part: _Part) -> Log:
+    keep = np.zeros(log.size, bool)
+    keep[part.visits] = True
+    smaller = log.only(keep)
+    # The starting stock has lost its slots, so it is stacked anew.
+    unstacked = smaller.visits._replace(stack=np.full(smaller.size, -1))
+    return replace(smaller, layout=part.layout, visits=unstacked)
+
+
+def _parts(log: Log, num_stacks: int, rng: np.random.Generator) -> Iterator[_Part]:
+    """Yield slices of about `num_stacks` stacks, which together hold about all of the visits."""
     for blocks, visits in _zones(log):
-        if len(visits) >= MIN_VISITS:
-            slices += _slices_of_zone(log, blocks, visits, num_stacks)
-    return slices or [log]
+        smaller = _shrunk(blocks, num_stacks)
+        layout = msgspec.structs.replace(log.layout, block=smaller)
+        open_slots = sum(block.slots - len(block.closed) * block.tiers for block in blocks)
+        stride = max(1.0, open_slots / sum(block.slots for block in smaller))
+        if len(visits) < MIN_VISITS * stride:
+            continue
+        # One of every so many in this order keeps each call's size and each day's arrivals in
+        # scale. Shuffling the neighbours gives each thread other combinations to learn from.
+        ordered = visits[np.lexsort((log.visits.arrival[visits], log.visits.call[visits]))]
+        ordered = ordered[np.argsort(np.arange(len(visits)) + stride * rng.random(len(visits)))]
+        for offset in range(round(stride)):
+            yield _Part(layout, ordered[np.arange(offset, len(visits) - 0.5, stride).astype(int)])
 
 
 def _zones(log: Log) -> Iterator[tuple[list[Block], np.ndarray]]:
@@ -52,24 +104,6 @@ def _zones(log: Log) -> Iterator[tuple[list[Block], np.ndarray]]:
         has_kind = accepts[:, is_in_zone].any(axis=1)
         members = [block for block, is_member in zip(blocks, is_in_zone, strict=True) if is_member]
         yield members, np.flatnonzero(has_kind[kind_of_visit])
-
-
-def _slices_of_zone(
-    log: Log, blocks: Sequence[Block], visits: np.ndarray, num_stacks: int
-) -> Iterator[Log]:
-    smaller = _shrunk(blocks, num_stacks)
-    layout = msgspec.structs.replace(log.layout, block=smaller)
-    open_slots = sum(block.slots - len(block.closed) * block.tiers for block in blocks)
-    stride = max(1.0, open_slots / sum(block.slots for block in smaller))
-    # Taking every so many of this order keeps each call's size and each day's arrivals in scale.
-    ordered = visits[np.lexsort((log.visits.arrival[visits], log.visits.call[visits]))]
-    for offset in range(min(round(stride), len(ordered))):
-        keep = np.zeros(log.size, bool)
-        keep[ordered[np.arange(offset, len(ordered) - 0.5, stride).astype(int)]] = True
-        part = log.only(keep)
-        # The starting stock has lost its slots, so it is stacked anew.
-        unstacked = part.visits._replace(stack=np.full(part.size, -1))
-        yield replace(part, layout=layout, visits=unstacked)
 
 
 def _shrunk(blocks: Sequence[Block], num_stacks: int) -> tuple[Block, ...]:
