@@ -125,6 +125,9 @@ def _encode(log: Log, settings: YardSettings) -> Pool:
     fits = [settings.departure_parameters or DepartureParameters()]
     fits += [departures.fit(log, time, settings.weight_classes_kg) for time in refit_times]
     models = _stacked([departures.tabulate(fit, list(encoder.ports)) for fit in fits])
+    # A call's time is inferred from the number of its containers, of which a slice has few.
+    timings = models.call_timings
+    timings["by_age"] += timings["by_count"][..., None] * np.log(log.scale)
 
     events, leaves = _events(log)
     events["model"] = np.searchsorted(refit_times, events["time"])

@@ -93,7 +93,8 @@ class Log:
     known_on_arrival: tuple[str, ...] = ()  # The user vouches for these features.
     is_read: bool = False  # It comes from a user's tables, and not from the simulator.
     is_for_training: bool = False  # No visit's forecast may then have been fitted to that visit.
-    # A slice of a simulated terminal has the forecasts that were fitted to the whole of it.
+    # A slice holds one in `scale` of a terminal's visits, and has the forecasts of the whole.
+    scale: float = 1.0
     departure_parameters: "DepartureParameters | None" = field(default=None, repr=False)
 
     @property

@@ -38,10 +38,8 @@ def for_rollouts(
     """Return slices of the user's logs, or else of simulated terminals of every kind."""
     if not settings.slice_stacks:
         return logs
-    logs = logs or [
-        _with_forecasts(log, settings)
-        for log in varied(settings, min(num_envs, MAX_TERMINALS), rng)
-    ]
+    logs = logs or varied(settings, min(num_envs, MAX_TERMINALS), rng)
+    logs = [_with_forecasts(log, settings) for log in logs]
     chosen = []
     for log in logs:
         parts = [part for size in settings.slice_stacks for part in _parts(log, size, rng)]
@@ -52,8 +50,10 @@ def for_rollouts(
 
 
 def _with_forecasts(log: Log, settings: YardSettings) -> Log:
+    if settings.departure_parameters:
+        return log
     fitted = departures.fit(log, log.departures[-1], settings.weight_classes_kg)
-    return replace(log, departure_parameters=settings.departure_parameters or fitted)
+    return replace(log, departure_parameters=fitted)
 
 
 def _slice(log: Log, part: _Part) -> Log:
@@ -62,7 +62,7 @@ def _slice(log: Log, part: _Part) -> Log:
     smaller = log.only(keep)
     # The starting stock has lost its slots, so it is stacked anew.
     unstacked = smaller.visits._replace(stack=np.full(smaller.size, -1))
-    return replace(smaller, layout=part.layout, visits=unstacked)
+    return replace(smaller, layout=part.layout, visits=unstacked, scale=log.size / smaller.size)
 
 
 def _parts(log: Log, num_stacks: int, rng: np.random.Generator) -> Iterator[_Part]:
