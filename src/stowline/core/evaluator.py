@@ -57,6 +57,16 @@ class Tally(NamedTuple):
     caveat: str = ""  # This clause says what a record of the real operation leaves out.
 
 
+class Calibration(NamedTuple):
+    """How well the forecasts behind the decisions held: in sentences, in a table and for JSON."""
+
+    findings: list[str]
+    header: list[str]
+    rows: list[list[str]]
+    legend: str
+    values: dict[str, Any]
+
+
 @dataclass(frozen=True, kw_only=True)
 class ReplayEvaluator(Evaluator[InstanceT]):
     """Compares methods over time, by replaying instances that are histories.
@@ -74,6 +84,7 @@ class ReplayEvaluator(Evaluator[InstanceT]):
             moment of the replay on matplotlib axes.
         beginning: Given a history and a size, returns as much of its beginning as has that size.
         allows_threads: Says whether several replays may run at once.
+        calibration: Given the scored histories and a policy's settings, judges its forecasts.
     """
 
     cost_name: str
@@ -86,3 +97,4 @@ class ReplayEvaluator(Evaluator[InstanceT]):
     frames: Callable[[InstanceT, Solution, int], Sequence[Callable[[Any], None]]]
     beginning: Callable[[InstanceT, int], InstanceT] = lambda history, size: history
     allows_threads: bool = False
+    calibration: Callable[[Sequence[InstanceT], Any], Calibration | None] = lambda *_: None

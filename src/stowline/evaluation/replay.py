@@ -10,7 +10,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -18,7 +18,7 @@ import numpy as np
 from stowline.core.cores import available_cores
 from stowline.core.env import Agent
 from stowline.core.errors import Infeasible
-from stowline.core.evaluator import Occupancy, ReplayEvaluator, Tally
+from stowline.core.evaluator import Calibration, Occupancy, ReplayEvaluator, Tally
 from stowline.core.problem import Problem
 from stowline.core.results import Instance, Solution, data_frame
 from stowline.core.rng import stream
@@ -169,6 +169,11 @@ class ReplayComparison:
         """The unit of every cost, as in "relocations per retrieval"."""
         return f"{self.evaluator.cost_name} per {self.evaluator.job_name}"
 
+    @cached_property
+    def calibration(self) -> Calibration | None:
+        """How well the forecasts that all methods share held in the scored period."""
+        return self.evaluator.calibration(self.instances, self.policy.agent(self.problem).settings)
+
     def breakdowns(self) -> dict[str, dict[str, dict[str, float]]]:
         """Return the cost for each job, by grouping, label and method."""
         tables: dict[str, dict[str, dict[str, float]]] = {}
@@ -234,6 +239,7 @@ class ReplayComparison:
             "methods": methods,
             "reliance": [rule.to_dict() for rule in self.ablation],
             "breakdowns": self.breakdowns(),
+            "forecasts": self.calibration and self.calibration.values,
         }
 
 

@@ -32,10 +32,11 @@ def describe(comparison: ReplayComparison) -> Text:
         for method in comparison.methods.values()
         if method.failure
     ]
+    forecasts = comparison.calibration.findings if comparison.calibration else []
     return Text(
         title(comparison),
         [_methods_table(comparison), *ablation_tables(comparison.ablation)],
-        [*_main_findings(comparison), *stresses, *failures, *comparison.notes],
+        [*_main_findings(comparison), *stresses, *forecasts, *failures, *comparison.notes],
         LEGEND,
     )
 
@@ -61,6 +62,7 @@ def html(comparison: ReplayComparison) -> str:
         unit=comparison.unit,
         bars=figures.bars(costs, comparison.unit),
         breakdowns=_breakdown_tables(comparison),
+        calibration=comparison.calibration,
         details=_details_table(comparison),
         frames=[figures.replay_frame(draw) for draw in frames],
         **report.policy_values(comparison.policy),

@@ -12,8 +12,10 @@ from stowline.core.evaluator import Occupancy, Tally
 from stowline.core.rng import stream
 from stowline.io.dates import DAY, HOUR, stamp
 from stowline.problems.yard import check, fitting, operated, simulator
+from stowline.problems.yard.dwell import leaks
 from stowline.problems.yard.ground import BAY_HAS_ROOM
 from stowline.problems.yard.instance import MODES, Log, Revisions, YardSettings
+from stowline.problems.yard.io import features
 from stowline.problems.yard.io.checks import too_exact
 from stowline.problems.yard.layout import OVERFLOW_COST
 from stowline.problems.yard.occupancy import Meters, Transfers, measure
@@ -32,7 +34,8 @@ def verdict(log: Log, *settings: YardSettings) -> tuple[Log, list[str]]:
     departures = log.departures
     if not len(departures):
         raise InputError(f"{log.name} has no retrieval to score")
-    notes = []
+    leaks.check(log)
+    notes = [f"Warning: {unused}." for part in settings if (unused := features.unused(log, part))]
     cut = _end_of_training(log, settings)
     if cut is not None and cut >= departures[-1]:
         notes.append(f"Warning: the policy was trained on all of {log.name}, so this flatters it.")

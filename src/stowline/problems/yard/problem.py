@@ -16,6 +16,7 @@ from stowline.core.simulator import Histories, PolicySpec, Rules, Simulator
 from stowline.policy.file import FILE_NAME
 from stowline.policy.networks import prior_rule
 from stowline.problems.yard import check, evaluation, fitting, plot, simulator, slices
+from stowline.problems.yard.dwell.calibration import calibration
 from stowline.problems.yard.env import YardEnv
 from stowline.problems.yard.instance import Log, RuleName, YardSettings
 from stowline.problems.yard.io import features, files, writing
@@ -112,4 +113,5 @@ class YardProblem(Problem[Log]):
         frames=plot.frames,
         beginning=evaluation.beginning,
         allows_threads=True,
+        calibration=calibration,
     )

@@ -27,10 +27,12 @@ NUM_BINS = 40
 MAX_EXPLAINED = 0.65  # It is a share of the variance. A telling consignee explains about 0.3.
 MAX_SEPARATION = 0.995  # It is the chance that a visit from one side outstays one from the other.
 CYCLES = {"time": np.inf, "day of the week": 7 * DAY, "time of day": DAY}
+SAME_TRUCK_SECONDS = 600
 MANY_VALUES = 100
 
 _NUMBER = re.compile(r"(\d+(?:\.\d+)?)")
-_TRUCK_WORDS = frozenset("truck lorry tractor plate licence license vehicle carrier".split())
+_TRUCK_WORDS = frozenset("truck lorry tractor vehicle carrier".split())
+_CERTAIN_WORDS = frozenset("plate licence license".split())
 _OTHER_WORDS = frozenset("in inbound ib i arrival company operator type line".split())
 
 
@@ -42,6 +44,7 @@ class _Stays(NamedTuple):
     departure: np.ndarray
     mode: np.ndarray
     group: np.ndarray
+    call: np.ndarray
     has_plan: np.ndarray
     is_scheduled: np.ndarray  # It leaves on a vessel or a train, whose call is known early.
 
@@ -69,7 +72,7 @@ def check(log: Log) -> None:
     """Raise `InputError` if a feature that the user has not vouched for shows the future."""
     vouched = set(map(name_key, log.known_on_arrival))
     attributes = Attributes(log)
-    for name in log.feature_names:
+    for name in log.feature_names if log.is_read else ():
         if name_key(name) in vouched:
             continue
         if sign := next(_signs(name, _stays(log, attributes.labels(name))), None):
@@ -94,6 +97,7 @@ def _stays(log: Log, column: Column) -> _Stays:
         visits.departure,
         visits.mode,
         dwell_numbers(visits),
+        visits.call,
         has_plan,
         is_scheduled=(visits.mode != TRUCK) & ~is_unbooked,
     )
@@ -175,6 +179,9 @@ def _tells_departure(stays: _Stays) -> Iterator[str]:
     ordered = shuffled.where(np.argsort(shuffled.ranks, kind="stable"))
     usual_gap = np.median(np.abs(np.diff(shuffled.dwell)))
     is_same = np.diff(ordered.ranks) == 0
+    on_one_truck = np.abs(np.diff(ordered.departure))[is_same] <= SAME_TRUCK_SECONDS
+    if len(on_one_truck) >= MIN_PAIRS and on_one_truck.mean() > 0.9:
+        yield "containers with the same value leave at the same moment, as if on one truck"
     for pairs, values in ((is_same, "the same value"), (~is_same, "successive values")):
         arrivals = np.abs(np.diff(ordered.arrival))[pairs]
         departures = np.abs(np.diff(ordered.departure))[pairs]
@@ -201,7 +208,9 @@ def _tells_who_has_left(stays: _Stays) -> Iterator[str]:
     has_other = stays.ranks != placeholder
     if (has_other & ~is_open).sum() < MIN_SIDE:
         return
-    if placeholder and (stays.is_scheduled.any() or has_other[~is_open].mean() < 0.9):
+    # The containers of the last call or two honestly share its name and its ports.
+    may_be_call = stays.is_scheduled[is_open].any() and len(set(stays.call[is_open])) <= 2
+    if placeholder and (may_be_call or has_other[~is_open].mean() < 0.9):
         return
     # Quick containers are honestly rare among old ones, so only young ones are compared.
     end = max(stays.arrival.max(), stays.departure[~is_open].max())
@@ -218,12 +227,16 @@ def _tells_who_has_left(stays: _Stays) -> Iterator[str]:
 
 
 def _names_the_truck(name: str, by_truck: _Stays, by_vessel: _Stays) -> bool:
-    """Return whether it is the outbound carrier, which has a new value for almost every truck."""
+    """Return whether it is the outbound carrier, which has a value for each truck or its visit."""
     num_values = len(np.unique(by_truck.ranks))
-    if num_values < max(MANY_VALUES, 0.1 * len(by_truck.ranks)):
+    if num_values < max(MANY_VALUES, 0.02 * len(by_truck.ranks)):
         return False
     words = set(header_words(name))
-    if name == "outbound_visit" or (words & _TRUCK_WORDS and not words & _OTHER_WORDS):
+    # A haulier is known early and may be called a carrier too, but there are fewer of those.
+    is_truck = words & _CERTAIN_WORDS or (
+        words & _TRUCK_WORDS and ("actual" in words or num_values > 0.1 * len(by_truck.ranks))
+    )
+    if name == "outbound_visit" or (is_truck and not words & _OTHER_WORDS):
         return True
     # Under any other header, it shows by naming the call for the containers that leave by vessel.
     order = np.argsort(by_vessel.ranks, kind="stable")

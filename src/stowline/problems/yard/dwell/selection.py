@@ -119,10 +119,14 @@ def _try(
 ) -> _Trial:
     """Return what a term gains, which is nothing unless that is clear and holds in most folds."""
     counts = held_out_totals(keys.codes, folds, np.ones(len(folds)))
+    # A vessel that straddles two folds says nothing of later weeks, so a value must recur.
+    first = np.full(len(keys.values), NUM_FOLDS)
+    np.minimum.at(first, keys.codes, folds)
+    recurs = np.bincount(keys.codes, folds > first[keys.codes] + 1)[keys.codes] > 0
     shrinkages = []
     left_over = []
     for scores in residuals:
-        totals = held_out_totals(keys.codes, folds, scores)
+        totals = recurs * held_out_totals(keys.codes, folds, scores)
         errors = [scores - totals / (counts + shrinkage) for shrinkage in SHRINKAGES]
         best = int(np.argmin([error @ error for error in errors]))
         shrinkages.append(SHRINKAGES[best])
