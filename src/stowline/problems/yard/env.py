@@ -22,19 +22,13 @@ from stowline.problems.yard.events import EventKind, Pool, pool_of
 from stowline.problems.yard.housekeeping import housekeepers
 from stowline.problems.yard.instance import Log, YardSettings
 from stowline.problems.yard.kernels.candidates import ACTIONS
+from stowline.problems.yard.kernels.episode import MOVE, PROGRESS, State, Workspace
 from stowline.problems.yard.kernels.features import FEATURE_NAMES, as_records
 from stowline.problems.yard.kernels.masks import STACKS_PER_ROW
 from stowline.problems.yard.kernels.pools import LINK, UNLINKED, count_links
 from stowline.problems.yard.kernels.records import CONTAINER, NONE, Shortlist, StackScores
 from stowline.problems.yard.kernels.rules import FIELDS, Rule
-from stowline.problems.yard.kernels.transition import (
-    MOVE,
-    PROGRESS,
-    RESTART,
-    State,
-    Workspace,
-    step,
-)
+from stowline.problems.yard.kernels.transition import RESTART, step
 from stowline.problems.yard.moves import as_dicts
 
 EPISODE_EVENTS = 8000  # A training episode is truncated after this many events.
@@ -56,7 +50,8 @@ class YardEnv(Env):
     Action: the row whose stack is used.
     Reward: -1 for a placement that, in hindsight, blocks another container. That is exactly one
     relocation later, charged to the decision that caused it. A container for which no slot is
-    legal goes to the overflow area and earns -2. Weighted crane time is charged too.
+    legal goes to the overflow area and earns -2. Weighted crane time is charged too. A
+    relocation that a pool or a housekeeping move spares is refunded.
     Ending: an episode terminates at the log's end. A training episode begins at a random moment,
     on a stock that the risk rule has stacked, and is truncated after EPISODE_EVENTS events. The
     risk rule is the built-in one that prefers the stack with the least chance of blocking.

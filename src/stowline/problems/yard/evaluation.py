@@ -19,6 +19,7 @@ from stowline.problems.yard.io import features
 from stowline.problems.yard.io.checks import too_exact
 from stowline.problems.yard.layout import OVERFLOW_COST
 from stowline.problems.yard.occupancy import Meters, Transfers, measure
+from stowline.problems.yard.pools import NO_POOL, pool_numbers
 from stowline.problems.yard.steps import OUTSIDE, Kind, Steps, block_numbers, crane_seconds
 
 WARM_UP_DAYS = 7.0
@@ -79,6 +80,12 @@ def _notes(log: Log) -> list[str]:
         notes.append(
             "Housekeeping moves are not counted as relocations. "
             "'all moves' adds them to the placements, relocations and retrievals."
+        )
+    if log.layout.pool:
+        on_arrival, _ = pool_numbers(log)
+        notes.append(
+            f"{np.mean(on_arrival != NO_POOL):.0%} of the visits arrive as members of a pool, "
+            "and every method may take another member."
         )
     if weight := log.layout.crane.weight:
         notes.append(f"Each crane minute counts as {weight:g} relocations in these figures.")

@@ -7,8 +7,8 @@ import numpy as np
 from stowline.io.dates import stamps
 from stowline.problems.yard.events import EventKind
 from stowline.problems.yard.instance import Log
+from stowline.problems.yard.kernels.episode import OVERFLOW
 from stowline.problems.yard.kernels.records import NONE
-from stowline.problems.yard.kernels.transition import OVERFLOW
 
 CHUNK_SIZE = 20_000  # This many moves are turned into Python objects at a time.
 
