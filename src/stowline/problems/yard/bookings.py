@@ -19,7 +19,8 @@ class Bookings:
         self._logged_names = log.visits.container
         self._pools, revised = pool_numbers(log)
         news = log.revisions
-        rows = np.flatnonzero(news.known > log.visits.arrival[news.visit])
+        is_after_arrival = news.known > log.visits.arrival[news.visit]
+        rows = np.flatnonzero(is_after_arrival & (news.known < log.visits.departure[news.visit]))
         columns = (column[rows].tolist() for column in (news.known, news.visit, revised))
         revisions = zip(*columns, strict=True) if log.layout.pool else ()
         # The next revision comes last, so that it can be popped.

@@ -83,7 +83,8 @@ def pool_numbers(log: Log) -> tuple[np.ndarray, np.ndarray]:
     """Return the pool of each visit as it arrives, and that of each revision's visit after it.
 
     Equal numbers mean one pool, and NO_POOL means none. The first array includes the revisions that
-    are known on arrival. Any other revision takes effect before the retrievals of its instant.
+    are known on arrival. Any other revision takes effect before the retrievals of its instant,
+    unless its own visit has ended or ends then.
     """
     visits = log.visits
     news = log.revisions
