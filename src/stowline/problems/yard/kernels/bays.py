@@ -67,6 +67,25 @@ def count_seekers(decision: Decision, stack: int, departure: float) -> tuple[int
 
 
 @inline
+def survey_neighbours(decision: Decision, stack: int) -> tuple[float, float]:
+    """Return how long the bay's best other stack with room lasts, and when the first is empty."""
+    stock = decision.stock
+    place = decision.site.stacks[stack]
+    block = decision.site.blocks[place.block]
+    longest = -np.inf
+    first_empty = np.inf
+    for other in range(place.bay_start, place.bay_start + block.rows):
+        if other == stack or decision.site.stacks[other].is_closed:
+            continue
+        refresh(decision, other)
+        summary = stock.summaries[other]
+        first_empty = min(first_empty, summary.last_departure)
+        if stock.height[other] < block.tiers:
+            longest = max(longest, summary.first_departure)
+    return longest, first_empty
+
+
+@inline
 def count_leaving_with(stock: Stock, stack: int, summary: Record) -> int:
     """Return how many containers stand above the stack's first, and so move when that leaves."""
     above = 0

@@ -26,6 +26,12 @@ ACTIONS = (
 MAX_TIED = 2  # At most this many stacks with one score are listed, such as empty ones.
 
 
+@inline
+def is_full(shortlist: Shortlist) -> bool:
+    """Return whether all of the built-in rules propose."""
+    return len(shortlist.proposals) - len(shortlist.callbacks) == len(ACTIONS)
+
+
 @subroutine
 def propose_by_rules(decision: Decision, count: int, shortlist: Shortlist) -> None:
     """Let every rule propose among `count` scored stacks, of which there is at least one."""
@@ -35,7 +41,7 @@ def propose_by_rules(decision: Decision, count: int, shortlist: Shortlist) -> No
     num_built_in = len(proposals) - len(shortlist.callbacks)
     # With fewer stacks the risk rule has listed them all, and only a full shortlist's policy
     # needs to know which of them each rule prefers.
-    if count > MAX_TIED or num_built_in == len(ACTIONS):
+    if count > MAX_TIED or is_full(shortlist):
         for action in range(NUM_BY_RISK, num_built_in):
             proposals[action] = best_by(PROPOSERS[action - NUM_BY_RISK], decision, count)
     for number, callback in enumerate(shortlist.callbacks):

@@ -6,7 +6,7 @@ import numpy as np
 
 from stowline.jit.decorators import inline, subroutine, vectorised
 from stowline.problems.yard.departures import FIRST_CLASS, FIRST_DELAY
-from stowline.problems.yard.kernels.candidates import ACTIONS
+from stowline.problems.yard.kernels.candidates import ACTIONS, is_full
 from stowline.problems.yard.kernels.cranes import crane_seconds
 from stowline.problems.yard.kernels.forecasts import (
     MIN_HOURS,
@@ -110,7 +110,10 @@ def describe(decision: Decision, count: int, shortlist: Shortlist, obs: np.ndarr
     picks = shortlist.picks
     obs[0] = _BLANK[0]
     _describe_situation(decision, count, obs[0])
-    describe_supply(decision, count, obs[0])
+    # A policy with the short list has no weights on the outlook, and scores all of a bay's stacks.
+    looks_ahead = is_full(shortlist)
+    if looks_ahead:
+        describe_supply(decision, count, obs[0])
     for action in range(1, len(picks)):
         obs[action] = _BLANK[0] if picks[action] == NONE else obs[0]
 
@@ -120,10 +123,13 @@ def describe(decision: Decision, count: int, shortlist: Shortlist, obs: np.ndarr
             features = obs[action]
             _describe_scores(decision, count, index, features)
             _describe_stack(decision, decision.scores.stack[index], features)
-            _describe_bay(decision, count, index, features)
+            _describe_bay(decision, index, features)
             _describe_pair(decision, picks, action, obs)
-            _describe_choices(shortlist.proposals, index, features)
-            describe_outlook(decision, index, features)
+            if looks_ahead:
+                _describe_choices(shortlist.proposals, index, features)
+                describe_outlook(decision, index, features)
+            else:
+                _describe_scored_neighbours(decision, count, index, features)
             best_score = max(best_score, features.risk_score)
     for action, index in enumerate(picks):
         if index != NONE:
@@ -229,14 +235,26 @@ def _describe_stack(decision: Decision, stack: int, features: Record) -> None:
 
 
 @inline
-def _describe_bay(decision: Decision, count: int, index: int, features: Record) -> None:
+def _describe_bay(decision: Decision, index: int, features: Record) -> None:
     scores = decision.scores
     place = decision.site.stacks[scores.stack[index]]
     block = decision.site.blocks[place.block]
     bay_stop = place.bay_start + block.rows
     features.bay_room = min(2.0, (scores.bay_room[index] - 1) / (2 * block.tiers))
     features.bay_empties = min(3, scores.bay_empties[index] - features.is_ground) / 2
+    for stack in range(place.bay_start, bay_stop):
+        refresh(decision, stack)
+        features.bay_blockers += decision.stock.summaries[stack].blockers / block.rows
 
+
+@inline
+def _describe_scored_neighbours(
+    decision: Decision, count: int, index: int, features: Record
+) -> None:
+    scores = decision.scores
+    place = decision.site.stacks[scores.stack[index]]
+    block = decision.site.blocks[place.block]
+    bay_stop = place.bay_start + block.rows
     refuge = 1.0
     longest_slack = -4.0
     for other in range(max(0, index - block.rows), min(count, index + block.rows)):
@@ -245,10 +263,6 @@ def _describe_bay(decision: Decision, count: int, index: int, features: Record) 
             longest_slack = max(longest_slack, scores.slack[other])
     features.bay_refuge = refuge
     features.bay_slack = min(4.0, longest_slack) / 2
-
-    for stack in range(place.bay_start, bay_stop):
-        refresh(decision, stack)
-        features.bay_blockers += decision.stock.summaries[stack].blockers / block.rows
 
 
 @inline

@@ -3,9 +3,14 @@
 import math
 
 from stowline.jit.decorators import inline, subroutine
-from stowline.problems.yard.kernels.bays import count_leaving_with, count_refuges, count_seekers
+from stowline.problems.yard.kernels.bays import (
+    count_leaving_with,
+    count_refuges,
+    count_seekers,
+    survey_neighbours,
+)
 from stowline.problems.yard.kernels.forecasts import MIN_HOURS, float32, same_call
-from stowline.problems.yard.kernels.records import Decision, Record
+from stowline.problems.yard.kernels.records import NUM_SAMPLES, Decision, Record
 
 SAFE_CHANCE = 0.15  # A stack is safe if the chance of blocking there is below this.
 SOON_HOURS = 24.0
@@ -21,7 +26,7 @@ OUTLOOK_FEATURES = {
     "moving_with": "relocated with it",
     "own_port": "top has its port",
     "own_class": "top has its port and weight class",
-    "blocking_doubt": "doubt of blocking",
+    "bay_empty_in": "time until the bay has an empty stack",
     "refuges_now": "refuges now",
     "refuges_later": "refuges when it is in the way",
     "has_no_refuge": "no refuge when it is in the way",
@@ -77,10 +82,10 @@ def describe_outlook(decision: Decision, index: int, features: Record) -> None:
     stack = scores.stack[index]
     departure = scores.census[0].departure
     chance = scores.blocking_chance[index]
-    features.blocking_doubt = 4 * chance * (1 - chance)
     if decision.stock.height[stack] > 0:
         _describe_times(decision, stack, departure, features)
 
+    _describe_neighbours(decision, stack, departure, features)
     refuges_now, refuges_later = count_refuges(decision, stack, departure)
     features.refuges_now = math.sqrt(refuges_now) / 2
     features.refuges_later = chance * math.sqrt(refuges_later)
@@ -92,6 +97,20 @@ def describe_outlook(decision: Decision, index: int, features: Record) -> None:
     tiers = decision.site.blocks[decision.site.stacks[stack].block].tiers
     room_beside = scores.bay_room[index] - (tiers - decision.stock.height[stack])
     features.spare_room = min(room_beside, tiers) / tiers
+
+
+@inline
+def _describe_neighbours(
+    decision: Decision, stack: int, departure: float, features: Record
+) -> None:
+    longest, first_empty = survey_neighbours(decision, stack)
+    num_later = 0
+    for sample in range(NUM_SAMPLES):
+        num_later += decision.scores.departures[sample] > longest
+    features.bay_refuge = num_later / NUM_SAMPLES
+    slack = _log_hours_left(decision, longest) - _log_hours_left(decision, departure)
+    features.bay_slack = max(-2.0, min(2.0, slack)) / 2
+    features.bay_empty_in = max(-3.0, _log_hours_left(decision, first_empty)) / 2
 
 
 @inline
