@@ -208,7 +208,7 @@ class YardSettings(EnvSettings, frozen=True):
     known_on_arrival: tuple[str, ...] = ()
 
     # A decision scores a sample of about this many legal stacks. With 0, it scores them all.
-    scored_stacks: Annotated[int, Meta(ge=0)] = 48
+    scored_stacks: Annotated[int, Meta(ge=0)] = 64
     candidates: Literal[12, 16] = 16  # The built-in rules put this many forward for the policy.
     # PPO trains on slices of each zone with about these numbers of stacks, or else on whole logs.
     slice_stacks: tuple[Annotated[int, Meta(ge=12)], ...] = (36, 48, 72)

@@ -16,9 +16,10 @@ PRESETS: dict[str, dict[str, Any]] = {
             "advantage": "paired",
             "discount": 0.995,
             "learning_rate": {"start": 4e-3, "end": 1e-4},
-            "entropy": 0.0,
+            # Without a bonus, the policy stops exploring long before it is good.
+            "entropy": {"start": 0.015, "end": 0.0},
         },
-        "evaluation": {"every": 1_500_000, "instances": 4},
+        "evaluation": {"every": 5_000_000, "instances": 4},
     },
 }
 # A run on a user's logs takes its network from the policy that it starts from.

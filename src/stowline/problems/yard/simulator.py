@@ -34,7 +34,7 @@ FULLEST = 0.9  # So does another zone of several blocks, unless its terminal has
 FULLEST_IN_SURGE = 0.97
 OCCUPANCY = 0.6  # This is the mixed terminal's.
 # Training takes its terminals from these in turn.
-TRAINING_MIX = (*["mixed"] * 4, "gateway", "imports", "gateway", "hub")
+TRAINING_MIX = (*["mixed"] * 4, *["gateway", "imports", "hub"] * 2)
 MAX_TERMINALS = 64  # Each thread of a training run simulates at most this many.
 
 

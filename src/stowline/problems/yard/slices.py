@@ -22,7 +22,7 @@ from stowline.problems.yard.layout import Block, Layout
 from stowline.problems.yard.simulator import MAX_TERMINALS, varied
 
 MIN_VISITS = 50  # A slice with fewer visits is left out, unless all are that quiet.
-MAX_SLICES = 256  # Each thread trains on about this many at most.
+MAX_SLICES = 512  # Each thread trains on about this many at most.
 
 
 class _Part(NamedTuple):

@@ -18,7 +18,7 @@ from stowline.problems.yard.kernels.records import NONE, NUM_FITS, NUM_HEIGHTS, 
 from stowline.problems.yard.kernels.summaries import HOURS_PER_PLACE, own_departure
 
 DIGGING_STACKS = 2  # Newcomers leave this many stacks' worth of free slots in a block.
-LISTED_PER_SCORED = 8  # The list holds about this many stacks for each one that will be scored.
+LISTED_PER_SCORED = 6  # The list holds about this many stacks for each one that will be scored.
 
 # A stack's fit is the class of its time left over the container's. These are the classes' limits.
 _RATIO_LIMITS = (0.125, 0.25, 0.5, 0.75, 1.0, 1.125, 1.375, 1.75, 2.5, 4.0)
