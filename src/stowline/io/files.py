@@ -3,6 +3,7 @@
 import csv
 import gzip
 import io
+import itertools
 import os
 import re
 import zlib
@@ -26,6 +27,8 @@ _OTHER_DELIMITER = re.compile(r"[;\t|\r\n]")
 _CELL_START = r"(?<![^;\t|\r\n])"
 _FORMULA_AHEAD = r"""(?=[\s"']*[=+\-@])"""
 _FORMULA = re.compile(_CELL_START + _FORMULA_AHEAD)
+_NEEDS_CARE = re.compile(f"^{_FORMULA_AHEAD}|{_OTHER_DELIMITER.pattern}")
+_ROWS_AT_ONCE = 5000
 _ESCAPE = re.compile(f"{_CELL_START}'{_FORMULA_AHEAD}")
 
 
@@ -151,12 +154,18 @@ def csv_text(header: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
     buffer = io.StringIO()
     plain = csv.writer(buffer, lineterminator="\n")
     quoting = csv.writer(buffer, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
-    for row in (header, *rows):
-        cells = [_FORMULA.sub("'", cell) if isinstance(cell, str) else cell for cell in row]
-        needs_quotes = any(
-            isinstance(cell, str) and _OTHER_DELIMITER.search(cell) for cell in cells
-        )
-        (quoting if needs_quotes else plain).writerow(cells)
+    remaining = map(tuple, itertools.chain([header], rows))
+    while batch := list(itertools.islice(remaining, _ROWS_AT_ONCE)):
+        texts = {cell for row in batch for cell in row if isinstance(cell, str)}
+        if not any(map(_NEEDS_CARE.search, texts)):
+            plain.writerows(batch)
+            continue
+        for row in batch:
+            cells = [_FORMULA.sub("'", cell) if isinstance(cell, str) else cell for cell in row]
+            needs_quotes = any(
+                isinstance(cell, str) and _OTHER_DELIMITER.search(cell) for cell in cells
+            )
+            (quoting if needs_quotes else plain).writerow(cells)
     return buffer.getvalue()
 
 

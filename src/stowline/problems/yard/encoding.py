@@ -1,5 +1,6 @@
 """Turning a layout and its containers into the arrays that the kernels work on."""
 
+import functools
 import math
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
@@ -60,7 +61,7 @@ class Encoder:
             self.ports.setdefault(arrival.port, len(self.ports)),
             self.kinds.setdefault((arrival.length_ft, arrival.cargo), len(self.kinds)),
             lifted_weight_kg(min(arrival.weight_kg, _MAX_WEIGHT_KG)),
-            _bits(imo.divisions(arrival.imo_class, arrival.cargo)),
+            _division_bits(arrival.imo_class, arrival.cargo),
             weight_class,
             arrival.mode,
             arrival.dwell or dwell_number(arrival.mode, arrival.cargo),
@@ -129,6 +130,11 @@ def park_cranes(*shape: int) -> np.ndarray:
     cranes["last_work"] = -math.inf
     cranes["next_turn"] = -math.inf
     return cranes
+
+
+@functools.lru_cache
+def _division_bits(imo_class: str, cargo: str) -> int:
+    return _bits(imo.divisions(imo_class, cargo))
 
 
 def _bits(divisions: Iterable[str]) -> int:

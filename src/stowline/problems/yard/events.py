@@ -5,9 +5,11 @@ which no decision may know, and perhaps a plan, which is the departure that has 
 departure model forecasts the true departure from what is known.
 """
 
+import threading
 from collections.abc import Sequence
 from enum import IntEnum
 from typing import NamedTuple, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from msgspec.structs import replace as changed
@@ -75,10 +77,14 @@ class Pool(NamedTuple):
     models: DepartureModel  # Its arrays begin with (logs, refits).
 
 
+_encoded = WeakKeyDictionary[Log, tuple[YardSettings, Pool]]()
+_encoding = threading.Lock()
+
+
 def pool_of(logs: Sequence[Log], settings: YardSettings) -> Pool:
     """Return the logs as arrays. Several copies of one log are worked out once."""
     distinct = {id(log): log for log in logs}
-    encoded = {key: _encode(log, settings) for key, log in distinct.items()}
+    encoded = {key: _encode_once(log, settings) for key, log in distinct.items()}
     pools = [encoded[id(log)] for log in logs]
     return Pool(
         _stacked([pool.timelines for pool in pools]),
@@ -99,6 +105,19 @@ def _stacked(groups: Sequence[Arrays]) -> Arrays:
     return type(groups[0])(*fields)
 
 
+def _encode_once(log: Log, settings: YardSettings) -> Pool:
+    """Return one log's part of a pool, which all the methods of an evaluation share."""
+    # Only a verdict's own copy is remembered. A user may change any other log's arrays.
+    if log.scored_from == -np.inf:
+        return _encode(log, settings)
+    shared = changed(settings, rule=None, own=(), leader=None, alone=False)
+    with _encoding:
+        if log not in _encoded or _encoded[log][0] != shared:
+            _encoded[log] = (shared, _encode(log, settings))
+        _, pool = _encoded[log]
+    return pool
+
+
 def _encode(log: Log, settings: YardSettings) -> Pool:
     """Return one log's part of a pool."""
     if log.departure_parameters:
@@ -111,8 +130,10 @@ def _encode(log: Log, settings: YardSettings) -> Pool:
     containers["pool"], plans["pool"] = pool_numbers(log)
     # News from before an arrival is simply what is known on arrival. The latest comes last.
     news = log.revisions
-    for row in np.flatnonzero(news.known <= log.visits.arrival[news.visit]):
-        containers[list(PLAN.fields or ())][news.visit[row]] = plans[row]
+    early = np.flatnonzero(news.known <= log.visits.arrival[news.visit])[::-1]
+    visits, latest = np.unique(news.visit[early], return_index=True)
+    for name in PLAN.fields or ():
+        containers[name][visits] = plans[name][early[latest]]
     if log.clairvoyant:
         containers["delay_distribution"] = EXACT
 

@@ -47,11 +47,12 @@ class _Exclusion(NamedTuple):
     rows: range
 
 
-class _Footing(NamedTuple):
+class _Footing(msgspec.Struct, frozen=True):
     """What never changes about putting one kind of container on one stack."""
 
     refusals: list[str]  # These are the reasons why the block does not take it.
     fits_bay: bool
+    is_short: bool
     boxes: list[Box]  # This is the stack's own list, so it stays up to date.
     overlapping: list[list[Box]]  # These are the lists of the stacks that share its ground.
 
@@ -190,12 +191,11 @@ class Ground:
             return breach
         name, bay, _ = origin
         target_name, target_bay, _ = target
-        block = self.blocks.get(name)
-        if block is None:
-            return None
         leaves_block = target_name != name
-        leaves_bay = leaves_block or target_bay != bay
-        must_try_bay = leaves_bay and self.layout.relocate_within_bay and block.has(bay, 1)
+        if (target_bay == bay and not leaves_block) or name not in self.blocks:
+            return None
+        block = self.blocks[name]
+        must_try_bay = self.layout.relocate_within_bay and block.has(bay, 1)
         if must_try_bay and self._legal_stack(box, block, [bay], origin):
             return BAY_HAS_ROOM
         if leaves_block and self._legal_stack(box, block, self._roomy_bays(box, block), origin):
@@ -242,6 +242,8 @@ class Ground:
         """Return why a container cannot move from one stack to the other, if it cannot."""
         if origin == target:
             return "a container in the way must move to another stack"
+        if not self._has_reach_stacker:
+            return None
         name, bay, _ = origin
         target_name, target_bay, _ = target
         block = self.blocks.get(name)
@@ -266,6 +268,7 @@ class Ground:
         return _Footing(
             self._block_breaches(box, block),
             block.fits_bay(bay, box.length_ft),
+            box.is_short,
             self.stacks[stack],
             [self.stacks[name, other_bay, row] for other_bay in _overlapping_bays(block, bay)],
         )
@@ -300,12 +303,11 @@ class Ground:
             found.append(f"bay {bay} is not for {box.length_ft} ft containers")
         if len(footing.boxes) >= block.tiers:
             found.append("the stack is full")
-        is_short = box.length_ft <= SHORT_FT
         for other in footing.boxes:
-            if (other.length_ft <= SHORT_FT) != is_short:
+            if (other.length_ft <= SHORT_FT) != footing.is_short:
                 found.append("20 ft and longer containers would share a stack")
                 break
-        if any(footing.overlapping):
+        if footing.overlapping and any(footing.overlapping):
             found.append("a container of another length stands on the same ground")
         if block.reach_stacker and self._stacks_in_front(stack):
             found.append("a stack nearer the aisle is in the reach stacker's way")

@@ -141,8 +141,8 @@ def texts_of(table: Table, role: str) -> np.ndarray:
 def without_duplicates(table: Table, context: Context) -> Table:
     """Return the table with only the first of any rows that are exactly alike."""
     first: dict[tuple[str, ...], int] = {}
-    for index, row in enumerate(table.rows):
-        first.setdefault(tuple(row.cells), index)
+    for index, number in enumerate(table.indices.tolist()):
+        first.setdefault(tuple(table.body.records[number]), index)
     context.duplicates += len(table) - len(first)
     return table.select(list(first.values()))
 

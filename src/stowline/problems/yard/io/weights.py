@@ -2,9 +2,11 @@
 
 import math
 import re
+from itertools import repeat
 
 import numpy as np
 
+from stowline.io.cells import Cell
 from stowline.io.tables import Table
 
 LIGHTEST_KG = 100
@@ -31,11 +33,13 @@ def weights_of(table: Table) -> np.ndarray:
     if role not in table:
         return np.full(len(table), np.nan)
     small_unit = "lb" if _POUNDS.search(table.heading(role)) else "kg"
-    cells = table.cells(role)
-    parts = {text: _split(text, small_unit) for text in {cell.text for cell in cells}}
-    bare_cells = [cell._replace(text=parts[cell.text][0]) for cell in cells]
-    numbers = table.sheet.optional_numbers(bare_cells)
-    units = np.array([parts[cell.text][1] for cell in cells], dtype=object)
+    texts = table.texts(role)
+    parts = {text: _split(text, small_unit) for text in set(texts)}
+    bare = [parts[text][0] for text in texts]
+    numbers = table.sheet.optional_numbers(
+        list(map(Cell, table.lines.tolist(), repeat(role), bare))
+    )
+    units = np.array([parts[text][1] for text in texts], dtype=object)
 
     # Systems write 0, 1 or -1 for a container that was not weighed.
     numbers[(numbers <= 0) | ((numbers == 1) & (units != "t"))] = np.nan
