@@ -1,6 +1,7 @@
 import sys
 from dataclasses import replace
 from datetime import timedelta, timezone
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -14,7 +15,7 @@ from stowline.evaluation import replay, replay_report
 from stowline.evaluation.replay import Saving
 from stowline.evaluation.statistics import Estimate, block_bootstrap
 from stowline.io.dates import DAY, stamp
-from stowline.problems.yard import check, simulator
+from stowline.problems.yard import check, events, simulator
 from stowline.problems.yard.instance import Move, YardSettings
 from stowline.problems.yard.layout import Crane, Layout, Slot
 from stowline.solving.decoding import single_pass
@@ -283,3 +284,14 @@ def test_dropping_a_rule_in_the_kernel_equals_dropping_it_step_by_step():
 def test_the_beginning_of_a_log_has_the_given_number_of_arrivals():
     assert YARD.evaluator.beginning(LOG, 500).size == 500
     assert YARD.evaluator.beginning(LOG, LOG.size) is LOG
+
+
+def test_a_scored_log_is_encoded_again_only_for_other_settings(monkeypatch):
+    log, _ = YARD.evaluator.verdict(simulated(slots=300, weeks=1))
+    encode = Mock(wraps=events._encode)
+    monkeypatch.setattr(events, "_encode", encode)
+    for rule in (None, "risk", "lowest"):
+        events.pool_of([log], YardSettings(rule=rule))
+    assert encode.call_count == 1
+    pool = events.pool_of([log], YardSettings(weight_classes_kg=()))
+    assert not pool.timelines.containers["weight_class"].any()

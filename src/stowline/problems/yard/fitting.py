@@ -14,7 +14,7 @@ from msgspec.structs import replace as changed
 
 from stowline.core.errors import InputError
 from stowline.core.simulator import Variants
-from stowline.io.dates import DAY, stamp
+from stowline.io.dates import DAY, stamp, stamps
 from stowline.jit.timer import clock
 from stowline.problems.yard.dwell.fitting import with_features, with_forecasts
 from stowline.problems.yard.encoding import encode_weights
@@ -93,11 +93,14 @@ def marks(log: Log) -> set[str]:
 
     They survive another letter case, dropped seconds, and reading the log in another time zone.
     """
-    pairs = zip(log.visits.container.tolist(), log.visits.arrival.tolist(), strict=True)
+    names = [
+        name if name.isalnum() else "".join(filter(str.isalnum, name))
+        for name in map(str.upper, log.visits.container.tolist())
+    ]
     keys = (
-        f"{''.join(filter(str.isalnum, name.upper()))} {stamp(time, zone)[:16]}"
-        for name, time in pairs
+        f"{name} {time[:16]}"
         for zone in {None, log.zone}
+        for name, time in zip(names, stamps(log.visits.arrival, zone), strict=True)
     )
     return {hashlib.sha256(key.encode()).hexdigest()[:12] for key in keys}
 
