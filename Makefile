@@ -3,14 +3,16 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 RUN := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 LOG := $(RUN)/simulated-1.csv --layout $(RUN)/layout.toml
-SHIPPED := src/stowline/problems/yard/policy.safetensors
+TERMINAL := --set problem.terminal=gateway --set problem.slots=2400 --set problem.weeks=14
 
 .PHONY: demo test
 
-# Each demo gets its own folder, since a run is never overwritten. Twenty weeks leave five for the verdict.
+# Each demo gets its own folder, since a run is never overwritten. The terminal follows a real one's
+# figures, and the verdict says how full it was. Fourteen weeks leave over three for that verdict.
 demo: .venv/all
-	$(BIN)/stowline generate yard --out $(RUN) --set problem.weeks=20 --set problem.occupancy=0.5
-	$(BIN)/stowline train yard $(LOG) --out $(RUN)/policy --minutes 1 --init $(SHIPPED)
+	@echo "A simulated gateway terminal, about 55% full on average and over 90% at its peak."
+	$(BIN)/stowline generate yard --out $(RUN) $(TERMINAL)
+	$(BIN)/stowline train yard $(LOG) --features release,consignee --out $(RUN)/policy --minutes 2
 	$(BIN)/stowline evaluate yard $(LOG) --policy $(RUN)/policy --report $(RUN)/report.html
 
 # Kernels check no bounds in use, so the tests run with the checks on. Libraries' own threads

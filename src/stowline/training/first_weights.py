@@ -21,12 +21,13 @@ from stowline.policy.file import Part, Policy, Record
 from stowline.policy.migration import FLAG
 from stowline.policy.networks import Scorer
 from stowline.training.job import Dataset, Job
-from stowline.training.replays import MIN_SEEDS, ReplayValidation, Score
+from stowline.training.replays import ReplayValidation, Score
 
 log = logging.getLogger("stowline")
 
 TUNING_SHARE = 0.12  # Tuning the rules may take this share of the minutes that are left.
 RULE_LOGIT = 5.0  # Among a dozen candidates, this follows a rule in about 19 decisions of 20.
+SCREENING_SHARE = 0.15  # Every candidate is first replayed with this share of the seeds.
 CONTENDER_RATIO = 1.1  # A candidate within this ratio of the best is replayed with all the seeds.
 MARGIN = 1.0  # It takes a lead of this many standard errors to pass over a preferred candidate.
 
@@ -64,10 +65,10 @@ def best_on_histories(
                 job.problem, candidate.settings, dataset.validation, job.config.budget
             )
 
-    def score(candidate: Candidate, num_seeds: int | None = None) -> Score:
-        return validations[id(candidate.settings)].score(candidate.part, num_seeds)
+    def score(candidate: Candidate, seed_share: float = 1.0) -> Score:
+        return validations[id(candidate.settings)].score(candidate.part, seed_share)
 
-    scores = {candidate.name: score(candidate, MIN_SEEDS - 1) for candidate in candidates}
+    scores = {candidate.name: score(candidate, SCREENING_SHARE) for candidate in candidates}
     limit = CONTENDER_RATIO * min(scores.values()).cost
     contenders = [candidate for candidate in candidates if scores[candidate.name].cost <= limit]
     scores |= {candidate.name: score(candidate) for candidate in contenders}
@@ -98,12 +99,13 @@ def _candidates(job: Job, dataset: Dataset, space: Space) -> list[Candidate]:
     assert histories is not None
     minutes = job.config.budget.minutes
     seconds = TUNING_SHARE * (job.started + 60 * minutes - time.perf_counter()) if minutes else None
+    part = given_or_random(job, dataset.settings, space)
     variants = histories.tune(job.settings, dataset.settings, dataset.training, seconds)
-    part = given_or_random(job, variants.for_rules, space)
 
     leader = getattr(variants.for_rules, "leader", None)
     has_given = job.start is not None and job.part in job.start.parts
     if leader and not has_given:
+        part = _playing_with(part, variants.for_rules)
         return [Candidate(f"the {leader} rule, as asked", part, variants.for_rules)]
     name = "the given policy" if has_given else "the shipped policy"
     trained = part if has_given else _shipped_part(job, space)

@@ -22,7 +22,7 @@ from stowline.training.timing import History
 SEED = 1
 MIN_SEEDS = 3
 MAX_SEEDS = 32
-MAX_JOBS = 150_000  # A validation replays about this many jobs over all its seeds.
+MAX_JOBS = 100_000  # A validation replays about this many jobs over all its seeds.
 JOBS_PER_MINUTE = 40_000  # It replays no more than this for each minute of the budget.
 # These are in standard errors. A run has many checkpoints, of which one may be lucky, but one end.
 LAST_MARGIN = 1.0
@@ -67,12 +67,13 @@ class ReplayValidation:
             _Replay(problem, settings, instance, self.num_seeds) for instance in instances
         ]
 
-    def score(self, part: Part, num_seeds: int | None = None) -> Score:
-        """Return the part's score, with all the seeds or with only the first few."""
-        num_seeds = num_seeds or self.num_seeds
+    def score(self, part: Part, seed_share: float = 1.0) -> Score:
+        """Return the part's score, with this share of the seeds."""
+        num_seeds = math.ceil(seed_share * self.num_seeds)
         totals = np.sum([replay.costs(part, num_seeds) for replay in self._replays], axis=0)
         costs = totals / self.num_jobs
-        return Score(float(costs.mean()), float(costs.std(ddof=1) / math.sqrt(num_seeds)))
+        error = costs.std(ddof=1) / math.sqrt(num_seeds) if num_seeds > 1 else math.inf
+        return Score(float(costs.mean()), float(error))
 
     def measure(self, part: Part) -> dict[str, float]:
         """Return the part's metrics. A replay always ends in a solution."""
