@@ -6,7 +6,6 @@ consignee, who explains about 30% of the variance in the logarithm of dwell time
 """
 
 import argparse
-import random
 import tempfile
 from datetime import date, time, timedelta
 from pathlib import Path
@@ -122,6 +121,18 @@ def layout_of(terminal):
     return "\n".join(blocks)
 
 
+def seed_conflowgen(seed):
+    """Make ConFlowGen repeat itself.
+
+    It seeds its generators from the clock, the first one while it makes its database, which is
+    before a seed can be stored there. This replaces that private method, so its version is pinned.
+    """
+    from conflowgen.application.repositories import random_seed_store_repository as repository
+
+    rng = np.random.default_rng([seed, 1])
+    repository.RandomSeedStoreRepository._get_random_seed = lambda _: int(rng.integers(2**62))
+
+
 def generate_flows(terminal, folder):
     """Return ConFlowGen's tables of containers, trucks, and calls of vessels and trains."""
     import conflowgen
@@ -202,9 +213,7 @@ def generate_log(terminal, seed):
     """Return the visits as a data frame, as they would be exported on the last day."""
     import pandas as pd
 
-    # ConFlowGen draws from the global generators.
-    random.seed(seed)
-    np.random.seed(seed)
+    seed_conflowgen(seed)
     rng = np.random.default_rng(seed)
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         containers, trucks, calls = generate_flows(terminal, folder)
