@@ -24,7 +24,8 @@ from stowline.training import folder
 YARD = problems.get("yard")
 SMALL = {
     "threads": 2,
-    "ppo": {"envs": 16, "memory": 1024, "minibatch": 256},
+    # The preset's schedule runs over the budget, which a resumed run extends.
+    "ppo": {"envs": 16, "memory": 1024, "minibatch": 256, "learning_rate": 1e-3},
     "evaluation": {"every": 2048},
 }
 LOG = simulated(weeks=6)
