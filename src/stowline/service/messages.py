@@ -78,7 +78,7 @@ class Box(Message):
     imo_class: Name = Field("", description="Of dangerous goods, such as 3 or 5.1")
     line: Name = ""
     inbound_visit: Name = Field("", description="The call that the container came on")
-    features: dict[Name, Name | float | bool | None] = Field(
+    features: dict[Name, str | bool | int | float | None] = Field(
         {}, max_length=100, description="Values of the columns that the policy was trained with"
     )
 

@@ -24,7 +24,10 @@ from stowline.problems.yard.dwell.live import Describer
 from stowline.problems.yard.dwell.parameters import MAX_CLASSES
 from stowline.problems.yard.encoding import Arrival
 from stowline.problems.yard.instance import TRUCK, YardSettings
+from stowline.problems.yard.layout import layout_of
 from stowline.problems.yard.problem import SHIPPED_POLICY
+from stowline.service import slots, solves
+from stowline.service.messages import SlotRequest, SolveRequest
 
 YARD = problems.get("yard")
 LAYOUT = layout(block(bays=22, rows=6, tiers=5))
@@ -342,6 +345,29 @@ def test_a_live_yard_reads_features_from_its_stock_and_from_arrivals(policy):
     assert not any(option.features["is_planned"] for option in advice)
     with pytest.raises(InputError, match=r"reads the feature release.*has relase"):
         yard.advise(Container("y", features={"relase": "held"}), time_at(1))
+
+
+def test_the_service_reads_the_policys_features(policy):
+    def box(name, release):
+        return {"id": name, "outbound_mode": "truck", "features": {"release": release}}
+
+    place = {"block": "A", "bay": 1, "tier": 1}
+    snapshot = {
+        "layout": layout(block(rows=2)),
+        "time": time_at(0),
+        "stock": [box("a", "direct") | place | {"row": 1}, box("b", "held") | place | {"row": 2}],
+        "container": box("x", "direct"),
+    }
+    ranked = slots.answer(SlotRequest.model_validate(snapshot), policy).slots
+    chances = {slot.row: slot.chance_of_blocking for slot in ranked}
+    assert chances[2] < 0.15 < 0.4 < chances[1]
+
+    table = table_of(visits(count=50), "release")
+    options = {"layout": layout_of(LAYOUT).to_toml()}
+    for columns, status in ((table, 200), (table.drop(columns="release"), 422)):
+        request = SolveRequest(text=columns.to_csv(index=False), options=options)
+        reply = solves.answer("yard", request, policy)
+        assert (reply.status, b"release" in reply.body) == (status, status == 422)
 
 
 def test_a_right_forecast_is_calibrated_although_many_visits_are_open(settings):

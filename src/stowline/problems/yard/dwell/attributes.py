@@ -2,6 +2,7 @@
 
 import functools
 import math
+import unicodedata
 import zlib
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
@@ -61,7 +62,7 @@ def name_key(name: str) -> str:
 @functools.lru_cache(4096, typed=True)
 def label_of(value: Any) -> str | float:
     """Return a value as a number if it is one, and else as lower-case text. A blank is empty."""
-    text = cell_text(value)[:MAX_LABEL]
+    text = unicodedata.normalize("NFKC", cell_text(value)[:MAX_LABEL])
     if is_blank(text):
         return ""
     number = to_number(text)

@@ -12,6 +12,7 @@ from msgspec.structs import replace as changed
 from stowline.core.errors import InputError
 from stowline.io.cells import SPREADSHEET_ERRORS, TypedNumber, to_number
 from stowline.io.headers import column_labels, columns_named, ignored_columns
+from stowline.io.mappings import NEAR_MISS
 from stowline.io.tables import Table
 from stowline.problems.yard.dwell.attributes import MAX_LABEL, ROLES, name_key
 from stowline.problems.yard.instance import Log, YardSettings
@@ -140,7 +141,7 @@ def _place(name: str, table: Table) -> int:
 def _absence(name: str, table: Table) -> str:
     cause = f"there is no column {name}, which --features names or the policy was trained with"
     headers = {cell.casefold(): cell for cell in table.header.cells}
-    if close := difflib.get_close_matches(name.casefold(), headers, 1):
+    if close := difflib.get_close_matches(name.casefold(), headers, 1, NEAR_MISS):
         cause += f" (the nearest is {headers[close[0]]})"
     return f'{cause}; for another header, add "{name}" = "HEADER" to [columns] in a --mapping file'
 
