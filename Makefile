@@ -10,7 +10,7 @@ TERMINAL := --set problem.terminal=gateway --set problem.slots=2400 --set proble
 # Each demo gets its own folder, since a run is never overwritten. The terminal follows a real one's
 # figures, and the verdict says how full it was. Fourteen weeks leave over three for that verdict.
 demo: .venv/all
-	@echo "A simulated gateway terminal, about 55% full on average and over 90% at its peak."
+	@echo "A simulated gateway terminal, about 60% full on average and over 90% at its peak."
 	$(BIN)/stowline generate yard --out $(RUN) $(TERMINAL)
 	$(BIN)/stowline train yard $(LOG) --features release,consignee --out $(RUN)/policy --minutes 2
 	$(BIN)/stowline evaluate yard $(LOG) --policy $(RUN)/policy --report $(RUN)/report.html

@@ -1,10 +1,10 @@
 """The yard's speed, on a simulated gateway of about 50,000 visits in 1,740 stacks.
 
+memory     the whole `solve` command on about a million visits (Unix only)
 replay     one replay of the shipped policy: alone, and as a whole `solve` command
 evaluate   the whole `evaluate` command
 training   decisions a second, on one core
 size       the cost of a decision at a tenth of the size, and at ten times the size
-memory     the whole `solve` command on about a million visits (Unix only)
 live       one call of `LiveYard.advise`, in a yard of about 10,000 containers
 """
 
@@ -156,7 +156,8 @@ def live(options):
     row("`LiveYard.advise`", f"{len(yard):,} containers in stock", figures)
 
 
-PARTS = {part.__name__: part for part in (replay, evaluate, training, size, memory, live)}
+# Memory comes first, since a child's peak is at least the size of the process that starts it.
+PARTS = {part.__name__: part for part in (memory, replay, evaluate, training, size, live)}
 
 if __name__ == "__main__":
     options = parser(__doc__)
@@ -170,5 +171,6 @@ if __name__ == "__main__":
         sys.exit(write_log(options.weeks, options.write))
     stowline.solve("yard", simulate(slots=300, weeks=1))  # This compiles the kernels.
     header("Measure", "Yard", "Result")
-    for name in options.only or PARTS:
-        PARTS[name](options)
+    for name, measure in PARTS.items():
+        if name in (options.only or PARTS):
+            measure(options)
