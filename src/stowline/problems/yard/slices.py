@@ -101,7 +101,7 @@ def _zones(log: Log) -> Iterator[tuple[list[Block], np.ndarray]]:
     num_zones, zone_of_block = connected_components(accepts.T @ accepts, directed=False)
     for zone in range(num_zones):
         is_in_zone = zone_of_block == zone
-        has_kind = accepts[:, is_in_zone].any(axis=1)
+        has_kind = accepts @ is_in_zone
         members = [block for block, is_member in zip(blocks, is_in_zone, strict=True) if is_member]
         yield members, np.flatnonzero(has_kind[kind_of_visit])
 
