@@ -17,8 +17,10 @@ if TYPE_CHECKING:
         Space as Space,
     )
     from stowline.core.errors import (
+        Conflict as Conflict,
         Infeasible as Infeasible,
         InputError as InputError,
+        StorageError as StorageError,
         StowlineError as StowlineError,
     )
     from stowline.core.problem import Problem as Problem
@@ -28,8 +30,9 @@ if TYPE_CHECKING:
     from stowline.problems.maze.instance import Maze as Maze
     from stowline.problems.relocation.instance import Bay as Bay
     from stowline.problems.vrp.instance import Customers as Customers
-    from stowline.problems.yard.advice import Container as Container
-    from stowline.problems.yard.live import LiveYard as LiveYard
+    from stowline.problems.yard.live.advice import Container as Container
+    from stowline.problems.yard.live.persistent import PersistentYard as PersistentYard
+    from stowline.problems.yard.live.yard import LiveYard as LiveYard
     from stowline.routing.cities import Cities as Cities
 
 # Each name is imported on first use, so that the command line can answer --help without Numba.
@@ -41,7 +44,7 @@ _NAMES_BY_MODULE = {
     "api.training": ["specialise", "train"],
     "api.tuning": ["tune"],
     "core.env": ["Agent", "Env", "EnvSettings", "Space"],
-    "core.errors": ["Infeasible", "InputError", "StowlineError"],
+    "core.errors": ["Conflict", "Infeasible", "InputError", "StorageError", "StowlineError"],
     "core.problem": ["Problem"],
     "core.results": ["Result", "to_frame"],
     "core.user_rules": ["rule"],
@@ -49,8 +52,9 @@ _NAMES_BY_MODULE = {
     "problems.maze.instance": ["Maze"],
     "problems.relocation.instance": ["Bay"],
     "problems.vrp.instance": ["Customers"],
-    "problems.yard.advice": ["Container"],
-    "problems.yard.live": ["LiveYard"],
+    "problems.yard.live.advice": ["Container"],
+    "problems.yard.live.persistent": ["PersistentYard"],
+    "problems.yard.live.yard": ["LiveYard"],
     "routing.cities": ["Cities"],
 }
 _MODULE_BY_NAME = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}

@@ -25,6 +25,22 @@ class Infeasible(StowlineError):
     """A checker rejected a solution. The message gives the reason."""
 
 
+class Conflict(StowlineError):
+    """An event cannot have happened in the state that is known. Its batch was not applied."""
+
+    def __init__(self, event_id: str, cause: str):
+        super().__init__(event_id, cause)
+        self.event_id = event_id
+        self.cause = cause
+
+    def __str__(self) -> str:
+        return f"event {self.event_id}: {self.cause}"
+
+
+class StorageError(StowlineError):
+    """Stored state could not be read or written. The call changed nothing, and may be repeated."""
+
+
 class TrainingError(StowlineError):
     """Training cannot go on. The last checkpoint is intact."""
 

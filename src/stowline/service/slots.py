@@ -9,9 +9,9 @@ from stowline.api.inputs import policy_of
 from stowline.core.errors import InputError
 from stowline.io.files import files_in_memory
 from stowline.policy.file import Policy
-from stowline.problems.yard.advice import Advice, Container
 from stowline.problems.yard.layout import Layout, Slot, layout_of
-from stowline.problems.yard.live import LiveYard
+from stowline.problems.yard.live.advice import Advice, Container
+from stowline.problems.yard.live.yard import LiveYard
 from stowline.service.messages import MAX_SLOTS, REFUSALS, Box, Ranked, SlotAnswer, SlotRequest
 
 

@@ -6,11 +6,11 @@ from datetime import tzinfo
 from typing import Any
 
 from stowline.core.errors import InputError
-from stowline.problems.yard.advice import Container
 from stowline.problems.yard.dwell.attributes import CLOCK, ROLES, clock_of, name_key
 from stowline.problems.yard.dwell.classes import Classifier
 from stowline.problems.yard.encoding import Arrival
 from stowline.problems.yard.instance import DepartureParameters, YardSettings
+from stowline.problems.yard.live.advice import Container
 
 
 class Describer:

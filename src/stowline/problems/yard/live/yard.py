@@ -14,8 +14,6 @@ from stowline.core.errors import InputError
 from stowline.io.dates import HOUR, find_zone, to_seconds
 from stowline.policy.file import Part, Policy
 from stowline.problems.yard import imo
-from stowline.problems.yard.advice import Advice, Container, Entry, Place, Restacking, Time
-from stowline.problems.yard.advisor import Advisor, Candidate
 from stowline.problems.yard.check import Box, Ground
 from stowline.problems.yard.dwell.live import Describer
 from stowline.problems.yard.encoding import Arrival
@@ -33,6 +31,8 @@ from stowline.problems.yard.io.options import YardOptions
 from stowline.problems.yard.io.weights import kilograms
 from stowline.problems.yard.kernels.records import CONTAINER, NONE
 from stowline.problems.yard.layout import Layout, Slot, layout_of
+from stowline.problems.yard.live.advice import Advice, Container, Entry, Place, Restacking, Time
+from stowline.problems.yard.live.advisor import Advisor, Candidate
 from stowline.problems.yard.pools import NO_POOL, Booking, PoolNumbers, Traits
 from stowline.problems.yard.problem import SHIPPED_POLICY, YardProblem
 
