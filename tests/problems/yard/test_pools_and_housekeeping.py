@@ -250,6 +250,15 @@ def busy_log(**settings):
     return replace(log, layout=layout_of(layout(*blocks, pool=BY_CALL, housekeeping=BUDGET)))
 
 
+def test_the_rewards_after_a_take_over_are_the_relocations_after_it():
+    log = replace(busy_log(), take_over=busy_log().departures[400] + 1)
+    env = YARD.simulator.make_env(YardSettings(), 1, 0, [log])
+    env.reset(np.arange(1), np.arange(1))
+    [earned] = play(env, lambda env: np.zeros(env.buffers.mask.shape)).returns
+    later = [move for move in env.moves(log, 0) if move["time"] >= stamp(log.take_over, None)]
+    assert -earned == sum(move["kind"] == "relocate" for move in later) > 0
+
+
 @pytest.mark.parametrize("method", [{}, {"rule": "risk"}], ids=str)
 @pytest.mark.parametrize("seed", [0, 1])
 def test_changing_the_future_changes_no_substitution_or_housekeeping_before_it(method, seed):

@@ -103,6 +103,9 @@ def charge(episode: Episode, stack: int, tier: int) -> float:
             other = stock.containers[covered, below]
             is_earlier = leaves[other.visit] < leaves[container.visit]
             is_blocking |= is_earlier and not same_pool(container, other)
+    # A method that takes over a stock pays for its relocations as they come. Refunds of the
+    # warm-up's charges would otherwise count as that method's gain.
+    is_blocking &= episode.progress.event >= episode.timeline.extent[0].take_over
     episode.is_charged[container.visit] = is_blocking
     return 1.0 * is_blocking
 
