@@ -68,7 +68,15 @@ def test_training_starts_from_an_old_yard_policy(tmp_path):
     old = Policy.load(OLD_YARD / "run")
     # On a log, a tuned rule would take the place of this barely trained policy.
     settings = {"ppo": {"learning_rate": 0.0}, "problem": {"slots": 300, "weeks": 1}}
-    trained = stowline.train("yard", out=tmp_path, init=old, steps=1, settings=settings, quiet=True)
+    trained = stowline.train(
+        "yard",
+        out=tmp_path,
+        init=old,
+        steps=1,
+        settings=settings,
+        rules=OPTIONS["rules"],
+        quiet=True,
+    )
     assert trained.feature_version == YARD.policies.feature_version
     np.testing.assert_equal(
         trained.parts["constructor"].weights, old.for_problem(YARD).parts["constructor"].weights
