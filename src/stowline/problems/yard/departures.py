@@ -9,6 +9,7 @@ from statistics import NormalDist
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec.structs import replace as changed
 
 from stowline.io.dates import HOUR
 from stowline.problems.yard.call_timing import (
@@ -17,8 +18,9 @@ from stowline.problems.yard.call_timing import (
     inferred_errors,
     tabulate_timings,
 )
-from stowline.problems.yard.instance import MODES, DepartureParameters, Log, Visits
+from stowline.problems.yard.instance import MODES, DepartureParameters, Log, TruckTiming, Visits
 from stowline.problems.yard.loading_order import PRIOR_ORDER, fit_loading_order
+from stowline.problems.yard.trucks import fit_gate, fit_inbound, stay_hours, tabulate_trucks
 
 CARGO_CLASSES = ("laden", "empty", "reefer")
 DWELLS = tuple(f"{mode}/{cargo}" for mode in MODES for cargo in CARGO_CLASSES)
@@ -63,6 +65,7 @@ class DepartureModel(NamedTuple):
     port_ranks: np.ndarray  # (ports,): how late in a call each is loaded; negative if unknown
     loading_orders: np.ndarray  # (modes,) of LOADING_ORDER
     call_timings: np.ndarray  # (modes,) of CALL_TIMING
+    trucks: np.ndarray  # (1,) of TRUCK_TIMING
 
 
 def dwell_number(mode: int, cargo: str) -> int:
@@ -78,8 +81,8 @@ def dwell_numbers(visits: Visits) -> np.ndarray:
 
 
 def dwell_hours(log: Log, ends: np.ndarray, parameters: DepartureParameters) -> np.ndarray:
-    """Return the hours from each visit's arrival to its entry of `ends`."""
-    return (ends - log.visits.arrival) / HOUR
+    """Return the hours from each visit's arrival to its entry of `ends`, as the model counts."""
+    return stay_hours(log, ends, parameters.trucks.gate)
 
 
 def prior(name: str) -> np.ndarray:
@@ -96,14 +99,21 @@ def prior(name: str) -> np.ndarray:
     return 55 * np.exp(0.73 * _NORMAL_QUANTILES)
 
 
-def fit(log: Log, now: float, weight_classes_kg: Sequence[float]) -> DepartureParameters:
+def fit(
+    log: Log, now: float, weight_classes_kg: Sequence[float], shared_forecasts: bool = False
+) -> DepartureParameters:
     """Fit the model to what was known at `now`. Visits that were still open count as censored."""
     past = log.until(now)
+    gate = fit_gate(past, now) if shared_forecasts else ()
+    hours = stay_hours(past, np.minimum(past.visits.departure, now), gate)
+    dwells = _fit_dwells(past.visits, hours)
     loading = fit_loading_order(past, weight_classes_kg)
+    parameters = DepartureParameters(dwells, _fit_delays(past, now), *loading)
+    if not shared_forecasts:
+        return parameters
     calls = fit_timings(past.visits, now, loading.ports, weight_classes_kg)
-    return DepartureParameters(
-        _fit_dwells(past, now), _fit_delays(past, now), *loading, calls=calls
-    )
+    trucks = TruckTiming(gate, *_fit_inbound(past, hours, dwells))
+    return changed(parameters, calls=calls, trucks=trucks)
 
 
 def kaplan_meier(hours: np.ndarray, has_ended: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -135,6 +145,7 @@ def tabulate(parameters: DepartureParameters, ports: Sequence[str]) -> Departure
         port_ranks(parameters, ports),
         np.array(loading_orders, LOADING_ORDER),
         tabulate_timings(parameters.calls),
+        tabulate_trucks(parameters.trucks),
     )
 
 
@@ -143,10 +154,19 @@ def port_ranks(parameters: DepartureParameters, ports: Sequence[str]) -> np.ndar
     return np.array([parameters.ports.get(port, -1.0) for port in ports], np.float32)
 
 
-def _fit_dwells(log: Log, now: float) -> dict[str, tuple[float, ...]]:
-    visits = log.visits
+def _fit_inbound(
+    log: Log, hours: np.ndarray, dwells: dict[str, tuple[float, ...]]
+) -> tuple[float, float]:
+    numbers = dwell_numbers(log.visits)
+    levels = np.zeros(log.size)
+    for name, quantiles in dwells.items():
+        rows = numbers == DWELLS.index(name)
+        levels[rows] = np.interp(hours[rows], quantiles, LEVELS)
+    return fit_inbound(log, levels, float(np.median(dwells.get("truck/laden", 0))))
+
+
+def _fit_dwells(visits: Visits, hours: np.ndarray) -> dict[str, tuple[float, ...]]:
     has_ended = np.isfinite(visits.departure)
-    hours = (np.minimum(visits.departure, now) - visits.arrival) / HOUR
     numbers = dwell_numbers(visits)
     dwells = {}
     for number, name in enumerate(DWELLS):

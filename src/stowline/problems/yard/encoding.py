@@ -29,6 +29,7 @@ class Arrival(NamedTuple):
     port: str
     imo_class: str
     dwell: int | None = None  # It numbers its distribution, by default that of its mode and cargo.
+    inbound_call: str = ""
 
 
 class Encoder:
@@ -37,6 +38,7 @@ class Encoder:
     def __init__(self, weight_classes_kg: Sequence[float]):
         self.weight_classes_kg = sorted(weight_classes_kg)
         self.calls: dict[str, int] = {"": NONE}
+        self.inbound_calls: dict[str, int] = {"": NONE}
         self.ports: dict[str, int] = {"": 0}
         self.kinds: dict[tuple[int, str], int] = {}
 
@@ -68,6 +70,7 @@ class Encoder:
             arrival.length_ft <= SHORT_FT,
             visit,
             0.0,
+            self.inbound_calls.setdefault(arrival.inbound_call, len(self.inbound_calls)),
         )
 
     def accepts(self, layout: Layout) -> np.ndarray:
@@ -114,13 +117,16 @@ def stale_summaries(*shape: int) -> np.ndarray:
     return summaries
 
 
-def empty_calls(settings: YardSettings, num_stacks: int) -> np.ndarray:
-    """Return a table of outbound calls, whose size is a power of two that suits the yard."""
-    size = 1 << min(max((num_stacks // 16).bit_length(), 7), 11)
-    calls = np.zeros(size if settings.shared_forecasts else 0, records.CALL)
-    calls["call"] = NONE
-    calls["period"] = np.nan
-    return calls
+def empty_calls(settings: YardSettings, num_stacks: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the tables of outbound and inbound calls. Their size is a power of two."""
+    size = 1 << min(max((num_stacks // 16).bit_length(), 7), 11) if settings.shared_forecasts else 0
+    outbound = np.zeros(size, records.CALL)
+    inbound = np.zeros(size, records.INBOUND_CALL)
+    for table in (outbound, inbound):
+        table["call"] = NONE
+        table["period"] = np.nan
+    outbound["last_loading"] = -np.inf
+    return outbound, inbound
 
 
 def park_cranes(*shape: int) -> np.ndarray:

@@ -69,7 +69,7 @@ class YardEnv(Env):
             )
         super().__init__(space_of(settings), size, seed, len(logs))
         self.pool = pool_of(logs, settings)
-        self._no_calls = empty_calls(settings, self.pool.sites.stacks.shape[1])
+        self._no_calls, self._no_inbound = empty_calls(settings, self.pool.sites.stacks.shape[1])
         self.state = self._empty_state()
         self.rule = _deciding_rule(settings)
         self._rows = np.arange(size)
@@ -149,6 +149,7 @@ class YardEnv(Env):
             summaries=stale_summaries(*by_stack),
             departures=np.zeros((*by_stack, sites.blocks["tiers"].max()), np.float32),
             calls=np.tile(self._no_calls, (self.size, 1)),
+            inbound=np.tile(self._no_inbound, (self.size, 1)),
             stack_of=np.zeros(by_visit, np.int32),
             is_charged=np.zeros(by_visit, np.bool_),
             links=np.zeros((self.size, count_links(containers[0].size, num_pools)), LINK),
@@ -172,6 +173,7 @@ class YardEnv(Env):
         state.cranes[rows] = park_cranes(1)
         state.summaries[rows] = stale_summaries(1)
         state.calls[rows] = self._no_calls
+        state.inbound[rows] = self._no_inbound
         state.stack_of[rows] = NONE
         state.links[rows] = UNLINKED
         state.shared_stream[rows] = 0

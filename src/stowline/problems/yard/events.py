@@ -22,6 +22,7 @@ from stowline.problems.yard.encoding import Arrival, Encoder
 from stowline.problems.yard.instance import DepartureParameters, Log, YardSettings
 from stowline.problems.yard.kernels.records import CONTAINER, PLAN, Site
 from stowline.problems.yard.pools import pool_numbers
+from stowline.problems.yard.trucks import hour_of_week
 
 # Without a fitted model, one is fitted after this many retrievals, and whenever the count doubles.
 FIRST_REFIT = 50
@@ -144,11 +145,15 @@ def _encode(log: Log, settings: YardSettings) -> Pool:
         counts = (FIRST_REFIT << doublings for doublings in range(30))
         refit_times = [ended[count - 1] for count in counts if count <= len(ended)]
     fits = [settings.departure_parameters or DepartureParameters()]
-    fits += [departures.fit(log, time, settings.weight_classes_kg) for time in refit_times]
+    fits += [
+        departures.fit(log, time, settings.weight_classes_kg, settings.shared_forecasts)
+        for time in refit_times
+    ]
     models = _stacked([departures.tabulate(fit, list(encoder.ports)) for fit in fits])
     # A call's time is inferred from the number of its containers, of which a slice has few.
     timings = models.call_timings
     timings["by_age"] += timings["by_count"][..., None] * np.log(log.scale)
+    models.trucks["first_hour"] = hour_of_week(log.start, log.zone)
 
     events, leaves = _events(log)
     events["model"] = np.searchsorted(refit_times, events["time"])
@@ -179,6 +184,8 @@ def _containers(log: Log, encoder: Encoder) -> np.ndarray:
         visits.mode.tolist(),
         visits.port.tolist(),
         visits.imo_class.tolist(),
+        [None] * log.size,
+        visits.inbound_call.tolist(),
     )
     rows = map(encoder.container, plans, arrivals, range(log.size))
     return np.fromiter(rows, CONTAINER, log.size)

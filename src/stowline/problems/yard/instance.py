@@ -150,6 +150,19 @@ class CallTiming(Settings, frozen=True):
     hours_by_weight: Level = 0.0  # Each weight class loads this much later than the one below.
 
 
+class TruckTiming(Settings, frozen=True):
+    """What the containers that leave by truck share. See `trucks`."""
+
+    # This is the intensity of collections in each of the week's 168 hours, from Monday. With it,
+    # the dwell of trucks is counted on the gate's clock.
+    gate: tuple[Annotated[float, Meta(gt=0, le=1000)], ...] = ()
+    # The usual pace of an inbound call counts as this many collections.
+    prior_count: Annotated[float, Meta(gt=0, le=1000)] = 1.0
+    shift_hours: Weight = (
+        0.0  # A pace that is e times the usual brings departures this far forward.
+    )
+
+
 class DepartureParameters(Settings, frozen=True):
     """What a log says about departures. Whatever is missing comes from built-in priors."""
 
@@ -167,6 +180,7 @@ class DepartureParameters(Settings, frozen=True):
     # This refines `dwell` by what else is known of a container on its arrival.
     by_attributes: DwellModel = DwellModel()
     calls: dict[str, CallTiming] = msgspec.field(default_factory=dict)  # They go by mode.
+    trucks: TruckTiming = TruckTiming()
 
 
 class RiskWeights(Settings, frozen=True):
@@ -213,7 +227,7 @@ class YardSettings(EnvSettings, frozen=True):
     # PPO trains on slices of each zone with about these numbers of stacks, or else on whole logs.
     slice_stacks: tuple[Annotated[int, Meta(ge=12)], ...] = (36, 48, 72)
 
-    # If it is false, each container is forecast without regard to the others of its call.
+    # If it is false, each container is forecast without regard to the others or to the gate.
     shared_forecasts: bool = True
     # Without these parameters, a replay fits its own to its past as it goes.
     departure_parameters: DepartureParameters | None = msgspec.field(default=None, name="beliefs")

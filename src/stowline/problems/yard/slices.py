@@ -52,7 +52,9 @@ def for_rollouts(
 def _with_forecasts(log: Log, settings: YardSettings) -> Log:
     if settings.departure_parameters:
         return log
-    fitted = departures.fit(log, log.departures[-1], settings.weight_classes_kg)
+    fitted = departures.fit(
+        log, log.departures[-1], settings.weight_classes_kg, settings.shared_forecasts
+    )
     return replace(log, departure_parameters=fitted)
 
 

@@ -14,8 +14,9 @@ from stowline.io.dates import HOUR
 from stowline.problems.yard.departures import LEVELS, dwell_numbers
 from stowline.problems.yard.dwell.parameters import DwellModel
 from stowline.problems.yard.events import EventKind, pool_of
-from stowline.problems.yard.instance import MODES, Log, YardSettings
+from stowline.problems.yard.instance import MODES, TRUCK, Log, YardSettings
 from stowline.problems.yard.kernels.records import NONE
+from stowline.problems.yard.trucks import ordinary_hours
 
 MAX_VISITS = 50_000  # Of more visits, an even sample is judged.
 MIN_VISITS = 10  # A share is given only of so many visits.
@@ -101,12 +102,19 @@ def _forecasts(log: Log, settings: YardSettings, most: int) -> Forecasts:
     has_plan = containers["delay_distribution"] != NONE
     numbers = np.where(has_plan, containers["delay_distribution"], containers["dwell_distribution"])
     until_plan = np.where(has_plan, containers["planned"] - containers["arrival"], 0)
+    quantiles = until_plan[:, None] + tables[arrivals["model"], numbers]
+    plain_quantiles = tables[arrivals["model"], dwell_numbers(visits)]
+    # The dwell of trucks is forecast on the gate's clock.
+    for number, [trucks] in enumerate(pool.models.trucks[0]):
+        by_truck = (arrivals["model"] == number) & (visits.mode == TRUCK)
+        for hours, rows in ((quantiles, by_truck & ~has_plan), (plain_quantiles, by_truck)):
+            hours[rows] = ordinary_hours(trucks, containers["arrival"][rows, None], hours[rows])
     end = max(log.departures[-1], log.visits.arrival.max())
     return Forecasts(
         visits.mode,
         has_plan,
-        quantiles=until_plan[:, None] + tables[arrivals["model"], numbers],
-        plain_quantiles=tables[arrivals["model"], dwell_numbers(visits)],
+        quantiles,
+        plain_quantiles,
         dwell=(visits.departure - visits.arrival) / HOUR,
         horizon=(end - visits.arrival) / HOUR,
     )

@@ -53,7 +53,7 @@ def with_features(settings: YardSettings, logs: Sequence[Log]) -> YardSettings:
 
 def with_forecasts(settings: YardSettings, log: Log, now: float) -> YardSettings:
     """Return the settings with all forecasts fitted to a log that ends at `now`."""
-    parameters = departures.fit(log, now, settings.weight_classes_kg)
+    parameters = departures.fit(log, now, settings.weight_classes_kg, settings.shared_forecasts)
     if settings.dwell_by_attributes or log.feature_names:
         parameters = changed(parameters, by_attributes=fit(log, now, parameters))
     return changed(settings, departure_parameters=parameters)

@@ -45,6 +45,7 @@ class State(NamedTuple):
     summaries: np.ndarray
     departures: np.ndarray
     calls: np.ndarray
+    inbound: np.ndarray
     stack_of: np.ndarray  # (episodes, visits): a stack, OVERFLOW, or NONE if it is not there
     is_charged: np.ndarray  # (episodes, visits): whether its next relocation is paid for
     links: np.ndarray  # (episodes, links) of LINK: the index of the pools, which may be empty
@@ -108,6 +109,7 @@ def episode_of(pool: Pool, state: State, workspace: Workspace, log: int, row: in
         state.summaries[row],
         state.departures[row],
         state.calls[row],
+        state.inbound[row],
     )
     return Episode(
         timeline,

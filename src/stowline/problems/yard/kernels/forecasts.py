@@ -1,5 +1,6 @@
 """What the departure model says of one container, or of two that leave on one call."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -13,14 +14,18 @@ from stowline.problems.yard.departures import (
     NUM_BINS,
     DepartureModel,
 )
+from stowline.problems.yard.gate import WEEK_HOURS
+from stowline.problems.yard.instance import TRUCK
 from stowline.problems.yard.kernels.records import NONE, NUM_SAMPLES, Record, Stock
 from stowline.problems.yard.pools import NO_POOL, SAME_CALL_HOURS
+from stowline.problems.yard.trucks import BURST_HOURS
 
 float32: Any = np.float32  # The inner loops stay in single precision, which is twice as wide.
 
 MIN_HOURS = 0.5  # It is added to every time left, so that its logarithm stays tame.
 EARLY_HOURS = 24.0  # A call that loads longer before a container's plan is another of that name.
 MAX_PROBES = 6  # A call's row in the table is one of this many.
+_FIRST_BURST = 1 << 30  # No named call has so high a number.
 _GOLDEN = 2654435761  # Knuth's multiplier spreads consecutive numbers evenly.
 _LOWEST_LEVEL = float(LEVELS[0])
 _LEVEL_STEP = float(LEVELS[1] - LEVELS[0])
@@ -35,10 +40,12 @@ def forecast(
     A container follows its call if that is loading, or if it has no plan of its own.
     """
     plan = container.delay_distribution
+    if len(stock.calls) > 0 and container.mode == TRUCK and plan == NONE:
+        return _truck_forecast(model, stock, container, now)
     if len(stock.calls) == 0 or container.call == NONE or plan in (APPOINTMENT, EXACT):
         return _own_forecast(model, container, now, float32(0))
     turn = _hours_to_turn(model, container)
-    row = find_call(stock.calls, container.call)
+    row = _find_row(stock.calls, container.call)
     if row != NONE:
         call = stock.calls[row]
         if call.distribution == LOADING:
@@ -50,20 +57,66 @@ def forecast(
 
 
 @inline
-def probed_row(calls: np.ndarray, call: int, probe: int) -> int:
+def _probed_row(calls: np.ndarray, call: int, probe: int) -> int:
     """Return one of the rows where a call may be. The table's size is a power of two."""
     home = (call * _GOLDEN & 0xFFFFFFFF) * len(calls) >> 32
     return (home + probe) & (len(calls) - 1)
 
 
 @inline
-def find_call(calls: np.ndarray, call: int) -> int:
+def _find_row(calls: np.ndarray, call: int) -> int:
     """Return a call's row in the table, or NONE."""
     for probe in range(MAX_PROBES):
-        row = probed_row(calls, call, probe)
+        row = _probed_row(calls, call, probe)
         if calls[row].call == call:
             return row
     return NONE
+
+
+@inline
+def claim_row(calls: np.ndarray, call: int) -> int:
+    """Return a call's row in a table, which is a free one if it had none, or else NONE."""
+    found = _find_row(calls, call)
+    if found != NONE:
+        return found
+    for probe in range(MAX_PROBES):
+        row = _probed_row(calls, call, probe)
+        if calls[row].call == NONE:
+            calls[row].call = call
+            return row
+    return NONE
+
+
+@inline
+def inbound_key(container: Record) -> int:
+    """Return the number of a container's inbound call, or else of its burst of arrivals."""
+    if container.inbound_call != NONE:
+        return container.inbound_call
+    return _FIRST_BURST + math.floor(container.arrival / BURST_HOURS)
+
+
+@inline
+def gate_arrival(model: DepartureModel, container: Record, now: float) -> float:
+    """Return the hour that lies as long before `now` as the gate's clock has run since arrival."""
+    trucks = model.trucks[0]
+    # Adding many weeks makes the hours positive, even for a starting stock.
+    start = trucks.first_hour + 1000.0 * WEEK_HOURS
+    lead_then = trucks.lead[int(start + container.arrival) % WEEK_HOURS]
+    return container.arrival + lead_then - trucks.lead[int(start + now) % WEEK_HOURS]
+
+
+@inline
+def _truck_forecast(
+    model: DepartureModel, stock: Stock, container: Record, now: float
+) -> tuple[int, float]:
+    """Forecast from a container's age on the gate's clock, and the pace of its inbound call."""
+    anchor = gate_arrival(model, container, now)
+    if model.trucks[0].shift_hours > 0:
+        row = _find_row(stock.inbound, inbound_key(container))
+        if row != NONE:
+            anchor += stock.inbound[row].shift
+    overdue = model.distributions[container.dwell_distribution].overdue
+    return container.dwell_distribution, max(anchor, float32(now) - overdue)
 
 
 @inline

@@ -12,6 +12,7 @@ from stowline.problems.yard.kernels.cranes import crane_seconds
 from stowline.problems.yard.kernels.features import describe
 from stowline.problems.yard.kernels.forecasts import float32
 from stowline.problems.yard.kernels.housekeeping import choose_stack, score_worthwhile_stacks
+from stowline.problems.yard.kernels.inbound import update_inbound
 from stowline.problems.yard.kernels.pools import most_accessible, update_index
 from stowline.problems.yard.kernels.records import (
     NONE,
@@ -68,7 +69,7 @@ def propose(
     They are the legal ones among the sorted stacks in `wanted`, or the rules' if that is empty.
     """
     decision = _decision(state, container[0], origin, now)
-    update_calls(decision.model, decision.stock, decision.now)
+    _update_tables(decision)
     if len(wanted) > 0:
         count = list_legal_stacks(decision, 0)
         score_listed(decision, count)
@@ -95,7 +96,7 @@ def commit(state: LiveState, container: np.ndarray, origin: int, target: int, no
     crane_seconds(state.site, state.stock, origin, target, True)
     if target != NONE:
         decision = _decision(state, container[0], origin, now)
-        update_calls(decision.model, decision.stock, decision.now)
+        _update_tables(decision)
         container[0].blocking_chance = blocking_chance(decision, target)
 
 
@@ -103,7 +104,7 @@ def commit(state: LiveState, container: np.ndarray, origin: int, target: int, no
 def choose_restacking(state: LiveState, block: int, now: float) -> int:
     """Return the stack of a block whose top container is most worth moving, or NONE."""
     decision = _decision(state, state.stock.containers[0, 0], NONE, now)
-    update_calls(decision.model, decision.stock, decision.now)
+    _update_tables(decision)
     return choose_stack(decision, state.housekeeper[0], block)
 
 
@@ -135,6 +136,12 @@ def _decision(state: LiveState, container: Record, origin: int, now: float) -> D
         state.stream,
         state.is_housekeeping,
     )
+
+
+@inline
+def _update_tables(decision: Decision) -> None:
+    update_calls(decision.model, decision.stock, decision.now)
+    update_inbound(decision.model, decision.stock, decision.now)
 
 
 @inline

@@ -50,6 +50,7 @@ CONTAINER = np.dtype(
         ("is_short", np.bool_),
         ("visit", np.int32),
         ("blocking_chance", np.float32),  # It was judged when the container was stacked.
+        ("inbound_call", np.int32),
     ],
     align=True,
 )
@@ -119,6 +120,18 @@ CALL = np.dtype(
     align=True,
 )
 
+INBOUND_CALL = np.dtype(
+    [
+        ("call", np.int32),  # It is NONE in a free row.
+        ("shift", np.float32),  # Its containers should stay this many hours longer than usual.
+        ("period", np.float32),
+        ("waiting", np.int32),  # It counts those that came before the period and wait for a truck.
+        ("left", np.int32),
+        ("expected", np.float64),  # At the usual pace, so many would have left.
+    ],
+    align=True,
+)
+
 STRATUM = np.dtype([(name, np.int32) for name in ("size", "unseen", "wanted")])
 
 CENSUS = np.dtype(
@@ -178,6 +191,7 @@ class Stock(NamedTuple):
     summaries: np.ndarray  # (stacks,) of SUMMARY
     departures: np.ndarray  # (stacks, tiers): the expected ones, which go with the summaries
     calls: np.ndarray  # (rows,) of CALL; it has none if containers are forecast one by one
+    inbound: np.ndarray  # (rows,) of INBOUND_CALL; it has as many
 
 
 class StackScores(NamedTuple):

@@ -46,6 +46,7 @@ from stowline.problems.yard.kernels.housekeeping import (
     choose_stack,
     score_worthwhile_stacks,
 )
+from stowline.problems.yard.kernels.inbound import update_inbound
 from stowline.problems.yard.kernels.pools import update_index
 from stowline.problems.yard.kernels.records import (
     NONE,
@@ -204,8 +205,12 @@ def _decision(
         models.port_ranks[log, event.model],
         models.loading_orders[log, event.model],
         models.call_timings[log, event.model],
+        models.trucks[log, event.model],
     )
     update_calls(model, episode.stock, event.hour)
+    # Before an episode begins, those that leave are skipped, so every call would look slow.
+    if episode.progress.event >= episode.progress.begin:
+        update_inbound(model, episode.stock, event.hour)
     container, origin = container_in_hand(episode)
     return Decision(
         episode.site,

@@ -63,7 +63,7 @@ class Advisor:
                 park_cranes(len(site.blocks)),
                 stale_summaries(num_stacks),
                 np.zeros(containers.shape, np.float32),
-                empty_calls(settings, num_stacks),
+                *empty_calls(settings, num_stacks),
             ),
             model=_departure_model(part),
             weights=encode_weights(settings.risk),
@@ -77,6 +77,13 @@ class Advisor:
             RuleCallback(find("yard", name), FIELDS, num_stacks) for name in settings.own
         ]
         self._callbacks = np.array([rule.address for rule in self._rules], np.int64)
+
+    def start_clock(self, hour_of_week: float) -> None:
+        """Say which hour of the week is hour 0."""
+        # Yards with one policy share its tables.
+        trucks = self._state.model.trucks.copy()
+        trucks["first_hour"] = hour_of_week
+        self._state = self._state._replace(model=self._state.model._replace(trucks=trucks))
 
     def encode(self, plan: tuple, arrival: Arrival) -> tuple:
         """Return the fields of a CONTAINER, and extend the tables if its kind or port is new."""

@@ -35,6 +35,7 @@ from stowline.problems.yard.live.advice import Advice, Container, Entry, Place, 
 from stowline.problems.yard.live.advisor import Advisor, Candidate
 from stowline.problems.yard.pools import NO_POOL, Booking, PoolNumbers, Traits
 from stowline.problems.yard.problem import SHIPPED_POLICY, YardProblem
+from stowline.problems.yard.trucks import hour_of_week
 
 Stack = tuple[str, int, int]  # block, bay, row
 
@@ -363,6 +364,7 @@ class LiveYard:
             raise InputError(f"{time!r} is neither a datetime nor a time in ISO 8601")
         if self._first_seconds is None:
             self._first_seconds = seconds
+            self._advisor.start_clock(hour_of_week(seconds, self._zone))
         return (seconds - self._first_seconds) / HOUR
 
     def _seconds(self, hours: float) -> float:
@@ -396,6 +398,7 @@ class LiveYard:
             planned_hour, call, mode, bool(container.appointment), pool
         )
         arrival = Arrival(now, length_ft, cargo, weight_kg, mode, port, imo_class)
+        arrival = arrival._replace(inbound_call=container.inbound_visit)
         seconds = self._seconds(now)
         arrival = arrival._replace(dwell=self._describer.number(container, arrival, seconds))
         box = Box(container.id, length_ft, cargo, weight_kg, imo_class)
