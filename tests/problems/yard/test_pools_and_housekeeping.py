@@ -365,10 +365,12 @@ def test_a_live_pool_follows_revisions_and_records_a_wrong_substitute():
 def test_training_works_with_both_and_each_way_of_housekeeping_can_be_chosen(tmp_path):
     log = busy_log()
     small = {"ppo": {"envs": 16, "memory": 1024, "minibatch": 256}}
-    policy = stowline.train("yard", log, out=tmp_path, steps=2048, settings=small, quiet=True)
+    stowline.train("yard", log, out=tmp_path, steps=2048, settings=small, quiet=True)
     details = {}
     for name in ("saving", "due", "off"):
-        policy.parts["constructor"].record.config["problem"]["housekeeping"] = name
+        policy = Policy.load(tmp_path)
+        part = policy.parts["constructor"]
+        policy.parts["constructor"] = part.with_settings({"housekeeping": name})
         details[name] = stowline.solve("yard", log, policy=policy).details
     assert details["off"]["housekeeping_moves"] == 0 < details["off"]["substitutions"]
     for name in ("saving", "due"):
