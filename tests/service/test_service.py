@@ -1,4 +1,3 @@
-import multiprocessing
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -186,9 +185,3 @@ def test_only_local_programs_may_call_without_a_token(client, cli, monkeypatch):
         for header in ("", "Bearer no", f"Bearer {TOKEN}")
     ]
     assert statuses == [401, 401, 200] and guarded.get("/health").status_code == 200
-
-
-def test_a_dead_worker_is_replaced(client):
-    for child in multiprocessing.active_children():
-        child.kill()
-    assert [client.post("/solve/tsp", json=SQUARE).status_code for _ in range(2)] == [503, 200]

@@ -29,14 +29,25 @@ from stowline.core.errors import InputError
 from stowline.core.settings import Settings
 from stowline.policy.file import Policy
 from stowline.service import slots
+from stowline.service.connections import Connection
 from stowline.service.guard import Guard, is_loopback
-from stowline.service.messages import REFUSALS, Refusal, SolveAnswer, SolveRequest, Status
-from stowline.service.workers import WorkerPool, WorkerSetup
+from stowline.service.messages import (
+    CLIENT_GONE,
+    REFUSALS,
+    Refusal,
+    SolveAnswer,
+    SolveRequest,
+    Status,
+)
+from stowline.service.worker_process import WorkerSetup
+from stowline.service.workers import Unavailable, WorkerPool
 
 log = logging.getLogger("stowline")
 
 MAX_LISTED_ERRORS = 5
 MAX_DETAIL_CHARACTERS = 2000
+SHUTDOWN_SECONDS = 3  # Requests have this long to finish once the service is told to stop.
+RETRY_SOON = {"Retry-After": "5"}
 
 
 class ServiceSettings(Settings, frozen=True):
@@ -59,7 +70,14 @@ def serve(settings: ServiceSettings) -> None:
     app = create(settings)
     listener = _listen(settings.host, settings.port)
     log.info("Listening on %s port %d", *listener.getsockname()[:2])
-    config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=5)
+    config = uvicorn.Config(
+        app,
+        http=Connection,
+        ws="none",
+        proxy_headers=False,
+        log_level="warning",
+        timeout_graceful_shutdown=SHUTDOWN_SECONDS,
+    )
     uvicorn.Server(config).run([listener])
 
 
@@ -80,8 +98,8 @@ def create(settings: ServiceSettings) -> FastAPI:
     )
     registry = prometheus.CollectorRegistry()
     prometheus.ProcessCollector(registry=registry)
-    _add_monitoring_routes(app, registry, warm_up.require_done)
-    _add_solve_route(app, list(registered), pool, warm_up.require_done)
+    _add_monitoring_routes(app, registry, warm_up.require_all)
+    _add_solve_route(app, list(registered), pool)
     slots.add_route(app, slot_policy, warm_up.require_done)
 
     paths = [route.path for route in app.routes if isinstance(route, Route)]
@@ -104,21 +122,34 @@ class _WarmUp:
     @asynccontextmanager
     async def lifespan(self, app: FastAPI) -> AsyncIterator[None]:
         """Begin the warm-up when the application starts, and end the workers when it stops."""
+        self._pool.start()
         task = asyncio.create_task(self._run())
         yield
         task.cancel()
-        self._pool.stop()
+        await self._pool.stop()
 
     def require_done(self) -> None:
-        """Refuse the current request if the warm-up is still under way."""
+        """Refuse the current request if the yard's kernels in this process are not warm yet."""
         if not self._is_done:
-            raise HTTPException(503, "the kernels are not warm yet", {"Retry-After": "5"})
+            raise HTTPException(503, "the yard's kernels are not warm yet", RETRY_SOON)
+
+    def require_all(self) -> None:
+        """Refuse the current request unless a worker is warm too."""
+        self.require_done()
+        if not self._pool.is_ready:
+            raise HTTPException(503, "no worker is warm for every problem yet", RETRY_SOON)
 
     async def _run(self) -> None:
-        await asyncio.gather(asyncio.to_thread(slots.warm, self._slot_policy), self._pool.start())
+        try:
+            await asyncio.to_thread(slots.warm, self._slot_policy)
+        except Exception:
+            log.exception("The yard's kernels could not be warmed up")
+            return
         # Otherwise a garbage collection would now and then search all that was imported.
         gc.freeze()
         self._is_done = True
+        while not self._pool.is_ready:
+            await asyncio.sleep(0.1)
         log.info("Ready")
 
 
@@ -132,7 +163,7 @@ def _add_monitoring_routes(
 
     @app.get("/ready", responses={503: {"model": Refusal}})
     async def readiness() -> Status:
-        """Pass once the kernels are warm."""
+        """Pass while the yard's kernels and a worker are warm."""
         require_ready()
         return Status()
 
@@ -143,22 +174,30 @@ def _add_monitoring_routes(
         return Response(text, media_type=prometheus.CONTENT_TYPE_LATEST)
 
 
-def _add_solve_route(
-    app: FastAPI, names: list[str], pool: WorkerPool, require_ready: Callable[[], None]
-) -> None:
+def _add_solve_route(app: FastAPI, names: list[str], pool: WorkerPool) -> None:
     @app.post("/solve/{problem}", response_model=SolveAnswer, responses=REFUSALS)
     async def solve(
         problem: Annotated[str, fastapi.Path(json_schema_extra={"enum": names})],
         request: SolveRequest,
+        connection: Request,
     ) -> Response:
         """Answer as `stowline solve --json` does, with text in place of files."""
         # Only a registered name may pass, because a `gym:` name can import any module.
         if problem not in names:
             raise InputError(f"there is no such problem; choose from {', '.join(names)}")
-        require_ready()
-        reply = await pool.solve(problem, request)
-        if reply is None:
-            raise HTTPException(503, "the solve did not finish; try a smaller input")
+        solving = asyncio.create_task(pool.solve(problem, request))
+        # The body has been read, so the next message says that the client has gone.
+        leaving = asyncio.ensure_future(connection.receive())
+        try:
+            await asyncio.wait([solving, leaving], return_when=asyncio.FIRST_COMPLETED)
+            if not solving.done():
+                return Response(status_code=CLIENT_GONE)
+            reply = solving.result()
+        except Unavailable as cause:
+            raise HTTPException(503, str(cause), RETRY_SOON) from None
+        finally:
+            solving.cancel()
+            leaving.cancel()
         return Response(reply.body, reply.status, media_type="application/json")
 
 
@@ -193,6 +232,8 @@ def _load_policies(settings: ServiceSettings, names: Collection[str]) -> dict[st
 async def _refuse_bad_input(request: Request, error: Exception) -> Response:
     """Name the cause. The request is never echoed, since it may be large or hold a NaN."""
     if isinstance(error, RequestValidationError):
+        if why_no_json := await _why_no_json(request, error):
+            return JSONResponse({"detail": why_no_json}, 400)
         causes = []
         for fault in error.errors()[:MAX_LISTED_ERRORS]:
             location = ".".join(map(str, fault["loc"]))
@@ -202,3 +243,15 @@ async def _refuse_bad_input(request: Request, error: Exception) -> Response:
         detail = str(error)
     valid_text = detail[:MAX_DETAIL_CHARACTERS].encode(errors="replace").decode()
     return JSONResponse({"detail": valid_text}, 422)
+
+
+async def _why_no_json(request: Request, error: RequestValidationError) -> str | None:
+    """Return why a request's body could not be read as JSON, or None if it could."""
+    fault = error.errors()[0]
+    if fault["type"] == "json_invalid":
+        return f"the body is no JSON: {fault['ctx']['error']} (character {fault['loc'][-1]})"
+    if isinstance(error.body, bytes):
+        return "the body must be JSON, with the header Content-Type: application/json"
+    if fault["loc"] == ("body",) and error.body is None and not await request.body():
+        return "the body is empty, and must be JSON"
+    return None

@@ -1,24 +1,30 @@
 """What every request passes first: the token, the caps on bodies and queues, and the metrics."""
 
 import asyncio
+import base64
+import functools
 import ipaddress
 import secrets
 import time
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 from urllib.parse import urlsplit
 
 import prometheus_client as prometheus
-from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from stowline.service.messages import MAX_BODY, MAX_WAITING
+from stowline.service.messages import CLIENT_GONE, MAX_BODY, MAX_WAITING
 
 OPEN_ROUTES = ("health", "ready")  # Probes call these, and have no token.
+PAGE_PATH = "/"  # A browser may open this path, and no other.
 BODY_SECONDS = 20
-BUCKET_SECONDS = (0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.5, 2, 10, 60)
+MAX_UNFINISHED_BYTES = 16 * MAX_BODY  # The bodies that are still being read may hold this much.
+BUCKET_SECONDS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.5, 2, 10, 60)
 BODY_TOO_LARGE = f"a body is limited to {MAX_BODY // 2**20} MB"
+
+Headers = dict[bytes, bytes]
 
 
 def is_loopback(host: str | None) -> bool:
@@ -60,9 +66,10 @@ class Guard:
     ):
         self._app = app
         self._routes = {_first_segment(path) for path in paths}
-        self._token = token
+        self._token = token.encode() if token else None
         self._workers = workers
         self._in_progress = Counter[str]()
+        self._bodies = _BodyReader()
         self._seconds = prometheus.Histogram(
             "stowline_request_seconds",
             "Time to answer",
@@ -79,71 +86,139 @@ class Guard:
         route = _first_segment(scope["path"])
         if route not in self._routes:
             route = "other"
-        status = 500  # This stands if the application fails before it answers.
+        status = None
 
         async def send_and_note_status(message: Message) -> None:
             nonlocal status
             status = message.get("status", status)
             await send(message)
 
-        self._in_progress[route] += 1
         try:
-            headers = Headers(scope=scope)
-            self._check_caller(route, headers)
-            self._check_load(route, headers)
-            body = await _read_body(receive)
-            await self._app(scope, _replaying(body, receive), send_and_note_status)
+            headers = dict(scope["headers"])
+            self._check_caller(scope, route, headers)
+            body = await self._bodies.read(headers, receive)
+            await self._pass_on(route, scope, _replaying(body, receive), send_and_note_status)
         except Refused as refusal:
             await refusal.response(scope, receive, send_and_note_status)
+        except asyncio.CancelledError:
+            # A stopping server cancels the requests that are left, and would answer them with 500.
+            if status is not None:
+                raise
+            stopping = Refused(503, "the service is stopping", {"Retry-After": "5"})
+            await stopping.response(scope, receive, send_and_note_status)
+        finally:
+            # Without a status, the application failed before it answered.
+            self._seconds.labels(route, status or 500).observe(time.perf_counter() - started)
+
+    async def _pass_on(self, route: str, scope: Scope, receive: Receive, send: Send) -> None:
+        """Queue a request. Only whole ones count, so that slow senders keep nobody out."""
+        if self._in_progress[route] >= self._workers + MAX_WAITING:
+            raise Refused(503, "too many requests are waiting", {"Retry-After": "1"})
+        self._in_progress[route] += 1
+        try:
+            await self._app(scope, receive, send)
         finally:
             self._in_progress[route] -= 1
-            self._seconds.labels(route, status).observe(time.perf_counter() - started)
 
-    def _check_caller(self, route: str, headers: Headers) -> None:
+    def _check_caller(self, scope: Scope, route: str, headers: Headers) -> None:
+        is_page = scope["path"] == PAGE_PATH and scope["method"] in ("GET", "HEAD")
         if not self._token:
-            # A web page must not reach the service through the user's browser.
-            if "origin" in headers or not is_loopback(_host(headers)):
+            if _is_from_web_page(headers, is_page) or not _is_local_host(headers.get(b"host")):
                 raise Refused(403, "without a token, only local programs may call")
-        elif route not in OPEN_ROUTES:
-            presented = headers.get("authorization", "").encode("latin-1")
-            if not secrets.compare_digest(presented, f"Bearer {self._token}".encode()):
-                detail = "this needs the header Authorization: Bearer TOKEN"
-                raise Refused(401, detail, {"WWW-Authenticate": "Bearer"})
+            return
+        if route in OPEN_ROUTES or secrets.compare_digest(_token(headers, is_page), self._token):
+            return
+        if is_page:
+            challenge = 'Basic realm="Stowline", charset="UTF-8"'
+            raise Refused(401, "give the token as the password", {"WWW-Authenticate": challenge})
+        detail = "this needs the header Authorization: Bearer TOKEN"
+        raise Refused(401, detail, {"WWW-Authenticate": "Bearer"})
 
-    def _check_load(self, route: str, headers: Headers) -> None:
-        length = headers.get("content-length", "")
-        if length.isdecimal() and int(length) > MAX_BODY:
+
+class _BodyReader:
+    """Reads bodies. When the unfinished ones hold too much, it drops those silent for longest."""
+
+    def __init__(self) -> None:
+        self._sizes: dict[asyncio.Timeout, int] = {}  # The body that grew last comes last.
+        self._total = 0
+
+    async def read(self, headers: Headers, receive: Receive) -> bytes:
+        """Return the whole body of a request."""
+        length = headers.get(b"content-length", b"")
+        if length.isdigit() and int(length) > MAX_BODY:
             raise Refused(413, BODY_TOO_LARGE)
-        if self._in_progress[route] > self._workers + MAX_WAITING:
-            raise Refused(503, "too many requests are waiting", {"Retry-After": "1"})
+        deadline = asyncio.timeout(BODY_SECONDS)
+        try:
+            async with deadline:
+                return await self._collect(receive, deadline)
+        except TimeoutError:
+            raise Refused(408, "the body took too long") from None
+        finally:
+            self._forget(deadline)
+
+    async def _collect(self, receive: Receive, deadline: asyncio.Timeout) -> bytes:
+        body = bytearray()
+        while True:
+            message = await receive()
+            if message["type"] == "http.disconnect":
+                raise Refused(CLIENT_GONE, "the client has gone")
+            body += message.get("body", b"")
+            if len(body) > MAX_BODY:  # A chunked body declares no length.
+                raise Refused(413, BODY_TOO_LARGE)
+            if not message.get("more_body"):
+                return bytes(body)
+            self._note_size(deadline, len(body))
+
+    def _note_size(self, deadline: asyncio.Timeout, size: int) -> None:
+        self._forget(deadline)
+        self._sizes[deadline] = size
+        self._total += size
+        while self._total > MAX_UNFINISHED_BYTES:
+            stalled = next(iter(self._sizes))
+            self._forget(stalled)
+            if not stalled.expired():
+                stalled.reschedule(0)
+
+    def _forget(self, deadline: asyncio.Timeout) -> None:
+        self._total -= self._sizes.pop(deadline, 0)
 
 
 def _first_segment(path: str) -> str:
-    return path.strip("/").partition("/")[0]
+    return path.strip("/").partition("/")[0] or "page"
 
 
-def _host(headers: Headers) -> str | None:
+def _is_from_web_page(headers: Headers, is_page: bool) -> bool:
+    """Return whether a browser sends this for a web page. A link to our page does not count."""
+    if b"origin" in headers:
+        return True
+    # The requests for images, scripts and frames carry no origin.
+    is_from_other_site = headers.get(b"sec-fetch-site") in (b"cross-site", b"same-site")
+    opens_page = is_page and headers.get(b"sec-fetch-dest") == b"document"
+    return is_from_other_site and not opens_page
+
+
+@functools.lru_cache(maxsize=16)
+def _is_local_host(header: bytes | None) -> bool:
     try:
-        return urlsplit(f"//{headers.get('host', 'localhost')}").hostname
+        return header is None or is_loopback(urlsplit(f"//{header.decode('latin-1')}").hostname)
     except ValueError:
-        return None
+        return False
 
 
-async def _read_body(receive: Receive) -> bytes:
-    """Return the whole body. Its size is checked again, since a chunked one declares no length."""
-    body = bytearray()
-    has_more = True
-    try:
-        async with asyncio.timeout(BODY_SECONDS):
-            while has_more:
-                message = await receive()
-                body += message.get("body", b"")
-                if len(body) > MAX_BODY:
-                    raise Refused(413, BODY_TOO_LARGE)
-                has_more = message.get("more_body", False)
-    except TimeoutError:
-        raise Refused(408, "the body took too long") from None
-    return bytes(body)
+def _token(headers: Headers, is_page: bool) -> bytes:
+    """Return the token that a request presents.
+
+    A browser adds a password that it has been given to every later request, whichever web page
+    makes it. So a password opens only the read-only page.
+    """
+    scheme, _, credentials = headers.get(b"authorization", b"").partition(b" ")
+    if scheme.lower() == b"bearer":
+        return credentials.lstrip(b" ")
+    if scheme.lower() == b"basic" and is_page:
+        with suppress(ValueError):
+            _user, _, password = base64.b64decode(credentials).partition(b":")
+            return password
+    return b""
 
 
 def _replaying(body: bytes, receive: Receive) -> Receive:

@@ -10,6 +10,7 @@ MAX_SECONDS = 30.0  # The time limits of one request's instances may add up to t
 MAX_WAITING = 16  # This many requests of each kind may wait, besides those being answered.
 MAX_SLOTS = 250_000  # A snapshot's layout may have this many.
 MAX_CONTAINERS = 50_000
+CLIENT_GONE = 499  # The metrics count an abandoned request under this status, as nginx does.
 
 Name = Annotated[str, Field(max_length=64)]
 Number = Annotated[int, Field(ge=1, le=1_000_000)]
@@ -133,4 +134,6 @@ class Refusal(Message):
 
 
 # Routes that take a body list these statuses in their OpenAPI description.
-REFUSALS: dict[int | str, Any] = {status: {"model": Refusal} for status in (401, 413, 422, 503)}
+REFUSALS: dict[int | str, Any] = {
+    status: {"model": Refusal} for status in (400, 401, 413, 422, 503)
+}
