@@ -32,6 +32,9 @@ from stowline.problems.yard.kernels.transition import RESTART, step
 from stowline.problems.yard.moves import as_dicts
 
 EPISODE_EVENTS = 8000  # A training episode is truncated after this many events.
+# This share of the episodes on a shorter log play all of it, so the policy meets its own stock. The
+# others begin at a random moment, which keeps the episodes out of step with each other.
+FROM_START_SHARE = 0.7
 
 
 def space_of(settings: YardSettings) -> Space:
@@ -52,7 +55,7 @@ class YardEnv(Env):
     relocation later, charged to the decision that caused it. A container for which no slot is
     legal goes to the overflow area and earns -2. Weighted crane time is charged too. A
     relocation that a pool or a housekeeping move spares is refunded.
-    Ending: an episode terminates at the log's end. A training episode begins at a random moment,
+    Ending: an episode terminates at the log's end. A training episode may begin at a random moment,
     on a stock that the risk rule has stacked, and is truncated after EPISODE_EVENTS events. The
     risk rule is the built-in one that prefers the stack with the least chance of blocking.
     """
@@ -182,8 +185,11 @@ class YardEnv(Env):
         progress = np.zeros(len(rows), PROGRESS)
         progress["end"] = num_events
         if not self._replays_whole_logs:
-            # The episode's fresh random state serves as a uniform draw from the log's first 95%.
-            progress["begin"] = self.buffers.streams[rows] / 2.0**64 * 0.95 * num_events
+            # The episode's fresh random state serves as a uniform draw.
+            draws = self.buffers.streams[rows] / 2.0**64
+            from_start = np.where(num_events <= EPISODE_EVENTS, FROM_START_SHARE, 0.0)
+            moments = np.maximum(0, draws - from_start) / (1 - from_start)
+            progress["begin"] = 0.95 * moments * num_events
             progress["end"] = np.minimum(num_events, progress["begin"] + EPISODE_EVENTS)
         state.progress[rows] = progress
         restart = np.full(len(rows), RESTART)

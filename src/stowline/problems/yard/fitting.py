@@ -1,7 +1,7 @@
 """What training may see of a user's logs, and the model and rule weights fitted to that.
 
-A log has three parts. The first is for fitting, tuning and PPO. The held-out weeks come next, and
-choose among weights. The last part is for the verdict of `evaluate` alone.
+A log has three parts. The first is for tuning and PPO. The held-out weeks come next, and choose
+among weights. The forecasts are fitted to both. The last part is for the verdict of `evaluate` alone.
 """
 
 import hashlib
@@ -46,7 +46,7 @@ def prepare(
     settings = with_features(settings, logs)
     pasts = [_before_verdict(log, settings.verdict_share) for log in logs]
     seen = [TrainingLog(_end(past), tuple(sorted(marks(past))[:NUM_MARKS])) for past in pasts]
-    longest = _before_held_out(max(pasts, key=lambda past: past.size))
+    longest = max(pasts, key=lambda past: past.size)
     settings = with_forecasts(settings, longest, _end(longest))
     settings = changed(settings, seen=(*settings.seen, *seen))
     return settings, *split(settings, logs)
