@@ -20,7 +20,7 @@ def _use_as_they_are(settings: Any, instances: Sequence) -> tuple[Any, Sequence,
 class Variants(NamedTuple):
     """The settings with which a policy and the rules compete to start a run on histories."""
 
-    for_policy: Mapping[str, Any]  # A phrase describes each. The preferred ones come first.
+    for_policy: Any
     for_rules: Any
 
 
@@ -31,15 +31,15 @@ class Histories(NamedTuple):
         split: Given the settings and a user's histories, returns the parts to train on and the
             later parts to choose the weights on, just as `Simulator.prepare` does.
         count_jobs: Returns the number of jobs that a replay's decisions are scored on.
-        tune: Tunes the rules, given the settings before and after `Simulator.prepare`, the parts to
-            train on, and the seconds that it may take or None.
+        tune: Tunes the rules, given the settings from `Simulator.prepare`, the parts to train on,
+            and the seconds that it may take or None.
         rule_features: For each rule that a run may start from, this names the feature that marks
             its candidate.
     """
 
     split: Callable[[Any, Sequence[Any]], tuple[Sequence[Any], Sequence[Any]]]
     count_jobs: Callable[[Any], int]
-    tune: Callable[[Any, Any, Sequence[Any], float | None], Variants]
+    tune: Callable[[Any, Sequence[Any], float | None], Variants]
     rule_features: Mapping[str, str]
 
 

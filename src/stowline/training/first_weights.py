@@ -100,7 +100,7 @@ def _candidates(job: Job, dataset: Dataset, space: Space) -> list[Candidate]:
     minutes = job.config.budget.minutes
     seconds = TUNING_SHARE * (job.started + 60 * minutes - time.perf_counter()) if minutes else None
     part = given_or_random(job, dataset.settings, space)
-    variants = histories.tune(job.settings, dataset.settings, dataset.training, seconds)
+    variants = histories.tune(dataset.settings, dataset.training, seconds)
 
     leader = getattr(variants.for_rules, "leader", None)
     has_given = job.start is not None and job.part in job.start.parts
@@ -109,12 +109,11 @@ def _candidates(job: Job, dataset: Dataset, space: Space) -> list[Candidate]:
         return [Candidate(f"the {leader} rule, as asked", part, variants.for_rules)]
     name = "the given policy" if has_given else "the shipped policy"
     trained = part if has_given else _shipped_part(job, space)
-    candidates = [
-        Candidate(f"{name} {label}", _playing_with(trained, settings), settings)
-        for label, settings in variants.for_policy.items()
-        if trained is not None
-    ]
-    return candidates + _rule_candidates(job, histories, variants.for_rules, space)
+    rules = _rule_candidates(job, histories, variants.for_rules, space)
+    if trained is None:
+        return rules
+    settings = variants.for_policy
+    return [Candidate(name, _playing_with(trained, settings), settings), *rules]
 
 
 def _shipped_part(job: Job, space: Space) -> Part | None:

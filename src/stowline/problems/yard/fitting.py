@@ -70,22 +70,16 @@ def count_retrievals(log: Log) -> int:
     return int(np.count_nonzero(log.departures >= log.take_over))
 
 
-def variants(
-    given: YardSettings, fitted: YardSettings, logs: Sequence[Log], seconds: float | None
-) -> Variants:
+def variants(settings: YardSettings, logs: Sequence[Log], seconds: float | None) -> Variants:
     """Tune the risk rule, and return the settings for a trained policy and for the rules.
 
-    A trained network reads the risk rule's scores, so it keeps the weights that it knows. It plays
-    best either with the fitted forecasts or with its own.
+    A trained network reads the risk rule's scores, so it keeps the weights that it knows. The
+    warm-up is the same under both, so all candidates take over one stock.
     """
     longest = max(logs, key=lambda log: log.size)
-    tuned = tune(fitted, _latest(longest, TUNING_VISITS), seconds)
-    fitted = changed(fitted, tuned_risk=tuned)
-    for_policy = {
-        "with the fitted forecasts": fitted,
-        "with its own forecasts": changed(fitted, departure_parameters=given.departure_parameters),
-    }
-    return Variants(for_policy, for_rules=changed(fitted, risk=tuned))
+    tuned = tune(settings, _latest(longest, TUNING_VISITS), seconds)
+    for_policy = changed(settings, tuned_risk=tuned)
+    return Variants(for_policy, for_rules=changed(for_policy, risk=tuned))
 
 
 def marks(log: Log) -> set[str]:
