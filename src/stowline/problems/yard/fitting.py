@@ -1,7 +1,7 @@
 """What training may see of a user's logs, and the model and rule weights fitted to that.
 
 A log has three parts. The first is for tuning and PPO. The held-out weeks come next, and choose
-among weights. The forecasts are fitted to both. The last part is for the verdict of `evaluate` alone.
+among weights. The forecasts are fitted to both. The last is for the verdict of `evaluate` alone.
 """
 
 import hashlib

@@ -225,7 +225,7 @@ class YardSettings(EnvSettings, frozen=True):
     scored_stacks: Annotated[int, Meta(ge=0)] = 64
     candidates: Literal[12, 16] = 16  # The built-in rules put this many forward for the policy.
     # PPO trains on slices of each zone with about these numbers of stacks, or else on whole logs.
-    slice_stacks: tuple[Annotated[int, Meta(ge=12)], ...] = (36, 48, 72)
+    slice_stacks: tuple[Annotated[int, Meta(ge=12)], ...] = (48, 72, 108)
 
     # If it is false, each container is forecast without regard to the others or to the gate.
     shared_forecasts: bool = True

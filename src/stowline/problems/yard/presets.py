@@ -10,11 +10,11 @@ PRESETS: dict[str, dict[str, Any]] = {
         "ppo": {
             "envs": 128,
             # Spoiling a good stack is paid for days later. In a slice, this is about a week.
-            "memory": 128 * 320,
+            "memory": 128 * 512,
             "minibatch": 2048,
             "epochs": 1,
             "advantage": "paired",
-            "discount": 0.995,
+            "discount": 0.997,
             "learning_rate": {"start": 4e-3, "end": 1e-4},
             # Without a bonus, the policy stops exploring long before it is good.
             "entropy": {"start": 0.015, "end": 0.0},
@@ -25,5 +25,5 @@ PRESETS: dict[str, dict[str, Any]] = {
 # A run on a user's logs takes its network from the policy that it starts from.
 PRESETS["log"] = merge(
     PRESETS["default"],
-    {"ppo": {"learning_rate": {"start": 1.5e-3, "end": 5e-5}}},
+    {"ppo": {"learning_rate": {"start": 3e-3, "end": 5e-5}, "entropy": {"start": 0.01}}},
 )
