@@ -208,6 +208,16 @@ def test_headers_that_trickle_in_after_an_answer_are_cut_off(server):
     connection.close()
 
 
+def test_headers_without_end_are_cut_off_by_their_size(server):
+    with socket.create_connection(("127.0.0.1", server.port), PATIENCE_SECONDS) as connection:
+        connection.sendall(b"GET /health HTTP/1.1\r\nHost: localhost\r\nName: ")
+        answer = b""
+        with suppress(ConnectionError):
+            connection.sendall(b"x" * 2**20 + b"\r\n\r\n")
+            answer = connection.recv(100)
+        assert b"200 OK" not in answer
+
+
 def test_a_solve_may_outlast_the_time_for_headers(server):
     running, _ = server.begin_job(8)
     with socket.create_connection(("127.0.0.1", server.port), PATIENCE_SECONDS) as silent:

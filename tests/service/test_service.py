@@ -31,11 +31,8 @@ SNAPSHOT = {
 def client():
     with TestClient(app.create(app.ServiceSettings()), "http://127.0.0.1") as client:
         assert client.get("/health").status_code == 200
-        assert (
-            client.get("/ready").status_code
-            == client.post("/solve/tsp", json=SQUARE).status_code
-            == 503
-        )
+        assert client.get("/ready").status_code == 503
+        assert client.post("/solve/tsp", json=SQUARE).status_code == 503
         for _ in range(3000):
             if client.get("/ready").status_code == 200:
                 break
