@@ -73,6 +73,8 @@ class PPO(Settings, frozen=True):
 
     Attributes:
         envs: The number of environments in each worker (`n_envs`).
+        envs_at_once: The most environments that a thread steps together. If they are large, fewer
+            stay in the processor's cache. By default it steps all of its share.
         memory: The size of the rollout buffer, which is the steps of all those environments in one
             update (`n_steps * n_envs`).
         minibatch: The number of samples in a gradient step (`batch_size`).
@@ -93,6 +95,7 @@ class PPO(Settings, frozen=True):
     """
 
     envs: Annotated[int, Meta(ge=1, le=2**16)] = 256
+    envs_at_once: Count | None = None
     memory: Samples = 4096
     minibatch: Samples = 512
     epochs: Count = 1

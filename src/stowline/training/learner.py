@@ -30,7 +30,7 @@ class Learner:
     Args:
         config: The run's configuration.
         model: The model to train.
-        make_env: Makes a batched environment. Each thread gets one, with its share of `ppo.envs`.
+        make_env: Makes a batched environment. Each collector gets one, with its share of `ppo.envs`.
         process_group: The processes that train together. Each has its own environments.
     """
 
@@ -134,12 +134,16 @@ class Learner:
 
     def _collect(self, num_updates: int, parallel_map: ParallelMap) -> np.ndarray:
         """Fill the buffer, and return the returns of the episodes that ended meanwhile."""
+        num_threads = min(self.config.threads, len(self.collectors))
 
         def collect(thread: int) -> list[float]:
-            rng = stream(self.seed, "actions", num_updates, thread)
-            return self.collectors[thread].collect(rng)
+            returns = []
+            for number in range(thread, len(self.collectors), num_threads):
+                rng = stream(self.seed, "actions", num_updates, number)
+                returns += self.collectors[number].collect(rng)
+            return returns
 
-        return np.concatenate(parallel_map(collect, range(len(self.collectors))))
+        return np.concatenate(parallel_map(collect, range(num_threads)))
 
     def _tensors(self) -> dict[str, Tensor]:
         """Return the state that torch holds, under the names that checkpoints use."""
@@ -158,9 +162,10 @@ class Learner:
 
 
 def _env_ranges(config: Config) -> list[tuple[int, int]]:
-    """Return the start and the stop of each thread's environments. No group of clones is split."""
+    """Return the start and the stop of each collector's environments. No group of clones is split."""
     group_size = config.ppo.group_size
     num_groups = config.ppo.envs // group_size
-    num_threads = min(config.threads, num_groups)
-    bounds = [num_groups * thread // num_threads * group_size for thread in range(num_threads + 1)]
+    num_shares = math.ceil(config.ppo.envs / (config.ppo.envs_at_once or config.ppo.envs))
+    num_shares = min(math.ceil(num_shares / config.threads) * config.threads, num_groups)
+    bounds = [num_groups * share // num_shares * group_size for share in range(num_shares + 1)]
     return list(pairwise(bounds))

@@ -74,7 +74,8 @@ class YardEnv(Env):
         self.pool = pool_of(logs, settings)
         self._no_calls, self._no_inbound = empty_calls(settings, self.pool.sites.stacks.shape[1])
         self.state = self._empty_state()
-        self.rule = _deciding_rule(settings)
+        # Numba takes a hundred microseconds to find the type of an enumeration's member.
+        self.rule = int(_deciding_rule(settings))
         self._rows = np.arange(size)
         self._replays_whole_logs = False
 
@@ -114,7 +115,7 @@ class YardEnv(Env):
         network = CompiledScorer.of(rule.record.network, rule.weights, len(self.space.actions))
         workspace = self.workspace._replace(network=network, dropped=dropped)
         asked = self.state.progress["num_decisions"].copy()
-        step(self.pool, self.state, self.buffers, workspace, Rule.NETWORK, self._rows, actions)
+        step(self.pool, self.state, self.buffers, workspace, int(Rule.NETWORK), self._rows, actions)
         return self.state.progress["num_decisions"] - asked
 
     def ledger(self) -> tuple[np.ndarray, np.ndarray]:

@@ -9,6 +9,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "network": {"kind": "scorer", "units": 32, "prior": 2.0},
         "ppo": {
             "envs": 128,
+            "envs_at_once": 64,
             # Spoiling a good stack is paid for days later. In a slice, this is about a week.
             "memory": 128 * 512,
             "minibatch": 2048,

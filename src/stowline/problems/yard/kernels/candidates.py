@@ -43,7 +43,7 @@ def propose_by_rules(decision: Decision, count: int, shortlist: Shortlist) -> No
     # needs to know which of them each rule prefers.
     if count > MAX_TIED or is_full(shortlist):
         for action in range(NUM_BY_RISK, num_built_in):
-            proposals[action] = best_by(PROPOSERS[action - NUM_BY_RISK], decision, count)
+            proposals[action] = best_by(PROPOSERS[action - NUM_BY_RISK].value, decision, count)
     for number, callback in enumerate(shortlist.callbacks):
         proposals[num_built_in + number] = best_by_user_rule(callback, decision, count)
     for action, index in enumerate(proposals):

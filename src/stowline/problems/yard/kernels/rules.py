@@ -48,7 +48,7 @@ class Rule(IntEnum):
 
 
 @subroutine
-def best_by(rule: Rule, decision: Decision, count: int) -> int:
+def best_by(rule: int, decision: Decision, count: int) -> int:
     """Return the index of a built-in rule's choice among `count` scored stacks."""
     best = 0
     best_score = -np.inf
@@ -120,7 +120,7 @@ def risk_score(decision: Decision, index: int) -> float:
 
 
 @inline
-def _score(rule: Rule, decision: Decision, index: int) -> float:
+def _score(rule: int, decision: Decision, index: int) -> float:
     """Return a rule's score of one stack. Higher is better."""
     scores = decision.scores
     slack = float(scores.slack[index])
@@ -145,7 +145,7 @@ def _score(rule: Rule, decision: Decision, index: int) -> float:
 
 
 @inline
-def _proposer_score(rule: Rule, decision: Decision, index: int) -> float:
+def _proposer_score(rule: int, decision: Decision, index: int) -> float:
     scores = decision.scores
     stack = scores.stack[index]
     chance = float(scores.blocking_chance[index])

@@ -67,7 +67,7 @@ def step(
     state: State,
     buffers: Buffers,
     workspace: Workspace,
-    rule: Rule,
+    rule: int,
     rows: np.ndarray,
     actions: np.ndarray,
 ) -> None:
@@ -97,7 +97,7 @@ def _advance(
     state: State,
     buffers: Buffers,
     workspace: Workspace,
-    rule: Rule,
+    rule: int,
 ) -> float:
     """Go on until the agent must decide or the episode ends, and return the cost on the way."""
     progress = episode.progress
@@ -111,7 +111,7 @@ def _advance(
         # The risk rule decides in the warm-up, so that all methods take over the same stock.
         is_warm_up = _is_warm_up(episode)
         streams = state.shared_stream if is_warm_up else buffers.streams
-        decider = Rule.RISK if is_warm_up else rule
+        decider = Rule.RISK.value if is_warm_up else rule
         log = buffers.instance[row]
         decision = _decision(episode, models, log, workspace, streams[row : row + 1])
         if decision.is_housekeeping:
@@ -126,7 +126,7 @@ def _advance(
         if count == 0:
             cost += move_container(episode, OVERFLOW, 0.0)
             continue
-        if decider in (Rule.AGENT, Rule.NETWORK):
+        if decider in (Rule.AGENT.value, Rule.NETWORK.value):
             _ask_agent(decision, count, state, buffers, workspace, row)
             if decider == Rule.AGENT:
                 return cost
@@ -187,7 +187,7 @@ def _sole_proposer(stacks: np.ndarray, action: int) -> int:
 
 
 @inline
-def _choose(rule: Rule, decision: Decision, count: int, callbacks: np.ndarray) -> int:
+def _choose(rule: int, decision: Decision, count: int, callbacks: np.ndarray) -> int:
     """Return the index of a rule's choice among the first `count` of `decision.scores`."""
     if rule == Rule.USER:
         return best_by_user_rule(callbacks[0], decision, count)
