@@ -30,7 +30,7 @@ class Learner:
     Args:
         config: The run's configuration.
         model: The model to train.
-        make_env: Makes a batched environment. Each collector gets one, with its share of `ppo.envs`.
+        make_env: Makes a batched environment. Each collector has one, with a share of `ppo.envs`.
         process_group: The processes that train together. Each has its own environments.
     """
 
@@ -162,7 +162,7 @@ class Learner:
 
 
 def _env_ranges(config: Config) -> list[tuple[int, int]]:
-    """Return the start and the stop of each collector's environments. No group of clones is split."""
+    """Return the range of each collector's environments. No group of clones is split."""
     group_size = config.ppo.group_size
     num_groups = config.ppo.envs // group_size
     num_shares = math.ceil(config.ppo.envs / (config.ppo.envs_at_once or config.ppo.envs))
