@@ -1,7 +1,8 @@
 """`stored` holds runs and policies as their release wrote them. Never write these anew.
 
 `format-1` has a run of each problem. `yard-features-1` has a run that was trained on a log with two
-own rules, one of them its leader, and a pair that was specialised from it.
+own rules, one of them its leader, and a pair that was specialised from it. `live-yard-1` is the
+folder of a persistent yard, which `problems/yard/test_persistent.py` opens.
 """
 
 import shutil

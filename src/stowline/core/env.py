@@ -52,6 +52,11 @@ class Buffers(NamedTuple):
     streams: np.ndarray  # This is its random state, so a clone shares the same future.
 
 
+def reset_stream(seed: int, num_resets: int) -> np.random.Generator:
+    """Return the generator from which a reset draws its instances and its episodes' streams."""
+    return stream(seed, "reset", num_resets)
+
+
 class Env(ABC):
     """A vectorised environment, which steps many episodes at once.
 
@@ -140,7 +145,7 @@ class Env(ABC):
 
     def reset(self, rows: np.ndarray, instances: np.ndarray | None = None) -> None:
         """Start new episodes in `rows`: on those `instances` of the pool, or on drawn ones."""
-        rng = stream(self.seed, "reset", int(self._resets[0]))
+        rng = reset_stream(self.seed, int(self._resets[0]))
         self._resets += 1
         buffers = self.buffers
         if instances is None:

@@ -115,7 +115,8 @@ def greedy_answers(
     answers = {}
     for number, batch in enumerate(batches(instances)):
         chosen = [instances[index] for index in batch]
-        env = episodes(problem, agent.settings, len(chosen), _seed(seed, agent, number), chosen)
+        env_seed = batch_seed(seed, agent, number)
+        env = episodes(problem, agent.settings, len(chosen), env_seed, chosen)
         env.reset(np.arange(env.size), np.arange(env.size))
         decisions = play(env, agent.scores).decisions
         for row, index in enumerate(batch):
@@ -153,7 +154,7 @@ def best_of_rounds(
     best_return = -math.inf
     for number, width in enumerate(_widths(instance, limits)):
         env = episodes(
-            problem, agent.settings, width, _seed(limits.seed, agent, number), [instance]
+            problem, agent.settings, width, batch_seed(limits.seed, agent, number), [instance]
         )
         env.reset(np.arange(width), np.zeros(width, np.int64))
         is_greedy_pass = number == 0
@@ -187,7 +188,7 @@ def _widths(instance: Instance, limits: SearchLimits) -> Iterable[int]:
     return [1, limits.width]
 
 
-def _seed(seed: int, agent: Agent, number: int) -> int:
+def batch_seed(seed: int, agent: Agent, number: int) -> int:
     """Return a seed for each agent and batch. With one seed, mirrored rules would agree on ties."""
     return (seed << 64) + (zlib.crc32(agent.name.encode()) << 32) + number
 

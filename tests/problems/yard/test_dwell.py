@@ -20,11 +20,11 @@ from stowline.problems.yard.departures import FIRST_CLASS
 from stowline.problems.yard.dwell import calibration, fitting, hazards, leaks, selection
 from stowline.problems.yard.dwell.attributes import clock_of
 from stowline.problems.yard.dwell.classes import Classifier
-from stowline.problems.yard.dwell.live import Describer
 from stowline.problems.yard.dwell.parameters import MAX_CLASSES
-from stowline.problems.yard.encoding import Arrival
 from stowline.problems.yard.instance import TRUCK, YardSettings
 from stowline.problems.yard.layout import layout_of
+from stowline.problems.yard.live.describer import Describer
+from stowline.problems.yard.live.stays import Facts
 from stowline.problems.yard.problem import SHIPPED_POLICY
 from stowline.service import slots, solves
 from stowline.service.messages import SlotRequest, SolveRequest
@@ -320,11 +320,15 @@ def test_a_live_container_gets_the_class_that_it_has_in_a_log(timezone):
     log = log_of(table, "release", "line", "km", timezone=timezone)
     settings = fitted(log)
     describer = Describer(settings, find_zone(timezone))
-    arrival = Arrival(0, 40, "dry", np.nan, TRUCK, "", "")
     live = [
         describer.number(
-            Container("x", line=row.line, features={"Release": row.release.upper(), "km": row.km}),
-            arrival,
+            Facts(
+                40,
+                "dry",
+                mode=TRUCK,
+                line=row.line,
+                features={"Release": row.release.upper(), "km": row.km},
+            ),
             seconds,
         )
         for row, seconds in zip(table.itertuples(), log.visits.arrival.tolist(), strict=True)

@@ -118,7 +118,10 @@ def test_a_starting_stock_gives_the_same_advice_as_its_moves(yard, write):
     loaded.load(
         write("s.csv", "\n".join(["id,block,bay,row,tier,mode,call,etd", *rows])), time_at(0)
     )
-    assert loaded.advise(leaving("x", 90), time_at(1)) == yard.advise(leaving("x", 90), time_at(1))
+    # Moves advance the random stream that breaks ties, so the preferences may differ.
+    advice = [each.advise(leaving("x", 90), time_at(1)) for each in (loaded, yard)]
+    seen = [[(option.slot, option.chance_of_blocking) for option in options] for options in advice]
+    assert seen[0] == seen[1]
     assert len(loaded) == 3 and not loaded.record
 
 

@@ -47,10 +47,7 @@ class Encoder:
     ) -> tuple:
         """Return the fields of a PLAN. `planned` is in hours, and NaN if there is no plan."""
         call_number = self.calls.setdefault(call, len(self.calls))
-        if math.isnan(planned):
-            return 0.0, NONE, call_number, pool
-        delay_distribution = APPOINTMENT if is_appointment else FIRST_DELAY + mode
-        return planned, delay_distribution, call_number, pool
+        return plan_fields(planned, call_number, mode, is_appointment, pool)
 
     def container(self, plan: tuple, arrival: Arrival, visit: int = 0) -> tuple:
         """Return the fields of a CONTAINER, given those of its PLAN."""
@@ -62,7 +59,7 @@ class Encoder:
             arrival.hour,
             self.ports.setdefault(arrival.port, len(self.ports)),
             self.kinds.setdefault((arrival.length_ft, arrival.cargo), len(self.kinds)),
-            lifted_weight_kg(min(arrival.weight_kg, _MAX_WEIGHT_KG)),
+            lifted_weight_kg(min(arrival.weight_kg, MAX_WEIGHT_KG)),
             _division_bits(arrival.imo_class, arrival.cargo),
             weight_class,
             arrival.mode,
@@ -102,7 +99,14 @@ class Encoder:
         )
 
 
-_MAX_WEIGHT_KG = 1e9  # A heavier one would not fit its field.
+MAX_WEIGHT_KG = 1e9  # A heavier one would not fit its field.
+
+
+def plan_fields(planned: float, call: int, mode: int, is_appointment: bool, pool: int) -> tuple:
+    """Return the fields of a PLAN, given the number of its call."""
+    if math.isnan(planned):
+        return 0.0, NONE, call, pool
+    return planned, APPOINTMENT if is_appointment else FIRST_DELAY + mode, call, pool
 
 
 def encode_weights(weights: RiskWeights) -> np.ndarray:

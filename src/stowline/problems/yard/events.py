@@ -26,6 +26,7 @@ from stowline.problems.yard.trucks import hour_of_week
 
 # Without a fitted model, one is fitted after this many retrievals, and whenever the count doubles.
 FIRST_REFIT = 50
+REFIT_COUNTS = tuple(FIRST_REFIT << doublings for doublings in range(30))
 
 Arrays = TypeVar("Arrays", bound=tuple)
 
@@ -142,8 +143,7 @@ def _encode(log: Log, settings: YardSettings) -> Pool:
     refit_times = []
     if settings.departure_parameters is None:
         ended = log.departures
-        counts = (FIRST_REFIT << doublings for doublings in range(30))
-        refit_times = [ended[count - 1] for count in counts if count <= len(ended)]
+        refit_times = [ended[count - 1] for count in REFIT_COUNTS if count <= len(ended)]
     fits = [settings.departure_parameters or DepartureParameters()]
     fits += [
         departures.fit(log, time, settings.weight_classes_kg, settings.shared_forecasts)

@@ -1,9 +1,9 @@
 """When cranes may make housekeeping moves, and how each method judges those moves."""
 
 import math
-from collections import Counter
 from datetime import tzinfo
 
+import msgspec
 import numpy as np
 
 from stowline.io.dates import HOUR
@@ -27,10 +27,22 @@ def turns(log: Log) -> np.ndarray:
         return np.zeros(0)
     work = np.concatenate([log.visits.arrival[log.visits.stack < 0], log.departures])
     hours = np.unique(np.unique(work // HOUR)[:, None] + np.arange(MAX_LULL_HOURS))
+    return _turns_in(hours, work.min(initial=np.inf), work.max(initial=-np.inf), rule, log.zone)
+
+
+def turns_between(start: float, stop: float, rule: Housekeeping, zone: tzinfo | None) -> np.ndarray:
+    """Return a replay's turns from one piece of work up to, but not including, the next."""
+    hours = np.arange(start // HOUR, min(start // HOUR + MAX_LULL_HOURS, stop // HOUR + 1))
+    return _turns_in(hours, start, stop, rule, zone)
+
+
+def _turns_in(
+    hours: np.ndarray, start: float, stop: float, rule: Housekeeping, zone: tzinfo | None
+) -> np.ndarray:
     seconds = np.arange(rule.moves_per_hour) * HOUR // rule.moves_per_hour
     times = (HOUR * hours[:, None] + seconds).ravel()
-    times = times[(times >= work.min(initial=np.inf)) & (times < work.max(initial=-np.inf))]
-    return times[np.array([rule.is_quiet(time, log.zone) for time in times.tolist()], bool)]
+    times = times[(times >= start) & (times < stop)]
+    return times[np.array([rule.is_quiet(time, zone) for time in times.tolist()], bool)]
 
 
 def housekeepers(layout: Layout, settings: YardSettings) -> np.ndarray:
@@ -55,36 +67,34 @@ def _longest_break(rule: Housekeeping) -> int:
     return int(np.diff(hours, append=hours[0] + 24).max()) - 1 if hours else 0
 
 
-class CraneLog:
+class CraneLog(msgspec.Struct):
     """What a live yard's cranes have done, as far as the layout's housekeeping rule cares."""
 
-    def __init__(self, rule: Housekeeping | None, zone: tzinfo | None):
-        self._rule = rule
-        self._zone = zone
-        self._last_work: dict[str, float] = {}
-        self._hour = -math.inf
-        self._moves = Counter[str]()  # It counts each block's housekeeping moves in `_hour`.
+    last_work: dict[str, float] = {}  # Times are seconds since 1970, by block.
+    hour: float | None = None
+    moves: dict[str, int] = {}  # It counts each block's housekeeping moves in `hour`.
 
     def note_work(self, block: str, time: float) -> None:
-        """Note a placement, relocation or retrieval. Times are seconds since 1970."""
-        self._last_work[block] = max(time, self._last_work.get(block, time))
+        """Note a placement, relocation or retrieval."""
+        self.last_work[block] = max(time, self.last_work.get(block, time))
 
     def note_housekeeping(self, block: str, time: float) -> None:
         """Note a housekeeping move."""
-        if time // HOUR > self._hour:
-            self._hour = time // HOUR
-            self._moves.clear()
-        self._moves[block] += time // HOUR == self._hour
+        if self.hour is None or time // HOUR > self.hour:
+            self.hour = time // HOUR
+            self.moves.clear()
+        self.moves[block] = self.moves.get(block, 0) + (time // HOUR == self.hour)
 
-    def objection(self, block: str, time: float) -> str | None:
+    def objection(
+        self, block: str, time: float, rule: Housekeeping | None, zone: tzinfo | None
+    ) -> str | None:
         """Return why a block's crane may make no housekeeping move now, or None if it may."""
-        rule = self._rule
         if rule is None:
             return "the layout allows no housekeeping"
-        if time < self._last_work.get(block, -math.inf) + 60 * rule.idle_minutes:
+        if time < self.last_work.get(block, -math.inf) + 60 * rule.idle_minutes:
             return f"its crane has not been idle for {rule.idle_minutes:g} minutes"
-        if not rule.is_quiet(time, self._zone):
+        if not rule.is_quiet(time, zone):
             return "that is not one of the quiet hours"
-        if time // HOUR == self._hour and self._moves[block] >= rule.moves_per_hour:
+        if time // HOUR == self.hour and self.moves.get(block, 0) >= rule.moves_per_hour:
             return f"its crane has used up its budget of {rule.moves_per_hour} in that hour"
         return None

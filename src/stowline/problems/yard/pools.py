@@ -28,55 +28,46 @@ class Traits(NamedTuple):
     line: str
 
 
-class Booking(NamedTuple):
-    """What a live yard remembers of a container, to find its pool again after a revision."""
-
-    traits: Traits
-    call: str
-
-
 class PoolNumbers:
     """Numbers the pools as they turn up, so that no number depends on later containers."""
 
     def __init__(self, rules: Sequence[PoolRule]):
         self._rules = rules
         self._numbers: dict[tuple, int] = {}
-        self._plans: dict[str, list[float]] = defaultdict(list)  # Each call's first plan, by name.
-
-    def __len__(self) -> int:
-        return len(self._numbers)
+        self._plans: dict[str, list[float]] = defaultdict(list)
 
     def number(self, traits: Traits, call: str, planned_hour: float) -> int:
         """Return a container's pool, or NO_POOL. `planned_hour` is NaN if it has no plan."""
-        for position, rule in enumerate(self._rules):
-            if not rule.covers(traits.cargo, MODES[traits.mode]):
-                continue
-            known = {
-                "line": traits.line or None,
-                "outbound_mode": None if traits.mode == UNKNOWN else traits.mode,
-                "outbound_visit": self._call(call, planned_hour),
-                "discharge_port": traits.port or None,
-                "weight_class": _weight_class(rule, traits.weight_kg),
-            }
-            values = [known[key] for key in rule.same]
-            if None in values:
-                return NO_POOL
-            key = (position, traits.length_ft, traits.cargo, traits.imo_class, *values)
-            return self._numbers.setdefault(key, len(self._numbers))
-        return NO_POOL
+        key = pool_key(self._rules, traits, call, planned_hour, self._plans[call])
+        return NO_POOL if key is None else self._numbers.setdefault(key, len(self._numbers))
 
-    def _call(self, name: str, planned_hour: float) -> tuple[str, int | None] | None:
-        """Return what tells a call from all others, since a weekly service may keep its name."""
-        if not name:
+
+def pool_key(
+    rules: Sequence[PoolRule],
+    traits: Traits,
+    call: str,
+    planned_hour: float,
+    first_plans: list[float],
+) -> tuple | None:
+    """Return what the members of a container's pool have in common, or None if it is in none.
+
+    `first_plans` has the first plan of each call of this name, and gains one if the call is new.
+    """
+    for position, rule in enumerate(rules):
+        if not rule.covers(traits.cargo, MODES[traits.mode]):
+            continue
+        known = {
+            "line": traits.line or None,
+            "outbound_mode": None if traits.mode == UNKNOWN else traits.mode,
+            "outbound_visit": _call_key(call, planned_hour, first_plans),
+            "discharge_port": traits.port or None,
+            "weight_class": _weight_class(rule, traits.weight_kg),
+        }
+        values = [known[key] for key in rule.same]
+        if None in values:
             return None
-        if math.isnan(planned_hour):
-            return name, None
-        plans = self._plans[name]
-        for number, first_plan in enumerate(plans):
-            if abs(planned_hour - first_plan) < SAME_CALL_HOURS:
-                return name, number
-        plans.append(planned_hour)
-        return name, len(plans) - 1
+        return (position, traits.length_ft, traits.cargo, traits.imo_class, *values)
+    return None
 
 
 def pool_numbers(log: Log) -> tuple[np.ndarray, np.ndarray]:
@@ -107,6 +98,19 @@ def pool_numbers(log: Log) -> tuple[np.ndarray, np.ndarray]:
     for row in np.flatnonzero(news.known <= visits.arrival[news.visit]):
         on_arrival[news.visit[row]] = revised[row]
     return on_arrival, revised
+
+
+def _call_key(name: str, planned_hour: float, first_plans: list[float]) -> tuple | None:
+    """Return what tells a call from all others, since a weekly service may keep its name."""
+    if not name:
+        return None
+    if math.isnan(planned_hour):
+        return name, None
+    for number, first_plan in enumerate(first_plans):
+        if abs(planned_hour - first_plan) < SAME_CALL_HOURS:
+            return name, number
+    first_plans.append(planned_hour)
+    return name, len(first_plans) - 1
 
 
 def _weight_class(rule: PoolRule, weight_kg: float) -> int | None:

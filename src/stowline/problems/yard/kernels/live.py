@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stowline.jit.decorators import inline, inline_source, kernel
+from stowline.policy.compiled import CompiledScorer, best_action
 from stowline.problems.yard.departures import DepartureModel
 from stowline.problems.yard.kernels.calls import update_calls
 from stowline.problems.yard.kernels.candidates import pick_proposals, propose_by_rules
@@ -25,7 +26,9 @@ from stowline.problems.yard.kernels.records import (
 )
 from stowline.problems.yard.kernels.risk import blocking_chance, score_listed, score_stacks
 from stowline.problems.yard.kernels.sampling import list_legal_stacks
-from stowline.problems.yard.kernels.summaries import touch
+
+NOT_MOVED = -2  # In place of a target, it asks for advice alone.
+UNJUDGED = -1.0  # In place of a chance of blocking, it asks for one to be worked out.
 
 
 class LiveState(NamedTuple):
@@ -42,62 +45,65 @@ class LiveState(NamedTuple):
     is_housekeeping: bool = False
 
 
+class Candidates(NamedTuple):
+    """The stacks that a decision puts before the policy."""
+
+    wanted: np.ndarray  # These sorted stacks take the place of the rules' proposals, if any.
+    shortlist: Shortlist
+    features: np.ndarray  # (actions,) of FEATURES
+    obs: np.ndarray  # (actions, features): the same memory as plain numbers
+    mask: np.ndarray
+    stacks: np.ndarray  # (actions,): the stack of each legal action
+    network: CompiledScorer
+    has_network: bool  # Without one, the caller works out the logits.
+
+
 @kernel
-def stack_all(state: LiveState, containers: np.ndarray, stacks: np.ndarray) -> None:
-    """Stack containers from the ground up, and judge each as it would have been on arrival."""
+def stack_all(state: LiveState, containers: np.ndarray, stacks: np.ndarray, now: float) -> None:
+    """Stack containers from the ground up. Judge the UNJUDGED ones now, or on a later arrival."""
     stock = state.stock
     for container, stack in zip(containers, stacks):  # noqa: B905 (Numba has no `strict`)
-        decision = _decision(state, container, NONE, container.arrival)
-        container.blocking_chance = blocking_chance(decision, stack)
-        stock.containers[stack, stock.height[stack]] = container
-        stock.height[stack] += 1
-        touch(stock, stack)
+        if container.blocking_chance == UNJUDGED:
+            decision = _decision(state, container, NONE, max(now, container.arrival))
+            container.blocking_chance = blocking_chance(decision, stack)
+        if stock.height[stack] < stock.containers.shape[1]:
+            stock.containers[stack, stock.height[stack]] = container
+            stock.height[stack] += 1
 
 
 @kernel
-def propose(
+def decide(
     state: LiveState,
+    candidates: Candidates,
     container: np.ndarray,
     origin: int,
+    target: int,
     now: float,
-    wanted: np.ndarray,
-    shortlist: Shortlist,
-    obs: np.ndarray,
-) -> bool:
-    """Describe the candidates for a container, (1,) of CONTAINER. Return whether there is any.
+) -> int:
+    """Decide as a replay does for a container, (1,) of CONTAINER. Return the stack, or NONE.
 
-    They are the legal ones among the sorted stacks in `wanted`, or the rules' if that is empty.
+    Without a network, the stack is only the first candidate. Unless `target` is NOT_MOVED, the
+    cranes then take the container there, and its chance of blocking there is noted.
     """
     decision = _decision(state, container[0], origin, now)
     _update_tables(decision)
-    if len(wanted) > 0:
-        count = list_legal_stacks(decision, 0)
-        score_listed(decision, count)
-    elif state.is_housekeeping:
-        count = score_worthwhile_stacks(decision, state.housekeeper[0])
-    else:
-        count = score_stacks(decision, state.max_scored)
-    if count == 0:
-        return False
-    propose_by_rules(decision, count, shortlist)
-    if len(wanted) > 0:
-        _pick_wanted(decision, count, wanted, shortlist)
-    else:
-        pick_proposals(shortlist)
-    if shortlist.picks[0] == NONE:
-        return False
-    describe(decision, count, shortlist, obs)
-    return True
+    choice = NONE
+    if _propose(state, decision, candidates):
+        action = 0
+        if candidates.has_network:
+            action = best_action(candidates.network, candidates.obs, candidates.mask, NONE)
+        choice = candidates.stacks[action]
+    if target != NOT_MOVED:
+        crane_seconds(state.site, state.stock, origin, target, True)
+        if target != NONE:
+            container[0].blocking_chance = blocking_chance(decision, target)
+    return choice
 
 
 @kernel
-def commit(state: LiveState, container: np.ndarray, origin: int, target: int, now: float) -> None:
-    """Move the cranes, and note the container's chance of blocking if `target` is a stack."""
-    crane_seconds(state.site, state.stock, origin, target, True)
-    if target != NONE:
-        decision = _decision(state, container[0], origin, now)
-        _update_tables(decision)
-        container[0].blocking_chance = blocking_chance(decision, target)
+def lift_out(site: Site, stock: Stock, origin: int) -> None:
+    """Let a crane carry a container from a stack to a truck."""
+    crane_seconds(site, stock, origin, np.int64(NONE), True)  # type: ignore[arg-type]
 
 
 @kernel
@@ -142,6 +148,33 @@ def _decision(state: LiveState, container: Record, origin: int, now: float) -> D
 def _update_tables(decision: Decision) -> None:
     update_calls(decision.model, decision.stock, decision.now)
     update_inbound(decision.model, decision.stock, decision.now)
+
+
+@inline
+def _propose(state: LiveState, decision: Decision, candidates: Candidates) -> bool:
+    """Describe the legal candidates, and return whether there is any."""
+    shortlist = candidates.shortlist
+    if len(candidates.wanted) > 0:
+        count = list_legal_stacks(decision, 0)
+        score_listed(decision, count)
+    elif state.is_housekeeping:
+        count = score_worthwhile_stacks(decision, state.housekeeper[0])
+    else:
+        count = score_stacks(decision, state.max_scored)
+    if count == 0:
+        return False
+    propose_by_rules(decision, count, shortlist)
+    if len(candidates.wanted) > 0:
+        _pick_wanted(decision, count, candidates.wanted, shortlist)
+    else:
+        pick_proposals(shortlist)
+    if shortlist.picks[0] == NONE:
+        return False
+    describe(decision, count, shortlist, candidates.features)
+    for action, index in enumerate(shortlist.picks):
+        candidates.mask[action] = index != NONE
+        candidates.stacks[action] = NONE if index == NONE else decision.scores.stack[index]
+    return True
 
 
 @inline

@@ -98,8 +98,8 @@ class Event(Message):
     tier: Number | None = None
     instead_of: Name | Unit | None = None
     outbound_visit: Name | None = None
-    planned_departure: Time | None = None
-    appointment: Time | None = None
+    planned_departure: Time | UnsetType | None = UNSET  # Null withdraws the plan.
+    appointment: Time | UnsetType | None = UNSET
     stock: list[StockEntry] | None = None
 
 
