@@ -86,8 +86,9 @@ def test_no_problem_imports_another(problem):
 @pytest.mark.parametrize("layer", [*FRONT_DOORS, "adapters", "evaluation", "training"])
 def test_no_interface_names_a_problem_so_registering_one_is_enough(layer):
     for path in modules(layer):
-        # The route that ranks slots is the yard's own.
-        allowed = {"yard"} if path == ROOT / "service" / "slots.py" else set()
+        # The route that ranks slots and those of the live yard are the yard's own.
+        is_yards_own = ROOT / "service" / "live" in path.parents or path.match("service/slots.py")
+        allowed = {"yard"} if is_yards_own else set()
         assert imported_problems(path) | quoted_problems(path) <= allowed, path
 
 

@@ -152,6 +152,12 @@ def serve(parser: ArgumentParser) -> None:
         help="for its problem, in place of any shipped one; may be repeated",
     )
     parser.add_argument("--rules", metavar="FILE.py", help="own rules that those policies need")
+    live = parser.add_argument_group("a live yard, which keeps its state")
+    live.add_argument("--yard", metavar="LAYOUT", help="the yard's layout file")
+    live.add_argument("--state", metavar="DIR", help="the folder for its state; made if missing")
+    live.add_argument(
+        "--timezone", metavar="ZONE", help="of times without an offset, such as Europe/Berlin"
+    )
 
 
 def _help_if(applies: bool, text: str) -> str:

@@ -1,1 +1,1 @@
-"""Decisions over HTTP. It keeps no state, so a restart loses nothing."""
+"""Decisions over HTTP. Only a live yard keeps state, and that is on disk."""

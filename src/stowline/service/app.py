@@ -9,7 +9,7 @@ import gc
 import logging
 import socket
 from collections.abc import AsyncIterator, Callable, Collection
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated
@@ -31,6 +31,8 @@ from stowline.policy.file import Policy
 from stowline.service import slots
 from stowline.service.connections import Connection
 from stowline.service.guard import Guard, is_loopback
+from stowline.service.live import routes as live_routes
+from stowline.service.live.keeper import YardKeeper
 from stowline.service.messages import (
     CLIENT_GONE,
     REFUSALS,
@@ -59,6 +61,9 @@ class ServiceSettings(Settings, frozen=True):
     policies: tuple[str, ...] = ()
     rules: str | None = None
     token: Annotated[str, Meta(min_length=16)] | None = None
+    yard: str | None = None
+    state: str | None = None
+    timezone: str | None = None
 
 
 def serve(settings: ServiceSettings) -> None:
@@ -87,7 +92,8 @@ def create(settings: ServiceSettings) -> FastAPI:
     policies = _load_policies(settings, registered)
     pool = WorkerPool(settings.workers, WorkerSetup(registered, policies, settings.rules))
     slot_policy = slots.choose_policy(policies)
-    warm_up = _WarmUp(pool, slot_policy)
+    keeper = _open_yard(settings, dict(zip(policies, settings.policies, strict=True)))
+    warm_up = _WarmUp(pool, slot_policy, keeper)
     app = FastAPI(
         title="Stowline",
         version=version("stowline"),
@@ -101,10 +107,16 @@ def create(settings: ServiceSettings) -> FastAPI:
     _add_monitoring_routes(app, registry, warm_up.require_all)
     _add_solve_route(app, list(registered), pool)
     slots.add_route(app, slot_policy, warm_up.require_done)
+    live_paths = live_routes.add_routes(app, keeper) if keeper else []
 
     paths = [route.path for route in app.routes if isinstance(route, Route)]
     app.add_middleware(
-        Guard, paths=paths, token=settings.token, workers=settings.workers, registry=registry
+        Guard,
+        paths=paths,
+        token=settings.token,
+        workers=settings.workers,
+        registry=registry,
+        quick_paths=live_paths,
     )
     app.add_exception_handler(InputError, _refuse_bad_input)
     app.add_exception_handler(RequestValidationError, _refuse_bad_input)
@@ -114,19 +126,21 @@ def create(settings: ServiceSettings) -> FastAPI:
 class _WarmUp:
     """Loads the kernels in the background, so that `/health` answers from the start."""
 
-    def __init__(self, pool: WorkerPool, slot_policy: Policy):
+    def __init__(self, pool: WorkerPool, slot_policy: Policy, keeper: YardKeeper | None):
         self._pool = pool
         self._slot_policy = slot_policy
+        self._keeper = keeper
         self._is_done = False
 
     @asynccontextmanager
     async def lifespan(self, app: FastAPI) -> AsyncIterator[None]:
         """Begin the warm-up when the application starts, and end the workers when it stops."""
         self._pool.start()
-        task = asyncio.create_task(self._run())
-        yield
-        task.cancel()
-        await self._pool.stop()
+        async with self._keeper.running() if self._keeper else nullcontext():
+            task = asyncio.create_task(self._run())
+            yield
+            task.cancel()
+            await self._pool.stop()
 
     def require_done(self) -> None:
         """Refuse the current request if the yard's kernels in this process are not warm yet."""
@@ -141,6 +155,8 @@ class _WarmUp:
 
     async def _run(self) -> None:
         try:
+            if self._keeper:
+                await self._keeper.warm_up
             await asyncio.to_thread(slots.warm, self._slot_policy)
         except Exception:
             log.exception("The yard's kernels could not be warmed up")
@@ -210,6 +226,19 @@ def _listen(host: str, port: int) -> socket.socket:
     # Connections inherit this option, which sends a small answer without delay.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
+
+
+def _open_yard(settings: ServiceSettings, policy_paths: dict[str, str]) -> YardKeeper | None:
+    """Return the keeper of the live yard, if the options ask for one."""
+    if settings.yard and settings.state:
+        return YardKeeper(settings.yard, settings.state, policy_paths, settings.timezone)
+    if settings.yard is not None:
+        raise InputError("--yard LAYOUT needs --state DIR, the folder that keeps the yard's state")
+    if settings.state is not None:
+        raise InputError("--state DIR needs --yard LAYOUT, the yard's layout file")
+    if settings.timezone is not None:
+        raise InputError("--timezone is for a live yard, so it needs --yard and --state")
+    return None
 
 
 def _load_policies(settings: ServiceSettings, names: Collection[str]) -> dict[str, Policy]:

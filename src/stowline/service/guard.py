@@ -21,6 +21,9 @@ OPEN_ROUTES = ("health", "ready")  # Probes call these, and have no token.
 PAGE_PATH = "/"  # A browser may open this path, and no other.
 BODY_SECONDS = 20
 MAX_UNFINISHED_BYTES = 16 * MAX_BODY  # The bodies that are still being read may hold this much.
+QUICK_QUEUE = "/quick"  # No route can have this name.
+MAX_QUICK_WAITING = 1000  # All the cranes and gates of a terminal may call at once.
+MAX_QUICK_BODY = 2**16
 BUCKET_SECONDS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.5, 2, 10, 60)
 BODY_TOO_LARGE = f"a body is limited to {MAX_BODY // 2**20} MB"
 
@@ -54,6 +57,7 @@ class Guard:
         token: Callers must present this. Without one, only local programs may call.
         workers: This many requests of a route are answered at once, and the others wait.
         registry: The request times are recorded here.
+        quick_paths: Small requests to these paths share a longer queue of their own.
     """
 
     def __init__(
@@ -63,11 +67,13 @@ class Guard:
         token: str | None,
         workers: int,
         registry: prometheus.CollectorRegistry,
+        quick_paths: Iterable[str] = (),
     ):
         self._app = app
         self._routes = {_first_segment(path) for path in paths}
         self._token = token.encode() if token else None
         self._workers = workers
+        self._quick_paths = frozenset(quick_paths)
         self._in_progress = Counter[str]()
         self._bodies = _BodyReader()
         self._seconds = prometheus.Histogram(
@@ -97,7 +103,9 @@ class Guard:
             headers = dict(scope["headers"])
             self._check_caller(scope, route, headers)
             body = await self._bodies.read(headers, receive)
-            await self._pass_on(route, scope, _replaying(body, receive), send_and_note_status)
+            is_quick = scope["path"] in self._quick_paths and len(body) <= MAX_QUICK_BODY
+            queue = QUICK_QUEUE if is_quick else route
+            await self._pass_on(queue, scope, _replaying(body, receive), send_and_note_status)
         except Refused as refusal:
             await refusal.response(scope, receive, send_and_note_status)
         except asyncio.CancelledError:
@@ -110,15 +118,16 @@ class Guard:
             # Without a status, the application failed before it answered.
             self._seconds.labels(route, status or 500).observe(time.perf_counter() - started)
 
-    async def _pass_on(self, route: str, scope: Scope, receive: Receive, send: Send) -> None:
+    async def _pass_on(self, queue: str, scope: Scope, receive: Receive, send: Send) -> None:
         """Queue a request. Only whole ones count, so that slow senders keep nobody out."""
-        if self._in_progress[route] >= self._workers + MAX_WAITING:
+        limit = MAX_QUICK_WAITING if queue == QUICK_QUEUE else self._workers + MAX_WAITING
+        if self._in_progress[queue] >= limit:
             raise Refused(503, "too many requests are waiting", {"Retry-After": "1"})
-        self._in_progress[route] += 1
+        self._in_progress[queue] += 1
         try:
             await self._app(scope, receive, send)
         finally:
-            self._in_progress[route] -= 1
+            self._in_progress[queue] -= 1
 
     def _check_caller(self, scope: Scope, route: str, headers: Headers) -> None:
         is_page = scope["path"] == PAGE_PATH and scope["method"] in ("GET", "HEAD")

@@ -9,8 +9,8 @@ import msgspec
 from stowline.problems.yard.ground import Stack
 from stowline.problems.yard.layout import Slot
 from stowline.problems.yard.live.calls import Call
-from stowline.problems.yard.live.messages import Event
-from stowline.problems.yard.live.reports import Receipt
+from stowline.problems.yard.live.messages import Event, Unit
+from stowline.problems.yard.live.reports import Flagged, Receipt
 from stowline.problems.yard.live.stays import News, Stay
 from stowline.problems.yard.live.store import Store, encode
 
@@ -53,6 +53,17 @@ class Journal:
         is_plain = not receipt.breaches and receipt.added is None
         row = (receipt.event_id, encode(event), None if is_plain else encode(receipt))
         self._execute("INSERT INTO events VALUES (NULL, ?, ?, ?)", row)
+
+    def flagged_events(self) -> Iterable[Flagged]:
+        """Yield the events that had breaches, newest first."""
+        query = "SELECT body, receipt FROM events WHERE receipt IS NOT NULL ORDER BY event DESC"
+        for body, stored in self._execute(query):
+            receipt = msgspec.json.decode(stored, type=Receipt)
+            if receipt.breaches:
+                event = msgspec.json.decode(body, type=Event)
+                name = event.container.id if isinstance(event.container, Unit) else event.container
+                container = None if name is None else str(name)
+                yield Flagged(receipt.event_id, event.kind, event.time, container, receipt.breaches)
 
     def count_events(self) -> int:
         """Return the number of events."""

@@ -3,6 +3,7 @@
 import contextlib
 import threading
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -10,7 +11,7 @@ from typing import Any, Self
 from msgspec.structs import replace
 
 from stowline.core.errors import Conflict, InputError, StorageError
-from stowline.io.dates import DAY, find_zone
+from stowline.io.dates import DAY, find_zone, stamp
 from stowline.policy.file import Policy
 from stowline.problems.yard.layout import layout_of
 from stowline.problems.yard.live import advising, snapshots
@@ -22,7 +23,14 @@ from stowline.problems.yard.live.messages import decode_events
 from stowline.problems.yard.live.occupancy import occupancy_of
 from stowline.problems.yard.live.reading import Reader, text_of
 from stowline.problems.yard.live.recording import Batch
-from stowline.problems.yard.live.reports import GivenAdvice, Occupancy, Receipt, ShadowReport
+from stowline.problems.yard.live.reports import (
+    Flagged,
+    GivenAdvice,
+    Occupancy,
+    Receipt,
+    ReservedSlot,
+    ShadowReport,
+)
 from stowline.problems.yard.live.shadow import MAX_RECENT, AdviceLog
 from stowline.problems.yard.live.state import YardState, forget_summaries, settle_setup
 from stowline.problems.yard.live.store import Store
@@ -181,6 +189,20 @@ class PersistentYard:
         """Return the latest advice, newest first."""
         with self._lock:
             return self._advice.recent(limit)
+
+    def recent_breaches(self, limit: int = 50) -> list[Flagged]:
+        """Return the latest events that were flagged, newest first."""
+        with self._using() as state:
+            return list(islice(state.journal.flagged_events(), max(limit, 0)))
+
+    def reservations(self) -> list[ReservedSlot]:
+        """Return the reservations that had not run out at the last change, by their expiry."""
+        with self._using() as state:
+            held = sorted(state.reservations, key=lambda reservation: reservation.expires)
+        return [
+            ReservedSlot(each.container, each.stack, stamp(each.expires, self._zone))
+            for each in held
+        ]
 
     def shadow_report(self) -> ShadowReport:
         """Return the agreement with the policy and the relocations, in all and by day."""

@@ -56,6 +56,24 @@ class GivenAdvice(msgspec.Struct):
     done: Slot | None = None  # It is None while open, or if the container went to no stack.
 
 
+class ReservedSlot(msgspec.Struct, frozen=True):
+    """A stack whose next slot is kept for a container."""
+
+    container: str
+    stack: tuple[str, int, int]
+    until: str
+
+
+class Flagged(msgspec.Struct, frozen=True):
+    """An event that was recorded with breaches."""
+
+    event_id: str
+    kind: str
+    time: str  # It is spelt as it was sent.
+    container: str | None
+    breaches: list[str]
+
+
 class Tally(msgspec.Struct):
     """The moves of a day or of all time. A rate is None if there is nothing to divide by."""
 

@@ -23,6 +23,7 @@ CREATE TABLE meta (key TEXT PRIMARY KEY, value BLOB NOT NULL);
 CREATE TABLE events (
     event INTEGER PRIMARY KEY, event_id TEXT NOT NULL UNIQUE, body BLOB NOT NULL, receipt BLOB
 );
+CREATE INDEX events_with_receipts ON events (event) WHERE receipt IS NOT NULL;
 CREATE TABLE moves (
     move INTEGER PRIMARY KEY, time REAL NOT NULL, kind TEXT NOT NULL, container TEXT NOT NULL,
     visit INTEGER NOT NULL, done BLOB, advised BLOB, was_asked INTEGER NOT NULL
