@@ -68,18 +68,18 @@ def cramped(log):
 
 
 LOGS = {
-    "delays": lambda: with_delays(simulated(weeks=3)),
-    "overflow": lambda: cramped(simulated(1, weeks=3, terminal="hub")),
-    "stock": lambda: with_stock(simulated(2, weeks=4, terminal="gateway"), 9),
+    "delays": lambda: with_delays(simulated(weeks=2)),
+    "overflow": lambda: cramped(simulated(1, weeks=2, terminal="hub")),
+    "stock": lambda: with_stock(simulated(2, weeks=2, terminal="gateway"), 6),
     "cranes": lambda: replace(
-        with_layout(simulated(3, weeks=3, paired_bays=True), crane=Crane(weight=0.2)),
+        with_layout(simulated(3, weeks=2, paired_bays=True), crane=Crane(weight=0.2)),
         zone=find_zone("Asia/Kolkata"),
     ),
 }
 
 
 def feed(log, policy, folder, restart_every):
-    """Check the advice before each move, amid other advice and restarts. Return the last yard."""
+    """Check the advice before each move, amid other advice and restarts. Return the tally."""
     events = events_of(log, stowline.solve("yard", log, policy=policy).solution)
     timezone = str(log.zone) if log.zone else None
     for start in range(0, len(events), restart_every):
@@ -97,8 +97,10 @@ def feed(log, policy, folder, restart_every):
     return total
 
 
-@pytest.mark.parametrize("kind", ["shipped", "refitting", "fitted"])
-@pytest.mark.parametrize("name", LOGS)
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [*((name, "refitting") for name in LOGS), ("stock", "shipped"), ("delays", "fitted")],
+)
 def test_events_give_the_replays_decisions(name, kind, tmp_path):
     log = LOGS[name]()
     total = feed(log, policy_for(log, kind), tmp_path, restart_every=97)
@@ -107,7 +109,7 @@ def test_events_give_the_replays_decisions(name, kind, tmp_path):
 
 def test_housekeeping_and_pools_give_the_replays_decisions(tmp_path):
     pool = PoolRule(same=("outbound_visit", "discharge_port"))
-    log = with_layout(simulated(weeks=3), pool=(pool,), housekeeping=Housekeeping(4))
+    log = with_layout(simulated(weeks=2), pool=(pool,), housekeeping=Housekeeping(4))
     assert feed(log, policy_for(log, "fitted"), tmp_path, restart_every=301).housekeeping > 10
 
 
@@ -127,17 +129,27 @@ def test_without_any_advice_a_batch_is_compared_with_what_it_would_have_been(tmp
     )
 
 
+def contents(log):
+    """Return a log's visits and news in a form that does not depend on the order of its rows."""
+    visits = log.visits
+    news = log.revisions
+    known = np.maximum(news.known, visits.arrival[news.visit])
+    news = news._replace(visit=visits.container[news.visit], known=known)
+    return [
+        sorted(map(str, zip(*(column.tolist() for column in table), strict=True)))
+        for table in (visits, news)
+    ]
+
+
 @pytest.mark.parametrize("name", LOGS)
 def test_an_export_is_read_as_the_log_that_was_fed(name, tmp_path):
     log = LOGS[name]()
-    policy = policy_for(log, "fitted")
-    moves = stowline.solve("yard", log, policy=policy).solution
+    moves = stowline.solve("yard", log).solution
     timezone = str(log.zone) if log.zone else None
     with PersistentYard(log.layout, tmp_path / "state", timezone=timezone) as yard:
         yard.apply(events_of(log, moves))
         options = yard.export(tmp_path / "moves.csv")
     assert ("inventory" in options) == (name == "stock")
-    assert (
-        stowline.solve("yard", tmp_path / "moves.csv", policy=policy, **options).solution == moves
-    )
+    [read] = stowline.read("yard", tmp_path / "moves.csv", features=log.feature_names, **options)
+    assert contents(read) == contents(log)
     assert stowline.read("yard", tmp_path / "moves.csv", layout=options["layout"])

@@ -39,18 +39,20 @@ def stacks_of(candidates: Iterable[Any]) -> list[Stack]:
     return [target.stack for target in targets if target.stack]
 
 
-def advise(state: YardState, stay: Stay, time: float, stacks: list[Stack] | None) -> list[Advice]:
+def advise(
+    state: YardState, stay: Stay, time: float, stacks: list[Stack] | None, top: int
+) -> list[Advice]:
     """Return legal slots, best first. The container's own reservation comes before them all."""
     state.refits.prepare_advice(time)
     barred = state.reservations.barred(stay, time)
-    advice = state.tracker.advise(stay, time, stacks, barred)
     reserved = state.reservations.stack_for(stay.container, time)
     if reserved is None:
-        return advice
+        return state.tracker.advise(stay, time, stacks, barred, top)
+    advice = state.tracker.advise(stay, time, stacks, barred)
     listed = [each.slot[:3] for each in advice]
     if stacks is None and reserved not in listed:
         advice = state.tracker.advise(stay, time, [reserved, *listed], barred) or advice
-    return sorted(advice, key=lambda each: each.slot[:3] != reserved)
+    return sorted(advice, key=lambda each: each.slot[:3] != reserved)[:top]
 
 
 def restackings(state: YardState, time: float, block: str | None) -> list[Restacking]:

@@ -136,7 +136,7 @@ class PersistentYard:
         stacks = None if candidates is None else advising.stacks_of(candidates)
         with self._using() as state:
             stay = advising.stay_of(state, self._reader, container, seconds)
-            advice = advising.advise(state, stay, seconds, stacks)
+            advice = advising.advise(state, stay, seconds, stacks, max(top, 1))
             best = advice[0].slot if advice else None
             until = seconds + reserve_seconds if reserve_seconds and best else None
             if best and until:
@@ -144,7 +144,7 @@ class PersistentYard:
                     state.reservations.expire(seconds)
                     state.reservations.add(advising.reservation(state, stay, best, until))
             self._advice.add(stay.container, seconds, best, until)
-        return advice[: max(top, 1)]
+        return advice
 
     def release(self, container: str | int) -> bool:
         """Give up a container's reservation, and return whether it had one."""

@@ -103,6 +103,7 @@ class Tracker:
         time: float,
         stacks: Iterable[Stack] | None = None,
         barred: np.ndarray | None = None,
+        top: int | None = None,
     ) -> list[Advice]:
         """Return the legal ones of `stacks`, or else of the rules', best first. Nothing changes."""
         wanted = None if stacks is None else [self.number_of(stack) for stack in stacks]
@@ -110,7 +111,8 @@ class Tracker:
         if record is None:
             record = np.array([self._encode(stay)], CONTAINER)
         origin = self._number(self.ground.places.get(stay.container))
-        return self._advice(self.advisor.rank(record, origin, self._request(time, barred), wanted))
+        candidates = self.advisor.rank(record, origin, self._request(time, barred), wanted)
+        return self._advice(candidates[:top])
 
     def restackings(
         self, time: float, block: str | None, barred: np.ndarray | None = None

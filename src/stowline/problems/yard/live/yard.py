@@ -95,7 +95,8 @@ class LiveYard:
         seconds = self._reader.seconds(time)
         stay = self._stay_of(container, seconds, keep=False)
         stacks = None if candidates is None else map(stack_of, candidates)
-        return self._noted(stay.container, self._tracker.advise(stay, seconds, stacks), top)
+        advice = self._tracker.advise(stay, seconds, stacks, top=max(top, 1))
+        return self._noted(stay.container, advice, top)
 
     def member_to_take(self, container: str) -> str:
         """Return the most accessible member of a wanted container's pool, which may be itself.
