@@ -258,6 +258,8 @@ if __name__ == "__main__":
     arguments.add_argument("--events", type=int, default=1_000_000)
     arguments.add_argument("--seed", type=int, default=0)
     options = arguments.parse_args()
+    # A server has a session of its own, so only this script can end it.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     for part in options.only or PARTS:
         with tempfile.TemporaryDirectory() as folder:
             traffic = Traffic(options.containers, options.seed)

@@ -21,6 +21,8 @@ from yards import block, layout, simulated, time_at
 
 import stowline
 from stowline import PersistentYard, Policy, StorageError
+from stowline.problems.yard import departures
+from stowline.problems.yard.events import REFIT_COUNTS
 from stowline.problems.yard.instance import MODES
 from stowline.problems.yard.layout import layout_of
 from stowline.problems.yard.problem import SHIPPED_POLICY
@@ -259,6 +261,22 @@ def test_slow_work_is_waited_for_and_does_not_block_health(serve, monkeypatch, m
         assert client.get("/health").status_code == 200 and not answer.done()
         may_finish.set()
         assert answer.result().status_code == 200 and advice.result()["slots"]
+
+
+def test_advice_that_must_wait_for_a_fit_leaves_the_event_loop(serve, monkeypatch):
+    threads = []
+    fit = departures.fit
+
+    def note_thread(*arguments):
+        threads.append(threading.current_thread().name)
+        return fit(*arguments)
+
+    monkeypatch.setattr(departures, "fit", note_thread)
+    client = serve()
+    for hour in range(REFIT_COUNTS[0]):
+        post(client, "events", [place(f"C{hour}", hour=hour), retrieve(f"C{hour}", hour + 0.5)])
+    assert advise(client, "new", hour=100)["slots"]
+    assert [name.startswith("live-yard") for name in threads] == [True]
 
 
 def test_a_wrong_start_names_its_cause_before_the_port_is_taken(cli, serve, write, tmp_path):

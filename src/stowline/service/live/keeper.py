@@ -76,7 +76,8 @@ class YardKeeper:
 
     async def run_brief(self, job: Callable[..., T], *arguments: Any) -> T:
         """Run a brief job at once if the yard is free, since changing threads would take longer."""
-        if self.is_warm and (self._last_job is None or self._last_job.done()):
+        is_free = self.is_warm and (self._last_job is None or self._last_job.done())
+        if is_free and not self.yard.has_backlog:
             return job(*arguments)
         return await self.run(job, *arguments)
 

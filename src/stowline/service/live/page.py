@@ -107,7 +107,7 @@ def _figures(view: View) -> Markup:
         "Occupancy": _number(used / slots, ".0%"),
         "In the overflow area": f"{occupancy.overflow:,}",
         "Flagged moves": f"{total.flagged:,}",
-        "Agreement with the policy": _number(total.agreement, ".0%"),
+        "Agreement": _number(total.agreement, ".0%"),
         "Relocations per retrieval": _number(total.relocations_per_retrieval, ".2f"),
     }
     cards = [tag("div", tag("dt", name), tag("dd", value)) for name, value in figures.items()]

@@ -82,6 +82,12 @@ class PersistentYard:
         with self._using() as state:
             return len(state.tracker.stays)
 
+    @property
+    def has_backlog(self) -> bool:
+        """Whether the next call may be slow, as it must fit forecasts or read the state again."""
+        state = self._state
+        return state is None or state.refits.is_due
+
     def close(self) -> None:
         """Release the folder."""
         with self._lock:

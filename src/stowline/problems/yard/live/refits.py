@@ -54,6 +54,12 @@ class Refits:
         if self._is_needed:
             tracker.advisor.use_forecasts(self._kept.parameters)
 
+    @property
+    def is_due(self) -> bool:
+        """Whether the next request may have to wait for a fit."""
+        latest = self._tried or self._kept
+        return self._is_needed and latest.number < len(self._schedule.moments)
+
     def prepare_advice(self, time: float) -> None:
         """Put the model for this time in place, without storing it."""
         if self._is_needed:
