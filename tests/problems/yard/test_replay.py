@@ -245,3 +245,11 @@ def test_a_time_limit_changes_nothing_and_searching_is_refused():
     )
     with pytest.raises(stowline.InputError, match="online"):
         stowline.solve("yard", log, policy=Policy.load(YARD.policies.shipped), decode="sample")
+
+
+def test_the_forecasts_do_not_depend_on_the_order_of_the_rows():
+    log = simulated(information="poor")
+    order = np.random.default_rng(0).permutation(log.size)
+    shuffled = replace(log, visits=log.visits.where(order))
+    fits = [departures.fit(each, log.departures[-1], (10_000, 20_000)) for each in (log, shuffled)]
+    assert fits[0] == fits[1]

@@ -23,6 +23,8 @@ class LoadingOrder(NamedTuple):
 def fit_loading_order(log: Log, weight_classes_kg: Sequence[float]) -> LoadingOrder:
     """Rank the ports, and count how well the cues predict the order in random pairs of a call."""
     loaded = log.visits.where(np.isfinite(log.visits.departure) & (log.visits.call != ""))
+    # The fit must not depend on the order of the rows, which a live yard does not share.
+    loaded = loaded.where(np.lexsort((loaded.container, loaded.arrival)))
     _, calls = np.unique(loaded.call, return_inverse=True)
     names, ports = np.unique(loaded.port, return_inverse=True)
     ranks = np.bincount(ports, _places_in_calls(loaded, calls)) / np.bincount(ports)
