@@ -45,8 +45,8 @@ def help_of(cli):
         ("evaluate", "--pair", OFFLINE),
         ("evaluate", "--runs", {"tsp"}),
         ("train", "--part", STEERED),
-        ("train", "--preset", {"maze", "tsp"}),
-        ("tune", "--preset", {"maze", "tsp"}),
+        ("train", "--preset", {"maze", "tsp", "yard"}),
+        ("tune", "--preset", {"maze", "tsp", "yard"}),
     ],
 )
 def test_an_option_is_shown_only_where_it_applies(help_of, command, option, expected):

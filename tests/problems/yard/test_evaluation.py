@@ -25,7 +25,7 @@ YARD = problems.get("yard")
 SMALL = {
     "threads": 2,
     # The preset's schedule runs over the budget, which a resumed run extends.
-    "ppo": {"envs": 16, "memory": 1024, "minibatch": 256, "learning_rate": 1e-3},
+    "ppo": {"envs": 16, "memory": 1024, "minibatch": 256, "learning_rate": 1e-3, "entropy": 0.01},
     "evaluation": {"every": 2048},
 }
 LOG = simulated(weeks=6)
