@@ -116,13 +116,13 @@ class Server:
         )
 
     def __enter__(self):
-        for line in self.process.stderr:
-            if line.startswith("Listening"):
-                self._connection = http.client.HTTPConnection("127.0.0.1", int(line.split()[-1]))
-                threading.Thread(target=self.process.stderr.read, daemon=True).start()
-                return self
-            sys.stderr.write(line)
-        raise SystemExit("The server did not start.")
+        try:
+            self._connection = http.client.HTTPConnection("127.0.0.1", self._read_port())
+        except BaseException:
+            self.process.kill()
+            raise
+        threading.Thread(target=self.process.stderr.read, daemon=True).start()
+        return self
 
     def __exit__(self, *error):
         self._connection.close()
@@ -130,6 +130,13 @@ class Server:
         with suppress(ProcessLookupError):
             os.killpg(self.process.pid, signal.SIGKILL)
         self.process.wait()
+
+    def _read_port(self):
+        for line in self.process.stderr:
+            if line.startswith("Listening"):
+                return int(line.split()[-1])
+            sys.stderr.write(line)
+        raise SystemExit("The server did not start.")
 
     def call(self, path, body=None):
         """Return the answer and its seconds. Repeat the request while the server is not warm."""
