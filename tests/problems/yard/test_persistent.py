@@ -384,3 +384,20 @@ def test_the_stored_format_opens_and_goes_on(tmp_path):
         assert list(advice[0].slot) == expected["reserved"]
         yard.apply([event("place", "new", container="reserved", slot=advice[0].slot)])
         assert stowline.read("yard", tmp_path / "log.csv", **yard.export(tmp_path / "log.csv"))
+
+
+def test_a_misdated_event_does_not_upset_a_crane_for_good(tmp_path):
+    plan = layout(block(bays=2, rows=3, tiers=2), housekeeping={"moves_per_hour": 1})
+    next_year = 24 * 365
+
+    def restack(event_id, hour, row):
+        return event("housekeeping", event_id, hour, container="a", slot=slot("A", 1, row))
+
+    with PersistentYard(plan, tmp_path) as yard:
+        yard.apply([place("a", "A", 1, 1, hour=next_year), restack("wrong", next_year + 1, 2)])
+        yard.apply([place("b", "A", 2, 1, hour=1), place("late", "A", 2, 2, hour=0)])
+        events = [restack("soon", 1.01, 1), restack("idle", 3, 2), restack("again", 3.5, 1)]
+        soon, idle, again = (receipt.breaches for receipt in yard.apply(events))
+    assert soon == ["its crane has not been idle for 5 minutes"]
+    assert idle == []
+    assert again == ["its crane has used up its budget of 1 in that hour"]

@@ -12,6 +12,8 @@ from stowline.problems.yard.kernels.housekeeping import HOUSEKEEPER, Method
 from stowline.problems.yard.layout import Housekeeping, Layout
 
 MAX_LULL_HOURS = 7 * 24  # Cranes stop looking this long after the last arrival or retrieval.
+# An event that is earlier than a crane's last one by more than this shows that one to be misdated.
+MAX_LATE_HOURS = 24
 # Each method looks this far beyond the cranes' next chance to restack.
 HORIZON_HOURS = {Method.OFF: 0.0, Method.DUE: 12.0, Method.SAVING: 6.0}
 
@@ -76,11 +78,13 @@ class CraneLog(msgspec.Struct):
 
     def note_work(self, block: str, time: float) -> None:
         """Note a placement, relocation or retrieval."""
-        self.last_work[block] = max(time, self.last_work.get(block, time))
+        last = self.last_work.get(block, time)
+        is_late = time < last <= time + MAX_LATE_HOURS * HOUR
+        self.last_work[block] = last if is_late else time
 
     def note_housekeeping(self, block: str, time: float) -> None:
         """Note a housekeeping move."""
-        if self.hour is None or time // HOUR > self.hour:
+        if self.hour is None or not 0 <= self.hour - time // HOUR <= MAX_LATE_HOURS:
             self.hour = time // HOUR
             self.moves.clear()
         self.moves[block] = self.moves.get(block, 0) + (time // HOUR == self.hour)
