@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from msgspec.structs import replace as changed
 from scipy.special import ndtri
-from yards import START, block, layout, time_at
+from yards import START, block, frame, layout, time_at
 
 import stowline
 from stowline import Container, InputError, LiveYard, Policy, problems
@@ -390,6 +390,14 @@ def test_the_error_of_a_certain_forecast_is_its_distance_up_to_the_horizon():
     dwell = np.array([16, np.inf])
     forecasts = calibration.Forecasts(dwell, dwell, quantiles, quantiles, dwell, np.array([50, 12]))
     assert forecasts.error(quantiles) == pytest.approx((6 + 2) / 2)
+
+
+def test_a_percentile_beyond_the_end_of_the_log_is_explained():
+    table = frame(*((f"c{hour}", hour / 10, 3 if hour == 0 else None) for hour in range(20)))
+    logs = stowline.read("yard", table, layout=LAYOUT)
+    [finding] = calibration.calibration(logs, YardSettings()).findings
+    assert "/? (" in finding
+    assert finding.endswith(calibration.UNKNOWN_SHARE)
 
 
 def test_evaluate_shows_the_calibration_and_refuses_a_leak(policy):

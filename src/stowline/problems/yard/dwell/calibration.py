@@ -27,6 +27,7 @@ LEGEND = (
     "score. A forecast counts only up to the log's end, so containers that are still there cause "
     "no bias."
 )
+UNKNOWN_SHARE = "A ? means that the log ends before that percentile of almost every forecast."
 
 
 class Forecasts(NamedTuple):
@@ -84,7 +85,7 @@ def calibration(logs: Sequence[Log], settings: YardSettings) -> Calibration | No
         findings=[_on_calibration(groups), *_on_attributes(attributes, gain, settings.features)],
         header=header,
         rows=[_row(name, figures) for name, figures in groups.items()],
-        legend=LEGEND,
+        legend=f"{LEGEND} {UNKNOWN_SHARE}",
         values={"attributes": attributes, "gain": gain, "calibration": groups},
     )
 
@@ -152,10 +153,11 @@ def _on_calibration(groups: dict[str, dict[str, Any]]) -> str:
     for name, figures in groups.items():
         shares = (figures["left_by_percentile"][level] for level in ("10", "50", "90"))
         clauses.append(f"{'/'.join(map(_percent, shares))} ({name})")
-    return (
+    finding = (
         "Calibration: by the 10th/50th/90th percentile of their forecast on arrival, the shares "
         f"that had left are {', '.join(clauses)}."
     )
+    return f"{finding} {UNKNOWN_SHARE}" if "?" in finding else finding
 
 
 def _on_attributes(attributes: list[str], gain: float | None, features: Sequence[str]) -> list[str]:
