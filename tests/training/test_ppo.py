@@ -225,3 +225,19 @@ def test_an_update_on_cuda_matches_one_on_the_processor():
     assert update(on_cuda)["entropy"] == pytest.approx(update(on_cpu)["entropy"], abs=1e-3)
     on_cuda.load_state_dict(on_cpu.state_dict())
     np.testing.assert_array_equal(on_cuda.state_dict()["weights"], on_cpu.state_dict()["weights"])
+
+
+@pytest.mark.parametrize(("max_probability", "kept"), [(1.0, 256), (0.6, 200), (0.1, 256)])
+def test_almost_certain_actions_are_left_out_unless_all_are(max_probability, kept):
+    trained = learner(max_probability=max_probability, epochs=1)
+    collected_batch(trained)
+    trained.buffer.log_prob[:] = np.log(0.5)
+    trained.buffer.log_prob.reshape(-1)[200:] = np.log(0.7)
+    sizes = []
+
+    def count(loss_function, minibatch):
+        sizes.append(minibatch.num_samples)
+        return 0 * trained.model.flat, np.zeros(5)
+
+    trained.algorithm.update(trained.buffer, 0.0, 0.0, 4, count, np.random.default_rng(0))
+    assert sum(sizes) == kept

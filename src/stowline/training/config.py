@@ -79,6 +79,8 @@ class PPO(Settings, frozen=True):
             update (`n_steps * n_envs`).
         minibatch: The number of samples in a gradient step (`batch_size`).
         epochs: The number of passes over each rollout (`n_epochs`).
+        max_probability: An action that was more likely than this is not learned from. Its gradient
+            is nearly zero, so this saves time where many decisions are obvious.
         clip: How far the probability ratio may move from 1 and still count (`clip_range`).
         discount: The discount factor (`gamma`).
         advantage: The advantage estimator, which is a function in `advantages`.
@@ -99,6 +101,7 @@ class PPO(Settings, frozen=True):
     memory: Samples = 4096
     minibatch: Samples = 512
     epochs: Count = 1
+    max_probability: Share = 1.0
     clip: Share = 0.2
     discount: Share = 0.99
     advantage: Literal["gae", "paired"] = "gae"

@@ -7,6 +7,7 @@ these ways:
 - Illegal actions are masked.
 - Advantages come from GAE and a critic, or from paired rollouts, which need no critic.
 - The entropy bonus is part of the loss, or else it is added to the rewards.
+- Actions that were almost certain may be left out. See `PPO.max_probability`.
 - Samples with equal observations share one forward pass. See `buffer.Batch`.
 - The value loss is neither clipped nor halved, as in Stable-Baselines3 by default.
 
@@ -83,6 +84,9 @@ class PPOAlgorithm:
 
         advantage = self.estimate_advantages(buffer, entropy_in_reward)
         batch = buffer.to_batch(advantage)
+        is_open = np.exp(batch.log_prob) <= config.max_probability
+        if is_open.any():
+            batch = batch.select(is_open)
 
         metric_sums = np.zeros(len(LOSS_METRICS))
         for _ in range(config.epochs):

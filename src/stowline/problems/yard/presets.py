@@ -26,5 +26,11 @@ PRESETS: dict[str, dict[str, Any]] = {
 # A run on a user's logs takes its network from the policy that it starts from.
 PRESETS["log"] = merge(
     PRESETS["default"],
-    {"ppo": {"learning_rate": {"start": 3e-3, "end": 5e-5}, "entropy": {"start": 0.01}}},
+    {
+        "ppo": {
+            "learning_rate": {"start": 3e-3, "end": 5e-5},
+            "entropy": {"start": 0.01},
+            "max_probability": 0.97,
+        }
+    },
 )

@@ -15,6 +15,7 @@ from stowline.problems.yard.kernels.masks import splits_pair
 from stowline.problems.yard.kernels.records import NONE, Decision
 
 LIKELY_CHANCE = 0.5  # From this chance on, a container is taken to block.
+MAX_REFUGES = 3  # More safe stacks in a bay are no better.
 TIE_BREAK = 1e-6  # Scores get random noise of this size.
 
 # A user's rule sees these fields of each legal stack.
@@ -53,6 +54,9 @@ def best_by(rule: int, decision: Decision, count: int) -> int:
     best = 0
     best_score = -np.inf
     for index in range(count):
+        # Counting refuges is slow, so a stack that could not win even with many is passed over.
+        if rule == Rule.REFUGE and MAX_REFUGES + _tidiness(decision, index) < best_score - 0.01:
+            continue
         score = _score(rule, decision, index)
         if score + TIE_BREAK > best_score:
             score += TIE_BREAK * uniform(decision.stream, 0)
@@ -162,7 +166,14 @@ def _proposer_score(rule: int, decision: Decision, index: int) -> float:
     if rule == Rule.SPOILED:
         return decision.stock.summaries[stack].blockers + 0.5 * height + 0.1 * slack
     _, refuges = count_refuges(decision, stack, decision.scores.census[0].departure)
-    return min(refuges, 3) - 0.5 * decision.stock.summaries[stack].blockers + 0.1 * height
+    return min(refuges, MAX_REFUGES) + _tidiness(decision, index)
+
+
+@inline
+def _tidiness(decision: Decision, index: int) -> float:
+    """Prefer a tall stack from which few containers must be relocated."""
+    stack = decision.scores.stack[index]
+    return 0.1 * decision.stock.height[stack] - 0.5 * decision.stock.summaries[stack].blockers
 
 
 @inline
