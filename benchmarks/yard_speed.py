@@ -99,7 +99,7 @@ def training(options):
     log = simulate()
     rows = []
     settings = {"threads": 1, "evaluation": {"every": 10**12}}
-    train("yard", source=log, steps=options.steps, settings=settings, callback=rows.append)
+    train("yard", source=log, minutes=options.minutes, settings=settings, callback=rows.append)
     first, last = rows
     # A row's time is taken before its validation.
     seconds = last["seconds"] - first["seconds"] - first["test/seconds"]
@@ -163,7 +163,7 @@ if __name__ == "__main__":
     options = parser(__doc__)
     add = options.add_argument
     add("--only", choices=PARTS, action="append", help="measure only this; may be repeated")
-    add("--steps", type=int, default=2_000_000, help="of training")
+    add("--minutes", type=float, default=1, help="of training")
     add("--weeks", type=float, default=WEEKS_OF_A_MILLION, help="of the log for memory")
     add("--write", metavar="DIR", help="only write a log of --weeks, and its layout")
     options = options.parse_args()
