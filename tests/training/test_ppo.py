@@ -154,7 +154,7 @@ def collected_batch(trained):
 def test_sharing_repeated_observations_leaves_the_gradient_unchanged():
     trained = learner()
     shared = collected_batch(trained)
-    assert len(np.unique(shared.obs_index)) <= 12 * len(trained.collectors)
+    assert len(shared.obs) <= 12 * len(trained.collectors)
     separate = shared._replace(
         obs=trained.buffer.obs.reshape(256, -1),
         mask=trained.buffer.mask.reshape(256, -1),

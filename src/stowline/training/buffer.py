@@ -121,12 +121,19 @@ class RolloutBuffer(NamedTuple):
         _, first_sample, obs_index = np.unique(
             self.obs_id[active], return_index=True, return_inverse=True
         )
-        # The buffer itself serves as the table, since copying its observations would take long.
+        obs = self.obs.reshape(active.size, *self.obs.shape[2:])
+        mask = self.mask.reshape(active.size, -1)
         first_seen = np.flatnonzero(active)[first_sample]
+        if len(first_seen) < len(obs_index):
+            obs = obs[first_seen]
+            mask = mask[first_seen]
+        else:
+            # Nothing repeats, so the buffer itself serves as the table, which spares a long copy.
+            obs_index = first_seen[obs_index]
         return Batch(
-            obs=self.obs.reshape(active.size, *self.obs.shape[2:]),
-            mask=self.mask.reshape(active.size, -1),
-            obs_index=first_seen[obs_index],
+            obs=obs,
+            mask=mask,
+            obs_index=obs_index,
             action=self.action[active],
             log_prob=self.log_prob[active],
             advantage=advantage[active],
