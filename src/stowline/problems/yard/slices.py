@@ -14,7 +14,6 @@ from typing import NamedTuple
 
 import msgspec
 import numpy as np
-from scipy.sparse.csgraph import connected_components
 
 from stowline.problems.yard import departures
 from stowline.problems.yard.instance import Log, YardSettings
@@ -86,6 +85,9 @@ def _parts(log: Log, num_stacks: int, rng: np.random.Generator) -> Iterator[_Par
 
 def _zones(log: Log) -> Iterator[tuple[list[Block], np.ndarray]]:
     """Yield each group of blocks that shares containers with no other block, and its visits."""
+    # Every yard command imports this module, but only training needs SciPy's graphs.
+    from scipy.sparse.csgraph import connected_components
+
     blocks = log.layout.block
     lengths, length_numbers = np.unique(log.visits.length_ft, return_inverse=True)
     cargoes, cargo_numbers = np.unique(log.visits.cargo, return_inverse=True)
