@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from stowline.routing.cities import Cities
+from stowline.routing.vehicles.encoding import Clients, Model, VehicleType
 from stowline.routing.vehicles.local_search import RuinAndRecreate
-from stowline.routing.vehicles.model import Clients, Model, VehicleType
 from stowline.routing.vehicles.problem_data import DEPOT
 from stowline.solving.local_search import Segment
 

@@ -8,7 +8,7 @@ from stowline.problems.vrp import detours
 from stowline.problems.vrp.instance import TOLERANCE, Customers
 from stowline.routing.cities import MAX_VALUE, Cities
 from stowline.routing.distances import full_matrix, missing_road_cost
-from stowline.routing.vehicles.model import Clients, Detours, Model, VehicleType
+from stowline.routing.vehicles.encoding import Clients, Detours, Model, VehicleType
 
 _SLACK = 1 + TOLERANCE  # Limits are this much wider, so that rounding errors do not break them.
 

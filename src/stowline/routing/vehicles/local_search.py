@@ -5,7 +5,7 @@ import numpy as np
 from stowline.core.rng import seeds, stream
 from stowline.routing.cities import Id
 from stowline.routing.vehicles import search
-from stowline.routing.vehicles.model import Model
+from stowline.routing.vehicles.encoding import Model
 from stowline.routing.vehicles.problem_data import DEPOT
 from stowline.routing.vehicles.savings import rank_pairs, savings
 from stowline.routing.vehicles.search_state import SearchState, Workspace

@@ -5,8 +5,8 @@ import numpy as np
 from stowline.jit.callbacks import call_rule, write_candidate
 from stowline.jit.decorators import kernel
 from stowline.routing.vehicles.construction import cheapest_insertion, place_after
+from stowline.routing.vehicles.encoding import Model
 from stowline.routing.vehicles.insertion import NO_POSITION
-from stowline.routing.vehicles.model import Model
 from stowline.routing.vehicles.problem_data import ProblemData
 from stowline.routing.vehicles.solution import (
     NO_ROUTE,
