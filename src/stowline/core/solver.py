@@ -69,6 +69,10 @@ class Solver(ABC):
     ) -> Answer:
         """Return the answer of the problem's best method."""
 
+    def has_single_pass(self, instance: Any) -> bool:
+        """Return whether the policy and the rules can answer this instance without a search."""
+        return True
+
     def initial_solution(self, instance: Any) -> Solution | None:
         """Return the user's own feasible plan, if the instance has one. No result is worse."""
         return None
