@@ -8,12 +8,12 @@ import numpy as np
 
 from stowline.core.errors import InputError
 from stowline.io.tables import Document, Table, read_rows
-from stowline.problems.vrp.io import depots, loads, questions, travel, windows
-from stowline.problems.vrp.io.columns import COLUMNS, find_customers
 from stowline.problems.vrp.io.draft import Draft
 from stowline.problems.vrp.io.options import VrpOptions
 from stowline.routing.cities import Cities, Id
 from stowline.routing.io import city_table
+from stowline.routing.io.stops import depots, loads, questions, travel, windows
+from stowline.routing.io.stops.columns import COLUMNS, find_customers
 
 _OF_A_NEW_DEPOT = {"demand": 0.0, "opens": 0.0, "closes": np.inf, "service": 0.0}
 

@@ -14,12 +14,14 @@ from stowline.io.options import with_mapping_loaded
 from stowline.io.tables import Document
 from stowline.problems.vrp import check, detours
 from stowline.problems.vrp.instance import Customers, Fault
-from stowline.problems.vrp.io import customer_table, initial_solution, solomon, travel, vrplib
-from stowline.problems.vrp.io.columns import COLUMNS
+from stowline.problems.vrp.io import customer_table, initial_solution, solomon, vrplib
 from stowline.problems.vrp.io.draft import Draft
 from stowline.problems.vrp.io.options import VrpOptions
+from stowline.problems.vrp.io.reach import doubt_about_units
 from stowline.routing.cities import Cities
 from stowline.routing.io import city_table, tsplib, user_plan
+from stowline.routing.io.stops import travel
+from stowline.routing.io.stops.columns import COLUMNS
 from stowline.routing.rounding import with_rounding
 
 log = logging.getLogger("stowline")
@@ -97,7 +99,7 @@ def _finish(draft: Draft, options: VrpOptions, source: Any) -> Customers:
         customers = Customers(places, **values)
         detours.require_reachable(customers)
     except Fault as fault:
-        doubt = travel.doubt_about_units(customers, options) if customers else ""
+        doubt = doubt_about_units(customers, options) if customers else ""
         line = draft.lines[order[fault.place]] if draft.lines else None
         raise InputError(f"{fault}{doubt}", source, line) from None
     return customers if options.plan is None else _with_plan(customers, options)

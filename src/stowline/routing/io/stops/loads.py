@@ -7,13 +7,13 @@ import numpy as np
 from stowline.core.errors import InputError
 from stowline.io.tables import Cell, Table
 from stowline.io.units import KILOGRAMS, weight_unit
-from stowline.problems.vrp.io.options import VrpOptions
+from stowline.routing.io.stops.options import StopOptions
 
 _MOST_TONNES = 200  # No road vehicle carries more, so a larger capacity may be in kilograms.
 _UNIT_AT_END = re.compile(r"(?<=\d)\s*[a-z]+\.?$", re.IGNORECASE)
 
 
-def read_demands(table: Table, options: VrpOptions) -> np.ndarray:
+def read_demands(table: Table, options: StopOptions) -> np.ndarray:
     """Return each row's demand in the unit of the capacity, with NaN where a cell is blank."""
     cells = table.cells("demand")
     units = [weight_unit(cell.text) if _UNIT_AT_END.search(cell.text) else None for cell in cells]
@@ -40,7 +40,7 @@ def _without_unit(cell: Cell) -> Cell:
     return cell._replace(text=_UNIT_AT_END.sub("", cell.text))
 
 
-def _capacity_unit(table: Table, named: list[str], options: VrpOptions) -> str | None:
+def _capacity_unit(table: Table, named: list[str], options: StopOptions) -> str | None:
     """Return the unit to convert the demands to, or None if they stay as they are."""
     header = table.heading("demand")
     if options.capacity_unit and not named:

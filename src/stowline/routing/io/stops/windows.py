@@ -8,14 +8,14 @@ from stowline.io.clocks import Times, read_ranges, read_times
 from stowline.io.durations import read_durations
 from stowline.io.tables import Table
 from stowline.io.units import MINUTES
-from stowline.problems.vrp.io.options import VrpOptions
+from stowline.routing.io.stops.options import StopOptions
 
 SIDES = ("opens", "closes")
 DAY = MINUTES["day"]
 NOON = DAY / 2
 
 
-def read(table: Table, is_depot: np.ndarray, options: VrpOptions) -> dict[str, Any]:
+def read(table: Table, is_depot: np.ndarray, options: StopOptions) -> dict[str, Any]:
     """Return the fields of `Customers` that are times, and whether they are `in_minutes`."""
     times = _times(table, options)
     opens, closes = times.minutes
@@ -35,7 +35,7 @@ def read(table: Table, is_depot: np.ndarray, options: VrpOptions) -> dict[str, A
     }
 
 
-def _times(table: Table, options: VrpOptions) -> Times:
+def _times(table: Table, options: StopOptions) -> Times:
     if "window" not in table:
         return read_times(table, options, *SIDES, needs_unit=options.has_travel_times)
     sides = [table.heading(side) for side in SIDES if side in table]

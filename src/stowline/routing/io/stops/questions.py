@@ -8,9 +8,9 @@ from stowline.io.headers import column_labels
 from stowline.io.questions import about_unread
 from stowline.io.roles import header_words
 from stowline.io.tables import Table, header_key
-from stowline.problems.vrp.io import depots
-from stowline.problems.vrp.io.columns import COLUMNS, filled_cells
-from stowline.problems.vrp.io.options import VrpOptions
+from stowline.routing.io.stops import depots
+from stowline.routing.io.stops.columns import COLUMNS, filled_cells
+from stowline.routing.io.stops.options import StopOptions
 
 _WINDOW_ROLES = ("opens", "closes", "window")
 # A plan would break a constraint under a header like these, and no role can take it.
@@ -38,7 +38,7 @@ _LARGEST_GRADE = 12  # Numbers up to this are more often classes or ratings than
 _is_about_past = fits.header_has("order", "ordered", "booking", "booked", "last", "signup")
 
 
-def ask(table: Table, options: VrpOptions) -> None:
+def ask(table: Table, options: StopOptions) -> None:
     """Stop if unread columns could change the answer, or if several options are missing."""
     unread = {} if table.mapping else _unread(table, options)
     missing = _missing_options(_with_likely_demand(table, unread), options)
@@ -49,7 +49,7 @@ def ask(table: Table, options: VrpOptions) -> None:
         raise table.error(f"the table needs {_listed(missing)}")
 
 
-def _unread(table: Table, options: VrpOptions) -> dict[str, list[str]]:
+def _unread(table: Table, options: StopOptions) -> dict[str, list[str]]:
     """Return the columns to ask about, with their possible roles. A constraint may have none."""
     fitting = table.fitting_unread(*COLUMNS)
     labels = column_labels(table.header.cells)
@@ -94,7 +94,7 @@ def _with_likely_demand(table: Table, unread: dict[str, list[str]]) -> Table:
     return replace(table, places=table.places | {"demand": columns[0]}) if columns else table
 
 
-def _matters(role: str, header: str, texts: list[str], table: Table, options: VrpOptions) -> bool:
+def _matters(role: str, header: str, texts: list[str], table: Table, options: StopOptions) -> bool:
     """Return whether a column that fits a vacant role could change the answer in this run."""
     if role == "demand":
         return options.capacity is not None or bool(_SECOND.search(header))
@@ -134,7 +134,7 @@ def _is_named(name: str, header: str) -> bool:
     return bool(role.score(header)) or header_key(header) in map(header_key, (name, *role.names))
 
 
-def _missing_options(table: Table, options: VrpOptions) -> list[str]:
+def _missing_options(table: Table, options: StopOptions) -> list[str]:
     whole = table.whole()
     times = [text for role in _WINDOW_ROLES for text in whole.texts(role) if text]
     needs_speed = any(":" in text for text in times) or (bool(times) and "lat" in table)

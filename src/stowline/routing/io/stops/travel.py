@@ -13,15 +13,12 @@ from stowline.io.options import without_columns
 from stowline.io.questions import columns_option
 from stowline.io.tables import Document, Sheet, Table, find_table
 from stowline.io.units import KILOMETRES, MINUTES, distance_unit, time_unit
-from stowline.problems.vrp.instance import Customers
-from stowline.problems.vrp.io.options import VrpOptions
-from stowline.routing.check import distance_function
 from stowline.routing.cities import Cities
 from stowline.routing.io import city_table, files as city_files, json_matrix
+from stowline.routing.io.stops.options import StopOptions
 
 _UNIT_OF_SPEED = {"m": "km", "km": "km", "ft": "mi", "mi": "mi"}
 _TOP_SPEED = 1000  # A speed from here on can only be in metres or feet an hour.
-_NEARLY_ALL = 0.8
 
 
 class Matrix(NamedTuple):
@@ -31,7 +28,7 @@ class Matrix(NamedTuple):
     unit: str | None = None
 
 
-def read_matrix(source: Any, options: VrpOptions) -> Matrix:
+def read_matrix(source: Any, options: StopOptions) -> Matrix:
     """Return the distances in a file, a data frame or an array."""
     options = without_columns(options)
     if isinstance(source, dict):
@@ -67,7 +64,7 @@ def aligned(matrix: Cities, places: Cities, option: str) -> np.ndarray:
     return matrix.matrix[np.ix_(order, order)]
 
 
-def unit_of_axes(table: Table, places: Cities, options: VrpOptions) -> str | None:
+def unit_of_axes(table: Table, places: Cities, options: StopOptions) -> str | None:
     """Return the unit of the distances between a table's coordinates, if anything names it."""
     if places.metric == "great-circle":
         if options.distance_unit not in (None, "km"):
@@ -80,7 +77,7 @@ def unit_of_axes(table: Table, places: Cities, options: VrpOptions) -> str | Non
 
 
 def with_travel_times(
-    values: dict[str, Any], places: Cities, options: VrpOptions
+    values: dict[str, Any], places: Cities, options: StopOptions
 ) -> dict[str, Any]:
     """Return the fields of `Customers` with the shift, and the speed or the durations."""
     values = dict(values)
@@ -111,30 +108,6 @@ def with_travel_times(
     return values
 
 
-def doubt_about_units(customers: Customers, options: VrpOptions) -> str:
-    """Return advice on units if nearly all the customers with a time limit are out of reach."""
-    distance = distance_function(customers.places)
-    if customers.durations is None:
-        trips = customers.pace * np.array([distance(0, to) for to in range(1, customers.size)])
-    else:
-        trips = customers.durations[0, 1:]
-    legs = 1 if customers.is_open else 2
-    longest_route = min(customers.shift, customers.closes[0] - customers.opens[0])
-    limits = np.minimum(customers.closes[1:] - customers.opens[0], longest_route / legs)
-    limited = np.isfinite(limits).sum()
-    too_far = ((trips > limits) & np.isfinite(trips)).sum()
-    if not too_far or too_far < _NEARLY_ALL * limited:
-        return ""
-    count = f". {too_far} of {customers.size - 1} customers are out of reach, so check the units"
-    if options.durations is not None:
-        return f"{count}: if the durations are seconds, add --duration-unit s"
-    if not options.speed:
-        return f"{count}: without a --speed, a trip takes as long as its distance"
-    if customers.places.metric == "great-circle":
-        return f"{count}: --speed is in km an hour"
-    return f"{count}: if the distances are metres, add --distance-unit m"
-
-
 def _pace(speed: float, unit: str | None) -> float:
     """Return the minutes that one unit of distance takes."""
     if unit is None or speed >= _TOP_SPEED:
@@ -152,7 +125,7 @@ def _unit_in(document: Document, places: Cities) -> str | None:
     return None if corner in map(str, places.ids) else distance_unit(corner)
 
 
-def _ask_if_degrees(table: Table, points: np.ndarray, options: VrpOptions) -> None:
+def _ask_if_degrees(table: Table, points: np.ndarray, options: StopOptions) -> None:
     """Ask about coordinates that lie close together, far from zero, within the range of degrees."""
     extent = np.ptp(points, axis=0).max()
     reach = np.abs(points).max(axis=0)
@@ -175,7 +148,7 @@ def _ask_if_degrees(table: Table, points: np.ndarray, options: VrpOptions) -> No
     )
 
 
-def _read_durations(options: VrpOptions) -> tuple[Cities, str]:
+def _read_durations(options: StopOptions) -> tuple[Cities, str]:
     """Return the matrix of travel times, and their unit. A list may hold distances too."""
     source = options.durations
     if isinstance(source, dict):

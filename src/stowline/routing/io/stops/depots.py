@@ -10,8 +10,8 @@ from stowline.core.errors import InputError
 from stowline.io.fits import number_in
 from stowline.io.roles import header_words
 from stowline.io.tables import Table, to_number
-from stowline.problems.vrp.io.options import VrpOptions
 from stowline.routing.cities import Cities, Id
+from stowline.routing.io.stops.options import StopOptions
 
 NEW_ID = "depot"
 _DEPOT_WORDS = frozenset(("depot", "dépôt", "warehouse", "hub", "dc"))
@@ -23,7 +23,7 @@ _DEPOT_ID = re.compile(r"depot(?![a-z])", re.IGNORECASE)
 _SWAPPED = 10  # A depot is swapped if that brings it this many times nearer to the customers.
 
 
-def advice(table: Table, options: VrpOptions) -> str:
+def advice(table: Table, options: StopOptions) -> str:
     """Return how to name the depot."""
     if options.matrix is not None:
         return "name its id in the table or the matrix with --depot"
@@ -48,7 +48,7 @@ def candidates(table: Table) -> list[int]:
     return next((np.flatnonzero(sign).tolist() for sign in signs if sign.any()), [])
 
 
-def find(table: Table, places: Cities, options: VrpOptions) -> Id:
+def find(table: Table, places: Cities, options: StopOptions) -> Id:
     """Return the depot's id, which is not among those of `places` if no row is the depot."""
     table.parse("type", lambda text: _check_type(text, table.heading("type")))
     if isinstance(options.depot, str | int) and _is_id(options.depot, places):
@@ -66,7 +66,7 @@ def find(table: Table, places: Cities, options: VrpOptions) -> Id:
     return places.ids[table.lines.tolist().index(lines[0])]
 
 
-def with_depot(places: Cities, depot: Id, options: VrpOptions) -> Cities:
+def with_depot(places: Cities, depot: Id, options: StopOptions) -> Cities:
     """Return the places with a last one for a depot that no row gives."""
     assert places.points is not None
     point = _coordinates(options)
@@ -80,7 +80,7 @@ def with_depot(places: Cities, depot: Id, options: VrpOptions) -> Cities:
     return dataclasses.replace(places, points=points, ids=[*places.ids, depot])
 
 
-def _new_id(table: Table, places: Cities, options: VrpOptions) -> Id:
+def _new_id(table: Table, places: Cities, options: StopOptions) -> Id:
     if _coordinates(options) is None:
         if options.matrix is None:
             cause = f"the depot {options.depot!r} is not one of the ids"
@@ -96,7 +96,7 @@ def _new_id(table: Table, places: Cities, options: VrpOptions) -> Id:
     return NEW_ID
 
 
-def _coordinates(options: VrpOptions) -> np.ndarray | None:
+def _coordinates(options: StopOptions) -> np.ndarray | None:
     """Return the numbers in `--depot`, or None if it is an id."""
     if isinstance(options.depot, tuple):
         return np.array(options.depot)

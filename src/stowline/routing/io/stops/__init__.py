@@ -1,0 +1,1 @@
+"""Tables of stops, for every problem that routes vehicles."""
