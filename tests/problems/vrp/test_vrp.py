@@ -254,7 +254,7 @@ def test_routes_of_your_own_are_never_made_worse(cli, write, tmp_path, suffix, c
             "line 6: DISTANCE is a constraint",
         ),
         (VRPLIB.replace("EOF", "BACKHAUL_SECTION\n1 1"), {}, "line 18: BACKHAUL_SECTION"),
-        (VRPLIB.replace("3\n-1", "3\n1\n-1"), {}, "2 depots"),
+        (VRPLIB.replace("3\n-1", "3\n1\n-1"), {}, "line 12: the depot 1 has a demand"),
         (VRPLIB.replace(": 3", ": 1000000000"), {}, "over the limit"),
         (SOLOMON.replace("  90", ""), {}, "line 10: expected a number"),
         (table(1), {"capacity": 9, "plan": [[7]]}, "the plan has 7"),

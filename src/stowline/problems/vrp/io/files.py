@@ -14,33 +14,32 @@ from stowline.io.options import with_mapping_loaded
 from stowline.io.tables import Document
 from stowline.problems.vrp import check, detours
 from stowline.problems.vrp.instance import Customers, Fault
-from stowline.problems.vrp.io import customer_table, initial_solution, solomon, vrplib
+from stowline.problems.vrp.io import benchmark_files, customer_table, initial_solution, model_plan
 from stowline.problems.vrp.io.draft import Draft
 from stowline.problems.vrp.io.options import VrpOptions
 from stowline.problems.vrp.io.reach import doubt_about_units
 from stowline.routing.cities import Cities
-from stowline.routing.io import city_table, tsplib, user_plan
+from stowline.routing.io import city_table, user_plan
 from stowline.routing.io.stops import travel
 from stowline.routing.io.stops.columns import COLUMNS
 from stowline.routing.rounding import with_rounding
+from stowline.routing.vehicles.model import RoutingModel
 
 log = logging.getLogger("stowline")
 
 
-def read(path: Path, options: VrpOptions) -> list[Customers]:
-    """Return the one instance in a VRPLIB file, a Solomon file or a table."""
+def read(path: Path, options: VrpOptions) -> list[Customers | RoutingModel]:
+    """Return the one instance in a benchmark file or a table."""
     options = _with_mapping(options)
     document = Document(path, options)
     text = document.text
     try:
-        if not (tsplib.is_tsplib(text) or solomon.is_solomon(text)):
-            draft = customer_table.read(document, stem(path), options)
-        elif options.matrix is not None:
-            raise InputError("--matrix goes with a table; this file has its own distances")
-        else:
-            read_draft = vrplib.read if tsplib.is_tsplib(text) else solomon.read
-            draft = _with_named_depot(read_draft(text, path), options)
-        return [_finish(draft, options, path)]
+        if not benchmark_files.is_benchmark(text):
+            return [_finish(customer_table.read(document, stem(path), options), options, path)]
+        content = benchmark_files.read(text, path, options)
+        if isinstance(content, RoutingModel):
+            return [model_plan.with_plan(content, options)]
+        return [_finish(_with_named_depot(content, options), options, path)]
     except InputError as error:
         raise error.within(path) from None
 

@@ -1,15 +1,13 @@
 """The user's own routes, from which the search starts."""
 
-import re
 from collections.abc import Sequence
 
 from stowline.core.errors import InputError
 from stowline.io.tables import Cell, Document
+from stowline.problems.vrp.io import sol_file
 from stowline.problems.vrp.io.options import VrpOptions
 from stowline.routing.cities import Id
 from stowline.routing.io import user_plan
-
-_SOL_ROUTE = re.compile(r"\s*route\s*#?\s*\d+\s*:(.*)", re.IGNORECASE)
 
 
 def read(ids: Sequence[Id], options: VrpOptions) -> list[list[Id]]:
@@ -29,9 +27,4 @@ def read(ids: Sequence[Id], options: VrpOptions) -> list[list[Id]]:
 
 def _routes_in(document: Document, ids: Sequence[Id]) -> list[list[Cell]]:
     """Return the routes in a `.sol` file or a table."""
-    routes = []
-    for line, text in enumerate(document.text.split("\n"), 1):
-        if route := _SOL_ROUTE.match(text):
-            cells = [Cell(line, "id", stop) for stop in route[1].split()]
-            routes.append(user_plan.by_place(cells, ids, 0))
-    return routes or user_plan.routes_in(document)
+    return sol_file.read(document.text, ids) or user_plan.routes_in(document)

@@ -3,7 +3,7 @@
 import logging
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +12,20 @@ import numpy as np
 from stowline.core.errors import InputError
 from stowline.io.tables import to_number
 from stowline.problems.vrp.io.draft import Draft
-from stowline.routing.cities import Cities, Id
+from stowline.routing.cities import Cities
 from stowline.routing.io import tsplib
 
 log = logging.getLogger("stowline")
 
 TYPES = ("CVRP", "ACVRP", "VRP", "VRPTW", "CVRPTW", "OVRP", "OVRPTW")
+# Other types combine these letters, such as MD for several depots and HF for a mixed fleet.
+_COMBINED_TYPE = re.compile(r"O?(MD|HF|H|PC|MT|SD|A|C)*(VRP|PDP)(B|TW|R|PD|SPD|MPD)*")
+# A type with such letters promises one of these sections.
+_PROMISED = {
+    "TW": ("TIME_WINDOW_SECTION", "PICKUP_AND_DELIVERY_SECTION"),
+    "VRPB": ("BACKHAUL_SECTION",),
+    "PD": ("PICKUP_AND_DELIVERY_SECTION", "BACKHAUL_SECTION"),
+}
 # The next two give the fields of `Customers` that each keyword and each section fills.
 NUMBERS = {
     "CAPACITY": "capacity",
@@ -30,7 +38,7 @@ COLUMNS = {
     "TIME_WINDOW_SECTION": ("opens", "closes"),
     "SERVICE_TIME_SECTION": ("service",),
 }
-_SECTIONS = (*COLUMNS, *tsplib.SECTIONS, "DEPOT_SECTION")
+SECTIONS = (*COLUMNS, *tsplib.SECTIONS, "DEPOT_SECTION")
 _END_OF_DEPOTS = -1
 # A plan could break a constraint under an unknown keyword like these, so it is not ignored.
 _CONSTRAINT = re.compile(
@@ -39,21 +47,61 @@ _CONSTRAINT = re.compile(
 )
 
 
-def read(text: str, path: Path) -> Draft:
+def read(document: tsplib.Document) -> Draft:
     """Return what a VRPLIB file says. Refuse one with a constraint that is not supported."""
-    document = tsplib.parse(text, path)
-    problem_type = document.word("TYPE", TYPES, "CVRP")
-    for name, lines in document.sections.items():
-        if name not in _SECTIONS:
-            cause = f"{name} is a constraint that is not supported"
-            raise InputError(cause, path, _first_line_number(lines))
+    path = document.path
+    refuse_unknown(document, NUMBERS, SECTIONS)
     values: dict[str, Any] = _read_keywords(document, path)
     places = tsplib.cities_of(document)
-    # Asking for a section refuses a file that lacks it.
-    document.section("TIME_WINDOW_SECTION" if "TW" in problem_type else "DEMAND_SECTION")
+    type_name = problem_type(document)
+    if "TW" not in type_name:
+        document.section("DEMAND_SECTION")  # Asking for a section refuses a file that lacks it.
     values |= _read_columns(document, places, path)
-    values["is_open"] = problem_type.startswith("O")
-    return Draft(places, values, _read_depot(document, places, path))
+    values["is_open"] = type_name.startswith("O")
+    depot, *_ = depots_in(document) or places.ids
+    return Draft(places, values, depot)
+
+
+def problem_type(document: tsplib.Document) -> str:
+    """Return the file's TYPE. It must be a known one, and have the sections that it promises."""
+    line, text = document.entries.get("TYPE", (0, "CVRP"))
+    name, *_ = text.upper().split() or [""]
+    if not _COMBINED_TYPE.fullmatch(name):
+        examples = "MDVRPTW, HFVRP, VRPB, PCVRPTW, MTVRPTWR, SDVRPTW and PDPTW"
+        cause = f"TYPE {text!r} is not supported; these are: {', '.join(TYPES)}, {examples}"
+        raise InputError(cause, document.path, line)
+    for letters, sections in _PROMISED.items():
+        if letters in name and not any(section in document.sections for section in sections):
+            raise InputError(f"{sections[0]} is missing", document.path)
+    return name
+
+
+def refuse_unknown(
+    document: tsplib.Document, keywords: Collection[str], sections: Collection[str]
+) -> None:
+    """Refuse any other section, and any other keyword that looks like a constraint."""
+    path = document.path
+    for name, lines in document.sections.items():
+        if name not in sections and name not in tsplib.SECTIONS:
+            cause = f"{name} is a constraint that is not supported"
+            raise InputError(cause, path, _first_line_number(lines))
+    for key, (line, _) in document.entries.items():
+        if key not in keywords and key not in tsplib.KEYS:
+            if _CONSTRAINT.search(key):
+                raise InputError(f"{key} is a constraint that is not supported", path, line)
+            log.warning("%s, line %d: ignored %s", path, line, key)
+
+
+def depots_in(document: tsplib.Document) -> list[int]:
+    """Return the depots that the file names, each once."""
+    lines = document.sections.get("DEPOT_SECTION")
+    if not lines:
+        return []
+    numbers = tsplib.numbers(lines, document.path)
+    depots = [int(number) for number in numbers if number != _END_OF_DEPOTS]
+    if not depots:
+        raise InputError("DEPOT_SECTION names no depot", document.path, _first_line_number(lines))
+    return list(dict.fromkeys(depots))
 
 
 def _read_keywords(document: tsplib.Document, path: Path) -> dict[str, float]:
@@ -64,10 +112,6 @@ def _read_keywords(document: tsplib.Document, path: Path) -> dict[str, float]:
             if not 0 <= number < math.inf or (key == "VEHICLES" and number % 1):
                 raise InputError(f"{key} {text!r} is not a usable number", path, line)
             values[NUMBERS[key]] = number
-        elif key not in tsplib.KEYS:
-            if _CONSTRAINT.search(key):
-                raise InputError(f"{key} is a constraint that is not supported", path, line)
-            log.warning("%s, line %d: ignored %s", path, line, key)
     return values
 
 
@@ -83,18 +127,6 @@ def _read_columns(document: tsplib.Document, places: Cities, path: Path) -> dict
             raise InputError(f"{name} has other node numbers", path, line)
         columns.update(zip(fields, table.T, strict=True))
     return columns
-
-
-def _read_depot(document: tsplib.Document, places: Cities, path: Path) -> Id:
-    """Return the depot that the file names, or else its first place."""
-    lines = document.sections.get("DEPOT_SECTION")
-    if not lines:
-        return places.ids[0]
-    depots = [int(number) for number in tsplib.numbers(lines, path) if number != _END_OF_DEPOTS]
-    if len(depots) != 1:
-        cause = f"{len(depots)} depots; only one is supported"
-        raise InputError(cause, path, _first_line_number(lines))
-    return depots[0]
 
 
 def _first_line_number(lines: Sequence[tuple[int, str]]) -> int:
