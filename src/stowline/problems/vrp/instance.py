@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -11,6 +12,7 @@ from msgspec import Meta
 from stowline.core.errors import InputError
 from stowline.core.settings import Share
 from stowline.routing.cities import MAX_VALUE, Cities, Id
+from stowline.routing.vehicles.model import Client, Depot, RoutingModel, TimeWindows, VehicleType
 from stowline.solving.local_search import SearchSettings
 
 MAX_CUSTOMERS = 30_000
@@ -134,6 +136,37 @@ class Customers:
         """Whether the distances or the durations have no road between some places."""
         matrices = (self.places.matrix, self.durations)
         return any(matrix is not None and np.isinf(matrix).any() for matrix in matrices)
+
+    @cached_property
+    def model(self) -> RoutingModel:
+        """The same instance as a `RoutingModel`, with one depot and one type of vehicle."""
+        depot, *ids = self.places.ids
+        opens, *earlies = self.opens.tolist()
+        closes, *lates = self.closes.tolist()
+        windows: list[TimeWindows] = [()] * len(ids)
+        if any(earlies) or min(lates, default=math.inf) < math.inf:
+            windows = [(window,) for window in zip(earlies, lates, strict=True)]
+        rows = zip(ids, self.service[1:].tolist(), windows, self.demand[1:].tolist(), strict=True)
+        vehicle_type = VehicleType(
+            num_available=self.vehicles or None,
+            capacity=float(self.capacity),
+            start_depot=depot,
+            end_depot=None if self.is_open else depot,
+            shift_duration=float(self.shift),
+            pace=float(self.pace),
+        )
+        return RoutingModel(
+            self.places,
+            [Depot(depot, depot, opens, closes)],
+            [vehicle_type],
+            [Client(name, name, time, window, delivery=load) for name, time, window, load in rows],
+            durations=self.durations,
+            plan=self.plan,
+            time_unit=self.time_unit,
+            clock=self.clock,
+            on_globe=self.on_globe,
+            validate=False,
+        )
 
     def format_time(self, value: float) -> str | float:
         """Return a moment as the user wrote times: on the clock, or as a plain number."""

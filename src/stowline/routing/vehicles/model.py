@@ -9,7 +9,7 @@ All times share one unit, and a limit that does not apply is infinite.
 """
 
 import math
-from collections.abc import Collection, Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence, Sized
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
@@ -91,6 +91,11 @@ class Client(Stop, frozen=True, kw_only=True):
     prize: float = 0.0
     priority: int = 0
 
+    @property
+    def stops(self) -> tuple[Stop, ...]:
+        """The job's one stop, which is the client itself."""
+        return (self,)
+
 
 class Shipment(Struct, frozen=True):
     """A job that carries an `amount` from one stop to another within one trip.
@@ -105,6 +110,11 @@ class Shipment(Struct, frozen=True):
     required: bool = True
     prize: float = 0.0
     priority: int = 0
+
+    @property
+    def stops(self) -> tuple[Stop, ...]:
+        """The pickup and the delivery."""
+        return (self.pickup, self.delivery)
 
 
 class Break(Struct, frozen=True):
@@ -232,6 +242,8 @@ class RoutingModel:
         clock: Times are minutes from midnight.
         on_globe: The points are latitudes and longitudes, even beside a matrix.
         origin: A reader keeps here what a writer of the same format needs.
+        validate: A model that is derived from a valid one turns this off. It may then have negative
+            fixed costs and priorities over 100.
     """
 
     places: Cities
@@ -248,6 +260,7 @@ class RoutingModel:
     clock: bool = False
     on_globe: bool = False
     origin: Any = field(default=None, repr=False)
+    validate: bool = field(default=True, repr=False)
 
     @property
     def name(self) -> str:
@@ -271,17 +284,36 @@ class RoutingModel:
         return [*self.clients, *ends]
 
     @cached_property
+    def jobs(self) -> list[Client | Shipment]:
+        """The clients, followed by the shipments."""
+        return [*self.clients, *self.shipments]
+
+    @cached_property
+    def locked(self) -> set[Id]:
+        """The ids that some vehicle has done or has been promised."""
+        return {name for each in self.vehicle_types for name in (*each.done, *each.promised)}
+
+    def is_required(self, job: Client | Shipment) -> bool:
+        """Return whether a plan without a job is partial. A promise makes any job required."""
+        return job.required or any(stop.id in self.locked for stop in job.stops)
+
+    @cached_property
     def num_load_dimensions(self) -> int:
         """The number of kinds of capacity."""
         loads = [vehicle_type.capacity for vehicle_type in self.vehicle_types]
         loads += [load for client in self.clients for load in (client.delivery, client.pickup)]
         loads += [shipment.amount for shipment in self.shipments]
-        sizes = [np.size(load) for load in loads if not isinstance(load, float | int)]
+        if set(map(type, loads)) <= {float, int}:
+            return 1
+        sizes = [len(load) for load in loads if isinstance(load, Sized)]
         return max([1, *sizes])
 
     def load_table(self, loads: Sequence[Load]) -> np.ndarray:
         """Return loads as (loads, kinds of capacity). A bare number fills its row."""
         table = np.empty((len(loads), self.num_load_dimensions))
+        if set(map(type, loads)) <= {float, int}:
+            table.T[:] = loads
+            return table
         for row, load in enumerate(loads):
             table[row] = load
         return table
