@@ -63,6 +63,15 @@ def instances_of(
     return instances
 
 
+def require_single_pass(problem: Problem, instances: Sequence[Instance], wanted: str) -> None:
+    """Refuse what was `wanted` if any instance is beyond the policy's single pass and the rules."""
+    for instance in instances:
+        if not problem.solver.has_single_pass(instance):
+            cause = f"{instance.name} has constraints that the policy and the rules do not know"
+            advice = f"`solve {problem.name}` searches it without them"
+            raise InputError(f"{cause}, so {wanted} does not apply; {advice}")
+
+
 def unused_input(problem: Problem, instances: Sequence[Instance], policy: Policy | None) -> str:
     """Return a clause about what was read but plays no part with a policy, or else with a rule."""
     return problem.reader.unused(instances[0], _settings_of(problem, policy)) if instances else ""

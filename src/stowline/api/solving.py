@@ -21,6 +21,7 @@ from stowline.api.inputs import (
     load_rules,
     player_of,
     problem_of,
+    require_single_pass,
     solve_options_of,
     unused_input,
 )
@@ -160,6 +161,8 @@ def solve_all(
         raise InputError("give a policy or a rule, not both")
     policy = given_policy(problem, policy)
     instances = instances_of(problem, source, options, policy)
+    if rule is not None or decode is not None or width is not None:
+        require_single_pass(problem, instances, "--rule" if rule else "--decode or --width")
     if unused := unused_input(problem, instances, policy):
         logger.warning("Warning: %s.", unused)
     own_rules = load_rules(problem, rules)

@@ -16,6 +16,7 @@ from stowline.api.inputs import (
     load_rules,
     policy_of,
     problem_of,
+    require_single_pass,
     to_builtins,
     unused_input,
     without_none,
@@ -166,6 +167,7 @@ def _request(
 ) -> "Request":
     """Return the request for a run. `flags` holds the keyword arguments that the caller gave."""
     instances = _instances(problem, source, flags, options)
+    require_single_pass(problem, instances, "training")
     overrides = to_builtins(settings or {})
     from_file = read_toml(Path(flags["config"])) if "config" in flags else {}
     budget = {name: flags[name] for name in BUDGET_FLAGS if name in flags}

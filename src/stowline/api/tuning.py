@@ -17,6 +17,7 @@ from stowline.api.inputs import (
     OwnRules,
     instances_of,
     problem_of,
+    require_single_pass,
     to_builtins,
     without_none,
 )
@@ -64,7 +65,9 @@ def tune(
     require("tune", "optuna", "torch", "filelock", "tomli_w")
     loaded = problem_of(problem)
     size = parse(TuneOptions, without_none(trials=trials, workers=workers, seeds=seeds, seed=seed))
-    instances, held_out = split_instances(loaded, instances_of(loaded, source, options))
+    given = instances_of(loaded, source, options)
+    require_single_pass(loaded, given, "tuning")
+    instances, held_out = split_instances(loaded, given)
     budget = without_none(minutes=minutes, steps=steps) or DEFAULT_BUDGET
     base_settings = merge(to_builtins(settings or {}), without_none(preset=preset, budget=budget))
     from stowline.training import start

@@ -44,7 +44,8 @@ def solutions(problem: Problem, solved: Sequence[tuple[Instance, Result]]) -> Fi
     for panel, (instance, result) in enumerate(solved, 1):
         axes = figure.add_subplot(rows, columns, panel)
         problem.writer.plot(axes, instance, result.solution)
-        outcome = "not solved" if result.cost is None else f"{result.cost:,.7g}"
+        failure = "not solved" if result.solution is None else "partly solved"
+        outcome = failure if result.cost is None else f"{result.cost:,.7g}"
         title = f"{result.instance[:TITLE_CHARACTERS]}\n{result.method}: {outcome}"
         axes.set_title(title, fontsize="medium", parse_math=False)
     return figure

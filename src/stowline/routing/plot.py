@@ -7,12 +7,13 @@ import numpy as np
 from stowline.routing.cities import Cities
 
 
-def draw_cities(axes: Any, cities: Cities) -> tuple[np.ndarray, float]:
+def draw_cities(axes: Any, cities: Cities, mark_first: bool = True) -> tuple[np.ndarray, float]:
     """Draw the cities, the first in red. Return their (cities, 2) places and the size of a dot."""
     points = _layout(cities)
     dot_size = max(0.2, min(4.0, 40 / cities.size**0.5))
     axes.plot(*points.T, "o", color="0.2", markersize=dot_size)
-    axes.plot(*points[cities.ends[0]], "o", color="tab:red")
+    if mark_first:
+        axes.plot(*points[cities.ends[0]], "o", color="tab:red")
     axes.set(xticks=[], yticks=[])
     axes.set_aspect("equal", "datalim")
     if cities.points is None:

@@ -6,6 +6,7 @@
 from collections.abc import Sequence
 from typing import get_args
 
+from stowline.core.errors import InputError
 from stowline.core.results import Solution
 from stowline.core.rng import stream
 from stowline.problems.vrp.generator import generate
@@ -18,6 +19,9 @@ def make_env(
     settings: VrpSettings, size: int, seed: int, instances: Sequence[Customers] = ()
 ) -> ReplanningEnv:
     """Return `size` episodes on the given instances, or else on generated ones."""
+    for instance in instances:
+        if not isinstance(instance, Customers):
+            raise InputError(f"{instance.name} has constraints that the single pass does not know")
     pool = instances or generate(settings, NUM_TRAINING_INSTANCES, stream(seed, "customers"))
     rules = settings.heuristics or get_args(RuleName)
     return ReplanningEnv(pool, RoutePlanner, rules, settings, size, seed)

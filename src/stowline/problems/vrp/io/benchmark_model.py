@@ -18,6 +18,8 @@ from stowline.routing.io.stops import travel
 from stowline.routing.rounding import ROUNDINGS, RoundingName, with_rounding
 from stowline.routing.vehicles.model import Depot, RoutingModel, VehicleType
 
+_UNLIMITED = 100_000  # A larger fleet exceeds any number of jobs, and need not be spelled out.
+
 
 class Benchmark(NamedTuple):
     """What a benchmark file says, before the options are applied to it."""
@@ -70,6 +72,8 @@ def _with_fleet_options(
         if len(capacities) > 1 or isinstance(capacities.pop(), tuple):
             raise InputError("this file has several capacities; drop --capacity")
         vehicle_types = [replace(each, capacity=options.capacity) for each in vehicle_types]
+    if len(vehicle_types) == 1 and (vehicle_types[0].num_available or 0) > _UNLIMITED:
+        return [replace(vehicle_types[0], num_available=None)]
     return vehicle_types
 
 

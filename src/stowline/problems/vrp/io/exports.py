@@ -1,6 +1,5 @@
 """Routes as `.sol`, CSV and GeoJSON; and a generated instance as a VRPLIB file."""
 
-import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -9,7 +8,11 @@ from stowline.core.errors import InputError
 from stowline.core.results import Result
 from stowline.io.files import csv_text
 from stowline.problems.vrp.instance import Customers
+from stowline.problems.vrp.io import sol_file
 from stowline.routing.cities import Id
+from stowline.routing.io import geojson, route_table
+from stowline.routing.io.geojson import feature
+from stowline.routing.vehicles.model import RoutingModel
 
 
 class _Visit(NamedTuple):
@@ -23,23 +26,32 @@ class _Visit(NamedTuple):
     time: str | float
 
 
-def export(suffix: str, solved: Sequence[tuple[Customers, Result]]) -> str:
+def export(suffix: str, solved: Sequence[tuple[Customers | RoutingModel, Result]]) -> str:
     """Return the text of a file with that suffix. Only CSV holds several instances."""
     if suffix == ".csv":
-        visits = (visit for customers, result in solved for visit in _visits(customers, result))
-        return csv_text(_Visit._fields, visits)
-    [(customers, result)] = solved
-    return _sol(customers, result) if suffix == ".sol" else _geojson(customers, result)
+        return _csv(solved)
+    [(instance, result)] = solved
+    if suffix == ".sol":
+        ids = instance.places.ids
+        if isinstance(instance, RoutingModel):
+            ids = sol_file.numbered_ids(instance)
+        return sol_file.text(result.solution or (), ids, result.cost)
+    if isinstance(instance, RoutingModel):
+        return geojson.of_model(instance, result)
+    return _geojson(instance, result)
 
 
-def check_export(suffix: str, customers: Customers) -> None:
+def check_export(suffix: str, instance: Customers | RoutingModel) -> None:
     """Refuse, before any solving, a format in which the instance cannot be written."""
-    if suffix == ".geojson" and not customers.on_globe:
-        raise InputError(f"GeoJSON needs lat and lon, which {customers.name} does not have")
+    is_on_globe = instance.on_globe or instance.places.metric == "great-circle"
+    if suffix == ".geojson" and not (is_on_globe and instance.places.points is not None):
+        raise InputError(f"GeoJSON needs lat and lon, which {instance.name} does not have")
 
 
-def texts(customers: Customers) -> dict[str, str]:
-    """Return a generated instance as a VRPLIB file, by its name."""
+def texts(customers: Customers | RoutingModel) -> dict[str, str]:
+    """Return a generated instance as a VRPLIB file, by its name. None is a `RoutingModel`."""
+    if isinstance(customers, RoutingModel):
+        raise InputError(f"{customers.name} is not a generated instance, and cannot be written")
     places = customers.places
     sections: dict[str, Any] = {"NODE_COORD": places.data.T, "DEMAND": [customers.demand]}
     if customers.is_timed:
@@ -59,50 +71,63 @@ def texts(customers: Customers) -> dict[str, str]:
     return {f"{places.name}.vrp": "\n".join([*lines, "DEPOT_SECTION", "1", "-1", "EOF", ""])}
 
 
+def _model(instance: Customers | RoutingModel) -> RoutingModel:
+    return instance if isinstance(instance, RoutingModel) else instance.model
+
+
+def _csv(solved: Sequence[tuple[Customers | RoutingModel, Result]]) -> str:
+    """Return the columns of `Customers` if all instances are such, and else those of a model."""
+    plain = [(each, result) for each, result in solved if isinstance(each, Customers)]
+    if len(plain) < len(solved):
+        return route_table.text([(_model(instance), result) for instance, result in solved])
+    if not any(result.details.get("unassigned") for _, result in plain):
+        return csv_text(_Visit._fields, (visit for pair in plain for visit in _visits(*pair)))
+    rows: list[tuple[object, ...]] = []
+    for customers, result in plain:
+        rows += [(*visit, "") for visit in _visits(customers, result)]
+        demands = _demands(customers)
+        for name, reason in _unassigned(result).items():
+            rows.append((result.instance, "", "", name, demands[name], "", reason))
+    return csv_text([*_Visit._fields, "reason"], rows)
+
+
+def _demands(customers: Customers) -> dict[Id, float]:
+    demands = [int(each) if each.is_integer() else each for each in customers.demand.tolist()]
+    return dict(zip(customers.places.ids, demands, strict=True))
+
+
+def _unassigned(result: Result) -> dict[Id, str]:
+    return {entry["id"]: entry["reason"] for entry in result.details.get("unassigned", ())}
+
+
 def _visits(customers: Customers, result: Result) -> Iterator[_Visit]:
     """Yield each route's stops. It begins at the depot, and ends there unless it is open."""
     depot = customers.places.ids[0]
     details = result.details
-    demands = dict(zip(customers.places.ids, customers.demand.tolist(), strict=True))
-    for index, route in enumerate(result.solution or ()):
+    demands = _demands(customers)
+    for index, route in enumerate(filter(None, result.solution or ())):
         stops = [depot, *route] if customers.is_open else [depot, *route, depot]
         times = [""] * len(stops)
         if "arrivals" in details:
             times = [details["departures"][index], *details["arrivals"][index]]
             times += details["returns"][index : index + 1]
         for stop, (name, time) in enumerate(zip(stops, times, strict=True)):
-            demand = int(demands[name]) if demands[name].is_integer() else demands[name]
-            yield _Visit(result.instance, index + 1, stop, name, demand, time)
-
-
-def _sol(customers: Customers, result: Result) -> str:
-    """Return a `.sol` file, in which customers go by their place in the file and the depot is 0."""
-    numbers = {name: str(index) for index, name in enumerate(customers.places.ids)}
-    lines = [
-        f"Route #{number}: {' '.join(numbers[name] for name in route)}\n"
-        for number, route in enumerate(result.solution or (), 1)
-    ]
-    return "".join(lines) + f"Cost {result.cost}\n"
+            yield _Visit(result.instance, index + 1, stop, name, demands[name], time)
 
 
 def _geojson(customers: Customers, result: Result) -> str:
-    places = customers.places
-    assert places.points is not None
-    points = zip(places.ids, places.points.tolist(), strict=True)
-    positions = {name: [longitude, latitude] for name, (latitude, longitude) in points}
-    depot = places.ids[0]
-    features = [_feature("Point", positions[depot], {"id": depot, "depot": True})]
+    positions = geojson.positions(customers.places)
+    depot = customers.places.ids[0]
+    features = [feature("Point", positions[depot], {"id": depot, "depot": True})]
     paths = defaultdict(list)
     for visit in _visits(customers, result):
         paths[visit.route].append(positions[visit.id])
         if visit.id != depot:
             properties = {key: getattr(visit, key) for key in ("id", "route", "stop", "demand")}
             properties["arrival"] = None if visit.time == "" else visit.time
-            features.append(_feature("Point", positions[visit.id], properties))
-    features += [_feature("LineString", path, {"route": route}) for route, path in paths.items()]
-    return json.dumps({"type": "FeatureCollection", "features": features}) + "\n"
-
-
-def _feature(kind: str, coordinates: Any, properties: dict[str, Any]) -> dict[str, Any]:
-    geometry = {"type": kind, "coordinates": coordinates}
-    return {"type": "Feature", "geometry": geometry, "properties": properties}
+            features.append(feature("Point", positions[visit.id], properties))
+    for name, reason in _unassigned(result).items():
+        properties = {"id": name, "unassigned": True, "reason": reason}
+        features.append(feature("Point", positions[name], properties))
+    features += [feature("LineString", path, {"route": route}) for route, path in paths.items()]
+    return geojson.text(features)

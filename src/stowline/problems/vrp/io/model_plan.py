@@ -5,12 +5,13 @@ import logging
 import re
 from typing import Any
 
-from stowline.core.errors import InputError
+from stowline.core.errors import Infeasible, InputError
 from stowline.io.tables import Cell, Document
 from stowline.problems.vrp.io import sol_file
 from stowline.problems.vrp.io.options import VrpOptions
 from stowline.routing.cities import Id
-from stowline.routing.io import user_plan
+from stowline.routing.io import plan_table, user_plan
+from stowline.routing.vehicles import check
 from stowline.routing.vehicles.model import RoutingModel
 
 log = logging.getLogger("stowline")
@@ -26,18 +27,25 @@ def with_plan(model: RoutingModel, options: VrpOptions) -> RoutingModel:
     else:
         cells = _listed_routes(source)
         source = "the plan"
-    return dataclasses.replace(model, plan=_with_ids(cells, model, source))
+    routes = _with_ids(cells, model, source)
+    try:
+        check.checked_routes(model, routes)
+    except Infeasible as reason:
+        log.warning("Your plan is not feasible, and plays no part: %s.", reason)
+        return model
+    return dataclasses.replace(model, plan=routes)
 
 
 def _listed_routes(routes: Any) -> list[list[Cell]]:
-    if not isinstance(routes, list | tuple) or not all(isinstance(r, list | tuple) for r in routes):
+    is_list = isinstance(routes, list | tuple)
+    if not (is_list and all(isinstance(route, list | tuple) for route in routes)):
         raise InputError("a plan is a list of routes, each a list of ids")
     return [[Cell(0, "id", str(stop)) for stop in route] for route in routes]
 
 
 def _routes_in(document: Document, model: RoutingModel) -> list[list[Cell]]:
     routes = sol_file.read(document.text, sol_file.numbered_ids(model))
-    return routes or user_plan.routes_in(document)
+    return routes or plan_table.read(document, model)
 
 
 def _with_ids(routes: list[list[Cell]], model: RoutingModel, source: str) -> list[list[Id]]:
