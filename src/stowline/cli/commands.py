@@ -209,10 +209,10 @@ def _check_solve_outputs(
     """Refuse an output that could not be written, before any time is spent on solving."""
     if out:
         writer = problem.writer
-        suffix = out.suffix.lower()
+        suffix = writer.suffix_of(out)
         _check_output(out, (*writer.formats, ".json"), inputs)
         if len(instances) > 1 and suffix not in (*writer.joint_formats, ".json"):
-            raise InputError(f"a {out.suffix} file holds one solution; use .csv or .json", out)
+            raise InputError(f"a {suffix} file holds one solution; use .csv or .json", out)
         writer.check_export(suffix, instances[0])
     if plot:
         require("report", "matplotlib")

@@ -48,7 +48,7 @@ def as_text(result: Result, with_solution: bool) -> str:
 
 def write_solutions(problem: Problem, solved: Solved, expected: int, path: Path) -> None:
     """Write the results of a run that was to solve `expected` instances, or say why not."""
-    suffix = path.suffix.lower()
+    suffix = problem.writer.suffix_of(path)
     if solved and suffix == ".json":
         text = "".join(f"{as_json(result)}\n" for _, result in solved)
     elif any(result.solution is not None for _, result in solved):

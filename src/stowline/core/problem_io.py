@@ -82,3 +82,8 @@ class Writer(Generic[InstanceT]):
     joint_formats: tuple[str, ...] = (".csv",)
     check_export: Callable[[str, InstanceT], None] = lambda suffix, instance: None
     total: Callable[[Sequence[Result]], str | None] = lambda results: None
+
+    def suffix_of(self, path: Path) -> str:
+        """Return the suffix that says a file's format. One of `formats` may have two parts."""
+        matches = [suffix for suffix in self.formats if path.name.lower().endswith(suffix)]
+        return max(matches, key=len, default=path.suffix.lower())

@@ -57,7 +57,7 @@ class VrpProblem(Problem[Customers]):
         exports.export,
         exports.texts,
         plot.plot,
-        formats=(".csv", ".sol", ".geojson"),
+        formats=(".csv", ".sol", ".geojson", ".vroom.json"),
         check_export=exports.check_export,
     )
     checker = Checker(check.audit)

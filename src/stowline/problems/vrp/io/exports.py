@@ -9,6 +9,7 @@ from stowline.core.results import Result
 from stowline.io.files import csv_text
 from stowline.problems.vrp.instance import Customers
 from stowline.problems.vrp.io import sol_file
+from stowline.problems.vrp.io.vroom import writer as vroom_writer
 from stowline.routing.cities import Id
 from stowline.routing.io import geojson, route_table
 from stowline.routing.io.geojson import feature
@@ -31,6 +32,8 @@ def export(suffix: str, solved: Sequence[tuple[Customers | RoutingModel, Result]
     if suffix == ".csv":
         return _csv(solved)
     [(instance, result)] = solved
+    if suffix == vroom_writer.SUFFIX:
+        return vroom_writer.text(_model(instance), result)
     if suffix == ".sol":
         ids = instance.places.ids
         if isinstance(instance, RoutingModel):
@@ -43,9 +46,15 @@ def export(suffix: str, solved: Sequence[tuple[Customers | RoutingModel, Result]
 
 def check_export(suffix: str, instance: Customers | RoutingModel) -> None:
     """Refuse, before any solving, a format in which the instance cannot be written."""
+    if suffix == vroom_writer.SUFFIX:
+        vroom_writer.check_export(_model(instance))
     is_on_globe = instance.on_globe or instance.places.metric == "great-circle"
     if suffix == ".geojson" and not (is_on_globe and instance.places.points is not None):
         raise InputError(f"GeoJSON needs lat and lon, which {instance.name} does not have")
+
+
+def _model(instance: Customers | RoutingModel) -> RoutingModel:
+    return instance.model if isinstance(instance, Customers) else instance
 
 
 def texts(customers: Customers | RoutingModel) -> dict[str, str]:

@@ -18,6 +18,7 @@ from stowline.problems.vrp.io import benchmark_files, customer_table, initial_so
 from stowline.problems.vrp.io.draft import Draft
 from stowline.problems.vrp.io.options import VrpOptions
 from stowline.problems.vrp.io.reach import doubt_about_units
+from stowline.problems.vrp.io.vroom import reader as vroom_reader, request as vroom_request
 from stowline.routing.cities import Cities
 from stowline.routing.io import city_table, user_plan
 from stowline.routing.io.stops import travel
@@ -29,11 +30,13 @@ log = logging.getLogger("stowline")
 
 
 def read(path: Path, options: VrpOptions) -> list[Customers | RoutingModel]:
-    """Return the one instance in a benchmark file or a table."""
+    """Return the one instance in VROOM's JSON, a benchmark file or a table."""
     options = _with_mapping(options)
     document = Document(path, options)
     text = document.text
     try:
+        if vroom_request.is_vroom(text):
+            return [vroom_reader.model_of(vroom_request.decode(text, path), stem(path), options)]
         if not benchmark_files.is_benchmark(text):
             return [_finish(customer_table.read(document, stem(path), options), options, path)]
         content = benchmark_files.read(text, path, options)
@@ -44,9 +47,11 @@ def read(path: Path, options: VrpOptions) -> list[Customers | RoutingModel]:
         raise error.within(path) from None
 
 
-def convert(data: Any, options: VrpOptions) -> Customers:
-    """Return the instance in `Customers`, a data frame, or an array of x, y and demand."""
+def convert(data: Any, options: VrpOptions) -> Customers | RoutingModel:
+    """Return the instance in `Customers`, VROOM's dict, a frame, or rows of x, y and demand."""
     options = _with_mapping(options)
+    if isinstance(data, dict):
+        return vroom_reader.model_of(vroom_request.convert(data), "jobs", options)
     if isinstance(data, Customers):
         return _from_customers(data, options)
     if hasattr(data, "columns"):
