@@ -179,8 +179,11 @@ class Request(Entry, frozen=True):
 
 
 def is_vroom(text: str) -> bool:
-    """Return whether a text begins like a JSON object, which no other input of vrp does."""
-    return bool(re.match(r'\s*\{\s*["}]', text))
+    """Return whether a text begins like a JSON object, which no other input of vrp does.
+
+    Comments and a Markdown fence before it are no JSON, but should get the message for JSON.
+    """
+    return bool(re.match(r"(?:\s*(?://|/\*|#|```).*\n)*\s*\{\s*[\"'/}]", text))
 
 
 def decode(text: str | bytes, path: Path | None = None) -> Request:
