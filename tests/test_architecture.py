@@ -98,7 +98,11 @@ def test_checkers_share_no_code_with_kernels():
     checkers = [*ROOT.glob("problems/*/check.py"), ROOT / "routing" / "check.py", *yard_parts]
     allowed = {"errors", "dates", "cities", "instance", "layout", "imo", "pools", "check"}
     allowed |= yard_modules
+    vehicles = ROOT / "routing" / "vehicles"
+    checkers += [vehicles / "check.py", *vehicles.glob("checking/*.py")]
+    allowed |= {"results", "reasons", "timetable", *(path.stem for path in checkers)}
     for path in checkers:
         for name in imports(path):
             # The name ends in a module, or in something that was imported from one.
-            assert name[0] != "stowline" or allowed & set(name[-2:]), path
+            is_model = name[1:4] == ["routing", "vehicles", "model"]
+            assert name[0] != "stowline" or is_model or allowed & set(name[-2:]), path

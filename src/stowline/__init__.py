@@ -34,6 +34,16 @@ if TYPE_CHECKING:
     from stowline.problems.yard.live.persistent import PersistentYard as PersistentYard
     from stowline.problems.yard.live.yard import LiveYard as LiveYard
     from stowline.routing.cities import Cities as Cities
+    from stowline.routing.vehicles.model import (
+        Break as Break,
+        Client as Client,
+        Depot as Depot,
+        Profile as Profile,
+        RoutingModel as RoutingModel,
+        Shipment as Shipment,
+        Stop as Stop,
+        VehicleType as VehicleType,
+    )
 
 # Each name is imported on first use, so that the command line can answer --help without Numba.
 _NAMES_BY_MODULE = {
@@ -56,6 +66,16 @@ _NAMES_BY_MODULE = {
     "problems.yard.live.persistent": ["PersistentYard"],
     "problems.yard.live.yard": ["LiveYard"],
     "routing.cities": ["Cities"],
+    "routing.vehicles.model": [
+        "Break",
+        "Client",
+        "Depot",
+        "Profile",
+        "RoutingModel",
+        "Shipment",
+        "Stop",
+        "VehicleType",
+    ],
 }
 _MODULE_BY_NAME = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}
 __all__ = sorted(_MODULE_BY_NAME)

@@ -158,7 +158,10 @@ def _look_alike(env: Env, other: Env) -> bool:
 
 
 def _is_accepted(problem: Problem, instance: Instance, solution: Any) -> bool:
+    checker = problem.checker
     try:
-        return bool(np.isfinite(problem.checker.cost(instance, solution)))
+        cost = checker.cost(instance, solution)
     except Infeasible:
         return False
+    is_partial = checker.unassigned is not None and checker.unassigned(instance, solution)
+    return bool(np.isfinite(cost)) and not is_partial

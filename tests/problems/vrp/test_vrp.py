@@ -9,8 +9,6 @@ from samples import DAY, SOLOMON, VRPLIB
 import stowline
 from stowline import Cities, Customers, InputError, problems
 from stowline.core.errors import Infeasible
-from stowline.problems.vrp.check import timetable, trip_of
-from stowline.routing.check import distance_function
 
 VRP = problems.get("vrp")
 
@@ -69,13 +67,10 @@ def brute_force(customers):
 
 
 def alone(customers, route):
-    trip = trip_of(customers, route)
-    distance = distance_function(customers.places)
     try:
-        timetable(customers, trip, distance)
+        return VRP.checker.cost(customers, [[customers.places.ids[place] for place in route]])
     except Infeasible:
         return math.inf
-    return sum(itertools.starmap(distance, itertools.pairwise(trip)))
 
 
 @pytest.mark.parametrize("seed", range(40))

@@ -11,11 +11,13 @@ from typing import NamedTuple
 import numpy as np
 
 from stowline.core.errors import Infeasible
-from stowline.problems.vrp.check import timetable, trip_of
 from stowline.problems.vrp.instance import TOLERANCE, Customers, Fault
-from stowline.routing.check import distance_function, require_roads
+from stowline.routing.check import distance_function
 from stowline.routing.cities import Id
 from stowline.routing.distances import distances_from
+from stowline.routing.vehicles.checking.constraints import check_times
+from stowline.routing.vehicles.checking.nodes import Nodes
+from stowline.routing.vehicles.checking.route import Route
 
 MOST_ENUMERATED = 7  # Up to this many customers, all routes are tried in a fraction of a second.
 SLACK = 1 + 4 * TOLERANCE  # This is the checker's.
@@ -34,9 +36,9 @@ def stranded(customers: Customers) -> dict[int, str]:
     """Return why a vehicle of its own cannot serve a customer, by the customer's position."""
     if not customers.is_timed and not customers.lacks_roads:
         return {}
-    distance = distance_function(customers.places)
+    nodes = Nodes(customers.model)
     customer_numbers = range(1, customers.size)
-    reasons = {number: _fault(customers, [number], distance) for number in customer_numbers}
+    reasons = {number: _fault(nodes, [number]) for number in customer_numbers}
     return {number: reason for number, reason in reasons.items() if reason}
 
 
@@ -133,6 +135,7 @@ def best_by_enumeration(customers: Customers) -> list[list[Id]] | None:
 def _best_routes(customers: Customers) -> dict[frozenset[int], tuple[float, list[int]]]:
     """Return the length and the order of the best route for each group that one vehicle serves."""
     distance = distance_function(customers.places)
+    nodes = Nodes(customers.model)
     demand = customers.demand.tolist()
     best: dict[frozenset[int], tuple[float, list[int]]] = {}
 
@@ -141,9 +144,10 @@ def _best_routes(customers: Customers) -> dict[frozenset[int], tuple[float, list
             if number in route or load + demand[number] > customers.capacity * SLACK:
                 continue
             longer = [*route, number]
-            length = sum(distance(*leg) for leg in pairwise(trip_of(customers, longer)))
+            trip = [0, *longer] if customers.is_open else [0, *longer, 0]
+            length = sum(distance(*leg) for leg in pairwise(trip))
             record, _ = best.get(frozenset(longer), (math.inf, []))
-            if length < record and not _fault(customers, longer, distance):
+            if length < record and not _fault(nodes, longer):
                 best[frozenset(longer)] = (length, longer)
             extend(longer, load + demand[number])
 
@@ -151,13 +155,12 @@ def _best_routes(customers: Customers) -> dict[frozenset[int], tuple[float, list
     return best
 
 
-def _fault(customers: Customers, route: list[int], distance: Callable[[int, int], float]) -> str:
+def _fault(nodes: Nodes, route: list[int]) -> str:
     """Return why the checker rejects a route's roads or times, or else an empty text."""
-    trip = trip_of(customers, route)
+    (vehicle_type,) = nodes.model.vehicle_types
     try:
-        require_roads(customers.places, customers.places.matrix, trip)
-        require_roads(customers.places, customers.durations, trip)
-        timetable(customers, trip, distance)
+        # The first customer is place 1 and node 0.
+        check_times(Route(nodes, vehicle_type, [place - 1 for place in route]))
     except Infeasible as reason:
         return str(reason)
     return ""

@@ -225,6 +225,14 @@ class Profile(Struct, frozen=True, eq=False):
 class RoutingModel:
     """An instance of vehicle routing.
 
+    Done stops are history, and nothing about them is judged. They are timed as a route of their own
+    would be, with late work begun on arrival. The vehicle leaves the last of them at `now`, or when
+    its work there can have ended if that is later. On the clock, a vehicle that could have started
+    at midnight is taken to have started as late as its done stops allow. Distance, driving, stops,
+    reloads and the shift count from the start. A vehicle that has nothing left to do drives
+    straight home, whatever its limits and breaks. Goods on board for a stop that a partial plan
+    leaves out take no room.
+
     Args:
         places: They give the locations, the distances between them, and the instance's name.
         depots: Routes start, end and reload at these.
@@ -236,7 +244,8 @@ class RoutingModel:
         backhauls: A backhaul is a client with a pickup and no delivery. With "last", a trip makes
             no delivery to a client after a backhaul. With "strict", a trip that has a backhaul
             must also make such a delivery.
-        now: No vehicle leaves its last done stop, or starts a route, before this moment.
+        now: No vehicle leaves its last done stop, or starts a route, before this moment. A break
+            whose windows have closed by then counts as taken, and so do those before it.
         plan: These are the user's own routes, from which the search starts.
         time_unit: Results state it.
         clock: Times are minutes from midnight.
@@ -261,6 +270,12 @@ class RoutingModel:
     on_globe: bool = False
     origin: Any = field(default=None, repr=False)
     validate: bool = field(default=True, repr=False)
+
+    def __post_init__(self) -> None:
+        if self.validate:
+            from stowline.routing.vehicles.validation import validate  # It imports this module.
+
+            validate(self)
 
     @property
     def name(self) -> str:

@@ -156,9 +156,5 @@ class Nodes:
         if math.inf in values:
             leg = values.index(math.inf)
             origin, target = (self.model.places.ids[place] for place in places[leg : leg + 2])
-            raise NoRoad(f"the route needs a road from {origin} to {target}, and there is none")
+            raise Infeasible(f"the route needs a road from {origin} to {target}, and there is none")
         return values
-
-
-class NoRoad(Infeasible):
-    """A route needs a road that its vehicle's matrices lack."""

@@ -125,9 +125,11 @@ class Route:
             if self.present:
                 self._schedule = self._continued(itinerary)
             else:
-                (opens, closes), *_ = itinerary.windows[0]
-                itinerary.windows[0] = ((max(opens, self.nodes.model.now), closes),)
-                self._schedule = self._planned(itinerary, self.vehicle_type.breaks)
+                now = self.nodes.model.now
+                opens, closes = itinerary.windows[0][0]
+                itinerary.windows[0] = ((max(opens, now), closes),)
+                breaks = breaks_after(now, self.vehicle_type.breaks)
+                self._schedule = self._planned(itinerary, breaks)
         return self._schedule
 
     def departure(self) -> float:
@@ -135,14 +137,6 @@ class Route:
         setups, services = self.work()
         begin = self._history(self._itinerary()).begins[-1]
         return max(self.nodes.model.now, begin + setups[self.present] + services[self.present])
-
-    def breaks_left(self) -> Sequence[Break]:
-        """Return the breaks of a vehicle with done stops that follow the last one that is past."""
-        breaks = self.vehicle_type.breaks
-        departure = self.departure()
-        closings = [(each.time_windows or ALWAYS)[-1][1] for each in breaks]
-        past = [number for number, closes in enumerate(closings, 1) if closes < departure]
-        return breaks[max(past, default=0) :]
 
     @property
     def duration(self) -> float:
@@ -214,7 +208,7 @@ class Route:
         if self.is_finished:
             future = drive(rest, departure)
         else:
-            future = self._planned(rest, self.breaks_left())
+            future = self._planned(rest, breaks_after(departure, self.vehicle_type.breaks))
         rests = [each._replace(leg=each.leg + present) for each in future.rests]
         return Schedule(past.arrivals + future.arrivals[1:], past.begins + future.begins[1:], rests)
 
@@ -264,6 +258,16 @@ class Route:
         return "the time windows leave no room for the driver's breaks"
 
 
+def breaks_after(moment: float, breaks: Sequence[Break]) -> Sequence[Break]:
+    """Return the breaks that follow the last one whose windows have closed by a moment."""
+    first = 0
+    for number, each in enumerate(breaks, 1):
+        _, closes = (each.time_windows or ALWAYS)[-1]
+        if closes < moment:
+            first = number
+    return breaks[first:]
+
+
 def amount(load: Load, kind: int) -> float:
     """Return one kind of a load, of which a bare number stands for all."""
-    return load[kind] if isinstance(load, Sequence | np.ndarray) else load
+    return load[kind] if isinstance(load, (list, tuple, np.ndarray)) else load
