@@ -60,7 +60,7 @@ class VrpProblem(Problem[Customers]):
         formats=(".csv", ".sol", ".geojson", ".vroom.json"),
         check_export=exports.check_export,
     )
-    checker = Checker(check.audit)
+    checker = Checker(check.audit, check.unassigned)
     simulator = Simulator(VrpSettings, generator.generate, env.make_env, env.episode_solution)
     rules = Rules(RULES)
     policies = PolicySpec(PRESETS, Path(__file__).with_name(FILE_NAME))
