@@ -14,7 +14,13 @@ from stowline.io.options import with_mapping_loaded
 from stowline.io.tables import Document
 from stowline.problems.vrp import check, detours
 from stowline.problems.vrp.instance import Customers, Fault
-from stowline.problems.vrp.io import benchmark_files, customer_table, initial_solution, model_plan
+from stowline.problems.vrp.io import (
+    benchmark_files,
+    customer_table,
+    initial_solution,
+    model_objects,
+    model_plan,
+)
 from stowline.problems.vrp.io.draft import Draft
 from stowline.problems.vrp.io.options import VrpOptions
 from stowline.problems.vrp.io.reach import doubt_about_units
@@ -52,6 +58,8 @@ def convert(data: Any, options: VrpOptions) -> Customers | RoutingModel:
     options = _with_mapping(options)
     if isinstance(data, dict):
         return vroom_reader.model_of(vroom_request.convert(data), "jobs", options)
+    if isinstance(data, RoutingModel):
+        return model_objects.convert(data, options)
     if isinstance(data, Customers):
         return _from_customers(data, options)
     if hasattr(data, "columns"):
