@@ -53,10 +53,6 @@ def check_export(suffix: str, instance: Customers | RoutingModel) -> None:
         raise InputError(f"GeoJSON needs lat and lon, which {instance.name} does not have")
 
 
-def _model(instance: Customers | RoutingModel) -> RoutingModel:
-    return instance.model if isinstance(instance, Customers) else instance
-
-
 def texts(customers: Customers | RoutingModel) -> dict[str, str]:
     """Return a generated instance as a VRPLIB file, by its name. None is a `RoutingModel`."""
     if isinstance(customers, RoutingModel):
