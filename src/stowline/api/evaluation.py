@@ -102,7 +102,7 @@ def evaluate(
     own_rules = load_rules(problem, rules)
     player = player_of(problem, policy, pair)
     given = instances_of(problem, source, options, player.policy)
-    require_single_pass(problem, given, "comparing them")
+    require_single_pass(problem, given, "evaluate")
     test_set = _test_set(player, given, instances, settings, solve_options.seed)
     with_ablation = bool(report or own_rules)
     comparison = _compare(player, test_set, own_rules, solve_options, runs, with_ablation, quiet)

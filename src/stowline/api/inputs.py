@@ -68,7 +68,7 @@ def require_single_pass(problem: Problem, instances: Sequence[Instance], wanted:
     for instance in instances:
         if not problem.solver.has_single_pass(instance):
             cause = f"{instance.name} has constraints that the policy and the rules do not know"
-            advice = f"`solve {problem.name}` searches it without them"
+            advice = f"a plain `solve {problem.name}` searches it"
             raise InputError(f"{cause}, so {wanted} does not apply; {advice}")
 
 
