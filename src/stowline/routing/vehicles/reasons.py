@@ -144,7 +144,8 @@ class _Bounds:
     def excess(self, vehicle_type: VehicleType) -> np.ndarray:
         """Return how far each job is at least beyond a limit. Without a road it is infinite."""
         nodes = self.nodes
-        start = nodes.number[(vehicle_type.done or [vehicle_type.start_depot])[-1]]
+        done = vehicle_type.done
+        start = nodes.number[done[-1] if done else vehicle_type.start_depot]
         end = nodes.number[vehicle_type.end_depot]
         services = self.services(vehicle_type.category)
         outward = self._legs(vehicle_type.profile, nodes.places[start], is_inward=False)
@@ -159,7 +160,7 @@ class _Bounds:
         first_arrival = departure + pace * outward[1]
         last_begin = np.maximum(first_arrival + pace * between[1], self.opens)
         end_time = last_begin + services[self.lasts] + pace * homeward[1]
-        pairs = [
+        pairs: list[tuple[np.ndarray, np.ndarray | float]] = [
             (first_arrival, self.first_closes),
             (last_begin, self.last_closes),
             (end_time, min(vehicle_type.tw_late, nodes.windows[end][0][1])),

@@ -7,7 +7,7 @@ import math
 from collections.abc import Sequence
 from itertools import accumulate
 from operator import add
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -270,4 +270,4 @@ def breaks_after(moment: float, breaks: Sequence[Break]) -> Sequence[Break]:
 
 def amount(load: Load, kind: int) -> float:
     """Return one kind of a load, of which a bare number stands for all."""
-    return load[kind] if isinstance(load, (list, tuple, np.ndarray)) else load
+    return load[kind] if isinstance(load, (list, tuple, np.ndarray)) else cast(float, load)
