@@ -260,7 +260,7 @@ def test_bad_input_names_the_cause(write, text, options, message):
         solve(write, text, **options)
 
 
-@pytest.mark.parametrize("routes", [[[1]], [[1, 2], [2]], [[1, 2], []], [[0, 1], [2]], [[1, 2]]])
+@pytest.mark.parametrize("routes", [[[3]], [[1, 2], [2]], [[1, 2], []], [[0, 1], [2]], [[1, 2]]])
 def test_the_checker_refuses(routes):
     with pytest.raises(Infeasible):
         VRP.checker.cost(Customers(Cities(np.eye(3)[:, :2]), [0, 6, 6], 10), routes)

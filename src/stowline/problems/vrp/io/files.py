@@ -85,7 +85,8 @@ def _from_customers(customers: Customers, options: VrpOptions) -> Customers:
     if options == VrpOptions():
         detours.require_reachable(customers)
         return customers
-    values = {key: value for key, value in vars(customers).items() if key not in ("places", "plan")}
+    keys = (field.name for field in dataclasses.fields(customers))
+    values = {key: getattr(customers, key) for key in keys if key not in ("places", "plan")}
     draft = Draft(customers.places, values, customers.places.ids[0])
     return _finish(_with_named_depot(draft, options), options, None)
 

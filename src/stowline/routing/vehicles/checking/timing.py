@@ -2,11 +2,13 @@
 
 Once the windows and the legs for the breaks are chosen, a route that starts at `start` is ready at
 `max(start + busy, earliest)`, and keeps its windows if `start <= latest`. A label holds these three
-numbers, and the search keeps every label that no other beats in all of them.
+numbers. Labels that have taken as many breaks have been equally busy, so the search keeps each one
+that no such label beats in both `earliest` and `latest`.
 """
 
 import math
 from collections.abc import Iterator, Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
 from stowline.routing.vehicles.checking.nodes import ALWAYS
@@ -14,6 +16,8 @@ from stowline.routing.vehicles.model import TOLERANCE, Break, TimeWindows
 
 # The kernels allow one TOLERANCE. The checker allows more, since it adds in another order.
 SLACK = 1 + 4 * TOLERANCE
+# Adding the same durations in another order changes a sum by less than this share.
+_NOISE = 1e-14
 
 
 class Itinerary(NamedTuple):
@@ -178,14 +182,15 @@ def _after_leg(itinerary: Itinerary, leg: int, label: _Label) -> list[_Label]:
 
 
 def _undominated(labels: list[_Label]) -> list[_Label]:
-    """Return the labels that no other with as many breaks matches or beats in all three numbers."""
+    """Return the labels that no other with as many breaks matches or beats in both moments."""
     if len(labels) < 2:
         return labels
     kept: dict[int, list[_Label]] = {}
-    for label in sorted(labels, key=lambda label: (label.earliest, -label.latest, label.busy)):
+    for label in sorted(labels, key=attrgetter("earliest")):
         rivals = kept.setdefault(len(label.rest_legs), [])
-        # Waiting that no start can avoid counts as being busy.
-        busy = max(label.busy, label.earliest - label.latest)
-        if not any(rival.busy <= busy and rival.latest >= label.latest for rival in rivals[::-1]):
-            rivals.append(label)
+        if rivals and label.latest <= rivals[-1].latest + _NOISE * label.earliest:
+            continue
+        if rivals and label.earliest <= rivals[-1].earliest + _NOISE * label.earliest:
+            rivals.pop()
+        rivals.append(label)
     return [label for rivals in kept.values() for label in rivals]
