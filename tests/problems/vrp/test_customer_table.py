@@ -74,13 +74,13 @@ def test_harmless_columns_cause_no_question(read, header, cells, options):
 
 def test_one_question_covers_a_whole_table_and_its_answer_can_be_pasted(read):
     text = (
-        "Order ID,Client name,point.lat,point.lon,demand_kg,demand_m3,promised,priority\n"
+        "Order ID,Client name,point.lat,point.lon,demand_kg,demand_m3,promised,precedence\n"
         "A7,Smith,52.1,5.1,30,0.5,10:00,2\nA8,Jones,52.2,5.1,40,0.7,11:30,1\n"
     )
     with pytest.raises(InputError) as question:
         read(text, capacity=100, speed=40)
     message = str(question.value)
-    assert "'priority' looks like a constraint" in message
+    assert "'precedence' looks like a constraint" in message
     assert "--depot LAT,LON" in message
     assert "--columns closes=promised" in message
     answer = pasted(re.search("as in (.*)", message)[1])

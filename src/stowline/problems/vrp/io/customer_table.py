@@ -1,4 +1,4 @@
-"""Customers from a table."""
+"""Customers from a table, or a `RoutingModel` if the table says more than they can."""
 
 import dataclasses
 from collections.abc import Sequence
@@ -8,23 +8,50 @@ import numpy as np
 
 from stowline.core.errors import InputError
 from stowline.io.tables import Document, Table, read_rows
+from stowline.problems.vrp.io import model_plan
 from stowline.problems.vrp.io.draft import Draft
 from stowline.problems.vrp.io.options import VrpOptions
 from stowline.routing.cities import Cities, Id
 from stowline.routing.io import city_table
-from stowline.routing.io.stops import depots, loads, questions, travel, windows
-from stowline.routing.io.stops.columns import COLUMNS, find_customers
+from stowline.routing.io.stops import depots, loads, model_reader, tables, travel, windows
+from stowline.routing.io.stops.columns import COLUMNS
+from stowline.routing.io.stops.locks import single_vehicles
+from stowline.routing.rounding import with_rounding
+from stowline.routing.vehicles.model import Profile, RoutingModel
 
 _OF_A_NEW_DEPOT = {"demand": 0.0, "opens": 0.0, "closes": np.inf, "service": 0.0}
 
 
-def read(document: Document, name: str, options: VrpOptions) -> Draft:
-    """Return the customers of a table. Beside a matrix, coordinates only serve pictures."""
-    matrix = None if options.matrix is None else travel.read_matrix(options.matrix, options)
-    table = find_customers(document, matrix.places if matrix else None)
-    questions.ask(table, options)
-    draft, _ = read_rows(lambda rows: _draft(rows, name, options, matrix), table)
+def read(document: Document, name: str, options: VrpOptions) -> Draft | RoutingModel:
+    """Return what a table describes. Beside a matrix, coordinates only serve pictures."""
+    found = tables.find(document, options)
+    if not tables.is_plain(found, options):
+        return _with_plan(_rounded(model_reader.read(found, name, options), options), options)
+    draft, _ = read_rows(lambda rows: _draft(rows, name, options, found.roads.matrix), found.stops)
     return draft
+
+
+def _with_plan(model: RoutingModel, options: VrpOptions) -> RoutingModel:
+    """Return the model with `--plan`, which may call the vehicles of a type `van 1` and `van 2`."""
+    if options.plan is None:
+        return model
+    named = model
+    if options.fleet is not None:
+        singles = [single for own in model.vehicle_types for single in single_vehicles(own)]
+        named = dataclasses.replace(model, vehicle_types=singles)
+    return dataclasses.replace(model, plan=model_plan.with_plan(named, options).plan)
+
+
+def _rounded(model: RoutingModel, options: VrpOptions) -> RoutingModel:
+    if options.rounding is None:
+        return model
+    profiles = dict(model.profiles)
+    for name, profile in model.profiles.items():
+        if profile.distances is not None:
+            distances = with_rounding(Cities(matrix=profile.distances), options.rounding).data
+            profiles[name] = Profile(distances, profile.durations)
+    places = with_rounding(model.places, options.rounding)
+    return dataclasses.replace(model, places=places, profiles=profiles)
 
 
 def _draft(table: Table, name: str, options: VrpOptions, matrix: travel.Matrix | None) -> Draft:
@@ -87,6 +114,3 @@ def _refuse_impossible(
         cause += "; write a time after midnight as in 26:00"
     is_reversed = ~is_depot & (values["closes"] < values["opens"])
     table.refuse(is_reversed, cause, lambda row: f"customer {names[row]} has {cause}")
-    if values["service"][is_depot].any():
-        cause = "service time at the depot is not supported; open the depot that much later"
-        raise InputError(cause, table.source, table.lines[is_depot][0])

@@ -27,8 +27,7 @@ from stowline.problems.vrp.io.reach import doubt_about_units
 from stowline.problems.vrp.io.vroom import reader as vroom_reader, request as vroom_request
 from stowline.routing.cities import Cities
 from stowline.routing.io import city_table, user_plan
-from stowline.routing.io.stops import travel
-from stowline.routing.io.stops.columns import COLUMNS
+from stowline.routing.io.stops import tables, travel
 from stowline.routing.rounding import with_rounding
 from stowline.routing.vehicles.model import RoutingModel
 
@@ -38,13 +37,14 @@ log = logging.getLogger("stowline")
 def read(path: Path, options: VrpOptions) -> list[Customers | RoutingModel]:
     """Return the one instance in VROOM's JSON, a benchmark file or a table."""
     options = _with_mapping(options)
-    document = Document(path, options)
+    document = Document(path, tables.for_stops(options))
     text = document.text
     try:
         if vroom_request.is_vroom(text):
             return [vroom_reader.model_of(vroom_request.decode(text, path), stem(path), options)]
         if not benchmark_files.is_benchmark(text):
-            return [_finish(customer_table.read(document, stem(path), options), options, path)]
+            return [_from_table(document, stem(path), options, path)]
+        tables.refuse_table_options(options)
         content = benchmark_files.read(text, path, options)
         if isinstance(content, RoutingModel):
             return [model_plan.with_plan(content, options)]
@@ -65,8 +65,9 @@ def convert(data: Any, options: VrpOptions) -> Customers | RoutingModel:
     if hasattr(data, "columns"):
         if getattr(getattr(data, "index", None), "name", None) is not None:
             data = data.reset_index()
-        draft = customer_table.read(Document(data, options), "customers", options)
-        return _finish(draft, options, "the data frame")
+        document = Document(data, tables.for_stops(options))
+        return _from_table(document, "customers", options, "the data frame")
+    tables.refuse_table_options(options)
     rows = Cities(data).data
     if rows.shape[1] != 3 or options.matrix is not None:
         raise InputError("an array has x, y and demand; for anything else, use Customers")
@@ -76,10 +77,21 @@ def convert(data: Any, options: VrpOptions) -> Customers | RoutingModel:
 
 
 def _with_mapping(options: VrpOptions) -> VrpOptions:
-    return with_mapping_loaded(options, (*COLUMNS, *city_table.COLUMNS, *user_plan.COLUMNS))
+    roles = (*tables.known_roles(options), *city_table.COLUMNS, *user_plan.COLUMNS)
+    return with_mapping_loaded(options, roles)
+
+
+def _from_table(
+    document: Document, name: str, options: VrpOptions, source: Any
+) -> Customers | RoutingModel:
+    content = customer_table.read(document, name, options)
+    if isinstance(content, RoutingModel):
+        return content
+    return _finish(content, options, source)
 
 
 def _from_customers(customers: Customers, options: VrpOptions) -> Customers:
+    tables.refuse_table_options(options)
     if customers.plan and options.plan is None:
         options = msgspec.structs.replace(options, plan=[list(route) for route in customers.plan])
     if options == VrpOptions():

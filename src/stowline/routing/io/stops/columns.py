@@ -85,26 +85,30 @@ COLUMNS = {
 }
 
 
-def find_customers(document: Document, matrix: Cities | None) -> Table:
-    """Return the table of customers. With a `matrix`, it needs no coordinates."""
+def find_customers(document: Document, matrix: Cities | None, named: Sequence[str] = ()) -> Table:
+    """Return the table of customers. With a `matrix`, it needs no coordinates.
+
+    `named` are further roles, to which the user has given headers.
+    """
+    roles = {name: Role() for name in named} | COLUMNS
     needed = [city_table.PLANE, city_table.GLOBE, *([("demand",), ("id",)] if matrix else [])]
     # A matrix or a plan in the same workbook may have ids too, so demands are looked for first.
     with_demand = [(*columns, "demand") for columns in needed]
     sheet = document.sheet(
-        lambda sheet: find_header(sheet, COLUMNS, *with_demand) is not None,
-        lambda sheet: find_header(sheet, COLUMNS, *needed) is not None,
+        lambda sheet: find_header(sheet, roles, *with_demand) is not None,
+        lambda sheet: find_header(sheet, roles, *needed) is not None,
     )
-    header = find_header(sheet, COLUMNS, *needed)
+    header = find_header(sheet, roles, *needed)
     if header is None:
         cause = "expected a header with demand, and x and y, or lat and lon, or else --matrix"
         raise sheet.error(f"{cause}. Name other headers with --columns or --mapping")
     # Rivals for one role are left unread, so that one question can cover them and all others.
     contested = {
-        name: Role(fits=COLUMNS[name].fits)
+        name: Role(fits=roles[name].fits)
         for name, columns in header.candidates.items()
-        if len(columns) > 1 and (name == "id" or (COLUMNS[name].fits and not sheet.mapping))
+        if len(columns) > 1 and (name == "id" or (roles[name].fits and not sheet.mapping))
     }
-    table = find_table(sheet, COLUMNS | contested, *needed) or find_table(sheet, COLUMNS, *needed)
+    table = find_table(sheet, roles | contested, *needed) or find_table(sheet, roles, *needed)
     assert table is not None
     return _with_id(replace(table, roles=COLUMNS), matrix)
 
@@ -124,7 +128,7 @@ def _with_id(table: Table, matrix: Cities | None) -> Table:
     if is_told or header_key(table.heading("id")) == "id":
         return table
     known = set(map(header_key, COLUMNS["id"].names))
-    headers = table.unread(*(COLUMNS.keys() - {"id"}))
+    headers = table.unread(*(table.places.keys() - {"id"}))
     columns = [
         column
         for column, header in headers.items()

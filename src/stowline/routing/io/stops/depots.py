@@ -11,12 +11,13 @@ from stowline.io.fits import number_in
 from stowline.io.roles import header_words
 from stowline.io.tables import Table, to_number
 from stowline.routing.cities import Cities, Id
+from stowline.routing.io.stops import words
 from stowline.routing.io.stops.options import StopOptions
 
 NEW_ID = "depot"
 _DEPOT_WORDS = frozenset(("depot", "dépôt", "warehouse", "hub", "dc"))
-_DEPOT_TYPES = _DEPOT_WORDS | {"true", "yes", "1"}
-_CUSTOMER_TYPES = frozenset(
+DEPOT_TYPES = _DEPOT_WORDS | {"true", "yes", "1"}
+CUSTOMER_TYPES = frozenset(
     ("", "false", "no", "0", "customer", "client", "delivery", "stop", "drop", "dropoff", "order")
 ) | {"drop-off", "job", "store", "shop", "retail", "residential", "commercial", "business"}
 _DEPOT_ID = re.compile(r"depot(?![a-z])", re.IGNORECASE)
@@ -31,36 +32,41 @@ def advice(table: Table, options: StopOptions) -> str:
     return f"name its id with --depot, or give its place with --depot {axes}"
 
 
-def candidates(table: Table) -> list[int]:
-    """Return the rows that clearly are a depot, by the strongest sign that any row has."""
-    is_free = np.array([not number_in(text) > 0 for text in table.texts("demand")])
+def candidates(table: Table, by_place: bool = True) -> list[int]:
+    """Return the rows that clearly are a depot, by the strongest sign that any row has.
+
+    With `by_place`, it is a sign to have no load and to come first or have the id 0.
+    """
+    load_roles = [role for role in table.places if role.startswith(("demand", "pickup"))]
+    is_free = np.ones(len(table), bool)
+    for role in load_roles:
+        is_free &= [not number_in(text) > 0 for text in table.texts(role)]
+    is_free &= [words.key(text) not in words.PICKUPS for text in table.texts("type")]
     ids = table.texts("id")
     is_named = np.array([_DEPOT_ID.match(text) is not None for text in ids])
-    is_described = is_free & _mentions_depot(table) if "demand" in table else is_named
+    is_described = is_free & _mentions_depot(table) if load_roles else is_named
     signs = (
-        np.array([text.casefold() in _DEPOT_TYPES for text in table.texts("type")]),
+        np.array([text.casefold() in DEPOT_TYPES for text in table.texts("type")]),
         is_free & is_named,
         is_named,
         is_described & (is_described.sum() == 1),
-        is_free & (table.indices == 0),
-        is_free & np.array([text == "0" for text in ids]),
+        is_free & (table.indices == 0) & by_place,
+        is_free & np.array([text == "0" for text in ids]) & by_place,
     )
     return next((np.flatnonzero(sign).tolist() for sign in signs if sign.any()), [])
 
 
 def find(table: Table, places: Cities, options: StopOptions) -> Id:
     """Return the depot's id, which is not among those of `places` if no row is the depot."""
-    table.parse("type", lambda text: _check_type(text, table.heading("type")))
+    table.parse("type", lambda text: check_type(text, table.heading("type")))
     if isinstance(options.depot, str | int) and _is_id(options.depot, places):
         return options.depot
     if options.depot is not None:
-        return _new_id(table, places, options)
+        return new_id(table, places, options)
     # The depot may be among the skipped rows, and then no customer may replace it.
     whole = table.whole()
     lines = whole.lines[candidates(whole)].tolist()
-    if len(lines) > 1:
-        raise InputError("a second depot; only one is supported", table.source, lines[1])
-    if not lines or lines[0] not in table.lines or _may_be_malformed(table):
+    if not lines or lines[0] not in table.lines or may_be_malformed(table):
         cause = "which row is the depot? None is clearly marked as one"
         raise InputError(f"{cause}; {advice(table, options)}", table.source)
     return places.ids[table.lines.tolist().index(lines[0])]
@@ -69,34 +75,35 @@ def find(table: Table, places: Cities, options: StopOptions) -> Id:
 def with_depot(places: Cities, depot: Id, options: StopOptions) -> Cities:
     """Return the places with a last one for a depot that no row gives."""
     assert places.points is not None
-    point = _coordinates(options)
+    point = coordinates(options)
     if point is None:  # The matrix has its distances, and this point only serves pictures.
         point = places.points.mean(axis=0)
     elif places.metric == "great-circle":
-        _check_latitude_first(point, places.points)
+        check_latitude_first(point, places.points)
     if len(point) != places.points.shape[1]:
         raise InputError(f"--depot needs {places.points.shape[1]} coordinates")
     points = np.vstack([places.points, point])
     return dataclasses.replace(places, points=points, ids=[*places.ids, depot])
 
 
-def _new_id(table: Table, places: Cities, options: StopOptions) -> Id:
-    if _coordinates(options) is None:
+def new_id(table: Table, places: Cities, options: StopOptions) -> Id:
+    """Return the id of a `--depot` that is no row of the table."""
+    if coordinates(options) is None:
         if options.matrix is None:
             cause = f"the depot {options.depot!r} is not one of the ids"
             raise InputError(f"{cause}; {advice(table, options)}", table.source)
         return str(options.depot)
     if options.matrix is not None:
         raise InputError(f"a matrix needs a row for the depot; {advice(table, options)}")
-    is_marked = [text.casefold() in _DEPOT_TYPES for text in table.texts("type")]
+    is_marked = [text.casefold() in DEPOT_TYPES for text in table.texts("type")]
     for row, name in enumerate(places.ids):
         if is_marked[row] or str(name).casefold() == NEW_ID:
-            cause = "this row is the depot, and --depot gives another; only one is supported"
+            cause = "this row is the depot, and --depot gives another; give that a row too"
             raise InputError(cause, table.source, table.lines[row])
     return NEW_ID
 
 
-def _coordinates(options: StopOptions) -> np.ndarray | None:
+def coordinates(options: StopOptions) -> np.ndarray | None:
     """Return the numbers in `--depot`, or None if it is an id."""
     if isinstance(options.depot, tuple):
         return np.array(options.depot)
@@ -106,7 +113,8 @@ def _coordinates(options: StopOptions) -> np.ndarray | None:
     return np.array(numbers) if len(numbers) > 1 and all(map(math.isfinite, numbers)) else None
 
 
-def _check_latitude_first(point: np.ndarray, customers: np.ndarray) -> None:
+def check_latitude_first(point: np.ndarray, customers: np.ndarray) -> None:
+    """Refuse a `--depot` that would be far nearer to the customers the other way round."""
     if len(point) != customers.shape[1]:
         return
     middle = np.median(customers, axis=0)
@@ -133,19 +141,20 @@ def _mentions_depot(table: Table) -> np.ndarray:
 
 
 def _names_depot(text: str) -> bool:
-    words = [word.rstrip("0123456789") for word in header_words(text)]
+    stems = [word.rstrip("0123456789") for word in header_words(text)]
     qualifiers = {"", "main", "central", "the", "our", "start"}
-    rest = [word for word in words if word not in qualifiers]
+    rest = [word for word in stems if word not in qualifiers]
     return bool(rest) and rest[0] in _DEPOT_WORDS
 
 
-def _may_be_malformed(table: Table) -> bool:
+def may_be_malformed(table: Table) -> bool:
     """Return whether a row that could not be split into its cells looks like the depot."""
     records = (table.body.records[index] for index in table.body.malformed)
     return any(_names_depot(text) for record in records for text in record)
 
 
-def _check_type(text: str, heading: str) -> None:
-    if text.casefold() not in _DEPOT_TYPES | _CUSTOMER_TYPES:
+def check_type(text: str, heading: str) -> None:
+    """Refuse a type of row that is not known."""
+    if text.casefold() not in DEPOT_TYPES | CUSTOMER_TYPES:
         remedy = f"if the column {heading!r} sets no constraint, drop it with --ignore"
-        raise InputError(f"{text!r} is neither depot nor customer; {remedy}")
+        raise InputError(f"{text!r} is neither depot nor customer, delivery or pickup; {remedy}")

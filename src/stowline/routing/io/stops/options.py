@@ -14,6 +14,7 @@ TimeUnit = Literal["s", "min", "h"]
 class StopOptions(ClockOptions, frozen=True):
     """The options of every problem that reads a table of stops."""
 
+    fleet: Annotated[Any, Meta(description="a table of vehicles, or of types of vehicle")] = None
     capacity: Annotated[Positive | None, Meta(description="of a vehicle")] = None
     capacity_unit: Annotated[
         Literal["g", "kg", "t", "lb"] | None,
@@ -30,7 +31,10 @@ class StopOptions(ClockOptions, frozen=True):
         Literal["m", "km", "ft", "mi"] | None,
         Meta(description="of x and y, or of the matrix: m, km, ft or mi"),
     ] = None
-    durations: Annotated[Any, Meta(description="a file of travel times between the ids")] = None
+    durations: Annotated[
+        Any,
+        Meta(description="a file of travel times between the ids; by profile: van=FILE,bike=FILE"),
+    ] = None
     duration_unit: Annotated[TimeUnit, Meta(description="of those: s, min (default) or h")] = "min"
     service_unit: Annotated[
         TimeUnit | None, Meta(description="of the service times: s, min or h")
@@ -41,6 +45,17 @@ class StopOptions(ClockOptions, frozen=True):
     ] = None
     shift: Annotated[
         str | float | None, Meta(description="the longest route: 8h, 7:30, or in the file's unit")
+    ] = None
+    backhauls: Annotated[
+        Literal["mixed", "last", "strict"] | None,
+        Meta(description="last: pickups follow a trip's deliveries; strict: and it must have some"),
+    ] = None
+    top_priority: Annotated[
+        Literal["highest", "lowest"] | None,
+        Meta(description="which number in a column of priorities matters most: highest or lowest"),
+    ] = None
+    now: Annotated[
+        str | float | None, Meta(description="the time from which to replan, as in 11:30")
     ] = None
 
     @property

@@ -1,6 +1,7 @@
 """The one question about all that a table of customers leaves open."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import replace
 
 from stowline.io import clocks, fits
@@ -13,7 +14,7 @@ from stowline.routing.io.stops.columns import COLUMNS, filled_cells
 from stowline.routing.io.stops.options import StopOptions
 
 _WINDOW_ROLES = ("opens", "closes", "window")
-# A plan would break a constraint under a header like these, and no role can take it.
+# A plan would break a constraint under a header like these, unless a role takes it.
 _UNSUPPORTED = re.compile(
     r"pick.?up|backhaul|skill|priorit|vehicle|driver|prize|penalt|release|preced|compatib|break",
     re.IGNORECASE,
@@ -24,6 +25,7 @@ _SECOND = re.compile(
     r"|(?<![a-z])(kg|lbs?|m3|cbm)(?![a-z])",
     re.IGNORECASE,
 )
+_OF_A_FLEET = re.compile(r"skill|volume|weight|pallet|m3|cbm", re.IGNORECASE)
 _TIME_WORD = re.compile(
     r"time|due|deadline|late(st)?|earl(y|iest)|ready|start|end|from|to|until|by|before|after"
     r"|cutoff|sla|promised?|slot|opens?|closes?|window|tw\d?|service|duration"
@@ -38,12 +40,21 @@ _LARGEST_GRADE = 12  # Numbers up to this are more often classes or ratings than
 _is_about_past = fits.header_has("order", "ordered", "booking", "booked", "last", "signup")
 
 
-def ask(table: Table, options: StopOptions) -> None:
-    """Stop if unread columns could change the answer, or if several options are missing."""
+def ask(table: Table, options: StopOptions, offers: Mapping[str, list[str]]) -> None:
+    """Stop if unread columns could change the answer, or if several options are missing.
+
+    `offers` has the further roles that some unread columns could have, by their labels.
+    """
     unread = {} if table.mapping else _unread(table, options)
-    missing = _missing_options(_with_likely_demand(table, unread), options)
+    for label, roles in () if table.mapping else offers.items():
+        unread[label] = list(dict.fromkeys([*roles, *unread.get(label, ())]))
+    missing = []
+    if options.fleet is None:
+        missing = _missing_options(_with_likely_demand(table, unread), options)
     if unread:
         also = f"\nThe table also needs {_listed(missing)}" if missing else ""
+        if options.fleet is None and any(map(_OF_A_FLEET.search, unread)):
+            also += "\nSkills and further kinds of load are read with a --fleet"
         raise table.error(about_unread(unread, options) + also)
     if len(missing) > 1:
         raise table.error(f"the table needs {_listed(missing)}")
@@ -54,7 +65,7 @@ def _unread(table: Table, options: StopOptions) -> dict[str, list[str]]:
     fitting = table.fitting_unread(*COLUMNS)
     labels = column_labels(table.header.cells)
     found = {}
-    for column, header in table.unread(*COLUMNS).items():
+    for column, header in table.unread(*table.places).items():
         texts = filled_cells(table, column)
         roles = fitting.get(labels[column], [])
         roles = [role for role in roles if _matters(role, header, texts, table, options)]
@@ -97,7 +108,8 @@ def _with_likely_demand(table: Table, unread: dict[str, list[str]]) -> Table:
 def _matters(role: str, header: str, texts: list[str], table: Table, options: StopOptions) -> bool:
     """Return whether a column that fits a vacant role could change the answer in this run."""
     if role == "demand":
-        return options.capacity is not None or bool(_SECOND.search(header))
+        has_loads = any(own.startswith("demand_") for own in table.places)
+        return not has_loads and (options.capacity is not None or bool(_SECOND.search(header)))
     has_sides = "opens" in table or "closes" in table
     if (role == "window" and has_sides) or (role in ("opens", "closes") and "window" in table):
         return False

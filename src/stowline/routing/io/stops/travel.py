@@ -17,7 +17,7 @@ from stowline.routing.cities import Cities
 from stowline.routing.io import city_table, files as city_files, json_matrix
 from stowline.routing.io.stops.options import StopOptions
 
-_UNIT_OF_SPEED = {"m": "km", "km": "km", "ft": "mi", "mi": "mi"}
+UNIT_OF_SPEED = {"m": "km", "km": "km", "ft": "mi", "mi": "mi"}
 _TOP_SPEED = 1000  # A speed from here on can only be in metres or feet an hour.
 
 
@@ -85,16 +85,14 @@ def with_travel_times(
     unit_in_file = values.pop("distance_unit", None)
     has_windows = np.isfinite(values.get("closes", np.inf)).any()
     if options.shift is not None:
-        values["shift"] = span_minutes(str(options.shift))
-        if math.isnan(values["shift"]):
-            raise InputError(f"the shift {options.shift!r} is not a length of time like 8h or 7:30")
+        values["shift"] = longest_shift(options)
         values["clock"] = values.get("clock") or has_unit(str(options.shift))
     if options.speed and options.durations is not None:
         raise InputError("give --speed or --durations, not both")
     if options.speed:
-        values["pace"] = _pace(options.speed, options.distance_unit or unit_in_file)
+        values["pace"] = pace(options.speed, options.distance_unit or unit_in_file)
     if options.durations is not None:
-        matrix, unit = _read_durations(options)
+        matrix, unit = read_durations(options.durations, options)
         values["durations"] = MINUTES[unit] * aligned(matrix, places, "--durations")
         if unit != "min" and has_windows and not in_minutes:
             advice = f"name their unit, as in closes ({unit}) or --times {unit}"
@@ -108,11 +106,19 @@ def with_travel_times(
     return values
 
 
-def _pace(speed: float, unit: str | None) -> float:
+def longest_shift(options: StopOptions) -> float:
+    """Return the minutes in `--shift`, or infinity without one."""
+    minutes = math.inf if options.shift is None else span_minutes(str(options.shift))
+    if math.isnan(minutes):
+        raise InputError(f"the shift {options.shift!r} is not a length of time like 8h or 7:30")
+    return minutes
+
+
+def pace(speed: float, unit: str | None) -> float:
     """Return the minutes that one unit of distance takes."""
     if unit is None or speed >= _TOP_SPEED:
         return 60 / speed
-    return 60 * KILOMETRES[unit] / KILOMETRES[_UNIT_OF_SPEED[unit]] / speed
+    return 60 * KILOMETRES[unit] / KILOMETRES[UNIT_OF_SPEED[unit]] / speed
 
 
 def _unit_in(document: Document, places: Cities) -> str | None:
@@ -148,9 +154,8 @@ def _ask_if_degrees(table: Table, points: np.ndarray, options: StopOptions) -> N
     )
 
 
-def _read_durations(options: StopOptions) -> tuple[Cities, str]:
+def read_durations(source: Any, options: StopOptions) -> tuple[Cities, str]:
     """Return the matrix of travel times, and their unit. A list may hold distances too."""
-    source = options.durations
     if isinstance(source, dict):
         return _seconds_in(source, None), "s"
     if isinstance(source, str) or hasattr(source, "columns"):

@@ -20,9 +20,9 @@ def read(table: Table, is_depot: np.ndarray, options: StopOptions) -> dict[str, 
     times = _times(table, options)
     opens, closes = times.minutes
     if times.kind == "dates":
-        opens, closes = _from_first_midnight(opens, closes)
+        opens, closes = from_midnight(opens, closes, np.nanmin([opens, closes]) // DAY * DAY)
     elif times.kind == "clock":
-        opens, closes = _over_midnight(table, opens, closes, is_depot)
+        opens, closes = over_midnight(table, opens, closes, is_depot)
     is_timed = np.isfinite(times.minutes).any() or options.shift is not None
     needs_unit = options.has_travel_times and bool(is_timed)
     service = read_durations(table, "service", options.service_unit, needs_unit, times.unit)
@@ -45,15 +45,16 @@ def _times(table: Table, options: StopOptions) -> Times:
     return read_ranges(table, options, "window", options.has_travel_times)
 
 
-def _from_first_midnight(opens: np.ndarray, closes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return dates as minutes after the midnight before the first of them."""
-    midnight = np.nanmin([opens, closes]) // DAY * DAY
+def from_midnight(
+    opens: np.ndarray, closes: np.ndarray, midnight: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return dates as minutes after a midnight."""
     are_whole_days = not (np.array([opens, closes]) % DAY > 0).any()
     # A date without a time closes at the end of its day.
     return opens - midnight, closes - midnight + (DAY if are_whole_days else 0)
 
 
-def _over_midnight(
+def over_midnight(
     table: Table, opens: np.ndarray, closes: np.ndarray, is_depot: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return clock times with those after midnight on the next day.
@@ -65,8 +66,8 @@ def _over_midnight(
     ends_at_midnight = (closes == 0) & (opens > 0)
     closes = np.where(is_overnight | ends_at_midnight, closes + DAY, closes)
     is_overnight &= ~ends_at_midnight
-    depot_opens = np.nansum(opens[is_depot])
-    depot_closes = np.nansum(closes[is_depot]) or np.inf
+    depot_opens = min(np.nan_to_num(opens[is_depot]), default=0)
+    depot_closes = np.nan_to_num(closes[is_depot].max(initial=0)) or np.inf
     if not (is_overnight.any() or DAY < depot_closes < np.inf):
         return opens, closes
     is_early = closes <= closes[is_overnight].max(initial=0) - DAY

@@ -1,0 +1,1 @@
+"""Tables of vehicles, for every problem that routes them."""

@@ -1,0 +1,128 @@
+"""Finding the tables of a run, and whether they say more than one depot and one kind of vehicle."""
+
+from typing import NamedTuple, TypeVar
+
+import msgspec
+
+from stowline.core.errors import InputError
+from stowline.io.durations import span_minutes
+from stowline.io.mappings import mapping_of
+from stowline.io.options import told_columns
+from stowline.io.tables import Document, Table
+from stowline.routing.io.fleet import columns as fleet_columns
+from stowline.routing.io.stops import (
+    depots,
+    job_columns,
+    load_kinds,
+    locations,
+    profiles,
+    questions,
+    shipments,
+    skills,
+)
+from stowline.routing.io.stops.columns import COLUMNS, find_customers
+from stowline.routing.io.stops.headers import named_roles
+from stowline.routing.io.stops.options import StopOptions
+from stowline.routing.io.stops.profiles import Roads
+from stowline.routing.io.stops.timeline import split_windows
+
+Options = TypeVar("Options", bound=StopOptions)
+# These options are about tables, and no other kind of input can honour them.
+_ONLY_FOR_TABLES = ("fleet", "backhauls", "now", "top_priority")
+
+
+class Tables(NamedTuple):
+    """The tables of a run, with a role for each column that is read, and its matrices."""
+
+    stops: Table
+    fleet: Table | None
+    roads: Roads
+
+
+def known_roles(options: StopOptions) -> list[str]:
+    """Return the roles against which to check a mapping, with those of it that are numbered."""
+    mapping = mapping_of(options.mapping)
+    named = mapping.columns if mapping else ()
+    own = [role for role in named if job_columns.is_role(role) or fleet_columns.is_role(role)]
+    of_fleet = () if options.fleet is None else (*fleet_columns.COLUMNS, "capacity")
+    return [*COLUMNS, *job_columns.JOB_COLUMNS, *of_fleet, *own]
+
+
+def for_stops(options: Options) -> Options:
+    """Return the options with which to open the stops: without the fleet's part of `--columns`."""
+    told = told_columns(options)
+    own = [f"{role}={header}" for role, header in told.items() if not fleet_columns.is_role(role)]
+    if options.fleet is None or len(own) == len(told):
+        return options
+    return msgspec.structs.replace(options, columns=",".join(own) or None)
+
+
+def refuse_table_options(options: StopOptions) -> None:
+    """Refuse the options that would have no effect on an input that is no table."""
+    given = [name for name in _ONLY_FOR_TABLES if getattr(options, name) is not None]
+    if given:
+        raise InputError(f"--{given[0].replace('_', '-')} goes with a table of stops")
+
+
+def find(document: Document, options: StopOptions) -> Tables:
+    """Return the tables, after asking about any unread column that could change the answer."""
+    roads = Roads(profiles.read_distances(options), {})
+    named = [role for role in named_roles(options) if job_columns.is_role(role)]
+    told = told_columns(for_stops(options))
+    if any(role not in COLUMNS and role not in named for role in told):
+        named += job_columns.JOB_COLUMNS  # So the error lists these too.
+    stops = find_customers(document, roads.matrix.places if roads.matrix else None, named)
+    if not _is_settled_by_mapping(Tables(stops, None, roads), options):
+        stops = shipments.with_shipment_column(job_columns.with_job_columns(stops, options))
+    stops = locations.with_location_column(stops, roads.matrix.places if roads.matrix else None)
+    fleet = None
+    offers = shipments.offers(stops)
+    if options.fleet is not None:
+        fleet = fleet_columns.find_fleet(options.fleet, options, load_kinds.kinds_among(stops))
+        stops = load_kinds.with_load_columns(stops, fleet, options)
+        offers = load_kinds.offers(stops, fleet) | shipments.offers(stops)
+    offers |= job_columns.offers(stops, skills.of_fleet(fleet))
+    questions.ask(stops, with_fleet_speed(options, fleet), offers)
+    if fleet is not None:
+        fleet_columns.ask(fleet, options)
+    return Tables(stops, fleet, roads)
+
+
+def with_fleet_speed(options: Options, fleet: Table | None) -> Options:
+    """Return options that have travel times if the fleet has speeds, since units depend on that."""
+    speeds = [] if fleet is None else list(filter(None, fleet.whole().texts("speed")))
+    if options.has_travel_times or not speeds:
+        return options
+    return msgspec.structs.replace(options, speed=1.0)
+
+
+def is_plain(tables: Tables, options: StopOptions) -> bool:
+    """Return whether there is one depot, one kind of vehicle, and one window and load a stop."""
+    whole = tables.stops.whole()
+    if (
+        options.fleet is not None
+        or options.now is not None
+        or options.backhauls not in (None, "mixed")
+    ):
+        return False
+    if any(map(job_columns.is_role, whole.places)) or shipments.pickups(whole).any():
+        return False
+    if any(len(split_windows(text)) > 1 for text in set(whole.texts("window"))):
+        return False
+    rows = depots.candidates(whole)
+    if options.depot is not None:
+        rows = [row for row, text in enumerate(whole.texts("id")) if text == str(options.depot)][:1]
+    loading = whole.select(rows).texts("service")
+    return len(rows) < 2 and not any(_is_some_time(text) for text in loading)
+
+
+def _is_settled_by_mapping(tables: Tables, options: StopOptions) -> bool:
+    """Return whether a mapping describes a plain table, whose other columns then stay unread."""
+    mapping = tables.stops.mapping
+    if mapping is None or any(map(mapping.has_values, job_columns.JOB_COLUMNS)):
+        return False
+    return is_plain(tables, options)
+
+
+def _is_some_time(text: str) -> bool:
+    return span_minutes(text) > 0
