@@ -69,6 +69,7 @@ def test_the_example_is_read_as_it_is_written():
         ("pickup", 0, 0, 0),
         ("priority", "", "", ""),
         ("status", "", "new", "on hold"),
+        ("route,status", ",", "R1,confirmed", "R2,confirmed"),
         ("required", "", "yes", "yes"),
         ("location", "Ede", "Epe", "Epe"),
         ("type,order id", "depot,", "delivery,7", "delivery,7"),
@@ -145,6 +146,7 @@ def test_skipping_half_a_shipment_skips_the_other_half(read):
         ("window", '"8:00-12:00, 2-5 PM"'),
         ("window", "08:00-11:00 / 10:00-12:00 and 14:00-17:00"),
         ("window 1,window 2", "08:00-12:00,14:00-17:00"),
+        ("Opening hours,Opening hours 2", "08:00-12:00,14:00-17:00"),
         ("opens,closes,opens2,closes2", "08:00,12:00,14:00,17:00"),
         ("tw1_start,tw1_end,tw2_start,tw2_end", "0800,1200,14:00,17:00"),
     ],
@@ -252,6 +254,11 @@ def test_vehicles_start_end_and_reload_where_the_fleet_says(read):
         ("South", None, ("South",), 1),
     ]
     assert check.audit(model, [[], ["a"]])[0] == pytest.approx(2 * math.sqrt(29))
+
+
+def test_one_type_may_have_a_row_for_each_depot(read):
+    model = read(TWO_DEPOTS, "type,depot,capacity\nvan,North,5\nvan,South,5\n")
+    assert [own.name for own in model.vehicle_types] == ["van North", "van South"]
 
 
 def test_the_fleet_says_which_rows_are_depots(read):
@@ -380,6 +387,8 @@ def test_the_answer_to_a_question_can_be_pasted(read, stops, fleet, field, expec
         (plus(STOPS, "vehicle,status", ",", "van,done", "van,done"), VAN, {"now": 5}, "sequence"),
         (plus(STOPS, "status", "", "done", ""), VAN, {"now": 5}, "line 3: .*needs a vehicle"),
         (STOPS, plus(VAN, "fixed cost", "1e16"), {}, "fleet.csv, line 2: vehicle van has"),
+        (plus(TWO_DEPOTS, "from depot", "", "", "North"), None, {}, "'from depot' looks like"),
+        (plus(STOPS, "Crane?", "", "yes", ""), plus(VAN, "skills", "crane"), {}, "'Crane.' looks"),
         (STOPS, VAN, {"now": "soon"}, "--now is 'soon'"),
     ],
 )

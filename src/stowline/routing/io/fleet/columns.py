@@ -34,7 +34,8 @@ def _each(firsts: Sequence[str], seconds: Sequence[str]) -> list[str]:
 
 
 def _rate(*units: str) -> Role:
-    return Role(words=_each(("cost", "costs", "rate", "price", "wage"), units), fillers=_COST)
+    phrases = _each(("cost", "costs", "rate", "price", "wage"), units)
+    return Role(_each(("per",), units), phrases, fillers=_COST)
 
 
 def _limit(*measures: str, names: Sequence[str] = ()) -> Role:
@@ -54,6 +55,7 @@ COLUMNS = {
         fillers=("number", "num", "no", "nr", "vehicle"),
     ),
     "fixed_cost": Role(
+        names=("fixed",),
         words=_each(("cost", "costs", "rate"), ("fixed", "day", "daily", "route", "use")),
         fillers=_COST,
     ),

@@ -92,9 +92,9 @@ def _side(
     further |= {own: None for own in named if own is not None and own not in depots.ids}
     points = _points(fleet, side, depots.axes)
     fleet.refuse([row for row in points if row in given], f"{side} is both a name and coordinates")
+    by_point = {point.tobytes(): own for own, point in further.items() if point is not None}
     for row, point in points.items():
-        same = (own for own, other in further.items() if np.array_equal(other, point))  # type: ignore[arg-type]
-        depot = next(same, f"{names[row]} {side}")
+        depot = by_point.setdefault(point.tobytes(), f"{names[row]} {side}")
         further[depot] = point
         given[row] = depot
     return given

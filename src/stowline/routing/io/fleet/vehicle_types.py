@@ -1,6 +1,7 @@
 """The vehicle types in a table of vehicles."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -19,7 +20,7 @@ from stowline.routing.io.stops.profiles import SHARED, Roads
 from stowline.routing.io.stops.timeline import Timeline
 from stowline.routing.vehicles.model import Break, VehicleType
 
-MAX_VEHICLES = 100_000
+MAX_VEHICLES = 10_000  # Replanning may give each vehicle a type of its own.
 
 
 class Context(NamedTuple):
@@ -35,9 +36,17 @@ class Context(NamedTuple):
 
 def names_of(fleet: Table) -> list[Id]:
     """Return the name of each row, or else `vehicle 1`, `vehicle 2` and so on."""
-    if "name" in fleet:
-        return [*ids(fleet.name_cells("name"), fleet.source)]
-    return [f"vehicle {index + 1}" for index in fleet.indices.tolist()]
+    if "name" not in fleet:
+        return [f"vehicle {index + 1}" for index in fleet.indices.tolist()]
+    # One type of vehicle may have a row for each of its depots.
+    uses = Counter(fleet.whole().texts("name"))
+    cells = [
+        cell._replace(text=f"{cell.text} {start}")
+        if cell.text and start and uses[cell.text] > 1
+        else cell
+        for cell, start in zip(fleet.name_cells("name"), fleet.texts("start"), strict=True)
+    ]
+    return [*ids(cells, fleet.source)]
 
 
 def read(fleet: Table, context: Context, options: StopOptions) -> list[VehicleType]:
@@ -76,7 +85,9 @@ def _counts(fleet: Table) -> list[int | None]:
     if all(words.is_yes_or_no(text) for text in texts if text):
         return [int(words.yes_or_no(text) is not False) for text in texts]
     counts = np.nan_to_num(measures.counts(fleet, "count"), nan=1, posinf=np.inf)
-    fleet.refuse(np.isfinite(counts) & (counts > MAX_VEHICLES), f"count is over {MAX_VEHICLES:,}")
+    if counts[np.isfinite(counts)].sum() > MAX_VEHICLES:
+        cause = f"the counts add up to over {MAX_VEHICLES:,}"
+        raise fleet.error(f"{cause}; write unlimited for a type without a limit")
     return [None if math.isinf(count) else int(count) for count in counts.tolist()]
 
 

@@ -97,15 +97,17 @@ def numbers_in(roles: Mapping[str, int], *stems: str) -> list[str]:
 
 
 def best_role(header: str, roles: Mapping[str, Role]) -> str | None:
-    """Return the role that a header's words point to most, or else the role that has its name."""
+    """Return the role that has a header's name, or else the one that its words point to most."""
+    key = "" if is_qualified(header) else header_key(header)
+    named = (name for name, role in roles.items() if key in map(header_key, (name, *role.names)))
+    name = next(named, None)
+    # A name leaves out what is in brackets, which may settle the role, as in `Time (start)`.
+    if name and not re.search(r"[(\[]", header):
+        return name
     scores = {name: role.score(header) for name, role in roles.items()}
     highest = max(scores.values())
     best = [name for name, score in scores.items() if score == highest]
-    if highest and len(best) == 1:
-        return best[0]
-    key = "" if is_qualified(header) else header_key(header)
-    named = (name for name, role in roles.items() if key in map(header_key, (name, *role.names)))
-    return next(named, None)
+    return best[0] if highest and len(best) == 1 else name
 
 
 def named_roles(options: TableOptions) -> list[str]:

@@ -43,8 +43,7 @@ JOB_COLUMNS = {
     "setup": Role(words=("setup", "set up", "parking time"), fillers=("time", "duration")),
     "loading": Role(("load time",), ("loading time", "loading duration"), fillers=("depot",)),
     "vehicle": Role(
-        names=("route",),
-        words=("vehicle", "truck", "van"),
+        words=("vehicle", "truck"),
         fillers=("id", "name", "no", "assigned", "locked", "to"),
     ),
     "status": Role(("progress",), ("status",), fillers=_OF_A_JOB),
@@ -63,6 +62,7 @@ _NUMBERED = {
     "window": replace(COLUMNS["window"], names=(*COLUMNS["window"].names, "slot")),
 }
 _FAMILIES = re.compile(r"(opens|closes|window)\d|(demand|pickup)_\w+")
+_RESTRICTION = re.compile(r"depot|need|requir|allow|only|locked|forbid|exclu", re.IGNORECASE)
 _HINTS = {
     "pickup": r"pick.?up|backhaul",
     "skills": r"skill|compatib",
@@ -71,7 +71,7 @@ _HINTS = {
     "release": r"release",
     "setup": r"set.?up",
     "optional": r"optional",
-    "vehicle": r"^\W*(assigned)?\W*(vehicle|truck|van|driver)\W*(id|no)?\W*$",
+    "vehicle": r"^\W*(assigned)?\W*(vehicle|truck|driver)\W*(id|no)?\W*$",
 }
 
 
@@ -121,6 +121,20 @@ def offers(table: Table, skills: Collection[str]) -> dict[str, list[str]]:
             roles.append("type")
         if roles and not re.search("name|note|comment", header, re.IGNORECASE):
             found[labels[column]] = list(dict.fromkeys(roles))
+    return found
+
+
+def restrictions(table: Table, skills: Collection[str]) -> dict[str, list[str]]:
+    """Return the unread columns that seem to tie a job to some vehicles or depots, with no role."""
+    labels = column_labels(table.header.cells)
+    found: dict[str, list[str]] = {}
+    for column, header in table.unread(*table.places).items():
+        if headers.best_role(header, JOB_COLUMNS) in ("required", "optional", "loading"):
+            continue
+        texts = [text for text in filled_cells(table, column) if text.casefold() not in words.NO]
+        names_skill = any(len(key) > 2 and key in words.key(header) for key in skills)
+        if texts and (names_skill or _RESTRICTION.search(header)):
+            found[labels[column]] = []
     return found
 
 

@@ -1,6 +1,6 @@
 """The stops that are done or promised, for replanning during the day."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -58,7 +58,7 @@ def locked(
         raise table.error("some stops are done; say what time it is, as in --now 11:30")
     if options.fleet is None:
         vehicle_types = _named_by_stops(table.select(rows), vehicle_types)
-    names = table.select(rows).parse("vehicle", lambda text: _vehicle(text, vehicle_types))
+    names = _vehicles(table.select(rows), vehicle_types)
     done: dict[Id, list[int]] = defaultdict(list)
     promised: dict[Id, list[int]] = defaultdict(list)
     for row, name in zip(rows.tolist(), names, strict=True):
@@ -103,18 +103,26 @@ def _named_by_stops(table: Table, vehicle_types: list[VehicleType]) -> list[Vehi
     return named if left == 0 else [*named, replace(rest, name="spare", num_available=left)]
 
 
-def _vehicle(text: str, vehicle_types: list[VehicleType]) -> Id:
+def _vehicles(table: Table, vehicle_types: list[VehicleType]) -> list[Id]:
+    """Return the name of each row's vehicle, as the fleet spells it."""
     counted = [own for own in vehicle_types if own.num_available]
     names = [single.name for own in counted for single in single_vehicles(own)]
-    found = [name for name in names if str(name) == text]
-    found += [name for name in names if words.key(str(name)) == words.key(text.replace("#", ""))]
-    if found:
-        return found[0]
-    for own in vehicle_types:
-        if words.key(str(own.name)) == words.key(text):
-            advice = f"say which, as in {own.name} 1" if own.num_available else "give it a count"
+    by_text = {str(name): name for name in names}
+    by_key = {words.key(text): name for text, name in by_text.items()}
+    types = {words.key(str(own.name)): own for own in vehicle_types}
+
+    def vehicle(text: str) -> Id:
+        key = words.key(text.replace("#", ""))
+        if text in by_text:
+            return by_text[text]
+        if key in by_key:
+            return by_key[key]
+        if key in types:
+            advice = f"say which, as in {text} 1" if types[key].num_available else "give it a count"
             raise InputError(f"the fleet has several of {text!r}; {advice}")
-    raise words.unknown("vehicle", text, names)
+        raise words.unknown("vehicle", text, names)
+
+    return table.parse("vehicle", vehicle)
 
 
 def _in_sequence(table: Table, rows: list[int]) -> list[int]:
@@ -126,5 +134,6 @@ def _in_sequence(table: Table, rows: list[int]) -> list[int]:
     done = table.select(rows)
     numbers = done.numbers("sequence")[:, 0].tolist()
     cause = "another done stop of this vehicle has the same sequence"
-    done.refuse([number in numbers[:index] for index, number in enumerate(numbers)], cause)
+    uses = Counter(numbers)
+    done.refuse([uses[number] > 1 for number in numbers], cause)
     return [row for _, row in sorted(zip(numbers, rows, strict=True))]

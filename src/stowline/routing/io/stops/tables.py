@@ -82,6 +82,8 @@ def find(document: Document, options: StopOptions) -> Tables:
         stops = load_kinds.with_load_columns(stops, fleet, options)
         offers = load_kinds.offers(stops, fleet) | shipments.offers(stops)
     offers |= job_columns.offers(stops, skills.of_fleet(fleet))
+    if not is_plain(Tables(stops, fleet, roads), options):
+        offers = job_columns.restrictions(stops, skills.of_fleet(fleet)) | offers
     questions.ask(stops, with_fleet_speed(options, fleet), offers)
     if fleet is not None:
         fleet_columns.ask(fleet, options)

@@ -3,6 +3,7 @@
 import difflib
 import re
 from collections.abc import Collection, Iterable
+from itertools import islice
 
 from stowline.core.errors import InputError
 from stowline.io.cells import without_decimal
@@ -12,6 +13,7 @@ NO = frozenset("no n false 0 nein nee non falsch".split())
 PICKUPS = frozenset("pickup pu p collect collection backhaul return".split())
 DELIVERIES = frozenset("delivery deliver del d drop dropoff linehaul".split())
 _MOST_LISTED = 10
+_MOST_COMPARED = 500
 
 
 def key(text: str) -> str:
@@ -54,7 +56,7 @@ def nearest(text: str, names: Iterable[str], cutoff: float = 0.75) -> str | None
 
 def unknown(what: str, text: str, names: Collection[object]) -> InputError:
     """Return the error for a name that is not among the known ones."""
-    known = list(map(str, names))
+    known = list(map(str, islice(names, _MOST_COMPARED)))
     advice = f"; choose from {', '.join(known[:_MOST_LISTED])}" if known else ""
     if close := nearest(text, known):
         advice = f"; did you mean {close}?"
