@@ -132,6 +132,7 @@ def _best_routes(nodes, vehicle_type):
 
 
 def _rank(model, left, cost):
+    left = [job for job in left for _ in job.stops]
     promised = [job for job in left if any(stop.id in model.locked for stop in job.stops)]
     required = [job.priority for job in left if job.required and job not in promised]
     optional = [job.priority for job in left if not model.is_required(job)]

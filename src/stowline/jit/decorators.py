@@ -9,7 +9,7 @@ import numpy as np
 
 # Numba imports this during a kernel's first call, where it would count against a time limit.
 import numpy.ma
-from numba.extending import register_jitable
+from numba.extending import overload, register_jitable
 
 from stowline.jit.cache import enable_cache
 
@@ -53,3 +53,29 @@ def inline(function: F) -> F:
 def inline_source(function: F) -> F:
     """Copy a function's body into its callers, which lets it return a tuple that holds records."""
     return register_jitable(inline="always", **_HELPER_OPTIONS)(function)
+
+
+def outlined(function: F) -> F:
+    """Mark a `subroutine` that is large and has several callers, so that they share one copy."""
+    return register_jitable(forceinline=False, **_HELPER_OPTIONS)(function)
+
+
+def compiled_if(applies: Callable[[Any], bool], otherwise: Any) -> Callable[[F], F]:
+    """Mark an `inline` function that a kernel needs only for some types of its first argument.
+
+    `applies` is given that argument's Numba type. Where it returns False, a call gives `otherwise`,
+    and neither the function nor those that it calls are compiled.
+    """
+
+    def constant(*arguments: Any) -> Any:
+        return otherwise
+
+    def mark(function: F) -> F:
+        def choose(*types: Any) -> Any:
+            return function if applies(types[0]) else constant
+
+        options = {"forceinline": True, **_HELPER_OPTIONS}
+        overload(function, jit_options=options, strict=False)(choose)
+        return function
+
+    return mark

@@ -56,6 +56,7 @@ def run_burst(
         scheduled = first.operator_set.temperature(milestone.progress, history.effort)
         temperature = setting.heat * history.unit * scheduled
         segment = Segment.of(setting, temperature, milestone.max_iterations, milestone.max_work)
+        segment = segment._replace(progress=float(milestone.progress))
         futures = [executor.submit(other.run, segment) for other in others] if executor else []
         first.run(segment)
         for future in futures:

@@ -69,6 +69,7 @@ class Segment(NamedTuple):
     temperature: float
     max_iterations: float
     max_work: float
+    progress: float = 1.0  # The search has come this far when the segment ends, from 0 to 1.
 
     @classmethod
     def of(cls, setting: Setting, temperature: float, iterations: float, work: float) -> "Segment":

@@ -29,4 +29,4 @@ def make_env(
 
 def episode_solution(instance: Customers, env: ReplanningEnv, row: int) -> Solution:
     """Return the routes of the episode in a row, as lists of ids."""
-    return env.planner(row).model.routes(env.tour(row))
+    return env.planner(row).routes(env.tour(row))

@@ -6,51 +6,23 @@ from stowline.core.checker import Checker
 from stowline.core.evaluator import Evaluator
 from stowline.core.problem import Problem
 from stowline.core.problem_io import Reader, Writer, one_by_one
-from stowline.core.results import Answer, Solution
 from stowline.core.simulator import PolicySpec, Rules, Simulator
 from stowline.policy.file import FILE_NAME
-from stowline.problems.vrp import check, detours, env, generator, plot
+from stowline.problems.vrp import check, env, generator, plot
 from stowline.problems.vrp.instance import Customers, VrpSettings
 from stowline.problems.vrp.io import exports, files
 from stowline.problems.vrp.io.options import VrpOptions
-from stowline.problems.vrp.model import build_model, initial_tour
 from stowline.problems.vrp.presets import PRESETS
 from stowline.problems.vrp.rules import RULES
-from stowline.routing.vehicles.local_search import OPERATOR_SET, RuinAndRecreate
-from stowline.solving.solvers import LocalSearchSolver
+from stowline.problems.vrp.solver import VrpSolver
+from stowline.routing.vehicles.model import RoutingModel
 
 
-class VrpSolver(LocalSearchSolver):
-    """The solver, which anneals by ruin and recreate."""
-
-    operator_set = OPERATOR_SET
-
-    def local_search(self, instance: Customers, seed: int, deadline: float) -> RuinAndRecreate:
-        """Return a search from the savings routes, or from the user's own if those are better."""
-        model = build_model(instance)
-        return RuinAndRecreate(model, seed, initial_tour(instance, model))
-
-    def exact(self, instance: Customers, deadline: float) -> Answer | None:
-        """Return the optimum for one customer, or for a few that need detours."""
-        is_tiny = instance.size <= detours.MOST_ENUMERATED + 1
-        if is_tiny and (instance.lacks_roads or detours.stranded(instance)):
-            # Without a feasible plan, the search's best attempt gives the checker a reason to name.
-            routes = detours.best_by_enumeration(instance)
-            return Answer(routes, "enumeration", optimal=True) if routes else None
-        if instance.size > 2:
-            return None
-        return Answer([[customer] for customer in instance.places.ids[1:]], "direct", optimal=True)
-
-    def initial_solution(self, instance: Customers) -> Solution | None:
-        """Return the user's own routes, if there are any."""
-        return [list(route) for route in instance.plan] or None
-
-
-class VrpProblem(Problem[Customers]):
-    """The capacitated vehicle routing problem, with time windows."""
+class VrpProblem(Problem[Customers | RoutingModel]):
+    """Vehicle routing, from one depot and one capacity up to mixed fleets with breaks."""
 
     name = "vrp"
-    summary = "the shortest routes from a depot, within capacities and time windows"
+    summary = "the cheapest routes for a fleet, within capacities, time windows and working hours"
 
     reader = Reader(VrpOptions, one_by_one(files.read, files.convert), max_request_size=5001)
     writer = Writer(

@@ -4,11 +4,15 @@ import numpy as np
 
 from stowline.core.env import Agent
 from stowline.policy.networks import prior_rule
+from stowline.problems.vrp import detours
 from stowline.problems.vrp.instance import Customers, RuleName, VrpSettings
 from stowline.problems.vrp.kernels import tours, user_rules
-from stowline.problems.vrp.model import build_model
+from stowline.problems.vrp.model import model_of
+from stowline.routing.cities import Id
 from stowline.routing.replanning import ItemData
 from stowline.routing.vehicles import construction, savings
+from stowline.routing.vehicles.encoding import Encoding, routes_of_tour
+from stowline.routing.vehicles.problem_data import DEPOT
 
 # A baseline is an episode with one round and one heuristic to choose from.
 _BASELINES: tuple[RuleName, ...] = ("savings", "sweep", "nearest", "regret")
@@ -32,21 +36,29 @@ class RoutePlanner:
     fields = user_rules.FIELDS
 
     def __init__(self, customers: Customers):
-        self.model = build_model(customers)
-        data = self.model.data
-        self.size = data.num_locations
-        self.fleet = data.num_vehicles
+        self.encoding = Encoding(model_of(customers))
+        self.data = data = self.encoding.plain_data
+        self.size = len(data.clients)
+        self.fleet = min(customers.vehicles or self.size, self.size)
         self.penalty = data.unassigned_penalty
         self.timed = data.is_timed
-        from_depot = data.locations["from_depot"]
-        round_trip = from_depot + data.locations["to_depot"]
-        load = data.locations["demand"] / data.capacity
+        from_depot = data.clients["from_depot"]
+        round_trip = from_depot + data.clients["to_depot"]
+        load = data.clients["demand"] / data.vehicle_types["capacity"][0]
         self.item_data = ItemData(round_trip * load, load, from_depot)
         self._savings_pairs: dict[str, np.ndarray] = {}
+        # Where roads are missing, their cost already stands for being late.
+        is_unmarked = self.encoding.legs.missing_road_cost == np.inf
+        stranded = list(detours.stranded(customers)) if is_unmarked else []
+        self._late_alone = self.encoding.legs.location_of[stranded]
+
+    def routes(self, tour: np.ndarray) -> list[list[Id]]:
+        """Return a giant tour as routes of ids."""
+        return [self.encoding.ids(route.stops) for route in routes_of_tour(tour)]
 
     def build(self, rule: str, waiting: np.ndarray) -> np.ndarray:
         """Return a giant tour of the `waiting` clients, with the fullest route first."""
-        data = self.model.data
+        data = self.data
         if rule in _HEURISTICS:
             return _HEURISTICS[rule](data, waiting)
         if rule not in self._savings_pairs:
@@ -55,10 +67,12 @@ class RoutePlanner:
 
     def build_with_user_rule(self, callback: int, waiting: np.ndarray) -> np.ndarray:
         """Return such a tour by the user's rule whose callback has that address."""
-        return user_rules.build_routes(self.model, waiting, callback)
+        return user_rules.build_routes(self.data, self.encoding.legs.place_of, waiting, callback)
 
     def measure_tour(self, tour: np.ndarray, lengths: np.ndarray) -> None:
         """Fill in the distance to each stop, with the penalty for a client that is late alone."""
-        tours.measure_edges(self.model.data, tour, lengths)
-        if self.model.data.needs_detours:
-            lengths[self.model.is_late_alone(tour)] += self.penalty
+        tours.measure_edges(self.data, tour, lengths)
+        if len(self._late_alone):
+            is_depot = np.pad(tour, 1) == DEPOT
+            is_alone = is_depot[:-2] & is_depot[2:]
+            lengths[is_alone & np.isin(tour, self._late_alone)] += self.penalty

@@ -7,18 +7,16 @@ heed capacities and times, but not the size of the fleet. `savings` is a fourth 
 import numpy as np
 
 from stowline.jit.decorators import inline, kernel, subroutine
-from stowline.routing.vehicles.insertion import NO_POSITION, best_position
-from stowline.routing.vehicles.problem_data import ProblemData, distance
-from stowline.routing.vehicles.schedule import is_on_time
+from stowline.routing.vehicles.editing import insert, remove, set_vehicle_type
+from stowline.routing.vehicles.insertion import NO_POSITION, Scan, best_position
+from stowline.routing.vehicles.problem_data import DEPOT, ProblemData, distance
+from stowline.routing.vehicles.schedule import is_on_time, update_forward
 from stowline.routing.vehicles.solution import (
     NO_ROUTE,
     Solution,
     empty_solution,
     giant_tour,
-    has_room,
-    insert,
-    location_of,
-    remove,
+    is_client,
     route_of,
 )
 
@@ -28,9 +26,16 @@ REGRET_BATCH = 16  # Regret insertion compares this many clients at a time.
 NOBODY = -1
 
 
+def empty_routes(data: ProblemData) -> Solution:
+    """Return a solution with an empty route for each client, and one more."""
+    solution = empty_solution(data, data.num_clients + 1)
+    _give_vehicles(data, solution)
+    return solution
+
+
 def sweep(data: ProblemData, clients: np.ndarray) -> np.ndarray:
     """Go round the depot, and insert each client into the newest route that can take it."""
-    solution = empty_solution(data.num_locations)
+    solution = empty_routes(data)
     # Clients are numbered by their angle round the depot.
     _sweep(data, solution, np.sort(clients))
     return giant_tour(solution, len(clients))
@@ -38,15 +43,15 @@ def sweep(data: ProblemData, clients: np.ndarray) -> np.ndarray:
 
 def nearest_neighbour(data: ProblemData, clients: np.ndarray) -> np.ndarray:
     """Drive on to the nearest client that fits, and start a new route when none does."""
-    solution = empty_solution(data.num_locations)
+    solution = empty_routes(data)
     _nearest_neighbour(data, solution, clients.copy())
     return giant_tour(solution, len(clients))
 
 
 def regret_insertion(data: ProblemData, clients: np.ndarray) -> np.ndarray:
     """Of the farthest few clients, insert the one that loses most in its second-best route."""
-    solution = empty_solution(data.num_locations)
-    farthest_first = clients[(-data.locations["from_depot"][clients]).argsort(kind="stable")]
+    solution = empty_routes(data)
+    farthest_first = clients[(-data.clients["from_depot"][clients]).argsort(kind="stable")]
     _regret_insertion(data, solution, farthest_first, np.empty((REGRET_BATCH, len(clients))))
     return giant_tour(solution, len(clients))
 
@@ -73,14 +78,27 @@ def cheapest_insertion(
     data: ProblemData, solution: Solution, client: int, route: int
 ) -> tuple[int, float]:
     """Return a client's best position in a route and its cost, or NO_POSITION and infinity."""
-    if not has_room(data, solution, route, data.locations[client].demand):
+    if not has_room(data, solution, route, data.clients[client].demand):
         return NO_POSITION, np.inf
-    return best_position(data, solution, client, route, np.inf, None)
+    scan = Scan(data, solution, client, 0.0, None, None)
+    return best_position(scan, route, np.inf)
+
+
+@inline
+def has_room(data: ProblemData, solution: Solution, route: int, demand: float) -> bool:
+    """Return whether a route's vehicle can carry that much more."""
+    return solution.routes[route].load + demand <= data.vehicle_types[0].capacity
+
+
+@kernel
+def _give_vehicles(data: ProblemData, solution: Solution) -> None:
+    for route in range(data.first_route, len(solution.routes)):
+        set_vehicle_type(data, solution, route, 0)
 
 
 @kernel
 def _sweep(data: ProblemData, solution: Solution, clients: np.ndarray) -> None:
-    first_route = data.num_locations
+    first_route = data.first_route
     new_route = first_route
     num_open = SWEEP_TIMED_ROUTES if data.is_timed else 1
     for client in clients:
@@ -100,7 +118,7 @@ def _nearest_neighbour(data: ProblemData, solution: Solution, clients: np.ndarra
 
     A client is refused if it would be late as the next stop. It is tried again a stop later.
     """
-    route = data.num_locations
+    route = data.first_route
     last = route
     num_routed = 0
     num_refused = 0
@@ -135,17 +153,19 @@ def _nearest_with_room(
 ) -> int:
     """Return the index, from `start` on, of the client with room nearest to `last`, or NOBODY."""
     route = route_of(solution, last)
-    origin = location_of(data, last)
+    origin = last if is_client(data, last) else DEPOT
+    if data.is_timed:
+        update_forward(solution, route, last)
     nearest = NOBODY
     shortest = np.inf
     for index in range(start, len(clients)):
         client = clients[index]
-        location = data.locations[client]
+        location = data.clients[client]
         length = distance(data, origin, client)
         if data.is_timed:
             # A client whose window opens late is as far as one could drive until then.
-            until_open = location.earliest - solution.times[last].earliest_departure
-            length = max(length, until_open / data.pace)
+            until_open = location.earliest - solution.times[last].departure
+            length = max(length, until_open / data.vehicle_types[0].pace)
         if length < shortest and has_room(data, solution, route, location.demand):
             nearest = index
             shortest = length
@@ -159,13 +179,13 @@ def _regret_insertion(
     """Route the clients, of which the first few in the array are the batch that is compared.
 
     `costs` is (batch, routes), and holds what each client of the batch would add to each route.
-    Routes are counted from 0 here, so a route's start node is `num_locations` higher.
+    Routes are counted from 0 here, so a route's start node is `first_route` higher.
     """
     num_routes = 0
     batch_size = min(REGRET_BATCH, len(clients))
     for upcoming in range(batch_size, batch_size + len(clients)):
         chosen, target = _largest_regret(data, clients[:batch_size], costs, num_routes)
-        start = data.num_locations + target
+        start = data.first_route + target
         position, _ = cheapest_insertion(data, solution, clients[chosen], start)
         place_after(data, solution, clients[chosen], start if position == NO_POSITION else position)
         if target == num_routes:
@@ -181,7 +201,7 @@ def _regret_insertion(
         for index in range(batch_size):
             stale_routes = range(0, num_routes) if index == chosen else range(target, target + 1)
             for route in stale_routes:
-                start = data.num_locations + route
+                start = data.first_route + route
                 _, costs[index, route] = cheapest_insertion(data, solution, clients[index], start)
 
 
@@ -195,7 +215,7 @@ def _largest_regret(
     target = new_route
     largest = -1.0
     for index in range(len(batch)):
-        location = data.locations[batch[index]]
+        location = data.clients[batch[index]]
         best_route = new_route
         best_cost = location.from_depot + location.to_depot
         second_cost = np.inf

@@ -1,113 +1,172 @@
-"""The cheapest feasible position for a client in one route.
+"""The cheapest feasible position for a client, in one route or beside its companions.
 
 The search "blinks": it overlooks each position that would be the best so far with a small chance.
 A greedy insertion then does not rebuild the same routes every time.
 """
 
+from typing import Any, NamedTuple
+
 import numpy as np
 
-from stowline.jit.decorators import inline, int64, subroutine
+from stowline.jit.decorators import inline, int64
 from stowline.jit.random import uniform
+from stowline.routing.vehicles.chains import Chain, waiting_with_chain
+from stowline.routing.vehicles.editing import set_service_duration
 from stowline.routing.vehicles.problem_data import (
     DEPOT,
     ProblemData,
-    distance,
-    distance_into,
-    duration,
+    leg,
+    leg_duration,
+    with_extras,
 )
-from stowline.routing.vehicles.schedule import is_on_time
-from stowline.routing.vehicles.solution import (
-    Solution,
-    distance_to_next,
-    insert,
-    location_of,
-    next_node,
-    remove,
-    route_of,
-    unsigned,
+from stowline.routing.vehicles.schedule import (
+    prefix_of,
+    route_waiting_time,
+    update_backward,
+    update_forward,
+    visit,
+    waiting_time,
 )
+from stowline.routing.vehicles.solution import Solution, cost_scale, route_of, unsigned, vehicle_of
+from stowline.routing.vehicles.trips import Reload, fits_in_trip, update_trips
 
 NO_POSITION = 0  # A position is the node to insert after, and nothing comes after node 0.
-BLINK_RATE = 0.01
+
+
+class Scan(NamedTuple):
+    """What is needed to try positions for one client."""
+
+    data: ProblemData
+    solution: Solution
+    client: int
+    blink_rate: float
+    streams: Any  # With None, the scan does not blink.
+    chain: Any  # It is room for a sequence of nodes, and may be None for a plain instance.
 
 
 @inline
-def best_position(
-    data: ProblemData,
-    solution: Solution,
-    client: int,
-    route: int,
-    cost_to_beat: float,
-    streams: np.ndarray | None,
-) -> tuple[int, float]:
-    """Return the position where a client adds the least distance to a route, and that distance.
+def best_position(scan: Scan, route: int, cost_to_beat: float) -> tuple[int, float]:
+    """Return the position where a client adds least to the cost of a route's legs and waits.
 
-    If no position is on time and cheaper than `cost_to_beat`, return NO_POSITION and that cost.
-    The caller checks the capacity. With random `streams`, the scan blinks.
+    If no position is feasible and cheaper than `cost_to_beat`, return NO_POSITION and that cost.
+    The caller checks the sums of the loads, and has called `prepare_route`.
     """
+    data = scan.data
+    nodes = scan.solution.nodes
+    vehicle = vehicle_of(data, scan.solution, route)
+    scale = cost_scale(data, vehicle)
+    outward_table = vehicle.cost_table
+    inward_table = vehicle.inward_table
+    location = data.clients[unsigned(scan.client)].location
     best = NO_POSITION
-    best_cost = cost_to_beat
-    if not is_on_time(data, solution, route):
-        return best, best_cost
-    location = int64(unsigned(client))
     node = route
-    inbound = data.locations[location].from_depot
-    while True:
-        following = next_node(solution, node)
-        outbound = distance(data, location, following)
-        cost = inbound + outbound - distance_to_next(solution, node)
-        if (
-            cost < best_cost
-            and (
-                not data.is_timed
-                or _fits_in_time(data, solution, location, node, inbound, outbound)
-            )
-            and not _blinks(streams)
-        ):
-            best = node
-            best_cost = cost
-        if following == DEPOT:
-            return best, best_cost
-        node = following
-        inbound = distance_into(data, location, following)
+    origin = nodes[unsigned(route)].location
+    while node != DEPOT:
+        links = nodes[unsigned(node)]
+        inbound = leg(data, inward_table, location, origin)
+        origin = links.next_location
+        outbound = leg(data, outward_table, location, origin)
+        cost = scale * (inbound + outbound - links.length)
+        if cost < cost_to_beat:
+            cost += waiting_cost(scan, vehicle, node, inbound, outbound)
+            if cost < cost_to_beat and not blinks(scan):
+                best = node
+                cost_to_beat = cost
+        node = int64(links.next)
+    return best, cost_to_beat
+
+
+@with_extras(otherwise=0.0)
+def prepare_route(scan: Scan, route: int) -> float:
+    """Bring a route's notes up to date, and return the part of a job's cost that no position sets.
+
+    That is the cost of its service, less that of the route's waiting. Each position then has to
+    pay for all the waiting that it leaves.
+    """
+    data = scan.data
+    solution = scan.solution
+    update_trips(data, solution, route)
+    if not data.is_timed:
+        return 0.0
+    vehicle = vehicle_of(data, solution, route)
+    partner = data.clients[scan.client].partner
+    set_service_duration(data, solution, vehicle, scan.client)
+    set_service_duration(data, solution, vehicle, partner)
+    if not data.extras.minds_time_costs:
+        return 0.0
+    service = solution.times[scan.client].service_duration
+    service += solution.times[partner].service_duration
+    cost = (vehicle.unit_service_cost + vehicle.unit_duration_cost) * service
+    if vehicle.unit_duration_cost > 0:
+        waiting = route_waiting_time(data, solution, route)
+        if waiting < np.inf:
+            cost -= vehicle.unit_duration_cost * waiting
+    return cost
 
 
 @inline
-def _blinks(streams: np.ndarray | None) -> bool:
+def blinks(scan: Scan) -> bool:
+    """Return whether to overlook a position."""
+    return _draws_below(scan.streams, scan.blink_rate)
+
+
+@inline
+def _draws_below(streams: np.ndarray | None, chance: float) -> bool:
     if streams is None:
         return False
-    return uniform(streams, 0) < BLINK_RATE
+    return uniform(streams, 0) < chance
 
 
 @inline
-def _fits_in_time(
-    data: ProblemData, solution: Solution, client: int, node: int, inbound: float, outbound: float
-) -> bool:
-    """Return whether a route stays on time with a client after `node`, given its two edges."""
-    location = data.locations[client]
-    following = next_node(solution, node)
-    drive = duration(data, location_of(data, node), client, inbound)
-    arrival = solution.times[unsigned(node)].earliest_departure + drive
-    departure = max(arrival, location.earliest) + location.service_duration
-    next_arrival = departure + duration(data, client, following, outbound)
-    keeps_own_window = arrival <= location.latest
-    keeps_later_windows = next_arrival <= solution.times[following].latest_arrival
-    # Both are hard to predict, so one branch on the pair is quicker than one on each.
-    if not keeps_own_window & keeps_later_windows:
-        return False
-    return data.shift_duration == np.inf or _fits_in_shift(data, solution, client, node)
+def waiting_cost(scan: Scan, vehicle: Any, node: int, inbound: float, outbound: float) -> float:
+    """Return the cost of a route's waiting with a client after a node, or else infinity.
 
-
-@subroutine
-def _fits_in_shift(data: ProblemData, solution: Solution, client: int, node: int) -> bool:
-    """Try an insertion out and take it back, since a route's duration depends on all its waits."""
+    `inbound` and `outbound` are the lengths of the client's two legs.
+    """
+    data = scan.data
+    solution = scan.solution
+    if not _fits_in_trip(scan, node):
+        return np.inf
+    if not data.is_timed:
+        return 0.0
+    links = solution.nodes[unsigned(node)]
     route = route_of(solution, node)
-    load = solution.routes[route].load
-    insert(data, solution, client, node)
-    fits = is_on_time(data, solution, route)
-    remove(data, solution, client)
-    # Adding and subtracting a demand can leave a rounding error.
-    solution.routes[route].load = load
-    # The caller's scan goes on to read the route's times, so they must be restored now.
-    is_on_time(data, solution, route)
-    return fits
+    stop = solution.times[unsigned(scan.client)]
+    before = solution.times[unsigned(node)]
+    location = data.clients[unsigned(scan.client)].location
+    update_forward(solution, route, node)
+    drive = leg_duration(data, vehicle, links.location, location, inbound)
+    prefix = visit(prefix_of(before), drive, stop)
+    if prefix.departure == np.inf:
+        return np.inf
+    update_backward(data, solution, route, node)
+    drive = leg_duration(data, vehicle, location, links.next_location, outbound)
+    waiting = waiting_time(data, vehicle, prefix, drive, before)
+    if waiting == np.inf:
+        return np.inf
+    return _further_waiting_cost(scan, vehicle, node, waiting)
+
+
+@with_extras(otherwise=True)
+def _fits_in_trip(scan: Scan, node: int) -> bool:
+    return fits_in_trip(scan.data, scan.solution, scan.client, node, Reload.NONE)
+
+
+@with_extras(otherwise=0.0)
+def _further_waiting_cost(scan: Scan, vehicle: Any, node: int, waiting: float) -> float:
+    """Return the cost of the waiting at a position that has passed the quick test of its times."""
+    extras = scan.data.extras
+    if extras.minds_releases or extras.minds_distances or extras.minds_gaps:
+        notes = scan.solution.extras.visits[node]
+        release = scan.data.clients[scan.client].release_time
+        release = max(release, notes.release_before, notes.release_after)
+        scan.chain[0] = scan.client
+        chain = Chain(node, node, 1, release)
+        waiting = waiting_with_chain(scan.data, scan.solution, scan.chain, chain)
+    return cost_of_waiting(vehicle, waiting)
+
+
+@inline
+def cost_of_waiting(vehicle: Any, waiting: float) -> float:
+    """Return what a waiting time costs. An infinite one, which is not feasible, stays infinite."""
+    return vehicle.unit_duration_cost * waiting if waiting < np.inf else np.inf

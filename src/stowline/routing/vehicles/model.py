@@ -80,7 +80,7 @@ class Client(Stop, frozen=True, kw_only=True):
         prize: Leaving out a job that is not required adds this to the cost.
         priority: It is a whole number from 0 to 100. A plan has first the highest sum of priorities
             among required jobs, then the most required jobs, then the highest sum of priorities
-            among the others, and only then the lowest cost.
+            among the others, and only then the lowest cost. A shipment counts twice, as in VROOM.
     """
 
     delivery: Load = 0.0

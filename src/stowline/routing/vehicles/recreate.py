@@ -1,24 +1,19 @@
-"""The recreate step: sort the removed clients, and insert each where it adds the least distance."""
+"""The recreate step: sort the queued jobs, and insert each where it adds the least cost."""
 
 from enum import IntEnum
 
 import numpy as np
 
-from stowline.jit.decorators import inline
+from stowline.jit.decorators import inline, int64
 from stowline.jit.random import below, uniform
-from stowline.routing.vehicles.insertion import NO_POSITION, best_position
+from stowline.routing.vehicles.placement import place_job
 from stowline.routing.vehicles.problem_data import ProblemData
-from stowline.routing.vehicles.search_state import Context, Workspace
-from stowline.routing.vehicles.solution import has_room, insert, route_size
-
-# Greedy insertion would hardly ever open a route, so the first client does so with this chance.
-NEW_ROUTE_RATE = 0.02
-
-POSITIONS_PER_ROUTE = 4  # Starting on a route is as much work as scanning this many positions.
+from stowline.routing.vehicles.search_state import Context
+from stowline.routing.vehicles.solution import NO_ROUTE, route_of, unsigned
 
 
 class Order(IntEnum):
-    """Which of the removed clients are inserted first."""
+    """Which of the queued jobs are inserted first."""
 
     RANDOM = 0
     LARGEST_DEMAND = 1
@@ -43,123 +38,100 @@ _TIMED_ORDERS = _repeat_by_weight(_WEIGHTS | _WINDOW_WEIGHTS)
 
 
 @inline
-def queue_removed(context: Context) -> None:
-    """Add the removed clients to the queue, sorted by an order that is drawn at random."""
+def enqueue(context: Context, job: int) -> None:
+    """Put a job at the end of the queue, unless this move has queued it already."""
+    _, solution, state, workspace = context
+    number = state.totals[0].move_number
+    if state.taken_in[unsigned(job)] == number:
+        return
+    state.taken_in[unsigned(job)] = number
+    move = workspace.move[0]
+    entry = workspace.queue[unsigned(move.num_queued)]
+    entry.job = job
+    entry.was_routed = route_of(solution, job) != NO_ROUTE
+    move.num_queued += 1
+
+
+@inline
+def sort_queue(context: Context, first: int) -> None:
+    """Sort the queue from the index `first` on, by an order that is drawn at random."""
     data, _, state, workspace = context
     orders = _TIMED_ORDERS if data.is_timed else _ORDERS
     order = orders[below(state.streams, 0, len(orders))]
-    for index in range(workspace.move[0].num_removed):
-        client = workspace.removed[index].client
-        enqueue(workspace, client, _sort_key(data, client, order, state.streams))
+    may_leave_out = data.has_optional or state.totals[0].weight > 0
+    is_by_worth = may_leave_out and uniform(state.streams, 0) < workspace.tuning[1]
+    queue = workspace.queue
+    for end in range(first, workspace.move[0].num_queued):
+        job = int64(queue[end].job)
+        was_routed = queue[end].was_routed
+        key = _sort_key(data, job, order, state.streams)
+        if is_by_worth:
+            client = data.clients[job]
+            worth = client.prize + data.unassigned_penalty * client.weight
+            key = -worth * (1 + uniform(state.streams, 0))
+        index = end
+        while index > first and queue[index - 1].sort_key > key:
+            queue[index] = queue[index - 1]
+            index -= 1
+        queue[index].sort_key = key
+        queue[index].job = job
+        queue[index].was_routed = was_routed
 
 
 @inline
-def _sort_key(data: ProblemData, client: int, order: int, streams: np.ndarray) -> float:
-    location = data.locations[client]
+def _sort_key(data: ProblemData, job: int, order: int, streams: np.ndarray) -> float:
+    client = data.clients[job]
     if order == Order.RANDOM:
         return uniform(streams, 0)
     if order == Order.LARGEST_DEMAND:
-        return -location.demand
+        return -client.demand
     if order == Order.FARTHEST:
-        return -location.from_depot
+        return -client.from_depot
     if order == Order.CLOSEST:
-        return location.from_depot
+        return client.from_depot
     if order == Order.NARROWEST_WINDOW:
-        return location.latest - location.earliest
+        return client.latest - client.earliest
     if order == Order.EARLIEST_OPENING:
-        return location.earliest
-    return -location.latest
+        return client.earliest
+    return -client.latest
 
 
 @inline
-def enqueue(workspace: Workspace, client: int, sort_key: float) -> None:
-    """Put a client into the queue, behind all those whose key is no larger."""
-    queue = workspace.queue
-    index = workspace.move[0].num_queued
-    while index > 0 and queue[index - 1].sort_key > sort_key:
-        queue[index] = queue[index - 1]
-        index -= 1
-    queue[index].client = client
-    queue[index].sort_key = sort_key
-    workspace.move[0].num_queued += 1
+def insert_queued(context: Context, budget: float, credit: float, ejection_budget: float) -> bool:
+    """Insert the queued jobs in turn, and return False as soon as the move has failed.
 
+    The move begins as if every queued job were served at no cost. Each job then takes either the
+    cost of its insertion or its prize from `budget`. A job with a prize may cost up to `credit`
+    more than that, since the next ones may be cheap beside it.
 
-@inline
-def insert_queued(context: Context, max_delta_cost: float, ejection_budget: int) -> bool:
-    """Insert the queued clients in turn, and return False as soon as the move has failed.
-
-    A client that has no position which keeps the move's cost under `max_delta_cost` stays out. That
-    takes its number of attempts, plus one, from `ejection_budget`, and the move fails if the budget
-    is overdrawn. So with a budget of 0, every client must get in.
+    A job with a weight may stay out if as much weight gets in. Otherwise, that takes its weight
+    times its attempts, plus one, from `ejection_budget`.
     """
-    data, solution, state, workspace = context
+    data, _, state, workspace = context
     move = workspace.move[0]
     for index in range(move.num_queued):
-        client = workspace.queue[index].client
-        position = _choose_position(context, client, max_delta_cost - move.delta_cost, index == 0)
-        if position != NO_POSITION:
-            move.delta_cost += insert(data, solution, client, position)
-            continue
-        ejection_budget -= state.attempts[client] + 1
-        if ejection_budget < 0:
+        if not workspace.queue[index].was_routed:
+            client = data.clients[workspace.queue[index].job]
+            move.missed_prize -= client.prize
+            move.missed_weight -= client.weight
+    budget -= move.missed_prize
+    for index in range(move.num_queued):
+        job = int64(workspace.queue[index].job)
+        client = data.clients[unsigned(job)]
+        cost_to_beat = np.inf if move.missed_weight < 0 else budget
+        if client.weight == 0:
+            cost_to_beat = min(cost_to_beat, client.prize + credit)
+        cost = place_job(context, job, cost_to_beat, move.opens_route and index == 0)
+        if cost == np.inf:
+            cost = client.prize
+            move.missed_prize += client.prize
+            move.missed_weight += client.weight
+            ejection_budget -= client.weight * (state.attempts[job] + 1)
+            if ejection_budget < 0 and (move.is_ejection or move.missed_weight > 0):
+                return False
+        elif client.weight == 0:
+            credit -= max(0.0, cost - client.prize)
+        budget -= cost
+        if budget < 0 and move.missed_weight >= 0:
             return False
     return True
-
-
-@inline
-def _choose_position(
-    context: Context, client: int, cost_to_beat: float, is_first_in_queue: bool
-) -> int:
-    """Return a client's best position in a candidate route or a new one, or else NO_POSITION."""
-    data, _, state, _ = context
-    round_trip = data.locations[client].round_trip
-    can_open_route = state.counts[0].num_routes < data.num_vehicles and round_trip < cost_to_beat
-    must_open_route = (
-        can_open_route and is_first_in_queue and uniform(state.streams, 0) < NEW_ROUTE_RATE
-    )
-    position = NO_POSITION
-    if not must_open_route:
-        position = _best_in_candidates(
-            context, client, round_trip if can_open_route else cost_to_beat
-        )
-    if position == NO_POSITION and can_open_route:
-        position = _open_route(context)
-    return position
-
-
-@inline
-def _best_in_candidates(context: Context, client: int, cost_to_beat: float) -> int:
-    """Return the cheapest position in the candidate routes, if any beats `cost_to_beat`."""
-    data, solution, state, workspace = context
-    demand = data.locations[client].demand
-    best = NO_POSITION
-    num_positions = 0
-    for index in range(workspace.move[0].num_candidates):
-        route = workspace.candidates[index]
-        # A route that the ruin has emptied has given its vehicle back, and must be opened anew.
-        if not has_room(data, solution, route, demand) or route_size(solution, route) == 0:
-            continue
-        position, cost_to_beat = best_position(
-            data, solution, client, route, cost_to_beat, state.streams
-        )
-        if position != NO_POSITION:
-            best = position
-        num_positions += route_size(solution, route) + POSITIONS_PER_ROUTE
-    workspace.move[0].num_positions += num_positions
-    return best
-
-
-@inline
-def _open_route(context: Context) -> int:
-    """Take an empty route into use, make it a candidate, and return its start node."""
-    data, solution, state, workspace = context
-    route = data.num_locations
-    while route_size(solution, route) > 0:
-        route += 1
-    counts = state.counts[0]
-    counts.num_routes += 1
-    counts.num_nodes = max(counts.num_nodes, route + 1)
-    move = workspace.move[0]
-    workspace.candidates[move.num_candidates] = route
-    move.num_candidates += 1
-    return route

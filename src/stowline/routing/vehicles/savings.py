@@ -7,14 +7,12 @@ first of another saves a return to the depot. Routes are joined in the order of 
 import numpy as np
 
 from stowline.jit.decorators import inline, kernel, subroutine
-from stowline.routing.vehicles.construction import check_times, place_after
+from stowline.routing.vehicles.construction import check_times, empty_routes, has_room, place_after
 from stowline.routing.vehicles.problem_data import DEPOT, ProblemData, distance
 from stowline.routing.vehicles.solution import (
     NO_ROUTE,
     Solution,
-    empty_solution,
     giant_tour,
-    has_room,
     is_first,
     next_node,
     route_of,
@@ -29,7 +27,7 @@ def rank_pairs(data: ProblemData, shape: float = 1.0) -> np.ndarray:
     `shape` weighs the edge between the two. Above 1 it favours clients that are close together.
     """
     neighbours = data.neighbours[1:, :NUM_NEIGHBOURS]
-    clients = np.arange(1, data.num_locations).repeat(neighbours.shape[1])
+    clients = np.arange(1, len(data.clients)).repeat(neighbours.shape[1])
     pairs = np.column_stack([clients, neighbours.ravel()])
     if not data.is_reversible:
         pairs = np.concatenate([pairs, pairs[:, ::-1]])
@@ -41,7 +39,7 @@ def rank_pairs(data: ProblemData, shape: float = 1.0) -> np.ndarray:
 
 def savings(data: ProblemData, clients: np.ndarray, pairs: np.ndarray) -> np.ndarray:
     """Return a giant tour of the clients, by joining routes at the `pairs` from `rank_pairs`."""
-    solution = empty_solution(data.num_locations)
+    solution = empty_routes(data)
     _join_routes(data, solution, clients, pairs)
     return giant_tour(solution, len(clients))
 
@@ -53,7 +51,7 @@ def _compute_savings(data: ProblemData, pairs: np.ndarray, shape: float, saved: 
         if tail == DEPOT or head == DEPOT:
             saved[index] = -1.0
         else:
-            via_depot = data.locations[tail].to_depot + data.locations[head].from_depot
+            via_depot = data.clients[tail].to_depot + data.clients[head].from_depot
             saved[index] = via_depot - shape * distance(data, tail, head)
 
 
@@ -63,7 +61,7 @@ def _join_routes(
 ) -> None:
     """For each pair in turn, drive from its `tail` to its `head` if their routes allow that."""
     for client in clients:
-        place_after(data, solution, client, data.num_locations + client)
+        place_after(data, solution, client, data.first_route + client)
     for index in range(len(pairs)):
         tail, head = pairs[index]
         tail_route = route_of(solution, tail)

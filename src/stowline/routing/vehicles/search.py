@@ -1,55 +1,36 @@
 """Ruin and recreate with simulated annealing.
 
-This is SISR, or slack induction by string removals (Christiaens and Vanden Berghe 2020). The cost
-of a solution is its distance, plus a penalty for each unassigned client. One iteration tries one
-move:
-
-1. Draw a seed client, and list the candidate routes, which are mostly those near it. The move
-   changes no others, but it may open new ones (`ruin`).
-2. Ruin: remove a string of consecutive clients from each of a few routes near the seed (`ruin`).
-3. Recreate: insert the removed clients one by one, each at its cheapest feasible position, but
-   overlook a position now and then (`recreate` and `insertion`).
-4. Accept the move if it raises the cost by less than annealing's random threshold. The threshold is
-   drawn before step 2, so that step 3 can give up as soon as a client would exceed it.
-5. Otherwise undo it. The routes are changed in place and never copied, so the undo takes out what
-   was inserted, and puts back what was removed.
-
-The search never uses more vehicles than the fleet has. Clients that do not fit are unassigned, and
-while there are any, half of the iterations try an ejection move. Its seed is an unassigned client,
-which is inserted first, and the move is accepted whatever the distance. Removed clients that then
-fit nowhere are ejected, and become unassigned in turn. Each client counts its attempts to get in,
-and a seed may only eject clients whose attempts, plus one each, add up to no more than its own. So
-the clients that are hard to place end up in routes, and the easy ones look for the remaining gaps.
-
-Unlike in PyVRP, there are no penalties for excess load or time warp. A move that breaks a capacity,
-a time window or a shift is never accepted.
-
-The temperature is constant within a call of `run`. `stowline.solving.annealing` lowers it between
-calls.
+DOC
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
-from stowline.jit.decorators import inline, kernel, subroutine
+from stowline.jit.decorators import inline, int64, kernel
 from stowline.jit.random import below, uniform
-from stowline.routing.vehicles.problem_data import DEPOT, ProblemData
-from stowline.routing.vehicles.recreate import enqueue, insert_queued, queue_removed
-from stowline.routing.vehicles.ruin import list_candidate_routes, remove_strings
-from stowline.routing.vehicles.schedule import is_on_time
-from stowline.routing.vehicles.search_state import (
-    Context,
-    SearchState,
-    Workspace,
-    current_solution,
+from stowline.jit.references import by_reference
+from stowline.routing.vehicles import move
+from stowline.routing.vehicles.editing import set_depot
+from stowline.routing.vehicles.exchanges import change_vehicle_type, exchange_tails, fit_vehicles
+from stowline.routing.vehicles.problem_data import DEPOT, ProblemData, record_type, with_extras
+from stowline.routing.vehicles.recreate import enqueue, insert_queued, sort_queue
+from stowline.routing.vehicles.reloads import drop_reloads, split_trip
+from stowline.routing.vehicles.ruin import (
+    list_candidate_routes,
+    queue_strings,
+    queue_unassigned,
+    remove_queued,
 )
-from stowline.routing.vehicles.solution import NO_ROUTE, insert, remove, route_of
+from stowline.routing.vehicles.search_state import Context, SearchState, Workspace
+from stowline.routing.vehicles.solution import NO_ROUTE, next_node, route_of
 from stowline.solving.local_search import Segment, acceptance_threshold
 
 # The operators differ only in the most clients that one string may have.
 OPERATORS = ("short strings", "strings", "long strings")
 MAX_STRING_SIZES = (5, 10, 25)
 
-EJECTION_RATE = 0.5  # It is the share of ejection moves while some clients are unassigned.
+BLINK_RATE = 0.01
 
 # Smaller changes in cost are rounding errors. Both are shares of the penalty, which sets the scale.
 MIN_CHANGE = 1e-12
@@ -57,177 +38,234 @@ MIN_NEW_BEST = 1e-10
 
 # Work is a clock that runs alike on every machine. Its unit is about a nanosecond.
 WORK_PER_MOVE = 180.0
-WORK_PER_CLIENT = 45.0
+WORK_PER_EDIT = 22.0
 WORK_PER_POSITION = 2.0
 WORK_PER_TIMED_POSITION = 4.0
-WORK_PER_COPIED_NODE = 0.3
+
+# A step of a route to start from is a client, or DEPOT with a label. That is the route's vehicle
+# type in its first step, and the depot in a reload.
+STEP = record_type("", "client label is_start")
+
+
+class Start(NamedTuple):
+    """How a search gets its first solution, before its first iteration."""
+
+    steps: np.ndarray  # It lists routes as STEP. Those that are not feasible are left out.
+    jobs: np.ndarray  # Those of these jobs that are still unassigned are then inserted in turn.
+
+
+class Limits(NamedTuple):
+    """What a move may lose. `insert_queued` explains the last two."""
+
+    threshold: float  # The move is kept if it adds less than this to the cost.
+    credit: float
+    ejection_budget: float
 
 
 @kernel
-def load_tour(data: ProblemData, state: SearchState, tour: np.ndarray) -> None:
-    """Make a giant tour the first solution. Clients of routes beyond the fleet are unassigned.
-
-    Here a giant tour has DEPOT after each route, so it needs no split. See `solution`.
-    """
-    solution = current_solution(state)
-    counts = state.counts[0]
+def run(
+    data: ProblemData, state: SearchState, workspace: Workspace, start: Start, segment: Segment
+) -> None:
+    """Build any `start`, and then iterate until the statistics reach a total of the segment."""
+    data = by_reference(data)
+    state = by_reference(state)
+    workspace = by_reference(workspace)
+    context = Context(data, state.solution, state, workspace)
     stats = state.stats[0]
-    previous = data.num_locations  # It is the first route's start node.
-    for stop in tour:
-        if counts.num_routes == data.num_vehicles:
-            if stop != DEPOT:
-                _add_unassigned(state, stop)
-        elif stop == DEPOT:
-            counts.num_routes += 1
-            counts.num_nodes = data.num_locations + counts.num_routes
-            previous = data.num_locations + counts.num_routes  # It is the next route's start.
+    num_loaded = 0
+    num_offered = 0
+    while True:
+        move.begin_move(context)
+        limits = Limits(np.inf, 0.0, 0.0)
+        if num_loaded < len(start.steps):
+            num_loaded = _load_route(context, start.steps, num_loaded)
+        elif num_offered < len(start.jobs):
+            job = start.jobs[num_offered]
+            num_offered += 1
+            if route_of(state.solution, job) != NO_ROUTE:
+                continue
+            workspace.move[0].is_thorough = True
+            enqueue(context, job)
+        elif stats.iterations < segment.max_iterations and stats.work < segment.max_work:
+            stats.iterations += 1
+            limits = _ruin(context, segment)
         else:
-            stats.current_cost += insert(data, solution, stop, previous)
-            previous = stop
-    stats.current_cost += data.unassigned_penalty * counts.num_unassigned
-    _save_as_best(state)
-
-
-@kernel
-def run(data: ProblemData, state: SearchState, workspace: Workspace, segment: Segment) -> None:
-    """Iterate until the search's statistics reach either of the segment's totals."""
-    context = Context(data, current_solution(state), state, workspace)
-    stats = state.stats[0]
-    while stats.iterations < segment.max_iterations and stats.work < segment.max_work:
-        stats.iterations += 1
-        _iterate(context, segment)
+            return
+        _recreate(context, limits)
 
 
 @inline
-def _iterate(context: Context, segment: Segment) -> None:
-    """Try one move, and keep it or undo it."""
+def _load_route(context: Context, steps: np.ndarray, first: int) -> int:
+    """Open the route that begins at an index of the steps, and return where the next begins."""
+    data, _, _, workspace = context
+    record = workspace.move[0]
+    previous = move.open_route(context, int64(steps[first].label))
+    for index in range(first + 1, len(steps)):
+        if steps[index].is_start:
+            return index
+        node = int64(steps[index].client)
+        record.missed_prize -= data.clients[node].prize
+        record.missed_weight -= data.clients[node].weight
+        if node == DEPOT:
+            node = move.free_reload(context)
+            set_depot(data, context.solution, node, int64(steps[index].label))
+        move.insert(context, node, previous)
+        previous = node
+    return len(steps)
+
+
+@inline
+def _ruin(context: Context, segment: Segment) -> Limits:
+    """Choose a seed, take jobs out around it, and return what the move may lose."""
     data, _, state, workspace = context
-    counts = state.counts[0]
-    num_routes_before = counts.num_routes
-    _begin_move(workspace)
-
-    seed = 1 + below(state.streams, 0, data.num_locations - 1)
-    is_ejection = counts.num_unassigned > 0 and uniform(state.streams, 0) < EJECTION_RATE
-    if is_ejection:
-        seed_index = below(state.streams, 0, counts.num_unassigned)
-        seed = state.unassigned[seed_index]
-        enqueue(workspace, seed, -np.inf)
-        threshold = np.inf
-        ejection_budget = state.attempts[seed]
-    else:
-        seed_index = 0
-        threshold = acceptance_threshold(segment.temperature, state.streams)
-        ejection_budget = 0
-
+    P = workspace.tuning
+    record = workspace.move[0]
+    totals = state.totals[0]
+    streams = state.streams
+    record.blink_rate = BLINK_RATE
+    record.is_thorough = uniform(streams, 0) < P[4]
+    record.opens_route = uniform(streams, 0) < P[5]
+    threshold = acceptance_threshold(segment.temperature, streams)
+    credit = 0.0
+    ejection_budget = 0.0
+    seed = 1 + below(streams, 0, data.num_clients)
+    if totals.weight > 0 and uniform(streams, 0) < max(0.1, totals.ejection_rate):
+        seed = _next_unassigned(context, seed)
+        record.is_thorough = True
+        enqueue(context, seed)
+        if totals.ejection_rate > 0:
+            record.is_ejection = True
+            threshold = np.inf
+            ejection_budget = state.attempts[seed] * data.clients[seed].weight
+            state.attempts[seed] += 1
+    num_first = record.num_queued
+    if threshold < np.inf and (data.has_optional or totals.weight > 0):
+        count = 1 + below(streams, 0, int(P[6]))
+        if data.has_optional and uniform(streams, 0) < P[7]:
+            credit = P[8] * uniform(streams, 0) * data.mean_prize
+        if data.has_optional and record.opens_route:
+            count = int(P[9])
+            credit = np.inf
+        queue_unassigned(context, seed, count)
+    empties_route = uniform(streams, 0) < P[10]
+    queue_strings(context, seed, MAX_STRING_SIZES[segment.operator], segment.strength, empties_route)
     list_candidate_routes(context, seed)
-    remove_strings(context, seed, MAX_STRING_SIZES[segment.operator], segment.strength)
-    queue_removed(context)
-    # A later insertion may bridge a missing road and lower the cost, so such a move must finish.
-    max_delta_cost = np.inf if data.needs_detours else threshold
-    is_complete = insert_queued(context, max_delta_cost, ejection_budget)
-    _count_work(context)
-    if is_ejection:
-        state.attempts[seed] += 1
+    remove_queued(context)
+    sort_queue(context, num_first)
+    if uniform(streams, 0) < P[11]:
+        exchange_tails(context)
+    _shake_fleet(context)
+    return Limits(threshold, credit, ejection_budget)
 
-    delta_cost = workspace.move[0].delta_cost
-    if is_complete and delta_cost < threshold and _candidates_are_on_time(context):
-        if is_ejection:
-            delta_cost += data.unassigned_penalty * _update_unassigned(state, workspace, seed_index)
-        _accept(data, state, delta_cost)
-    else:
-        _undo(context)
-        counts.num_routes = num_routes_before
+
+@with_extras()
+def _shake_fleet(context: Context) -> None:
+    data, solution, state, workspace = context
+    P = workspace.tuning
+    if len(data.vehicle_types) > 1 and uniform(state.streams, 0) < P[12]:
+        change_vehicle_type(context)
+    elif uniform(state.streams, 0) < P[13]:
+        fit_vehicles(context)
+    drop_reloads(context, True)
+    num_gaps = workspace.move[0].num_gaps
+    if data.extras.has_reloads and num_gaps > 0 and uniform(state.streams, 0) < P[14]:
+        node = workspace.gaps[below(state.streams, 0, num_gaps)]
+        if route_of(solution, node) != NO_ROUTE:
+            split_trip(context, node)
 
 
 @inline
-def _begin_move(workspace: Workspace) -> None:
-    move = workspace.move[0]
-    move.delta_cost = 0.0
-    move.num_removed = 0
-    move.num_queued = 0
-    move.num_positions = 0
+def _next_unassigned(context: Context, client: int) -> int:
+    """Return the first unassigned job with a weight from a client on. There must be one."""
+    data, solution, _, _ = context
+    while route_of(solution, client) != NO_ROUTE or data.clients[client].weight == 0:
+        client = client + 1 if client < data.num_clients else 1
+    return client
+
+
+@inline
+def _recreate(context: Context, limits: Limits) -> None:
+    """Insert the queued jobs, and then keep the move or undo it."""
+    data, _, state, workspace = context
+    record = workspace.move[0]
+    if record.num_candidates == 0 and record.num_queued > 0 and record.blink_rate == 0:
+        list_candidate_routes(context, int64(workspace.queue[0].job))
+    budget = limits.threshold - move.cost_change(context)
+    is_kept = budget > -np.inf  # It is not if a hard capacity is exceeded.
+    if is_kept:
+        # Where an insertion can lower the cost, a move that is over its budget may still recover.
+        if data.insertion_may_gain:
+            budget = np.inf
+        is_kept = insert_queued(context, budget, limits.credit, limits.ejection_budget)
+    change = 0.0
+    if is_kept:
+        drop_reloads(context, False)
+        fit_vehicles(context)
+        change = move.cost_change(context) + record.missed_prize
+        is_kept = change < (np.inf if record.missed_weight < 0 else limits.threshold)
+    _count_work(context)
+    if is_kept and move.changed_routes_are_feasible(context):
+        _accept(context, change)
+    else:
+        move.undo_edits(context, 0)
+    _adapt_penalty(context)
+
+
+@inline
+def _adapt_penalty(context: Context) -> None:
+    totals = context.state.totals[0]
+    P = context.workspace.tuning
+    if totals.penalty == np.inf:
+        return
+    if totals.num_overloaded > totals.allowed_overloaded:
+        totals.penalty = min(totals.penalty * (1 + P[15] * P[16]), 1e30)
+    else:
+        totals.penalty = max(totals.penalty / (1 + P[15]), P[17])
 
 
 @inline
 def _count_work(context: Context) -> None:
-    move = context.workspace.move[0]
-    stats = context.state.stats[0]
+    record = context.workspace.move[0]
     work_per_position = WORK_PER_TIMED_POSITION if context.data.is_timed else WORK_PER_POSITION
-    stats.work += work_per_position * move.num_positions
-    stats.work += WORK_PER_MOVE + WORK_PER_CLIENT * move.num_queued
+    work = WORK_PER_MOVE + WORK_PER_EDIT * record.num_edits
+    context.state.stats[0].work += work + work_per_position * record.num_positions
 
 
 @inline
-def _candidates_are_on_time(context: Context) -> bool:
-    """Return whether all routes that the move may have changed are on time.
-
-    Every insertion has been checked. But where a detour is quicker than the direct road, a removal
-    can make a route late too.
-    """
-    data, solution, _, workspace = context
-    if not data.is_timed:
-        return True
-    for index in range(workspace.move[0].num_candidates):
-        if not is_on_time(data, solution, workspace.candidates[index]):
-            return False
-    return True
-
-
-@inline
-def _accept(data: ProblemData, state: SearchState, delta_cost: float) -> None:
-    """Count an accepted move in the statistics, and save the solution if it is the best yet."""
+def _accept(context: Context, change: float) -> None:
+    """Keep the move, count it in the statistics, and save the solution if it is the best yet."""
+    data, _, state, workspace = context
+    move.keep_move(context)
     stats = state.stats[0]
-    stats.current_cost += delta_cost
-    if abs(delta_cost) > MIN_CHANGE * data.unassigned_penalty:
+    totals = state.totals[0]
+    stats.current_cost = totals.cost + data.unassigned_penalty * totals.weight
+    change += data.unassigned_penalty * workspace.move[0].missed_weight
+    if abs(change) > MIN_CHANGE * data.unassigned_penalty:
         stats.accepted += 1
-    if delta_cost < -MIN_CHANGE * data.unassigned_penalty:
+    if change < -MIN_CHANGE * data.unassigned_penalty:
         stats.improved += 1
-    if stats.current_cost < stats.best_cost - MIN_NEW_BEST * data.unassigned_penalty:
-        _save_as_best(state)
+    if totals.num_overloaded > 0:
+        stats.current_cost += totals.penalty * totals.excess
+    if totals.num_overloaded > 0 or totals.num_off_road > 0:
+        return
+    is_cheaper = totals.cost < totals.best_cost - MIN_NEW_BEST * data.unassigned_penalty
+    if totals.weight < totals.best_weight or (totals.weight == totals.best_weight and is_cheaper):
+        _save_as_best(context)
 
 
 @inline
-def _save_as_best(state: SearchState) -> None:
-    """Keep the current solution's `next` links, which are enough to read its routes back."""
-    stats = state.stats[0]
-    num_nodes = state.counts[0].num_nodes
-    stats.best_cost = stats.current_cost
-    stats.work += WORK_PER_COPIED_NODE * num_nodes
-    for node in range(num_nodes):
-        state.best_next[node] = state.nodes[node].next
-
-
-@inline
-def _undo(context: Context) -> None:
-    """Restore the routes as they were before the move."""
-    data, solution, _, workspace = context
-    move = workspace.move[0]
-    for index in range(move.num_queued):
-        client = workspace.queue[index].client
-        if route_of(solution, client) != NO_ROUTE:
-            remove(data, solution, client)
-    # In reverse order, each client finds the node that was before it back in its place.
-    for index in range(move.num_removed - 1, -1, -1):
-        removal = workspace.removed[index]
-        insert(data, solution, removal.client, removal.previous)
-
-
-@subroutine
-def _update_unassigned(state: SearchState, workspace: Workspace, seed_index: int) -> int:
-    """Swap the seed for those it ejected, and return the change in the number unassigned."""
-    counts = state.counts[0]
-    num_before = counts.num_unassigned
-    counts.num_unassigned -= 1
-    state.unassigned[seed_index] = state.unassigned[counts.num_unassigned]
-    for index in range(workspace.move[0].num_queued):
-        client = workspace.queue[index].client
-        if state.nodes[client].route == NO_ROUTE:
-            _add_unassigned(state, client)
-    return counts.num_unassigned - num_before
-
-
-@inline
-def _add_unassigned(state: SearchState, client: int) -> None:
-    counts = state.counts[0]
-    state.unassigned[counts.num_unassigned] = client
-    counts.num_unassigned += 1
+def _save_as_best(context: Context) -> None:
+    """Copy the links of the routes that have changed since the last time."""
+    _, solution, state, _ = context
+    totals = state.totals[0]
+    totals.best_cost = totals.cost
+    totals.best_weight = totals.weight
+    state.stats[0].best_cost = state.stats[0].current_cost
+    for index in range(totals.num_unsaved):
+        node = state.unsaved[index]
+        state.accounts[node].is_unsaved = False
+        while node != DEPOT:
+            state.best[node].next = solution.nodes[node].next
+            state.best[node].label = solution.nodes[node].label
+            node = next_node(solution, node)
+    totals.num_unsaved = 0

@@ -4,84 +4,151 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stowline.jit.decorators import inline
-from stowline.routing.vehicles.problem_data import ProblemData
+from stowline.routing.vehicles.problem_data import ProblemData, record_type
 from stowline.routing.vehicles.solution import Solution, empty_solution
 from stowline.solving.local_search import new_stats
 
-MAX_REMOVED = 128  # An iteration removes fewer clients than this.
-NUM_RANDOM_ROUTES = 3  # This many draws add candidate routes from anywhere.
-NOT_LISTED = -1
+MAX_REMOVED = 128  # A ruin removes fewer clients than this.
+MAX_CANDIDATES = 128  # A move lists at most this many routes, besides those that it opens.
+TUNING = np.zeros(32)
 
-COUNTS = np.dtype(
+TOTALS = np.dtype(
     [
+        ("cost", np.float64),  # It includes the prizes that are missed, but no penalty.
+        ("weight", np.float64),  # It is that of the unassigned jobs.
+        ("excess", np.float64),  # It is the load beyond the capacities.
+        ("penalty", np.float64),  # A unit of excess costs this. Infinity makes capacities hard.
+        ("best_cost", np.float64),
+        ("best_weight", np.float64),
+        ("ejection_rate", np.float64),  # This share of the moves ejects while a weight is left.
+        ("allowed_overloaded", np.float64),  # The penalty rises while more routes have an excess.
+        ("allows_off_road", np.bool_),  # Routes may take missing roads, at a very high cost.
+        ("num_off_road", np.int64),
+        ("num_overloaded", np.int64),
+        ("num_routed", np.int64),  # It counts clients.
         ("num_routes", np.int64),  # It counts the routes that have clients.
-        ("num_unassigned", np.int64),
-        ("num_nodes", np.int64),  # No route from this node on has ever had a client.
-    ]
+        ("num_unsaved", np.int64),
+        ("end_of_routes", np.int64),  # No route from this node on has ever had a client.
+        ("next_reload", np.int64),  # The search for a reload node that is free begins here.
+        ("move_number", np.int64),
+    ],
+    align=True,
+)
+
+# A route's cost and excess are those of the current solution, without the move under way. The
+# fields that end in "in" hold the number of the last move that did so.
+ACCOUNT = np.dtype(
+    [
+        ("cost", np.float64),
+        ("excess", np.float64),
+        ("listed_in", np.int64),
+        ("ruined_in", np.int64),
+        ("changed_in", np.int64),
+        ("size", np.int64),
+        ("is_off_road", np.bool_),
+        ("is_unsaved", np.bool_),  # The route has changed since the best solution was saved.
+    ],
+    align=True,
 )
 
 MOVE = np.dtype(
     [
-        ("delta_cost", np.float64),  # It is the change in distance so far.
-        ("num_candidates", np.int64),
-        ("num_removed", np.int64),
+        ("missed_prize", np.float64),  # This and the next are changes that the move makes.
+        ("missed_weight", np.float64),
+        ("blink_rate", np.float64),
+        ("is_thorough", np.bool_),  # Every position of every candidate route is tried.
+        ("is_ejection", np.bool_),  # The first job in the queue must get in, whatever the cost.
+        ("opens_route", np.bool_),  # The first job in the queue gets a new route if it can.
+        ("num_candidates", np.int64),  # This and the next five count the entries of the lists.
         ("num_queued", np.int64),
+        ("num_edits", np.int64),
+        ("num_changed", np.int64),
+        ("num_gaps", np.int64),
+        ("num_refused", np.int64),
         ("num_positions", np.int64),  # It counts the positions scanned, as a measure of work.
-    ]
+    ],
+    align=True,
 )
 
-REMOVAL = np.dtype([("client", np.int64), ("previous", np.int64)])
-QUEUED = np.dtype([("client", np.int64), ("sort_key", np.float64)])
+# The cheapest way to insert a job that has been found so far. A job goes after `node`, and the
+# delivery of a shipment after `delivery_node`, or right after its pickup if these are the same.
+INSERTION = record_type("cost", "node delivery_node reload depot vehicle_type")
+EDIT = record_type("", "action node before")  # `before` is a previous node, or an earlier type.
+QUEUED = record_type("sort_key", "job was_routed")
+SAVED = record_type("", "next label")
 
 
 class SearchState(NamedTuple):
-    """All that lasts from one iteration to the next. A copy of it is an independent search."""
+    """All that lasts from one iteration to the next. A deep copy of it is an independent search."""
 
-    nodes: np.ndarray  # The first three make up the current `Solution`.
-    times: np.ndarray
-    routes: np.ndarray
-    best_next: np.ndarray  # (nodes,): the node after each node in the best solution so far
-    unassigned: np.ndarray  # (locations,): the first `num_unassigned` are the clients in no route
-    attempts: np.ndarray  # (locations,): how often each has been the seed while it was unassigned
-    counts: np.ndarray  # (1,) of COUNTS
+    solution: Solution
+    accounts: np.ndarray  # (nodes,) of ACCOUNT, of which only those of start nodes are used
+    taken_in: np.ndarray  # (nodes,): the last move that queued each job, or removed each reload
+    attempts: np.ndarray  # (clients,): how often each has tried to get in by an ejection move
+    best: np.ndarray  # (nodes,) of SAVED: the links of the best solution so far
+    unsaved: np.ndarray  # It lists the routes that differ from those of the best solution.
+    totals: np.ndarray  # (1,) of TOTALS
     stats: np.ndarray  # (1,) of STATS
     streams: np.ndarray  # (1,): the random state
 
     @classmethod
-    def allocate(cls, num_locations: int, streams: np.ndarray) -> "SearchState":
-        """Return the state of a search that has no routes yet."""
+    def allocate(cls, data: ProblemData, streams: np.ndarray) -> "SearchState":
+        """Return the state of a search that has no routes yet, and hard capacities."""
+        # The first route is only for trying vehicle types out, and another is always free.
+        num_routes = 2 + min(data.num_clients, int(data.vehicle_types["num_available"].sum()))
+        solution = empty_solution(data, num_routes)
+        totals = np.zeros(1, TOTALS)
+        totals["cost"] = totals["best_cost"] = data.clients["prize"].sum()
+        totals["weight"] = totals["best_weight"] = data.clients["weight"].sum()
+        totals["penalty"] = np.inf
+        totals["end_of_routes"] = data.first_route + 1
+        stats = new_stats()
+        stats["current_cost"] = totals["cost"] + data.unassigned_penalty * totals["weight"]
+        stats["best_cost"] = stats["current_cost"]
+        num_nodes = len(solution.nodes)
         return cls(
-            *empty_solution(num_locations),
-            best_next=np.zeros(2 * num_locations, np.uint32),
-            unassigned=np.zeros(num_locations, np.int64),
-            attempts=np.zeros(num_locations, np.int64),
-            counts=np.zeros(1, COUNTS),
-            stats=new_stats(),
+            solution,
+            accounts=np.zeros(num_nodes, ACCOUNT),
+            taken_in=np.zeros(num_nodes, np.int64),
+            attempts=np.zeros(len(data.clients), np.int64),
+            best=np.zeros(num_nodes, SAVED),
+            unsaved=np.zeros(num_routes, np.int64),
+            totals=totals,
+            stats=stats,
             streams=streams,
         )
 
 
 class Workspace(NamedTuple):
-    """What one iteration notes down. The counts in `move` say how much of each list is filled."""
+    """What one move notes down. The counts in `move` say how much of each list is filled."""
 
     move: np.ndarray  # (1,) of MOVE
-    candidates: np.ndarray  # It lists the routes that the iteration may change.
-    listed_in: np.ndarray  # (nodes,): the last iteration that listed each route, or NOT_LISTED
-    removed: np.ndarray  # (MAX_REMOVED,) of REMOVAL, in the order of removal
-    queue: np.ndarray  # (MAX_REMOVED,) of QUEUED, in the order of insertion
+    insertion: np.ndarray  # (1,) of INSERTION
+    candidates: np.ndarray  # It lists the routes that are scanned for insertions.
+    queue: np.ndarray  # It lists the jobs to insert as QUEUED, in their order.
+    edits: np.ndarray  # It lists every change as an EDIT, so that the move can be undone.
+    changed: np.ndarray  # It lists the routes that have been edited.
+    gaps: np.ndarray  # It lists the nodes whose legs are new.
+    refused: np.ndarray  # It lists the routes and types in which the present job did not fit.
+    chain: np.ndarray  # It is room for a sequence of nodes.
+    tuning: np.ndarray
 
     @classmethod
-    def allocate(cls, data: ProblemData) -> "Workspace":
-        """Return an empty workspace for an instance."""
-        # The seed and each neighbour can list a route, and each queued client can open one.
-        max_candidates = 1 + data.neighbours.shape[1] + NUM_RANDOM_ROUTES + MAX_REMOVED
+    def allocate(cls, state: SearchState) -> "Workspace":
+        """Return an empty workspace for a search."""
+        # A move edits each node at most a few times. Memory that it does not reach is never paged.
+        size = 8 * (len(state.accounts) + MAX_REMOVED)
         return cls(
             move=np.zeros(1, MOVE),
-            candidates=np.zeros(max_candidates, np.int64),
-            listed_in=np.full(2 * data.num_locations, NOT_LISTED),
-            removed=np.zeros(MAX_REMOVED, REMOVAL),
-            queue=np.zeros(MAX_REMOVED, QUEUED),
+            insertion=np.zeros(1, INSERTION),
+            candidates=np.empty(size, np.int64),
+            queue=np.empty(size, QUEUED),
+            edits=np.empty(size, EDIT),
+            changed=np.empty(size, np.int64),
+            gaps=np.empty(size, np.int64),
+            refused=np.empty(size, np.int64),
+            chain=np.empty(size, np.int64),
+            tuning=TUNING,
         )
 
 
@@ -92,9 +159,3 @@ class Context(NamedTuple):
     solution: Solution
     state: SearchState
     workspace: Workspace
-
-
-@inline
-def current_solution(state: SearchState) -> Solution:
-    """Return the current solution, which shares its arrays with the state."""
-    return Solution(state.nodes, state.times, state.routes)

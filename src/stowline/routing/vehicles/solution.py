@@ -1,14 +1,14 @@
 """Routes as doubly linked lists, so that a client is inserted or removed in constant time.
 
-With n locations there are 2n nodes.
+- Node 0 is the end of every route, so a route ends where `next` is DEPOT.
+- The clients follow, and then any nodes that can stand for a reload.
+- The nodes from `first_route` on are the starts of routes. A route has the number of its start
+  node, so "after node `route`" means "first in that route". Any route can have any vehicle type.
 
-- Node 0 is the depot at the end of every route, so a route ends where `next` is DEPOT.
-- Nodes 1 to n - 1 are the clients.
-- Nodes n to 2n - 1 are the depot at the start of a route. A route has the number of its start node,
-  so "after node `route`" means "first in that route".
+A node also describes the leg that leaves it, and a position is the node to insert after.
 
-Outside the kernels, routes travel as a giant tour: one array of clients with DEPOT after each
-route, such as [3, 1, 0, 2, 0].
+Outside the kernels, the routes of a plain instance travel as a giant tour: one array of clients
+with DEPOT after each route, such as [3, 1, 0, 2, 0].
 """
 
 from typing import Any, NamedTuple
@@ -16,55 +16,118 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stowline.jit.decorators import inline, int64, kernel
-from stowline.routing.vehicles.problem_data import DEPOT, ProblemData, distance
+from stowline.routing.vehicles.problem_data import DEPOT, ProblemData, record_type, with_extras
 
 # An index that is known to be unsigned spares Numba's check for negative ones.
 unsigned: Any = np.uint32
 
-NO_ROUTE = 0  # It is the route of a client that is in none.
+NO_ROUTE = 0  # It is the route of a node that is in none.
 
 NODE = np.dtype(
     [
         ("next", np.uint32),
         ("previous", np.uint32),
         ("route", np.uint32),
-        ("distance_to_next", np.float64),
+        ("location", np.uint32),
+        ("next_location", np.uint32),
+        ("label", np.uint32),  # It is the vehicle type of a start node, or the depot of a reload.
+        ("length", np.float64),  # It is the leg's entry in the vehicle's cost table.
     ],
     align=True,
 )
 
+# `schedule` explains these, and when they are up to date.
 TIMES = np.dtype(
     [
-        ("earliest_departure", np.float64),
-        ("latest_arrival", np.float64),  # A later one misses a window here or further on.
+        ("rank", np.float64),  # Ranks rise along a route.
+        ("earliest", np.float64),
+        ("latest", np.float64),
+        ("service_duration", np.float64),
+        ("drive", np.float64),  # It is the duration of the leg.
+        ("departure", np.float64),
+        ("latest_arrival", np.float64),  # It is at the leg's far end.
+        ("busy", np.float64),  # It sums driving and service up to the departure, but not waiting.
+        ("latest_start", np.float64),  # A route that starts later misses a window up to here.
+        ("busy_after", np.float64),  # It sums driving and service from the leg's far end on.
+        ("earliest_end", np.float64),  # The windows after the leg allow no earlier end.
     ]
 )
 
 ROUTE = np.dtype(
     [
         ("load", np.float64),
+        ("length", np.float64),
         ("num_clients", np.uint32),
-        ("is_scheduled", np.bool_),  # `is_on_time` and the TIMES of its nodes are up to date.
-        ("is_on_time", np.bool_),
+        ("num_reloads", np.uint32),
+        ("last", np.uint32),
+        ("forward_until", np.uint32),  # Departures are up to date as far as this node.
+        ("backward_from", np.uint32),  # Latest arrivals are up to date from this node on.
+        ("are_trips_current", np.bool_),  # This covers the next four, which `trips` works out.
+        ("are_trips_feasible", np.bool_),
+        ("time_cost", np.float64),  # It is the cost of the time that is not spent on the road.
+        ("distance", np.float64),
+        ("travel_duration", np.float64),
     ],
     align=True,
 )
 
+# `trips` explains the next three. "Before" includes the node, and both end with its trip.
+VISIT = record_type(
+    "distance travel_duration release_before release_after departure busy latest_start",
+    "kinds_before kinds_after num_open_pairs is_in_first_trip",
+)
+LOAD = record_type("to_deliver picked_up peak_before peak_after")
+DEPARTURES = record_type("earliest latest")
+
+
+class RouteExtras(NamedTuple):
+    """What a solution notes for an instance with `Extras`."""
+
+    sums: np.ndarray  # (nodes, sums): each route's totals of `Extras.demands`
+    visits: np.ndarray  # (nodes,) of VISIT
+    loads: np.ndarray  # (nodes, kinds of capacity) of LOAD
+    departures: np.ndarray  # (nodes, breaks + 1) of DEPARTURES, by the number of breaks taken
+    moments: np.ndarray  # (breaks + 1,): room for one such row of times
+
 
 class Solution(NamedTuple):
-    """A set of routes, which need not hold every client. Each array has an entry for each node."""
+    """A set of routes, which need not hold every client."""
 
     nodes: np.ndarray  # (nodes,) of NODE
-    times: np.ndarray  # (nodes,) of TIMES
+    times: np.ndarray  # (nodes,) of TIMES, or empty if the instance is not timed
     routes: np.ndarray  # (nodes,) of ROUTE, of which only those of start nodes are used
+    num_used: np.ndarray  # (types,): the number of routes of each type that have clients
+    extras: Any  # It is `RouteExtras`, or None for a plain instance.
 
 
-def empty_solution(num_locations: int) -> Solution:
-    """Return a solution in which every route is empty."""
-    num_nodes = 2 * num_locations
+def empty_solution(data: ProblemData, num_routes: int) -> Solution:
+    """Return that many empty routes. Each needs `editing.set_vehicle_type` before it is used."""
+    num_nodes = data.first_route + num_routes
+    starts = np.arange(data.first_route, num_nodes)
     nodes = np.zeros(num_nodes, NODE)
-    nodes["route"][num_locations:] = np.arange(num_locations, num_nodes)
-    return Solution(nodes, np.zeros(num_nodes, TIMES), np.zeros(num_nodes, ROUTE))
+    nodes["location"][: len(data.clients)] = data.clients["location"]
+    nodes["route"][data.first_route :] = starts
+    routes = np.zeros(num_nodes, ROUTE)
+    routes["last"][data.first_route :] = starts
+    times = np.zeros(num_nodes if data.is_timed else 0, TIMES)
+    if data.is_timed:
+        for name in ("earliest", "latest", "service_duration"):
+            times[name][: len(data.clients)] = data.clients[name]
+    num_used = np.zeros(len(data.vehicle_types), np.int64)
+    return Solution(nodes, times, routes, num_used, _empty_extras(data, num_nodes))
+
+
+def _empty_extras(data: ProblemData, num_nodes: int) -> RouteExtras | None:
+    if data.extras is None:
+        return None
+    most_breaks = (data.vehicle_types["end_break"] - data.vehicle_types["first_break"]).max()
+    return RouteExtras(
+        sums=np.zeros((num_nodes, data.extras.demands.shape[1])),
+        visits=np.zeros(num_nodes, VISIT),
+        loads=np.zeros((num_nodes, data.extras.amounts.shape[1]), LOAD),
+        departures=np.zeros((num_nodes, most_breaks + 1), DEPARTURES),
+        moments=np.zeros(most_breaks + 1),
+    )
 
 
 def giant_tour(solution: Solution, num_clients: int) -> np.ndarray:
@@ -90,14 +153,14 @@ def _write_tour(nodes: np.ndarray, routes: np.ndarray, tour: np.ndarray) -> None
 
 @inline
 def next_node(solution: Solution, node: int) -> int:
-    """Return the client after a node, or DEPOT at the end of the route."""
+    """Return the node after a node, or DEPOT at the end of the route."""
     return int64(solution.nodes[unsigned(node)].next)
 
 
 @inline
-def previous_node(solution: Solution, client: int) -> int:
-    """Return the node before a client, which is a start node if the client is first."""
-    return int64(solution.nodes[unsigned(client)].previous)
+def previous_node(solution: Solution, node: int) -> int:
+    """Return the node before a node. Before a route's start, that is DEPOT."""
+    return int64(solution.nodes[unsigned(node)].previous)
 
 
 @inline
@@ -107,9 +170,9 @@ def route_of(solution: Solution, node: int) -> int:
 
 
 @inline
-def distance_to_next(solution: Solution, node: int) -> float:
-    """Return the length of the edge that leaves a node."""
-    return solution.nodes[unsigned(node)].distance_to_next
+def last_node(solution: Solution, route: int) -> int:
+    """Return a route's last node, which is its start if it is empty."""
+    return int64(solution.routes[unsigned(route)].last)
 
 
 @inline
@@ -119,71 +182,36 @@ def route_size(solution: Solution, route: int) -> int:
 
 
 @inline
-def is_first(data: ProblemData, solution: Solution, client: int) -> bool:
-    """Return whether a client is the first of its route."""
-    return previous_node(solution, client) >= data.num_locations
+def is_client(data: ProblemData, node: int) -> bool:
+    """Return whether a node is a client, and not a start, a reload or the end."""
+    return 0 < node <= data.num_clients
+
+
+@with_extras(otherwise=False)
+def is_reload(data: ProblemData, node: int) -> bool:
+    """Return whether a node is a reload."""
+    return data.num_clients < node < data.first_route
 
 
 @inline
-def has_room(data: ProblemData, solution: Solution, route: int, demand: float) -> bool:
-    """Return whether a route's vehicle can carry that much more."""
-    return solution.routes[unsigned(route)].load + demand <= data.capacity
+def is_first(data: ProblemData, solution: Solution, node: int) -> bool:
+    """Return whether a node comes right after the start of its route."""
+    return previous_node(solution, node) >= data.first_route
+
+
+@with_extras(otherwise=0)
+def type_of(data: ProblemData, solution: Solution, route: int) -> int:
+    """Return the index of a route's vehicle type."""
+    return int64(solution.nodes[unsigned(route)].label)
 
 
 @inline
-def location_of(data: ProblemData, node: int) -> int:
-    """Return a node's location, which is the depot for a start node."""
-    return int64(unsigned(node if node < data.num_locations else DEPOT))
+def vehicle_of(data: ProblemData, solution: Solution, route: int) -> Any:
+    """Return the record of a route's vehicle type."""
+    return data.vehicle_types[unsigned(type_of(data, solution, route))]
 
 
-@inline
-def insert(data: ProblemData, solution: Solution, client: int, previous: int) -> float:
-    """Insert a client after the node `previous`, and return the change in distance."""
-    location = int64(unsigned(client))
-    node = solution.nodes[location]
-    before = solution.nodes[unsigned(previous)]
-    following = int64(before.next)
-    route = before.route
-    old_edge = before.distance_to_next
-
-    before.next = client
-    solution.nodes[following].previous = client
-    node.next = following
-    node.previous = previous
-    node.route = route
-
-    inbound = distance(data, location_of(data, previous), location)
-    outbound = distance(data, location, following)
-    before.distance_to_next = inbound
-    node.distance_to_next = outbound
-    _update_route(solution, int64(route), 1, data.locations[location].demand)
-    return inbound + outbound - old_edge
-
-
-@inline
-def remove(data: ProblemData, solution: Solution, client: int) -> float:
-    """Take a client out of its route, and return the change in distance."""
-    node = solution.nodes[unsigned(client)]
-    previous = int64(node.previous)
-    following = int64(node.next)
-    route = int64(node.route)
-    before = solution.nodes[previous]
-    old_edges = before.distance_to_next + node.distance_to_next
-
-    before.next = following
-    solution.nodes[following].previous = previous
-    node.route = NO_ROUTE
-
-    new_edge = distance(data, location_of(data, previous), following)
-    before.distance_to_next = new_edge
-    _update_route(solution, route, -1, -data.locations[unsigned(client)].demand)
-    return new_edge - old_edges
-
-
-@inline
-def _update_route(solution: Solution, route: int, clients: int, demand: float) -> None:
-    """Add to a route's totals, and mark its times as out of date."""
-    record = solution.routes[unsigned(route)]
-    record.num_clients += clients
-    record.load += demand
-    record.is_scheduled = False
+@with_extras(otherwise=1.0)
+def cost_scale(data: ProblemData, vehicle: Any) -> float:
+    """Return what a unit of length costs with a vehicle."""
+    return vehicle.cost_scale

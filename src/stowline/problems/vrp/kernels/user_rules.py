@@ -4,14 +4,12 @@ import numpy as np
 
 from stowline.jit.callbacks import call_rule, write_candidate
 from stowline.jit.decorators import kernel
-from stowline.routing.vehicles.construction import cheapest_insertion, place_after
-from stowline.routing.vehicles.encoding import Model
+from stowline.routing.vehicles.construction import cheapest_insertion, empty_routes, place_after
 from stowline.routing.vehicles.insertion import NO_POSITION
-from stowline.routing.vehicles.problem_data import ProblemData
+from stowline.routing.vehicles.problem_data import NEVER, ProblemData
 from stowline.routing.vehicles.solution import (
     NO_ROUTE,
     Solution,
-    empty_solution,
     giant_tour,
     route_of,
     route_size,
@@ -23,11 +21,11 @@ FIELDS = ("added_distance", "from_depot", "demand", "opens", "closes", "customer
 CANDIDATE = np.dtype([("client", np.int64), ("position", np.int64)])
 
 
-def build_routes(model: Model, clients: np.ndarray, callback: int) -> np.ndarray:
+def build_routes(data: ProblemData, place_of: np.ndarray, clients: np.ndarray, callback: int) -> np.ndarray:
     """Return a giant tour of the clients, by the rule whose callback has that address."""
-    solution = empty_solution(model.data.num_locations)
+    solution = empty_routes(data)
     candidates = np.zeros(len(clients), CANDIDATE)
-    _build_routes(model.data, solution, clients, model.place_of, candidates, callback)
+    _build_routes(data, solution, clients, place_of, candidates, callback)
     return giant_tour(solution, len(clients))
 
 
@@ -41,7 +39,7 @@ def _build_routes(
     callback: int,
 ) -> None:
     """Offer the rule every client that fits the newest route, and start another if none does."""
-    route = data.num_locations
+    route = data.first_route
     num_left = len(clients)
     while num_left > 0:
         load = solution.routes[route].load
@@ -54,12 +52,12 @@ def _build_routes(
             # An empty route takes even a client that is late, because no other route would.
             if position == NO_POSITION and stops > 0:
                 continue
-            location = data.locations[client]
+            location = data.clients[client]
             about_client = (
                 location.from_depot,
                 location.demand,
                 location.earliest,
-                location.latest,
+                location.latest if location.latest < NEVER else np.inf,
             )
             number = float(place_of[client])
             write_candidate(callback, count, (cost, *about_client, number, load, stops))
