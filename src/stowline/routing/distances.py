@@ -5,6 +5,45 @@ import numpy as np
 from stowline.routing.cities import Cities
 from stowline.routing.metrics import embed, metric_code, point_distances
 
+# People write a huge number for a missing road. The largest values of a matrix are taken for such
+# numbers if it holds nothing between these two shares of the largest.
+EMPTY_BAND = (0.02, 0.1)
+SAMPLE_SIZE = 1000
+DROWNING_RATIO = 1e4  # Beside a value of this many whole tours, the roads hardly count.
+
+
+def longest_road(matrix: np.ndarray) -> float:
+    """Return the largest distance that is neither infinite nor a huge stand-in for infinity."""
+    longest = float(matrix.max(where=np.isfinite(matrix), initial=0))
+    # Nearly every ordinary matrix shows in a sample that the band is not empty.
+    sample = matrix.flat[:: matrix.size // SAMPLE_SIZE + 1]
+    while True:
+        low, high = (share * longest for share in EMPTY_BAND)
+        if ((low <= sample) & (sample < high)).any():
+            return longest
+        shorter = float(matrix.max(where=matrix < high, initial=0))
+        if not 0 < shorter < low:
+            return longest
+        longest = shorter
+
+
+def without_huge_values(matrix: np.ndarray) -> np.ndarray:
+    """Return the matrix with its stand-ins for infinity scaled down to `missing_road_cost`.
+
+    They remain a last resort, but no longer drown the roads' lengths in rounding errors.
+    """
+    is_road = matrix <= longest_road(matrix)
+    is_huge = ~is_road & np.isfinite(matrix)
+    if not is_huge.any():
+        return matrix
+    penalty = missing_road_cost(np.where(is_road, matrix, np.inf))
+    huge = matrix[is_huge]
+    # Values that differ may be real distances between far towns, which must keep their scale.
+    min_ratio = 1.0 if huge.min() == huge.max() else DROWNING_RATIO
+    if huge.min() <= min_ratio * penalty:
+        return matrix
+    return np.where(is_huge, matrix / huge.min() * penalty, matrix)
+
 
 def missing_road_cost(matrix: np.ndarray) -> float:
     """Return a cost above that of any tour, or any routes from the first place, on real roads."""

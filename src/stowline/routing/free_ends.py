@@ -6,9 +6,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from stowline.routing.cities import MAX_MATRIX, Cities, Id
-from stowline.routing.distances import distances_from, full_matrix
+from stowline.routing.distances import distances_from, full_matrix, longest_road
 
 MOST_POINTS = 2000  # Beyond this, tabulating the distances takes longer than a short search.
+
+
+def has_room_for_dummy(cities: Cities) -> bool:
+    """Return whether the cities are few enough for the matrix that a dummy city needs."""
+    return cities.size <= (MOST_POINTS if cities.matrix is None else MAX_MATRIX - 1)
 
 
 def with_dummy_city(cities: Cities, toll: float = 0.0) -> Cities:
@@ -18,7 +23,7 @@ def with_dummy_city(cities: Cities, toll: float = 0.0) -> Cities:
     """
     if not cities.has_free_end:
         return cities
-    if cities.size > (MOST_POINTS if cities.matrix is None else MAX_MATRIX - 1):
+    if not has_room_for_dummy(cities):
         return with_farthest_ends(cities)
     dummy = cities.size
     first = dummy if cities.start is None else cities.ids.index(cities.start)
@@ -51,7 +56,8 @@ def ids_in_order(ids: Sequence[Id], order: Sequence[int]) -> list[Id]:
 def typical_distance(cities: Cities) -> float:
     """Return the median length of the roads from the first city."""
     distances = distances_from(cities, 0)
-    return float(np.median(distances[np.isfinite(distances)]))
+    longest = np.inf if cities.matrix is None else longest_road(cities.matrix)
+    return float(np.median(distances[distances <= longest]))
 
 
 def _farthest(cities: Cities, origin: int) -> int:

@@ -16,7 +16,7 @@ import numpy as np
 
 from stowline.jit.decorators import inline, kernel, subroutine
 from stowline.routing.cities import Cities
-from stowline.routing.distances import with_penalties
+from stowline.routing.distances import with_penalties, without_huge_values
 from stowline.routing.metrics import (
     EXACT,
     GREAT_CIRCLE,
@@ -97,7 +97,7 @@ def stack(instances: Sequence[Cities], num_neighbours: int = NEIGHBOURS) -> Grap
         graphs.metric[slot] = metric_code(cities)
         graphs.ends[slot] = cities.ends
         if cities.metric == "matrix":
-            graphs.matrix[slot, :size, :size] = with_penalties(cities.data)
+            graphs.matrix[slot, :size, :size] = with_penalties(without_huge_values(cities.data))
         else:
             graphs.points[slot, :size] = embed(cities)
     return graphs

@@ -6,9 +6,11 @@ scanned, as `graphs` explains. The largest gap of each block of cities is kept, 
 farthest city is quick to find.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
-from stowline.jit.decorators import inline, kernel, subroutine
+from stowline.jit.decorators import inline, int64, kernel, subroutine
 from stowline.routing.graphs import FORWARD, NO_CITY, Graph, Graphs, distance, graph_of, is_beyond
 from stowline.routing.metrics import MATRIX
 
@@ -17,13 +19,25 @@ BLOCK_SIZE = 64
 CROWD_SIZE = 64  # With this many cities at one reach, a duplicate skips the scans around it.
 
 
-def farthest_insertion(graphs: Graphs, slots: np.ndarray) -> None:
-    """Build a tour for each of these prepared graphs, and store its successors in `graphs.plan`."""
+class Parents(NamedTuple):
+    """Each city's nearest city in the tour when it was inserted, as arrays of (cities,)."""
+
+    city: np.ndarray
+    gap: np.ndarray  # It is the longer of the two ways between them, and infinite for an end.
+
+
+def farthest_insertion(graphs: Graphs, slots: np.ndarray) -> Parents:
+    """Build a tour for each of these prepared graphs, and store its successors in `graphs.plan`.
+
+    Return the parents in the last of the graphs.
+    """
     num_cities = graphs.plan.shape[1]
     predecessor = np.empty(num_cities, np.int32)
     gaps = np.empty(num_cities)
     block_gaps = np.empty(num_cities // BLOCK_SIZE + 1)
-    _build_tours(graphs, slots, predecessor, gaps, block_gaps)
+    parents = Parents(np.zeros(num_cities, np.int32), np.full(num_cities, np.inf))
+    _build_tours(graphs, slots, predecessor, gaps, block_gaps, parents)
+    return parents
 
 
 @kernel
@@ -42,6 +56,7 @@ def _build_tours(
     predecessor: np.ndarray,
     gaps: np.ndarray,
     block_gaps: np.ndarray,
+    parents: Parents,
 ) -> None:
     for slot in slots:
         graph = graph_of(graphs, slot)
@@ -51,17 +66,20 @@ def _build_tours(
         _link(successor, predecessor, last, first)
         gaps.fill(np.inf)
         for end in (first, last):
-            _update_gaps(graph, end, np.inf, gaps, block_gaps)
+            _update_gaps(graph, end, np.inf, gaps, block_gaps, parents.city)
+            parents.gap[end] = np.inf
 
         is_open = first != last
         # Nothing may follow the last city of an open route.
         terminus = last if is_open else NO_CITY
         for _ in range(graph.size - (2 if is_open else 1)):
             city = _farthest_city(graph, gaps, block_gaps)
+            parent = int64(parents.city[city])
+            parents.gap[city] = max(distance(graph, parent, city), distance(graph, city, parent))
             left = _duplicate_in_crowd(graph, city, terminus, gaps)
             if left == NO_CITY:
                 left = _cheapest_edge(graph, city, terminus, successor, predecessor, gaps)
-                _update_gaps(graph, city, gaps[city], gaps, block_gaps)
+                _update_gaps(graph, city, gaps[city], gaps, block_gaps, parents.city)
             else:
                 gaps[city] = INSERTED
                 _update_block_gap(graph, city // BLOCK_SIZE, gaps, block_gaps)
@@ -139,7 +157,12 @@ def _cheapest_edge(
 
 @subroutine
 def _update_gaps(
-    graph: Graph, city: int, largest_gap: float, gaps: np.ndarray, block_gaps: np.ndarray
+    graph: Graph,
+    city: int,
+    largest_gap: float,
+    gaps: np.ndarray,
+    block_gaps: np.ndarray,
+    nearest: np.ndarray,
 ) -> None:
     """Mark `city` as inserted, and shrink the gaps around it. None exceeds `largest_gap`."""
     start, stop = _range_around(graph, city, largest_gap)
@@ -149,7 +172,9 @@ def _update_gaps(
             gap = distance(graph, city, other)
             if graph.metric == MATRIX:
                 gap = min(gap, distance(graph, other, city))
-            gaps[other] = min(gaps[other], gap)
+            if gap < gaps[other]:
+                gaps[other] = gap
+                nearest[other] = city
     for block in range(start // BLOCK_SIZE, (stop - 1) // BLOCK_SIZE + 1):
         _update_block_gap(graph, block, gaps, block_gaps)
 

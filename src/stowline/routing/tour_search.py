@@ -4,17 +4,20 @@ This module prepares an instance and reads out the answer. The search is in `ite
 its moves are in `lin_kernighan`.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from stowline.core.rng import seeds, stream
 from stowline.jit.decorators import int64, kernel
 from stowline.jit.timer import clock
-from stowline.routing import exact, free_ends, graphs, insertion
+from stowline.routing import clusters, exact, free_ends, graphs, insertion
 from stowline.routing.array_tour import ArrayTour
 from stowline.routing.candidates import Candidates, candidate_lists
 from stowline.routing.cities import Cities, Id
-from stowline.routing.distances import missing_road_cost
+from stowline.routing.distances import longest_road
 from stowline.routing.graphs import FORWARD, NO_CITY, Graph, Graphs, distance
+from stowline.routing.insertion import Parents
 from stowline.routing.iterated_search import KICK_NAMES, Kick, run_segment
 from stowline.routing.lin_kernighan import MAX_DEPTH, STEP, SearchContext
 from stowline.solving.local_search import LocalSearch, OperatorSet, Segment, Setting, new_stats
@@ -28,6 +31,7 @@ OPERATOR_SET = OperatorSet(
     warming=0.3,
 )
 RELATIVE_TOLERANCE = 1e-9  # A gain below this share of the mean edge is a rounding error.
+MERGED_SHARES = (0.1, 0.85)  # The order of the clusters gets between these shares of the time.
 
 
 class TourSearch(LocalSearch):
@@ -35,25 +39,55 @@ class TourSearch(LocalSearch):
 
     operator_set = OPERATOR_SET
     name = "lin-kernighan"
+    candidates: Candidates
 
     def __init__(self, cities: Cities, seed: int, deadline: float):
+        self.given = cities
         self.ids = cities.ids
         self.cities = free_ends.with_dummy_city(cities)
         self.size = self.cities.size
-        batch = graphs.stack([self.cities])
-        graphs.prepare(batch, np.zeros(1, np.int64))
+        self.longest_road = np.inf if cities.matrix is None else longest_road(cities.matrix)
+        batch, parents = _inserted(self.cities)
         self.graph = graphs.first_graph(batch)
         self.first_city, self.last_city = batch.ends[0].tolist()
 
         order = self._initial_order(batch)
-        cost = _tour_length(self.graph, order)
-        if self.cities.is_open:
-            cost -= _path_length(self.graph, order[[-1, 0]])
+        cost = self._cost(order)
         stats = new_stats()
         stats["current_cost"] = cost
         stats["best_cost"] = cost
         self.state = ArrayTour.from_order(order, stats, seeds(stream(seed, "walk"), 1))
-        self._choose_candidates(cost, deadline)
+        self._find_clusters(parents)
+        # Where only the order of the clusters counts, choosing candidates well would waste time.
+        seconds = 0.0 if self.merged_share == MERGED_SHARES[-1] else deadline - clock()
+        self._choose_candidates(cost, seconds)
+
+    def expand(self, solution: Sequence[int]) -> None:
+        """Go on with the clusters in this order, unless that makes the tour clearly longer."""
+        assert self.clusters is not None
+        rank = np.argsort(solution)[self.clusters.cluster_of]
+        rank = np.append(rank, len(solution))[self.graph.origin]  # A dummy city comes last.
+        has_new_ends = self.given.has_free_end and self.size == self.given.size
+        if has_new_ends:
+            self._free_ends_at(rank)
+        if self.cities.is_open:
+            rank[self.first_city] = -1
+            rank[self.last_city] = self.size
+        present = self.state.order
+        order = present[rank[present].argsort(kind="stable")]
+        cost = self._cost(order)
+        # A cluster may now be entered from its far side, which the search soon mends.
+        slack = 0.0 if self.given.plan else len(solution) * self.clusters.radius
+        if cost > self.stats.current_cost + slack and not has_new_ends:
+            return
+        stats = self.state.stats
+        stats["current_cost"] = cost
+        state = ArrayTour.from_order(order, stats, self.state.streams)
+        if cost < self.stats.best_cost or has_new_ends:
+            stats["best_cost"] = cost
+        else:
+            state.best[:] = present
+        self.state = state
 
     def run(self, segment: Segment) -> None:
         """Go on until the statistics reach either of the segment's totals."""
@@ -71,7 +105,6 @@ class TourSearch(LocalSearch):
 
     def _initial_order(self, batch: Graphs) -> np.ndarray:
         """Return the tour to start from, in the graph's numbering."""
-        insertion.farthest_insertion(batch, np.zeros(1, np.int64))
         built = np.empty(self.size, np.int32)
         insertion.follow_links(batch.plan, self.first_city, built)
         if not self.cities.plan:
@@ -80,16 +113,40 @@ class TourSearch(LocalSearch):
         given = graph_number[self.cities.positions(self.cities.plan)]
         return min(built, given, key=lambda order: _tour_length(self.graph, order))
 
-    def _choose_candidates(self, initial_cost: float, deadline: float) -> None:
+    def _cost(self, order: np.ndarray) -> float:
+        """Return the length of a route, which lists the cities from the first on if it is open."""
+        order = order.astype(np.int32)
+        return (_path_length if self.cities.is_open else _tour_length)(self.graph, order)
+
+    def _find_clusters(self, parents: Parents) -> None:
+        """Set the `clusters`, and if there are any, the instance that merges each into one city."""
+        cities = self.given
+        if self.size > cities.size:
+            # Every city lies beside the dummy city, which hides the gaps.
+            _, parents = _inserted(free_ends.with_farthest_ends(cities))
+        self.clusters = clusters.find_clusters(parents, self.longest_road)
+        if self.clusters is not None:
+            self.merged = clusters.merged(cities, self.clusters)
+            self.merged_share = float(np.clip(self.clusters.outer_share, *MERGED_SHARES))
+
+    def _free_ends_at(self, rank: np.ndarray) -> None:
+        """Move the free ends of a route without a dummy city to the first and last in rank."""
+        if self.given.start is None:
+            self.first_city = int(rank.argmin())
+        if self.given.end is None:
+            self.last_city = int(rank.argmax())
+        self.candidates = self.candidates._replace(fixed_edge=(self.first_city, self.last_city))
+
+    def _choose_candidates(self, initial_cost: float, seconds: float) -> None:
         """Set the candidate edges, and the `unit` and `traits` that follow from their costs."""
         matrix = self.cities.matrix
         is_directed = matrix is not None and not np.array_equal(matrix, matrix.T)
-        cities, costs = candidate_lists(self.graph, is_directed, deadline - clock())
+        cities, costs = candidate_lists(self.graph, is_directed, seconds)
         mean_edge = initial_cost / self.size or 1.0
         road_costs = costs
-        if matrix is not None and np.isinf(matrix).any():
+        if matrix is not None and matrix.max() > self.longest_road:
             # The penalties for missing roads must not set the temperature.
-            is_road = costs < missing_road_cost(matrix)
+            is_road = costs <= self.longest_road
             mean_edge = costs.mean(where=is_road) if (is_road & (costs > 0)).any() else 1.0
             road_costs = np.where(is_road, costs, mean_edge)
 
@@ -110,6 +167,17 @@ def short_tour(cities: Cities) -> list[int]:
     setting = Setting(operator=Kick.ALONG_TOUR, strength=cities.size // 3, heat=1.0)
     search.run(Segment.of(setting, temperature=0.0, iterations=2 * cities.size, work=np.inf))
     return [int(city) for city in search.solution()]
+
+
+def _inserted(cities: Cities) -> tuple[Graphs, Parents]:
+    """Return a batch with the farthest-insertion tour, and the parents by the cities' positions."""
+    batch = graphs.stack([cities])
+    slots = np.zeros(1, np.int64)
+    graphs.prepare(batch, slots)
+    parents = insertion.farthest_insertion(batch, slots)
+    [origin] = batch.origin
+    number = origin.argsort()
+    return batch, Parents(origin[parents.city[number]], parents.gap[number])
 
 
 def _typical_change(costs: np.ndarray, mean_edge: float, is_directed: bool) -> float:

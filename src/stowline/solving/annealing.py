@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
 BURSTS_BETWEEN_SYNCS = 4
 CHECK_SECONDS = 2.5e-6  # Reading out and checking the answer takes this long for each item.
+# A merged instance gets at least this share of the first solution's time, even past the deadline.
+MIN_MERGED_SHARE = 0.2
 
 
 def anneal(
@@ -40,6 +42,9 @@ def anneal(
         return answer
     deadline = limits.deadline - CHECK_SECONDS * instance.size
     best = solver.local_search(instance, limits.seed, deadline)
+    if best.merged is not None:
+        first_limits = _limits_of_merged(best, limits._replace(deadline=deadline), started)
+        best.expand(anneal(solver, best.merged, steering_name, steering, first_limits).solution)
     searches = [best]
     history = SearchHistory(best)
     rng = stream(limits.seed, "steering")
@@ -62,6 +67,16 @@ def anneal(
     if limits.stop.is_set():
         method += ", interrupted"
     return Answer(best.solution(), method, len(history.choices), trace=trace)
+
+
+def _limits_of_merged(search: LocalSearch, limits: SearchLimits, started: float) -> SearchLimits:
+    """Return the limits for the search's merged instance, which ends early if it is small."""
+    now = clock()
+    seconds = max(search.merged_share * (limits.deadline - now), MIN_MERGED_SHARE * (now - started))
+    ample = 3 * search.merged.size**2
+    return limits._replace(
+        deadline=now + seconds, iterations=min(limits.iterations or ample, ample)
+    )
 
 
 def _forks_of_best(

@@ -118,6 +118,9 @@ class LocalSearch(ABC):
     unit: float  # It is a typical small change in cost, and the unit of the temperatures.
     traits: tuple[float, float]  # They describe the instance to the steerer, roughly within ±2.
     closing_seconds = 0.0  # Reading out the answer takes this much longer than for most problems.
+    # A search may ask for a smaller instance to be solved first, in a share of the time.
+    merged: Any = None
+    merged_share = 0.0
     state: Any  # It is a named tuple of arrays, with `stats` and `streams` among them.
 
     @property
@@ -132,6 +135,10 @@ class LocalSearch(ABC):
     @abstractmethod
     def solution(self) -> Solution:
         """Return the best solution so far."""
+
+    def expand(self, solution: Solution) -> None:
+        """Go on from this solution of the `merged` instance."""
+        raise NotImplementedError
 
     def fork(self) -> Self:
         """Return an independent copy of the search."""
