@@ -125,6 +125,18 @@ def greedy_answers(
     return [answers[index] for index in range(len(instances))]
 
 
+def greedy_answer(
+    problem: Problem, instance: Instance, agent: Agent, limits: SearchLimits
+) -> Answer:
+    """Return the agent's single pass, which has no solution if the limits end it too early."""
+    env = episodes(problem, agent.settings, 1, batch_seed(limits.seed, agent, 0), [instance])
+    env.reset(np.arange(1), np.arange(1))
+    [decisions] = play(env, agent.scores, limits).decisions
+    if not (env.done.all() or env.anytime):
+        return Answer(None, agent.name)
+    return Answer(problem.simulator.solution(instance, env, 0), agent.name, int(decisions))
+
+
 def costs(
     problem: Problem, instances: Sequence[Instance], answers: Sequence[Answer | None]
 ) -> np.ndarray:

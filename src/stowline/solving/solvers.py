@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, ClassVar, get_args
 
 from stowline.core.env import Agent
@@ -10,6 +11,7 @@ from stowline.core.problem import Problem
 from stowline.core.results import Answer
 from stowline.core.solver import CONSTRUCTOR, STEERER, Player, SearchLimits, Solver
 from stowline.solving import annealing, decoding, steering
+from stowline.solving.incumbent import PassTimes, find_incumbent, search_or_incumbent
 from stowline.solving.local_search import LocalSearch, OperatorSet
 from stowline.solving.options import SteeringName
 from stowline.solving.steering_env import steering_of
@@ -71,7 +73,10 @@ class LocalSearchSolver(BeamSolver):
     def solve(
         self, problem: Problem, instance: Any, player: Player, limits: SearchLimits
     ) -> Answer:
-        """Return the best answer of the search. The fixed schedule, which measures best, steers."""
+        """Return the search's answer, unless a single pass does better.
+
+        By default the fixed schedule steers, since it measures best.
+        """
         name = limits.steering or "fixed"
         if name == "policy":
             agent = player.agent(STEERER)
@@ -80,7 +85,19 @@ class LocalSearchSolver(BeamSolver):
         else:
             method = f"{name} steering"
             steer = steering.RULES[name]
-        return annealing.anneal(self, instance, method, steer, limits)
+        if answer := self.exact(instance, limits.deadline):
+            return answer
+        incumbent = None
+        if self.has_single_pass(instance):
+            policy = partial(player.guide, instance, limits.seed)
+            incumbent = find_incumbent(problem, instance, policy, self.pass_times(instance), limits)
+        search = partial(annealing.anneal, self, instance, method, steer)
+        return search_or_incumbent(problem, instance, search, incumbent, limits)
+
+    def pass_times(self, instance: Any) -> PassTimes:
+        """Return how long the single passes take. These figures suit vehicle routing."""
+        policy = 2e-3 + 6e-5 * instance.size + 2e-8 * instance.size**2
+        return PassTimes(policy, rule=policy / 4, catch_up=0.02 + 1e-5 * instance.size)
 
     def problem_to_train(self, problem: Problem, part: str) -> Problem:
         """Return the problem itself, or for the steerer one whose episodes are searches."""

@@ -7,7 +7,7 @@ bound shows that they cannot win. If the width never forces out a child, the bes
 """
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -56,9 +56,15 @@ class Plan(NamedTuple):
     width: int
 
 
-def search(bay: Bay, guide: Guide | None, limits: SearchLimits) -> Plan:
-    """Search once at a fixed width, or wider and wider until a proof or the limits end it."""
+def search(
+    bay: Bay, guide: Guide | None, limits: SearchLimits, known: Sequence[list[int]] = ()
+) -> Plan:
+    """Search once at a fixed width, or wider and wider until a proof or the limits end it.
+
+    The result is no worse than the `known` plan, whose stacks are counted from 0.
+    """
     beam = _Beam(bay, guide)
+    beam.offer(known)
     max_width = min(MAX_WIDTH, MAX_LEVEL_CELLS // beam.root.cells.size)
     widths: Iterable[int]
     if limits.width:
@@ -96,6 +102,15 @@ class _Beam:
         self.sees_every_move = bool(has_few_stacks and not dimensions.has_ties)
         self.best = Plan(moves=[], cost=math.inf, optimal=False, width=0)
         self._complete(cells.copy(), cost=0.0, moves=[], width=0)
+
+    def offer(self, moves: Sequence[list[int]]) -> None:
+        """Keep a plan from elsewhere if it is the best so far."""
+        cells = self.root.cells[0].copy()
+        cost = 0.0
+        for origin, target in moves:
+            cost += apply_move(cells, self.sizes, origin, target)
+            first_origin(cells, self.sizes)  # This retrieves whatever the move has uncovered.
+        self._complete(cells, cost, list(moves), width=0)
 
     def run(self, width: int, limits: SearchLimits) -> None:
         """Run one beam, and keep its best plan if that is a gain."""

@@ -1,5 +1,6 @@
 """Container relocation as a `Problem`."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +23,7 @@ from stowline.problems.relocation.io.options import RelocationOptions
 from stowline.problems.relocation.presets import PRESETS
 from stowline.problems.relocation.rules import RULES
 from stowline.solving.decoding import log_softmax, single_pass
+from stowline.solving.incumbent import PassTimes, find_incumbent, search_or_incumbent
 from stowline.solving.solvers import BeamSolver
 
 SURPRISE_WEIGHT = 0.3  # The beam adds this many relocations times a move's -log probability.
@@ -37,8 +39,20 @@ class RelocationSolver(BeamSolver):
         if limits.decoder == "sample" or agent.settings.own or not can_guide:
             return super().decode(problem, instance, agent, limits)
         guide = _guide(agent.scores) if isinstance(agent.scores, Part) else None
-        [minmax] = single_pass(problem, [instance], RULES["minmax"], 0)
-        return yard_search.search(instance, minmax.solution or [], guide, agent.name, limits)
+        incumbent = find_incumbent(problem, instance, lambda: agent, _pass_times(instance), limits)
+        if incumbent:
+            first = incumbent.answer
+        else:
+            [first] = single_pass(problem, [instance], RULES["minmax"], 0)
+        search = partial(yard_search.search, instance, first.solution or [], guide, agent.name)
+        return search_or_incumbent(problem, instance, search, incumbent, limits)
+
+
+def _pass_times(bay: Bay) -> PassTimes:
+    """Return how long the single passes take. A beam needs many times as long to be sure to win."""
+    num_containers = sum(map(len, bay.stacks))
+    policy = 1e-3 + 4e-5 * num_containers
+    return PassTimes(policy, rule=policy / 8, catch_up=100 * policy)
 
 
 def _guide(part: Part) -> Guide:

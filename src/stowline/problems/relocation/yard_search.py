@@ -24,21 +24,23 @@ class _Relocation(NamedTuple):
 
 
 def search(
-    yard: Bay, rule_moves: Moves, guide: beam.Guide | None, name: str, limits: SearchLimits
+    yard: Bay, pass_moves: Moves, guide: beam.Guide | None, name: str, limits: SearchLimits
 ) -> Answer:
     """Run a beam on each bay, and merge the plans in the order of retrieval.
 
-    A beam cannot leave its bay, so the answer begins with a rule's plan, `rule_moves`, up to its
-    last move out of a full bay. A lone bay is a yard of one bay.
+    A beam cannot leave its bay, so the answer begins with a single pass, `pass_moves`, up to its
+    last move out of a full bay. The rest of that pass is the plan to beat in each bay. A lone bay
+    is a yard of one bay.
     """
-    opening = _up_to_last_change_of_bay(yard, rule_moves)
+    opening = _up_to_last_change_of_bay(yard, pass_moves)
     try:
-        stacks = _stacks_after(yard, rule_moves, len(opening))
+        stacks = _stacks_after(yard, pass_moves, len(opening))
     except Infeasible:
-        return Answer(rule_moves, name)
+        return Answer(pass_moves, name)
     order = numbers(yard)
     bays = [order[first : first + yard.rows] for first in range(0, len(order), yard.rows)]
     places = [(1, row + 1) for row in range(yard.rows)] if yard.places else []
+    known = _by_bay(pass_moves[len(opening) :], bays)
     deadline = limits.deadline - CHECK_SECONDS * yard.size
     relocations = []
     width = 1
@@ -46,7 +48,8 @@ def search(
     for num_searched, stack_numbers in enumerate(bays):
         bay = Bay([stacks[number - 1] for number in stack_numbers], yard.limit, places)
         seconds = (deadline - clock()) / (len(bays) - num_searched)
-        plan = beam.search(bay, guide, limits._replace(deadline=clock() + seconds))
+        bay_limits = limits._replace(deadline=clock() + seconds)
+        plan = beam.search(bay, guide, bay_limits, known[num_searched])
         relocations.append(list(_relocations(bay, plan.moves, stack_numbers)))
         width = max(width, plan.width)
         # The crane's first job saves its approach, so even a lone bay's proof would not quite hold.
@@ -54,6 +57,16 @@ def search(
     merged = heapq.merge(*relocations, key=attrgetter("due"))
     moves = opening + [relocation.move for relocation in merged]
     return Answer(moves, f"{name}, beam of {width}", optimal=optimal)
+
+
+def _by_bay(moves: Moves, bays: list[list[int]]) -> list[Moves]:
+    """Return the moves within each bay, as rows counted from 0. `bays` has the stacks' numbers."""
+    bay_of = {number: bay for bay, stacks in enumerate(bays) for number in stacks}
+    row_of = {number: row for stacks in bays for row, number in enumerate(stacks)}
+    by_bay: list[Moves] = [[] for _ in bays]
+    for origin, target in moves:
+        by_bay[bay_of[origin]].append([row_of[origin], row_of[target]])
+    return by_bay
 
 
 def _up_to_last_change_of_bay(yard: Bay, moves: Moves) -> Moves:

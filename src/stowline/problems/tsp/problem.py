@@ -19,6 +19,7 @@ from stowline.problems.tsp.settings import TspSettings
 from stowline.routing import exact, free_ends
 from stowline.routing.cities import Cities
 from stowline.routing.tour_search import OPERATOR_SET, TourSearch
+from stowline.solving.incumbent import PassTimes
 from stowline.solving.solvers import LocalSearchSolver
 
 
@@ -40,6 +41,13 @@ class TspSolver(LocalSearchSolver):
             return None
         tour = free_ends.ids_in_order(instance.ids, exact.held_karp(cities))
         return Answer(tour, "held-karp", optimal=True)
+
+    def pass_times(self, instance: Cities) -> PassTimes:
+        """Return how long the single passes take. The search is ahead after its first descent."""
+        has_matrix = instance.matrix is not None or instance.has_free_end
+        rule = 1e-3 + 1.5e-5 * instance.size + (5e-8 * instance.size**2 if has_matrix else 0.0)
+        policy = rule + 4.5e-5 * instance.size
+        return PassTimes(policy, rule, catch_up=2e-3 + 1.5 * rule)
 
     def initial_solution(self, instance: Cities) -> Solution | None:
         """Return the user's own tour, if there is one."""
