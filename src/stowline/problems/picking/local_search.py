@@ -17,6 +17,7 @@ from stowline.problems.picking.kernels.records import Route, RoutingMethod
 from stowline.problems.picking.kernels.search import OPERATOR_NAMES, Operator, Search, run_segment
 from stowline.problems.picking.rules import BatchingPlanner
 from stowline.problems.picking.walking_order import SEARCH_SECONDS
+from stowline.solving.incumbent import PassTimes
 from stowline.solving.local_search import LocalSearch, OperatorSet, Segment, Setting
 
 OPERATOR_SET = OperatorSet(
@@ -31,7 +32,16 @@ LINE_SECONDS = 3e-6  # It takes this long to put a line in walking order and che
 CART_SECONDS = 2e-5  # Each cart adds this much.
 MAX_INITIAL_SHARE = 0.6  # The initial solution may take this share of the time.
 MIN_SEED_WINDOW = 3  # With fewer orders to compare, the seed rule is no better than a sweep.
+MIN_SAVINGS_WINDOW = 4 * construction.WINDOW  # With time for such a window, savings runs too.
 ROUTES_PER_ITERATION = 50  # An iteration measures roughly this many routes.
+MAX_DESCENTS = 12
+DESCENT_SECONDS = 2e-8  # Polishing a route takes this long for each descent and pair of picks.
+ROUTES_PER_ORDER_PAIR = 20  # A search should have time to measure this many routes.
+# The quick tour of this many picks is so rough that polishing pays even in a search that can
+# measure only a few routes for each order.
+MANY_PICKS = 30
+ROUTES_PER_ORDER = 10
+USUAL_SECONDS = 1.0  # A search without a deadline polishes as one of this length does.
 
 
 class CartSearch(LocalSearch):
@@ -53,6 +63,8 @@ class CartSearch(LocalSearch):
         sweep = self.planner.fill_in_turn(np.arange(num_orders, 0, -1))
         self._estimate_times(sweep)
         tour = self._initial_tour(sweep)
+        if self.planner.data.routing == RoutingMethod.INSERTION:
+            self._choose_polishing(tour)
         self.state = self._new_state(tour, seed)
         if self.schedule.lateness_weight:
             by_due = self._new_state(self.planner.fill_in_turn(self.schedule.orders_by_due), seed)
@@ -109,19 +121,53 @@ class CartSearch(LocalSearch):
         self.closing_seconds = listing_seconds + tour_seconds
 
     def _initial_tour(self, sweep: np.ndarray) -> np.ndarray:
-        """Return the seed rule's tour, with as wide a window as there is time for, or the sweep."""
+        """Return the shorter of the seed and savings tours, or as much as there is time for."""
         seconds = MAX_INITIAL_SHARE * self._seconds_left()
         # Each order in the window is measured for each one that is added, on a half-full cart.
-        window = min(construction.WINDOW, seconds / (self.size * self.route_seconds / 2))
+        window = seconds / (self.size * self.route_seconds / 2)
         if window < MIN_SEED_WINDOW:
             return sweep
-        return self.planner.build("seed-far", np.arange(1, self.size), int(window))
+        orders = np.arange(1, self.size)
+        tours = [self.planner.build("seed-far", orders, int(min(construction.WINDOW, window)))]
+        if window >= MIN_SAVINGS_WINDOW:
+            tours.append(self.planner.build("savings", orders))
+        return min(tours, key=lambda tour: self.planner.lengths(tour).sum())
+
+    def _choose_polishing(self, tour: np.ndarray) -> None:
+        """Measure routes through several blocks as exactly as the time allows."""
+        data = self.planner.data
+        num_carts = len(tour) - len(self.planner.wave.orders)
+        num_picks = min(len(data.line_location) / num_carts + 1, len(data.depth))
+        seconds = self._seconds_left() if self.deadline < math.inf else USUAL_SECONDS
+        route_seconds = max(0.0, seconds) / (ROUTES_PER_ORDER_PAIR * self.size**2)
+        descent_seconds = DESCENT_SECONDS * num_picks**2
+        descents = int(min(MAX_DESCENTS, route_seconds / descent_seconds))
+        if num_picks >= MANY_PICKS and seconds > ROUTES_PER_ORDER * self.size * descent_seconds:
+            descents = max(descents, 2)
+        self.planner.data = data._replace(descents=descents)
+        self.route_seconds += descents * descent_seconds
+        self.closing_seconds += descents * descent_seconds * num_carts
 
     def _new_state(self, tour: np.ndarray, seed: int) -> Carts:
         data = self.planner.data
         carts = Carts.allocate(self.size, seeds(stream(seed, "walk"), 1))
         load_tour(data, Route.allocate(data), carts, self.schedule, tour)
         return carts
+
+
+def pass_times(wave: Wave) -> PassTimes:
+    """Estimate how long the single passes take, from the size of the wave and of its carts."""
+    num_lines = len(wave.lines.row)
+    num_picks = num_lines / max(1.0, wave.loads.sum() / wave.capacity)
+    route_seconds = 1e-7 + 4e-9 * num_picks
+    listing_seconds = 1e-3 + LINE_SECONDS / 2 * num_lines
+    if wave.routing == "exact" and not wave.layout.is_single_block:
+        route_seconds += 2e-9 * num_picks**2
+        listing_seconds += SEARCH_SECONDS * num_lines
+    building_seconds = route_seconds * wave.size * min(wave.size, construction.WINDOW)
+    # A pass runs every rule in each of its rounds, on fewer and fewer orders.
+    policy = listing_seconds + 2e-3 + 25 * building_seconds
+    return PassTimes(policy, listing_seconds + building_seconds, catch_up=0.01 + policy)
 
 
 def _new_schedule(planner: BatchingPlanner) -> Schedule:

@@ -52,6 +52,7 @@ class PreparedWave:
             depot=int(location_of[-1]),
             approach=2.0 * entrance.approach,
             routing=self._routing_method().value,
+            descents=0,
         )
 
     def _routing_method(self) -> RoutingMethod:

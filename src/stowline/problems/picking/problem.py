@@ -21,8 +21,9 @@ from stowline.problems.picking import check, env, exact, generator, plot
 from stowline.problems.picking.instance import PickingSettings, RuleName, Wave
 from stowline.problems.picking.io import files, pick_lists
 from stowline.problems.picking.io.options import PickingOptions
-from stowline.problems.picking.local_search import OPERATOR_SET, CartSearch
+from stowline.problems.picking.local_search import OPERATOR_SET, CartSearch, pass_times
 from stowline.problems.picking.presets import PRESETS
+from stowline.solving.incumbent import PassTimes
 from stowline.solving.solvers import LocalSearchSolver
 
 log = logging.getLogger("stowline")
@@ -47,6 +48,10 @@ class PickingSolver(LocalSearchSolver):
     def exact(self, instance: Wave, deadline: float) -> Answer | None:
         """Return a single cart if that is known to be best."""
         return exact.single_cart(instance, deadline)
+
+    def pass_times(self, instance: Wave) -> PassTimes:
+        """Return how long the single passes take."""
+        return pass_times(instance)
 
 
 def _incumbent(instance: Wave) -> tuple[str, float] | None:

@@ -62,13 +62,26 @@ def _improve(
     """Shorten the quick routes through several blocks."""
     # With many picks, the best route without the middle cross aisles beats the quick one.
     one_block = _ranks(data._replace(routing=RoutingMethod.EXACT.value), locations, starts)
-    quick_lengths = _lengths(data, locations, starts, ranks)
-    is_shorter = _lengths(data, locations, starts, one_block) < quick_lengths
-    np.copyto(ranks, one_block, where=is_shorter.repeat(np.diff(starts)))
+    _keep_shorter(data, locations, starts, ranks, one_block)
+    searched = ranks.copy()
     for start, end in pairwise(starts.tolist()):
         seconds = (end - start) * (SEARCH_SECONDS + PAIR_SECONDS * (end - start))
         if clock() + seconds < deadline + GRACE_SECONDS:
-            ranks[start:end] = _ranks_by_search(data, locations[start:end])
+            searched[start:end] = _ranks_by_search(data, locations[start:end])
+    _keep_shorter(data, locations, starts, ranks, searched)
+
+
+def _keep_shorter(
+    data: ProblemData,
+    locations: np.ndarray,
+    starts: np.ndarray,
+    ranks: np.ndarray,
+    other_ranks: np.ndarray,
+) -> None:
+    """Copy the other ranks into `ranks` for each cart whose route they shorten."""
+    lengths = _lengths(data, locations, starts, ranks)
+    is_shorter = _lengths(data, locations, starts, other_ranks) < lengths
+    np.copyto(ranks, other_ranks, where=is_shorter.repeat(np.diff(starts)))
 
 
 def _lengths(

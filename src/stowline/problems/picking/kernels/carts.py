@@ -11,7 +11,7 @@ import numpy as np
 from stowline.jit.decorators import inline, int64, kernel, subroutine
 from stowline.jit.random import scramble
 from stowline.problems.picking.kernels.records import ProblemData, Route, RoutingMethod, index
-from stowline.problems.picking.kernels.route_length import mark_orders, measure_route
+from stowline.problems.picking.kernels.route_length import mark_orders, measure_polished_route
 from stowline.solving.local_search import new_stats
 
 CACHE_SIZE = 2**16  # It is a power of two, so that a key's low bits give its slot.
@@ -19,6 +19,7 @@ CACHE_SIZE = 2**16  # It is a power of two, so that a key's low bits give its sl
 # These are the amounts of work, in about nanoseconds, that the search's budget is charged.
 ROUTE_WORK = 100
 INSERTION_ROUTE_WORK = 3000
+DESCENT_WORK = 4000
 ROUTE_WORK_PER_AISLE = 15
 LATENESS_WORK_PER_ORDER = 5
 
@@ -155,8 +156,9 @@ def _cached_length(
     if carts.cached_key[slot] != key:
         mark_orders(data, route, first_order, carts.next_order)
         carts.cached_key[slot] = key
-        carts.cached_length[slot] = measure_route(data, route) if first_order else 0.0
+        carts.cached_length[slot] = measure_polished_route(data, route) if first_order else 0.0
         work = INSERTION_ROUTE_WORK if data.routing == RoutingMethod.INSERTION else ROUTE_WORK
+        work += DESCENT_WORK * data.descents
         carts.stats[0].work += work + ROUTE_WORK_PER_AISLE * len(data.aisle_x)
     return carts.cached_length[slot]
 

@@ -17,6 +17,8 @@ import numpy as np
 # An unsigned index spares Numba's check for negative ones.
 index = np.uint32
 
+MAX_POLISHED_PICKS = 200  # A cart with more keeps its quick tour.
+
 
 class RoutingMethod(IntEnum):
     """How a cart's route is found. All but the last are the user's routings."""
@@ -44,6 +46,7 @@ class ProblemData(NamedTuple):
     depot: int  # It is the location at which a picker from the depot joins the aisles.
     approach: float  # It is the distance from the depot to that location and back.
     routing: int  # It is a `RoutingMethod`.
+    descents: int  # A quick tour through several blocks is polished with this many.
 
 
 class PartialTours(NamedTuple):
@@ -91,14 +94,19 @@ class Route(NamedTuple):
     picks: np.ndarray  # Measuring lists the marked locations here, in ascending order.
     tour: np.ndarray  # It holds the same locations in walking order.
     trace: np.ndarray  # (aisles,) of AISLE_TRACE
+    distances: np.ndarray  # (picks, picks): polishing tabulates them in the quick tour's order
+    orders: np.ndarray  # (2, picks + 1): the best and the present tour of polishing
 
     @classmethod
     def allocate(cls, data: ProblemData) -> "Route":
         """Return scratch space that is large enough for any route."""
         num_locations = len(data.depth)
+        num_polished = min(num_locations, MAX_POLISHED_PICKS) if data.descents else 0
         return cls(
             marked=np.zeros(num_locations // 64 + 1, np.uint64),
             picks=np.zeros(num_locations + 1, np.uint32),
             tour=np.zeros(num_locations + 1, np.uint32),
             trace=np.zeros(len(data.aisle_x), AISLE_TRACE),
+            distances=np.zeros((num_polished, num_polished)),
+            orders=np.zeros((2, num_polished + 1), np.uint32),
         )

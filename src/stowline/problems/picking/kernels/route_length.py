@@ -11,7 +11,8 @@ and `walk_to_next_aisle`.
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from stowline.jit.decorators import inline, int64, kernel, subroutine
+from stowline.jit.decorators import inline, int64, kernel, outlined, subroutine
+from stowline.problems.picking.kernels.polishing import polish
 from stowline.problems.picking.kernels.records import (
     NUM_CLASSES,
     NUM_WAYS,
@@ -274,6 +275,33 @@ def _insertion_length(data: ProblemData, route: Route, num_picks: int) -> float:
             num_placed += 1
         stride //= 2
     return length
+
+
+@outlined
+def measure_polished_route(data: ProblemData, route: Route) -> float:
+    """Do what `measure_route` does, and shorten a quick tour in `route.tour` by `data.descents`.
+
+    The rules do without it, which keeps their kernels quick to compile.
+    """
+    if data.descents == 0:
+        return measure_route(data, route)
+    mark_location(route, data.depot)
+    num_picks = _list_picks(route)
+    quick_length = _insertion_length(data, route, num_picks)
+    if num_picks > len(route.distances):
+        return data.approach + quick_length
+    for one in range(num_picks):
+        for other in range(one + 1):
+            length = _distance(data, route.tour[one], route.tour[other])
+            route.distances[one, other] = length
+            route.distances[other, one] = length
+    best = route.orders[0, : num_picks + 1]
+    length = polish(route.distances, best, route.orders[1, : num_picks + 1], data.descents)
+    for position in range(num_picks):
+        best[position] = route.tour[best[position]]
+    for position in range(num_picks):
+        route.tour[position] = best[position]
+    return data.approach + length
 
 
 @inline

@@ -23,7 +23,7 @@ from stowline.problems.picking.kernels.records import (
 from stowline.problems.picking.kernels.route_length import (
     is_depot_a_pick,
     mark_location,
-    measure_route,
+    measure_polished_route,
     walk_aisle,
 )
 
@@ -123,7 +123,7 @@ def rank_stops(
                 adds_depot = False
         if adds_depot:
             num_picks += 1
-        measure_route(data, route)  # In several blocks, this already leaves a tour.
+        measure_polished_route(data, route)  # In several blocks, this already leaves a tour.
         if data.routing == RoutingMethod.EXACT:
             _trace_exact(data, route, graph, num_picks)
         elif data.routing != RoutingMethod.INSERTION:
