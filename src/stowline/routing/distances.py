@@ -9,22 +9,12 @@ from stowline.routing.metrics import embed, metric_code, point_distances
 # numbers if it holds nothing between these two shares of the largest.
 EMPTY_BAND = (0.02, 0.1)
 SAMPLE_SIZE = 1000
-DROWNING_RATIO = 1e4  # Beside a value of this many whole tours, the roads hardly count.
+MIN_STAND_IN = 1e9  # From here on, such numbers are no distances even if they differ.
 
 
 def longest_road(matrix: np.ndarray) -> float:
-    """Return the largest distance that is neither infinite nor a huge stand-in for infinity."""
-    longest = float(matrix.max(where=np.isfinite(matrix), initial=0))
-    # Nearly every ordinary matrix shows in a sample that the band is not empty.
-    sample = matrix.flat[:: matrix.size // SAMPLE_SIZE + 1]
-    while True:
-        low, high = (share * longest for share in EMPTY_BAND)
-        if ((low <= sample) & (sample < high)).any():
-            return longest
-        shorter = float(matrix.max(where=matrix < high, initial=0))
-        if not 0 < shorter < low:
-            return longest
-        longest = shorter
+    """Return the largest distance that is neither infinite nor far above all the shorter ones."""
+    return _tops_below_gaps(matrix)[-1]
 
 
 def without_huge_values(matrix: np.ndarray) -> np.ndarray:
@@ -32,17 +22,31 @@ def without_huge_values(matrix: np.ndarray) -> np.ndarray:
 
     They remain a last resort, but no longer drown the roads' lengths in rounding errors.
     """
-    is_road = matrix <= longest_road(matrix)
-    is_huge = ~is_road & np.isfinite(matrix)
-    if not is_huge.any():
-        return matrix
-    penalty = missing_road_cost(np.where(is_road, matrix, np.inf))
-    huge = matrix[is_huge]
-    # Values that differ may be real distances between far towns, which must keep their scale.
-    min_ratio = 1.0 if huge.min() == huge.max() else DROWNING_RATIO
-    if huge.min() <= min_ratio * penalty:
-        return matrix
-    return np.where(is_huge, matrix / huge.min() * penalty, matrix)
+    for longest in reversed(_tops_below_gaps(matrix)[1:]):
+        is_road = matrix <= longest
+        is_huge = ~is_road & np.isfinite(matrix)
+        penalty = missing_road_cost(np.where(is_road, matrix, np.inf))
+        huge = matrix[is_huge]
+        # Values that differ may be real distances between far towns, which must keep their scale.
+        is_stand_in = huge.min() == huge.max() or huge.min() >= MIN_STAND_IN
+        if is_stand_in and huge.min() > penalty:
+            return np.where(is_huge, matrix / huge.min() * penalty, matrix)
+    return matrix
+
+
+def _tops_below_gaps(matrix: np.ndarray) -> list[float]:
+    """Return the largest finite value, and then the largest below each empty band in turn."""
+    tops = [float(matrix.max(where=np.isfinite(matrix), initial=0))]
+    # Nearly every ordinary matrix shows in a sample that the band is not empty.
+    sample = matrix.flat[:: matrix.size // SAMPLE_SIZE + 1]
+    while True:
+        low, high = (share * tops[-1] for share in EMPTY_BAND)
+        if ((low <= sample) & (sample < high)).any():
+            return tops
+        shorter = float(matrix.max(where=matrix < high, initial=0))
+        if not 0 < shorter < low:
+            return tops
+        tops.append(shorter)
 
 
 def missing_road_cost(matrix: np.ndarray) -> float:

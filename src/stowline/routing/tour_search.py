@@ -31,6 +31,7 @@ OPERATOR_SET = OperatorSet(
     warming=0.3,
 )
 RELATIVE_TOLERANCE = 1e-9  # A gain below this share of the mean edge is a rounding error.
+PRECISION = 4e-15  # So is a gain below this share of the longest edge.
 MERGED_SHARES = (0.1, 0.85)  # The order of the clusters gets between these shares of the time.
 
 
@@ -153,7 +154,8 @@ class TourSearch(LocalSearch):
         fixed_edge = (NO_CITY, NO_CITY)
         if self.cities.is_open:
             fixed_edge = (self.first_city, self.last_city)
-        tolerance = RELATIVE_TOLERANCE * mean_edge
+        rounding_error = PRECISION * float(self.graph.matrix.max(initial=0))
+        tolerance = max(RELATIVE_TOLERANCE * mean_edge, rounding_error)
         self.candidates = Candidates(cities, costs, is_directed, fixed_edge, tolerance)
         self.unit = _typical_change(road_costs[FORWARD], mean_edge, is_directed)
         self.traits = (float(np.log(self.unit / mean_edge).clip(-2, 2)), float(is_directed))

@@ -70,6 +70,17 @@ def test_a_huge_value_gives_the_same_cost_as_no_road(is_open):
     assert costs.pop() < 1e6
 
 
+def test_a_huge_value_is_scaled_down_beside_addresses_with_jitter():
+    rng = np.random.default_rng(0)
+    corners = np.array([(0, 0), (0, 30), (40, 0)])
+    matrix = distances(corners.repeat(5, axis=0) + 1e-4 * rng.random((15, 2)))
+    matrix[:5, 5:10] = 1e14
+    scaled = without_huge_values(matrix)
+    is_road = matrix < 1e14
+    np.testing.assert_array_equal(scaled[is_road], matrix[is_road])
+    assert 15 * 50 < scaled[0, 5] < 1e4
+
+
 def test_real_distances_between_far_towns_keep_their_scale():
     points = np.random.default_rng(0).random((30, 2))
     points[:15] += 1e4
