@@ -6,16 +6,15 @@ compile. A reference is read like the tuple, but cannot be unpacked or kept beyo
 """
 
 import hashlib
-from typing import Any, TypeVar
+from typing import Any
 
 from numba.core import cgutils, types
+from numba.core.types.containers import BaseNamedTuple
 from numba.core.typing.templates import AttributeTemplate
 from numba.extending import infer_getattr, intrinsic, lower_getattr_generic, models, register_model
 
-T = TypeVar("T")
 
-
-class Reference(types.Type):  # type: ignore[misc]
+class Reference(types.Type):
     """The Numba type of a pointer to a named tuple."""
 
     def __init__(self, target: Any):
@@ -23,15 +22,21 @@ class Reference(types.Type):  # type: ignore[misc]
         self.fields = target.fields
         super().__init__(name=f"Reference({target})")
 
-    def __getitem__(self, index: int) -> Any:
-        """Return the type of a field. A named tuple within the tuple is read as a reference too."""
-        field = self.target[index]
-        return Reference(field) if isinstance(field, types.BaseNamedTuple) else field
-
     @property
     def mangling_args(self) -> tuple[str, tuple[()]]:
         """The parts of its name in symbols, which would be very long with all its fields."""
         return f"Reference{hashlib.sha256(self.name.encode()).hexdigest()[:16]}", ()
+
+
+def field_type(owner: Any, name: str) -> Any:
+    """Return the type of a field of a named tuple, or of a reference to one.
+
+    Through a reference, a named tuple within the tuple is read as a reference too.
+    """
+    if not isinstance(owner, Reference):
+        return owner[owner.fields.index(name)]
+    field = field_type(owner.target, name)
+    return Reference(field) if isinstance(field, BaseNamedTuple) else field
 
 
 @register_model(Reference)
@@ -46,14 +51,14 @@ class _ReferenceFields(AttributeTemplate):  # type: ignore[misc]
     key = Reference
 
     def generic_resolve(self, reference: Reference, name: str) -> Any:
-        return reference[reference.fields.index(name)] if name in reference.fields else None
+        return field_type(reference, name) if name in reference.fields else None
 
 
-@lower_getattr_generic(Reference)
+@lower_getattr_generic(Reference)  # type: ignore[untyped-decorator]
 def _read_field(context: Any, builder: Any, reference: Reference, pointer: Any, name: str) -> Any:
     index = reference.fields.index(name)
     address = cgutils.gep_inbounds(builder, pointer, 0, index)
-    return address if isinstance(reference[index], Reference) else builder.load(address)
+    return address if isinstance(field_type(reference, name), Reference) else builder.load(address)
 
 
 def _reference_to(typing_context: Any, value: Any) -> Any:

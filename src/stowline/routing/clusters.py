@@ -11,7 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from stowline.routing import graphs, insertion
 from stowline.routing.cities import Cities
+from stowline.routing.graphs import Graphs
 from stowline.routing.insertion import Parents
 
 MIN_CLUSTERS = 4  # Fewer have only one order.
@@ -36,6 +38,17 @@ class Clusters(NamedTuple):
     outer_share: float  # About this share of a tour's length lies between the clusters.
 
 
+def inserted(cities: Cities) -> tuple[Graphs, Parents]:
+    """Return a batch with the farthest-insertion tour, and the parents by the cities' positions."""
+    batch = graphs.stack([cities])
+    slots = np.zeros(1, np.int64)
+    graphs.prepare(batch, slots)
+    parents = insertion.farthest_insertion(batch, slots)
+    [origin] = batch.origin
+    number = origin.argsort()
+    return batch, Parents(origin[parents.city[number]], parents.gap[number])
+
+
 def find_clusters(parents: Parents, longest_road: float) -> Clusters | None:
     """Return the finest clusters, or None if there are none. The route's ends are centres."""
     is_road = np.isfinite(parents.gap) & (parents.gap <= longest_road)
@@ -43,13 +56,18 @@ def find_clusters(parents: Parents, longest_road: float) -> Clusters | None:
     radius = _radius(gaps)
     if radius is None:
         return None
-    centre_of = np.where(parents.gap <= radius, parents.city, np.arange(len(parents.city)))
-    while not np.array_equal(centre_of[centre_of], centre_of):
-        centre_of = centre_of[centre_of]
-    centres, cluster_of = np.unique(centre_of, return_inverse=True)
+    centres, cluster_of = np.unique(centres_within(parents, radius), return_inverse=True)
     if len(centres) < MIN_CLUSTERS or not _is_crowded(np.bincount(cluster_of)):
         return None
     return Clusters(centres, cluster_of, radius, float(gaps[gaps > radius].sum() / gaps.sum()))
+
+
+def centres_within(parents: Parents, radius: float) -> np.ndarray:
+    """Return each city's centre, if every gap up to the radius joins a city to its parent."""
+    centre_of = np.where(parents.gap <= radius, parents.city, np.arange(len(parents.city)))
+    while not np.array_equal(centre_of[centre_of], centre_of):
+        centre_of = centre_of[centre_of]
+    return centre_of
 
 
 def merged(cities: Cities, clusters: Clusters) -> Cities:

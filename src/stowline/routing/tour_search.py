@@ -48,7 +48,7 @@ class TourSearch(LocalSearch):
         self.cities = free_ends.with_dummy_city(cities)
         self.size = self.cities.size
         self.longest_road = np.inf if cities.matrix is None else longest_road(cities.matrix)
-        batch, parents = _inserted(self.cities)
+        batch, parents = clusters.inserted(self.cities)
         self.graph = graphs.first_graph(batch)
         self.first_city, self.last_city = batch.ends[0].tolist()
 
@@ -124,7 +124,7 @@ class TourSearch(LocalSearch):
         cities = self.given
         if self.size > cities.size:
             # Every city lies beside the dummy city, which hides the gaps.
-            _, parents = _inserted(free_ends.with_farthest_ends(cities))
+            _, parents = clusters.inserted(free_ends.with_farthest_ends(cities))
         self.clusters = clusters.find_clusters(parents, self.longest_road)
         if self.clusters is not None:
             self.merged = clusters.merged(cities, self.clusters)
@@ -169,17 +169,6 @@ def short_tour(cities: Cities) -> list[int]:
     setting = Setting(operator=Kick.ALONG_TOUR, strength=cities.size // 3, heat=1.0)
     search.run(Segment.of(setting, temperature=0.0, iterations=2 * cities.size, work=np.inf))
     return [int(city) for city in search.solution()]
-
-
-def _inserted(cities: Cities) -> tuple[Graphs, Parents]:
-    """Return a batch with the farthest-insertion tour, and the parents by the cities' positions."""
-    batch = graphs.stack([cities])
-    slots = np.zeros(1, np.int64)
-    graphs.prepare(batch, slots)
-    parents = insertion.farthest_insertion(batch, slots)
-    [origin] = batch.origin
-    number = origin.argsort()
-    return batch, Parents(origin[parents.city[number]], parents.gap[number])
 
 
 def _typical_change(costs: np.ndarray, mean_edge: float, is_directed: bool) -> float:

@@ -73,7 +73,7 @@ def _limits_of_merged(search: LocalSearch, limits: SearchLimits, started: float)
     """Return the limits for the search's merged instance, which ends early if it is small."""
     now = clock()
     seconds = max(search.merged_share * (limits.deadline - now), MIN_MERGED_SHARE * (now - started))
-    ample = 3 * search.merged.size**2
+    ample = search.merged_effort * search.merged.size**2
     return limits._replace(
         deadline=now + seconds, iterations=min(limits.iterations or ample, ample)
     )

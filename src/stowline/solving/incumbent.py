@@ -80,7 +80,8 @@ def search_or_incumbent(
         return search(limits)
     answer = search(limits._replace(deadline=limits.deadline - incumbent.check_seconds))
     cost = _cost(problem, instance, answer)
-    if cost <= incumbent.cost or (answer.optimal and math.isclose(cost, incumbent.cost)):
+    is_as_good = cost <= incumbent.cost or (answer.optimal and math.isclose(cost, incumbent.cost))
+    if is_as_good and not _leaves_out_more(problem, instance, answer, incumbent.answer):
         return answer
     trace = list(answer.trace)
     if trace:
@@ -108,6 +109,14 @@ def _checked_pass(
     started = clock()
     cost = _cost(problem, instance, answer)
     return Incumbent(answer, cost, clock() - started) if cost < math.inf else None
+
+
+def _leaves_out_more(problem: Problem, instance: Instance, answer: Answer, other: Answer) -> bool:
+    """Return whether an answer leaves more jobs unassigned, which must not count as a saving."""
+    unassigned = problem.checker.unassigned
+    if unassigned is None or not (left_out := unassigned(instance, answer.solution)):
+        return False
+    return len(left_out) > len(unassigned(instance, other.solution))
 
 
 def _cost(problem: Problem, instance: Instance, answer: Answer) -> float:

@@ -121,6 +121,7 @@ class LocalSearch(ABC):
     # A search may ask for a smaller instance to be solved first, in a share of the time.
     merged: Any = None
     merged_share = 0.0
+    merged_effort = 3  # It needs at most this many iterations for each pair of its items.
     state: Any  # It is a named tuple of arrays, with `stats` and `streams` among them.
 
     @property

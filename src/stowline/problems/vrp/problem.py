@@ -1,6 +1,7 @@
 """Vehicle routing as a `Problem`."""
 
 from pathlib import Path
+from typing import Any
 
 from stowline.core.checker import Checker
 from stowline.core.evaluator import Evaluator
@@ -33,7 +34,10 @@ class VrpProblem(Problem[Customers | RoutingModel]):
         check_export=exports.check_export,
     )
     checker = Checker(check.audit, check.unassigned)
-    simulator = Simulator(VrpSettings, generator.generate, env.make_env, env.episode_solution)
+    # The single pass is only ever given `Customers`.
+    simulator: Simulator[Any] = Simulator(
+        VrpSettings, generator.generate, env.make_env, env.episode_solution
+    )
     rules = Rules(RULES)
     policies = PolicySpec(PRESETS, Path(__file__).with_name(FILE_NAME))
     solver = VrpSolver()

@@ -7,8 +7,9 @@ heed capacities and times, but not the size of the fleet. `savings` is a fourth 
 import numpy as np
 
 from stowline.jit.decorators import inline, kernel, subroutine
+from stowline.jit.references import by_reference
 from stowline.routing.vehicles.editing import insert, remove, set_vehicle_type
-from stowline.routing.vehicles.insertion import NO_POSITION, Scan, best_position
+from stowline.routing.vehicles.insertion import NO_BLINK, NO_POSITION, Scan, best_position
 from stowline.routing.vehicles.problem_data import DEPOT, ProblemData, distance
 from stowline.routing.vehicles.schedule import is_on_time, update_forward
 from stowline.routing.vehicles.solution import (
@@ -80,7 +81,7 @@ def cheapest_insertion(
     """Return a client's best position in a route and its cost, or NO_POSITION and infinity."""
     if not has_room(data, solution, route, data.clients[client].demand):
         return NO_POSITION, np.inf
-    scan = Scan(data, solution, client, 0.0, None, None)
+    scan = Scan(data, solution, client, NO_BLINK, None)
     return best_position(scan, route, np.inf)
 
 
@@ -98,6 +99,8 @@ def _give_vehicles(data: ProblemData, solution: Solution) -> None:
 
 @kernel
 def _sweep(data: ProblemData, solution: Solution, clients: np.ndarray) -> None:
+    data = by_reference(data)
+    solution = by_reference(solution)
     first_route = data.first_route
     new_route = first_route
     num_open = SWEEP_TIMED_ROUTES if data.is_timed else 1
@@ -118,6 +121,8 @@ def _nearest_neighbour(data: ProblemData, solution: Solution, clients: np.ndarra
 
     A client is refused if it would be late as the next stop. It is tried again a stop later.
     """
+    data = by_reference(data)
+    solution = by_reference(solution)
     route = data.first_route
     last = route
     num_routed = 0
@@ -181,6 +186,8 @@ def _regret_insertion(
     `costs` is (batch, routes), and holds what each client of the batch would add to each route.
     Routes are counted from 0 here, so a route's start node is `first_route` higher.
     """
+    data = by_reference(data)
+    solution = by_reference(solution)
     num_routes = 0
     batch_size = min(REGRET_BATCH, len(clients))
     for upcoming in range(batch_size, batch_size + len(clients)):

@@ -95,7 +95,7 @@ class Encoding:
             clients=clients,
             vehicle_types=types,
             unassigned_penalty=self._unassigned_penalty(),
-            mean_prize=float(np.median(prizes)) if len(prizes) else 0.0,
+            typical_prize=float(np.median(prizes)) if len(prizes) else 0.0,
             is_timed=bool(is_timed),
             minds_duration=bool(minds_duration.any()),
             is_reversible=bool(is_symmetric and is_closed and not is_timed),
@@ -154,7 +154,8 @@ class Encoding:
             "minds_releases": clients["release_time"].any(),
             "minds_distances": limits.min() < np.inf,
             "minds_gaps": has_gaps or len(self.clients.windows) >= len(clients),
-            "minds_time_costs": types["unit_duration_cost"].any() | types["unit_service_cost"].any(),
+            "minds_time_costs": types["unit_duration_cost"].any()
+            | types["unit_service_cost"].any(),
         }
         return {name: bool(value) for name, value in flags.items()}
 
@@ -163,7 +164,7 @@ class Encoding:
         is_one_type = len(self.fleet.records) == 1 and extras.is_allowed.all()
         has_plain_costs = vehicle["fixed_cost"] == 0 and vehicle["cost_scale"] == 1
         has_one_limit = not extras.demands.size and vehicle["max_stops"] == np.inf
-        return is_one_type and has_plain_costs and has_one_limit and not extras.minds_trips
+        return bool(is_one_type and has_plain_costs and has_one_limit and not extras.minds_trips)
 
     def _set_depot_legs(self) -> None:
         """Give each client the cost of its cheapest legs from and to a depot, and of a route."""

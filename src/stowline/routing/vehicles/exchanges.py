@@ -1,78 +1,129 @@
-"""Changes to whole routes after a ruin: exchanging their tails, or their vehicle types.
+"""Changes to whole routes: exchanging their tails, or their vehicle types.
 
-Strings move only a few clients at a time, so they can hardly make these changes by themselves. The
-ruin has left some time and capacity free, which makes an exchange feasible far more often than in a
-full solution, and the recreate step then mends its seams.
+Strings move only a few clients at a time, so they can hardly make these changes by themselves. Most
+exchanges follow a ruin. That has left some time and capacity free, which makes them feasible far
+more often than in a full solution, and the recreate step then mends their seams.
 """
 
 import numpy as np
 
-from stowline.jit.decorators import inline, int64
+from stowline.jit.decorators import inline
 from stowline.jit.random import below, uniform
 from stowline.routing.vehicles import move
 from stowline.routing.vehicles.chains import drive_duration
-from stowline.routing.vehicles.costs import cheapest_relative, is_available, may_visit, penalised
-from stowline.routing.vehicles.problem_data import DEPOT, with_extras
+from stowline.routing.vehicles.costs import cheapest_relative, is_available, may_visit
+from stowline.routing.vehicles.problem_data import DEPOT, leg, with_extras
 from stowline.routing.vehicles.schedule import update_backward, update_forward
 from stowline.routing.vehicles.search_state import Context
 from stowline.routing.vehicles.solution import (
     NO_ROUTE,
+    cost_scale,
     is_client,
     last_node,
     next_node,
+    previous_node,
     route_of,
     route_size,
     type_of,
+    unsigned,
     vehicle_of,
 )
 from stowline.routing.vehicles.trips import can_be_cut, update_trips
 
+NO_CUTS = (DEPOT, DEPOT)
+NUM_DRAWS = 8  # This many pairs of gaps are tried for a crossing.
+APPEND_RATE = 0.08  # This share of those pairs would append one whole route to another.
 MAX_TAIL = 300  # Longer tails are not moved, so that a move's work has a bound.
 
 
 @inline
-def exchange_tails(context: Context) -> None:
-    """Let two routes swap all that follows a gap in each, if some such pair is feasible."""
-    data, solution, state, workspace = context
-    num_gaps = workspace.move[0].num_gaps
-    first = DEPOT
-    second = DEPOT
-    for _ in range(int(workspace.tuning[2]) if num_gaps > 0 else 0):
-        first = workspace.gaps[below(state.streams, 0, num_gaps)]
-        second = workspace.gaps[below(state.streams, 0, num_gaps)]
-        if uniform(state.streams, 0) < workspace.tuning[3]:
-            # One route is then appended to another.
-            num_candidates = workspace.move[0].num_candidates
-            second = workspace.candidates[below(state.streams, 0, num_candidates)]
-            first = last_node(solution, route_of(solution, first))
-        if _can_exchange(context, first, second):
-            _swap_tails(context, first, second)
-            return
+def crossing_at(context: Context, seed: int, threshold: float) -> tuple[int, int]:
+    """Return two nodes whose routes can swap tails for less than a threshold, or else NO_CUTS.
+
+    After the swap, the seed is followed by one of its companions. This is the move 2-opt*.
+    """
+    data, solution, _, _ = context
+    if route_of(solution, seed) == NO_ROUTE:
+        return NO_CUTS
+    for companion in data.companions[unsigned(seed)]:
+        if route_of(solution, companion) == NO_ROUTE:
+            continue
+        other = previous_node(solution, companion)
+        if _crossing_cost(context, seed, other) < threshold and _can_swap(context, seed, other):
+            return seed, other
+    return NO_CUTS
 
 
 @inline
-def _can_exchange(context: Context, first: int, second: int) -> bool:
+def crossing_of_gaps(context: Context) -> tuple[int, int]:
+    """Return two nodes at the ruin's gaps whose routes can swap tails, or else NO_CUTS."""
+    _, solution, state, workspace = context
+    record = workspace.move[0]
+    for _draw in range(NUM_DRAWS if record.num_gaps > 0 else 0):
+        first = workspace.gaps[below(state.streams, 0, record.num_gaps)]
+        second = workspace.gaps[below(state.streams, 0, record.num_gaps)]
+        if uniform(state.streams, 0) < APPEND_RATE:
+            second = workspace.candidates[below(state.streams, 0, record.num_candidates)]
+            first = last_node(solution, route_of(solution, first))
+        if _crossing_cost(context, first, second) < np.inf and _can_swap(context, first, second):
+            return first, second
+    return NO_CUTS
+
+
+@inline
+def split_at_gap(context: Context) -> tuple[int, int]:
+    """Open a route for the tail at a gap, and return the two nodes to swap at, or else NO_CUTS."""
+    data, solution, state, workspace = context
+    num_gaps = workspace.move[0].num_gaps
+    if num_gaps == 0:
+        return NO_CUTS
+    node = workspace.gaps[below(state.streams, 0, num_gaps)]
+    vehicle_type = below(state.streams, 0, len(data.vehicle_types))
+    update_trips(data, solution, route_of(solution, node))
+    if not is_available(data, solution, vehicle_type) or not can_be_cut(data, solution, node):
+        return NO_CUTS
+    if _tail_demand(context, node, vehicle_type) == np.inf:
+        return NO_CUTS
+    return node, move.open_route(context, vehicle_type)
+
+
+@inline
+def _crossing_cost(context: Context, first: int, second: int) -> float:
+    """Return about what it costs to swap the tails after two nodes, or infinity in one route."""
     data, solution, _, _ = context
-    first_route = route_of(solution, first)
-    second_route = route_of(solution, second)
-    if NO_ROUTE in (first_route, second_route) or first_route == second_route:
-        return False
+    one = solution.nodes[unsigned(first)]
+    other = solution.nodes[unsigned(second)]
+    if one.route == other.route or (one.next == DEPOT and other.next == DEPOT):
+        return np.inf
+    vehicle = vehicle_of(data, solution, one.route)
+    length = leg(data, vehicle.cost_table, one.location, other.next_location)
+    length += leg(data, vehicle.cost_table, other.location, one.next_location)
+    return cost_scale(data, vehicle) * (length - one.length - other.length)
+
+
+@inline
+def _can_swap(context: Context, first: int, second: int) -> bool:
+    """Return whether quick tests allow two routes to swap the tails after these nodes."""
+    data, solution, _, _ = context
+    cuts = (first, second)
     for side in range(2):
-        head = first if side == 0 else second
-        tail = second if side == 0 else first
-        update_trips(data, solution, route_of(solution, tail))
-        update_trips(data, solution, route_of(solution, head))
-        if not can_be_cut(data, solution, head) or not _reaches_in_time(context, head, tail):
+        update_trips(data, solution, route_of(solution, cuts[side]))
+    for side in range(2):
+        head = cuts[side]
+        if not can_be_cut(data, solution, head):
             return False
-    moved = 0.0
+        if not _reaches_in_time(context, head, cuts[1 - side]):
+            return False
+    gained = 0.0  # The first route gains this demand, and the second loses it.
     for side in range(2):
-        demand = _tail_demand(context, first if side == 0 else second, second_route if side == 0 else first_route)
+        vehicle_type = type_of(data, solution, route_of(solution, cuts[side]))
+        demand = _tail_demand(context, cuts[1 - side], vehicle_type)
         if demand == np.inf:
             return False
-        moved += demand if side == 0 else -demand
-    excess = solution.routes[first_route].load - moved - vehicle_of(data, solution, first_route).capacity
-    excess = max(excess, solution.routes[second_route].load + moved - vehicle_of(data, solution, second_route).capacity)
-    return excess <= 0 or _may_change_vehicle(context)
+        gained += demand if side == 0 else -demand
+    route = route_of(solution, first if gained > 0 else second)
+    load = solution.routes[route].load + abs(gained)
+    return load <= vehicle_of(data, solution, route).capacity or _may_change_vehicle(context)
 
 
 @with_extras(otherwise=False)
@@ -96,10 +147,9 @@ def _reaches_in_time(context: Context, head: int, tail: int) -> bool:
 
 
 @inline
-def _tail_demand(context: Context, node: int, target: int) -> float:
-    """Return the demand of all that follows a node, or infinity if it cannot go to that route."""
+def _tail_demand(context: Context, node: int, vehicle_type: int) -> float:
+    """Return the demand of all that follows a node, or infinity if a type cannot take that."""
     data, solution, _, _ = context
-    vehicle_type = type_of(data, solution, target)
     demand = 0.0
     for _ in range(MAX_TAIL):
         node = next_node(solution, node)
@@ -113,7 +163,8 @@ def _tail_demand(context: Context, node: int, target: int) -> float:
 
 
 @inline
-def _swap_tails(context: Context, first: int, second: int) -> None:
+def swap_tails(context: Context, first: int, second: int) -> None:
+    """Let the routes of two nodes swap all that follows these."""
     _, solution, _, workspace = context
     chain = workspace.chain
     size = 0
@@ -152,24 +203,13 @@ def change_vehicle_type(context: Context) -> None:
         other = NO_ROUTE
     else:
         other = _route_of_type(context, new_type)
-    if _tail_demand_for(context, route, new_type) and _tail_demand_for(context, other, old_type):
-        move.set_vehicle_type(context, route, new_type)
-        if other != NO_ROUTE:
-            move.set_vehicle_type(context, other, old_type)
-            move.add_candidate(context, other)
-
-
-@inline
-def _tail_demand_for(context: Context, route: int, vehicle_type: int) -> bool:
-    data, solution, _, _ = context
-    if route == NO_ROUTE:
-        return True
-    node = next_node(solution, route)
-    while node != DEPOT:
-        if not may_visit(data, solution, vehicle_type, node):
-            return False
-        node = next_node(solution, node)
-    return True
+    # NO_ROUTE has no tail, so any type can take it.
+    if _tail_demand(context, route, new_type) + _tail_demand(context, other, old_type) == np.inf:
+        return
+    move.set_vehicle_type(context, route, new_type)
+    if other != NO_ROUTE:
+        move.set_vehicle_type(context, other, old_type)
+        move.add_candidate(context, other)
 
 
 @inline

@@ -18,6 +18,7 @@ from stowline.routing.vehicles.model import TOLERANCE, Depot, RoutingModel, Vehi
 from stowline.routing.vehicles.problem_data import BREAK, DEPOT_DATA, HOLD, VEHICLE_TYPE, Kind
 
 NO_DEPOT = Depot("", "")  # The open end of a route has no hours.
+_OWN_FIELDS = ("fixed_cost", "cost_scale")  # The types of a family may differ in these.
 
 
 class _Type(NamedTuple):
@@ -68,7 +69,7 @@ class FleetData:
         demands = np.hstack([amounts["delivery"], amounts["pickup"] * is_single[:, None]])
         room = self.holds["capacity"] - self.holds["initial_load"]
         room[self.records["max_reloads"] > 0] = np.inf
-        is_used = demands.any(axis=0)
+        is_used = demands.sum(axis=0) > 0
         is_used[0] |= not is_used.any()
         demands = demands[:, is_used]
         totals = demands.sum(axis=0)
@@ -168,7 +169,7 @@ class FleetData:
             "end_location": self._location(end),
             "category": self.categories.index(vehicle.category) if len(self.categories) > 1 else 0,
             "is_under_way": is_under_way,
-            "may_reload_first": is_tied or start.tw_late < math.inf and len(self._depots) > 1,
+            "may_reload_first": is_tied or (start.tw_late < math.inf and len(self._depots) > 1),
         }
 
     def _location(self, depot: Depot) -> int:
@@ -196,9 +197,6 @@ class FleetData:
         sizes = np.vstack([amounts["delivery"], amounts["pickup"]])
         smallest = sizes.min(axis=0, where=sizes > 0, initial=np.inf)
         return np.maximum(widened(limits), np.where(np.isinf(smallest), 0, smallest) * TOLERANCE)
-
-
-_OWN_FIELDS = ("fixed_cost", "cost_scale")  # The types of a family may differ in these.
 
 
 def _max_reloads(vehicle: VehicleType) -> float:

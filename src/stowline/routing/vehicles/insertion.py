@@ -1,6 +1,6 @@
 """The cheapest feasible position for a client, in one route or beside its companions.
 
-The search "blinks": it overlooks each position that would be the best so far with a small chance.
+The search "blinks": it overlooks a small random share of the positions for each client.
 A greedy insertion then does not rebuild the same routes every time.
 """
 
@@ -9,14 +9,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stowline.jit.decorators import inline, int64
-from stowline.jit.random import uniform
+from stowline.jit.selection import unpredictable
 from stowline.routing.vehicles.chains import Chain, waiting_with_chain
 from stowline.routing.vehicles.editing import set_service_duration
 from stowline.routing.vehicles.problem_data import (
     DEPOT,
+    NEVER,
     ProblemData,
-    leg,
+    entry,
     leg_duration,
+    row_of,
     with_extras,
 )
 from stowline.routing.vehicles.schedule import (
@@ -28,9 +30,11 @@ from stowline.routing.vehicles.schedule import (
     waiting_time,
 )
 from stowline.routing.vehicles.solution import Solution, cost_scale, route_of, unsigned, vehicle_of
-from stowline.routing.vehicles.trips import Reload, fits_in_trip, update_trips
+from stowline.routing.vehicles.trips import Reload, fits_in_trip, minds_trips, update_trips
 
 NO_POSITION = 0  # A position is the node to insert after, and nothing comes after node 0.
+BLINK_PERIOD = 128  # It is a power of two.
+NO_BLINK = -1
 
 
 class Scan(NamedTuple):
@@ -39,8 +43,7 @@ class Scan(NamedTuple):
     data: ProblemData
     solution: Solution
     client: int
-    blink_rate: float
-    streams: Any  # With None, the scan does not blink.
+    blink: int  # Positions with this remainder by BLINK_PERIOD are overlooked.
     chain: Any  # It is room for a sequence of nodes, and may be None for a plain instance.
 
 
@@ -53,25 +56,30 @@ def best_position(scan: Scan, route: int, cost_to_beat: float) -> tuple[int, flo
     """
     data = scan.data
     nodes = scan.solution.nodes
+    times = scan.solution.times
     vehicle = vehicle_of(data, scan.solution, route)
     scale = cost_scale(data, vehicle)
-    outward_table = vehicle.cost_table
-    inward_table = vehicle.inward_table
-    location = data.clients[unsigned(scan.client)].location
+    client = data.clients[unsigned(scan.client)]
+    inward = row_of(data, vehicle.inward_table, client.location)
+    outward = row_of(data, vehicle.cost_table, client.location)
+    has_tests = data.is_timed or minds_trips(data)
+    latest = client.latest
     best = NO_POSITION
     node = route
-    origin = nodes[unsigned(route)].location
     while node != DEPOT:
         links = nodes[unsigned(node)]
-        inbound = leg(data, inward_table, location, origin)
-        origin = links.next_location
-        outbound = leg(data, outward_table, location, origin)
+        inbound = entry(data, inward, links.location)
+        outbound = entry(data, outward, links.next_location)
         cost = scale * (inbound + outbound - links.length)
-        if cost < cost_to_beat:
-            cost += waiting_cost(scan, vehicle, node, inbound, outbound)
-            if cost < cost_to_beat and not blinks(scan):
-                best = node
-                cost_to_beat = cost
+        if has_tests:
+            if latest < NEVER and times[unsigned(node)].earliest > latest:
+                break
+            if cost < cost_to_beat:
+                cost += waiting_cost(scan, vehicle, node, inbound, outbound)
+        # Whether a position is the best so far is hard to predict, so this has no branch.
+        cost = np.inf if blinks(scan, node) else cost
+        best = unpredictable(cost < cost_to_beat, node, best)
+        cost_to_beat = min(cost_to_beat, cost)
         node = int64(links.next)
     return best, cost_to_beat
 
@@ -105,16 +113,9 @@ def prepare_route(scan: Scan, route: int) -> float:
 
 
 @inline
-def blinks(scan: Scan) -> bool:
+def blinks(scan: Scan, node: int) -> bool:
     """Return whether to overlook a position."""
-    return _draws_below(scan.streams, scan.blink_rate)
-
-
-@inline
-def _draws_below(streams: np.ndarray | None, chance: float) -> bool:
-    if streams is None:
-        return False
-    return uniform(streams, 0) < chance
+    return node & (BLINK_PERIOD - 1) == scan.blink
 
 
 @inline

@@ -1,5 +1,6 @@
 """The locations of a model, and the tables of the legs between them."""
 
+import dataclasses
 from collections.abc import Hashable
 from typing import Any, NamedTuple
 
@@ -69,6 +70,16 @@ class Legs:
         """Return the location of the place with an id."""
         return int(self.location_of[self.position[name]])
 
+    def used_places(self) -> tuple[Cities, np.ndarray]:
+        """Return the places that are in use, in the model's order, and the location of each."""
+        places = self.model.places
+        used = np.sort(self.place_of)
+        if len(used) < places.size:
+            points = None if places.points is None else places.points[used]
+            matrix = None if places.matrix is None else places.matrix[np.ix_(used, used)]
+            places = dataclasses.replace(places, points=points, matrix=matrix, ids=range(len(used)))
+        return places, self.location_of[used]
+
     def tables_of(self, vehicle: VehicleType) -> Tables:
         """Return the tables of a vehicle type. Types whose costs are in proportion share them."""
         time_cost = (vehicle.unit_duration_cost + vehicle.unit_travel_cost) * vehicle.pace
@@ -93,7 +104,7 @@ class Legs:
     def stacked(self) -> np.ndarray:
         """Return all tables as one array, after which no more can be made."""
         if len(self._tables) <= 1:
-            return self._tables[0][None] if self._tables else np.zeros((0, 0, 0))
+            return self._tables[0][None] if self._tables else np.zeros((1, self.anywhere + 1, 0))
         stacked = np.stack(self._tables)
         self._tables = list(stacked)
         return stacked

@@ -1,10 +1,16 @@
-"""The edits of one move, which are noted so that the move can be priced, and then kept or undone."""
+"""The edits of one move, which are noted so that it can be priced, and then kept or undone."""
 
 from enum import IntEnum
 
 from stowline.jit.decorators import inline, int64, outlined
 from stowline.routing.vehicles import editing
-from stowline.routing.vehicles.costs import is_feasible, is_off_road, penalised, route_cost, route_excess
+from stowline.routing.vehicles.costs import (
+    is_feasible,
+    is_off_road,
+    penalised,
+    route_cost,
+    route_excess,
+)
 from stowline.routing.vehicles.problem_data import DEPOT, ProblemData
 from stowline.routing.vehicles.search_state import Context
 from stowline.routing.vehicles.solution import (
@@ -33,7 +39,8 @@ def begin_move(context: Context) -> None:
     move = context.workspace.move[0]
     move.missed_prize = 0.0
     move.missed_weight = 0.0
-    move.blink_rate = 0.0
+    move.blinks = False
+    move.may_upgrade = True
     move.is_thorough = False
     move.is_ejection = False
     move.opens_route = False
@@ -101,13 +108,20 @@ def note_gap(context: Context, node: int) -> None:
 @inline
 def add_candidate(context: Context, route: int) -> None:
     """List a route as a candidate for insertions, unless it is listed already."""
+    move = context.workspace.move[0]
+    move.num_candidates = list_once(context, route, move.num_candidates)
+
+
+@inline
+def list_once(context: Context, route: int, count: int) -> int:
+    """Add a route to the `count` candidates unless it is among them, and return the new count."""
     _, _, state, workspace = context
-    move = workspace.move[0]
     account = state.accounts[unsigned(route)]
     number = state.totals[0].move_number
-    workspace.candidates[unsigned(move.num_candidates)] = route
-    move.num_candidates += account.listed_in != number
+    is_new = account.listed_in != number
+    workspace.candidates[unsigned(count)] = route
     account.listed_in = number
+    return count + is_new
 
 
 @inline
@@ -161,7 +175,7 @@ def changed_routes_are_feasible(context: Context) -> bool:
     data, solution, state, workspace = context
     for index in range(workspace.move[0].num_changed):
         route = workspace.changed[index]
-        if is_off_road(data, solution, route) and not state.totals[0].allows_off_road:
+        if is_off_road(data, solution, route) and not state.totals[0].is_forcing:
             return False
         if not is_feasible(data, solution, route):
             return False

@@ -1,6 +1,5 @@
 """The lists of clients that are near each client."""
 
-import dataclasses
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ from stowline.routing.vehicles.legs import Legs
 from stowline.routing.vehicles.problem_data import DEPOT
 
 NUM_NEIGHBOURS = 48
-NUM_COMPANIONS = 12
+NUM_COMPANIONS = 36
 MAX_PER_LOCATION = 6  # A list has at most this many clients of one location, so it reaches others.
 WAITING_WEIGHT = 0.2  # Between companions, waiting counts this much beside driving.
 
@@ -20,7 +19,8 @@ def nearest_clients(legs: Legs, locations: np.ndarray) -> np.ndarray:
 
     `locations` is (clients,), and rises from its entry 1 on.
     """
-    near = _nearest_locations(legs)
+    places, used = legs.used_places()
+    near = used[graphs.neighbours(places, NUM_NEIGHBOURS)][used.argsort()]
     counts = np.bincount(locations[1:], minlength=legs.anywhere)
     firsts = 1 + np.cumsum(counts) - counts
     own = np.minimum(locations, legs.anywhere - 1)
@@ -30,22 +30,13 @@ def nearest_clients(legs: Legs, locations: np.ndarray) -> np.ndarray:
     clients = np.arange(len(locations))[:, None, None]
     slots = np.arange(min(counts.max(), MAX_PER_LOCATION))
     near = np.column_stack([own, near[own]])[:, :, None]
-    listed = firsts[near] + (clients + 1 - firsts[own][:, None, None] + slots) % counts[near].clip(1)
+    listed = firsts[near] + (clients + 1 - firsts[own][:, None, None] + slots) % counts[near].clip(
+        1
+    )
     listed[(slots >= counts[near]) | (listed == clients)] = DEPOT
     listed = listed.reshape(len(locations), -1)
     order = (listed == DEPOT).argsort(axis=1, kind="stable")[:, :NUM_NEIGHBOURS]
     return np.take_along_axis(listed, order, axis=1).astype(np.uint32)
-
-
-def _nearest_locations(legs: Legs) -> np.ndarray:
-    places = legs.model.places
-    used = np.sort(legs.place_of)
-    if len(used) < places.size:
-        points = None if places.points is None else places.points[used]
-        matrix = None if places.matrix is None else places.matrix[np.ix_(used, used)]
-        places = dataclasses.replace(places, points=points, matrix=matrix, ids=range(len(used)))
-    locations = legs.location_of[used]
-    return locations[graphs.neighbours(places, NUM_NEIGHBOURS)][locations.argsort()]
 
 
 def companions(legs: Legs, vehicle: Any, clients: np.ndarray, neighbours: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ import numpy as np
 from stowline.jit.decorators import inline, int64
 from stowline.routing.vehicles.chains import Chain, drive_duration, waiting_with_chain
 from stowline.routing.vehicles.insertion import NO_POSITION, Scan, blinks, cost_of_waiting
-from stowline.routing.vehicles.problem_data import DEPOT, leg, leg_duration
+from stowline.routing.vehicles.problem_data import DEPOT, entry, leg, leg_duration, row_of
 from stowline.routing.vehicles.schedule import (
     Prefix,
     prefix_of,
@@ -33,17 +33,20 @@ def best_positions(scan: Scan, route: int, cost_to_beat: float) -> tuple[int, in
     update_forward(solution, route, last_node(solution, route))
     update_backward(data, solution, route, route)
     location = solution.nodes[scan.client].location
+    inward = row_of(data, vehicle.inward_table, location)
+    outward = row_of(data, vehicle.cost_table, location)
     pickup = solution.times[scan.client]
     best_pickup = NO_POSITION
     best_delivery = NO_POSITION
     node = route
     while node != DEPOT and solution.times[node].departure <= pickup.latest:
         links = solution.nodes[node]
-        inbound = leg(data, vehicle.inward_table, location, links.location)
-        outbound = leg(data, vehicle.cost_table, location, links.next_location)
+        inbound = entry(data, inward, links.location)
+        outbound = entry(data, outward, links.next_location)
         # Under the triangle inequality, the delivery can only add to the pickup's detour.
         detour = vehicle.cost_scale * (inbound + outbound - links.length)
-        if detour < cost_to_beat or data.insertion_may_gain:
+        is_cheap = detour < cost_to_beat or data.insertion_may_gain
+        if is_cheap and solution.times[node].latest_arrival >= pickup.earliest:
             drive = leg_duration(data, vehicle, links.location, location, inbound)
             prefix = visit(prefix_of(solution.times[node]), drive, pickup)
             position, cost_to_beat = _best_delivery(
@@ -84,7 +87,7 @@ def _best_delivery(
         if cost < cost_to_beat:
             scan.chain[size] = partner
             cost += _waiting_cost(scan, vehicle, prefix, origin, Chain(first, last, size + 1, 0.0))
-            if cost < cost_to_beat and not blinks(scan):
+            if cost < cost_to_beat and not blinks(scan, last):
                 best = last
                 cost_to_beat = cost
         if not is_client(data, links.next):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from stowline.jit.decorators import inline, int64
-from stowline.jit.random import uniform
+from stowline.jit.random import below, uniform
 from stowline.routing.vehicles import move
 from stowline.routing.vehicles.costs import (
     cheapest_relative,
@@ -17,6 +17,8 @@ from stowline.routing.vehicles.costs import (
 )
 from stowline.routing.vehicles.editing import set_depot
 from stowline.routing.vehicles.insertion import (
+    BLINK_PERIOD,
+    NO_BLINK,
     NO_POSITION,
     Scan,
     best_position,
@@ -25,13 +27,11 @@ from stowline.routing.vehicles.insertion import (
     waiting_cost,
 )
 from stowline.routing.vehicles.pairs import best_positions
-from stowline.routing.vehicles.problem_data import DEPOT, NO_PARTNER, leg, with_extras
+from stowline.routing.vehicles.problem_data import NO_PARTNER, leg, with_extras
 from stowline.routing.vehicles.reloads import best_position_with_reload
 from stowline.routing.vehicles.search_state import Context
 from stowline.routing.vehicles.solution import (
-    NO_ROUTE,
     cost_scale,
-    next_node,
     previous_node,
     route_of,
     route_size,
@@ -42,6 +42,7 @@ from stowline.routing.vehicles.solution import (
 from stowline.routing.vehicles.trips import Reload
 
 POSITIONS_PER_ROUTE = 4  # Starting on a route is as much work as scanning this many positions.
+MAX_SCANNED = 20  # In a route with more clients, only the positions near a job are tried.
 MAX_REFUSED = 4  # A job stays out once this many insertions have failed the full check.
 
 
@@ -75,29 +76,55 @@ def _find_insertion(context: Context, job: int, opens_route: bool) -> None:
     """Scan the short candidate routes, then the long routes, and then a new route of each type."""
     data, solution, state, workspace = context
     record = workspace.move[0]
-    scan = Scan(data, solution, job, record.blink_rate, state.streams, workspace.chain)
-    longest = int(workspace.tuning[0])
+    blink = below(state.streams, 0, BLINK_PERIOD) if record.blinks else NO_BLINK
+    scan = Scan(data, solution, job, blink, workspace.chain)
+    longest = MAX_SCANNED
     if record.is_thorough or _needs_whole_routes(context, job):
         longest = data.num_clients
-    num_candidates = 0 if opens_route else record.num_candidates
-    has_long_routes = False
-    for index in range(num_candidates + len(data.vehicle_types)):
-        if index < num_candidates:
-            route = workspace.candidates[index]
-            size = route_size(solution, route)
-            has_long_routes |= size > longest
-            # A route that the ruin has emptied has given its vehicle back, and must be opened anew.
-            if size == 0 or size > longest:
-                continue
+    num_routes = 0
+    if not opens_route:
+        num_routes, has_long_routes = _list_routes_with_room(context, job, longest)
+        if has_long_routes:
+            _scan_long_routes(context, scan, longest)
+    for index in range(num_routes + len(data.vehicle_types)):
+        if index < num_routes:
+            route = workspace.shortlist[index]
         else:
-            if index == num_candidates and has_long_routes:
-                _scan_long_routes(context, scan, longest)
             if data.clients[unsigned(job)].round_trip >= workspace.insertion[0].cost:
                 return
             route = data.first_route
-            if not _try_vehicle_type(context, job, index - num_candidates, opens_route):
+            if not _try_vehicle_type(context, job, index - num_routes, opens_route):
                 continue
         _scan_route(context, scan, route)
+
+
+@inline
+def _list_routes_with_room(context: Context, job: int, longest: int) -> tuple[int, bool]:
+    """Shortlist the short candidates that may take a job. Return their number, and if any is long.
+
+    Whether a route has room is hard to predict, so this loop has no branch on it.
+    """
+    data, solution, state, workspace = context
+    demand = data.clients[unsigned(job)].demand
+    # The penalty for more excess load than this would be more than the insertion may cost.
+    allowance = 0.0
+    if state.totals[0].penalty < np.inf:
+        allowance = workspace.insertion[0].cost / state.totals[0].penalty
+    if _may_upgrade(context) or demand <= allowance:
+        allowance = np.inf
+    count = 0
+    has_long_routes = False
+    for index in range(workspace.move[0].num_candidates):
+        route = workspace.candidates[index]
+        record = solution.routes[unsigned(route)]
+        excess = record.load + demand - vehicle_of(data, solution, route).capacity
+        # A route that the ruin has emptied has given its vehicle back, and must be opened anew.
+        has_room = (excess <= allowance) & (record.num_clients > 0)
+        is_long = record.num_clients > longest
+        workspace.shortlist[unsigned(count)] = route
+        count += has_room & (not is_long)
+        has_long_routes |= has_room & is_long
+    return count, has_long_routes
 
 
 @with_extras(otherwise=False)
@@ -220,7 +247,7 @@ def _scan_long_routes(context: Context, scan: Scan, longest_short: int) -> None:
         if cost < insertion.cost:
             cost += prepare_route(scan, route)
             cost += waiting_cost(scan, vehicle, node, inbound, outbound)
-            if cost < insertion.cost and not blinks(scan):
+            if cost < insertion.cost and not blinks(scan, node):
                 _note_insertion(context, node, vehicle_type, cost)
 
 
@@ -243,7 +270,7 @@ def _surcharge(context: Context, job: int, route: int) -> tuple[int, float]:
     if excess == 0:
         return vehicle_type, cost
     penalty = state.totals[0].penalty
-    if _has_families(context):
+    if _may_upgrade(context):
         vehicle_type, cost = cheapest_relative(data, solution, route, job, penalty)
         if penalty < np.inf:
             cost -= penalty * route_excess(data, solution, route)
@@ -254,8 +281,8 @@ def _surcharge(context: Context, job: int, route: int) -> tuple[int, float]:
 
 
 @with_extras(otherwise=False)
-def _has_families(context: Context) -> bool:
-    return context.data.extras.has_families
+def _may_upgrade(context: Context) -> bool:
+    return context.data.extras.has_families and context.workspace.move[0].may_upgrade
 
 
 @with_extras(otherwise=False)
@@ -329,7 +356,7 @@ def _passes_full_check(context: Context, job: int, num_edits_before: int) -> boo
     route = route_of(solution, job)
     insertion = workspace.insertion[0]
     is_fine = not data.extras.minds_trips or is_feasible(data, solution, route)
-    if is_off_road(data, solution, route) and not state.totals[0].allows_off_road:
+    if is_off_road(data, solution, route) and not state.totals[0].is_forcing:
         # A route that the ruin has cut may need several insertions to get back on the road.
         vehicle = vehicle_of(data, solution, route)
         is_fine &= insertion.cost < vehicle.cost_scale * vehicle.missing_road / 2

@@ -16,6 +16,7 @@ import numba
 import numpy as np
 
 from stowline.jit.decorators import F, compiled_if, inline
+from stowline.jit.references import field_type
 from stowline.routing.metrics import MATRIX, point_distance
 
 DEPOT = 0  # No client has this number. It stands for the end of a route.
@@ -143,13 +144,13 @@ class ProblemData(NamedTuple):
     metric: int  # It is MATRIX if legs are looked up, and else says how they are computed.
     anywhere: int  # Open routes start or end at this location, which is no way from any other.
     points: np.ndarray  # (locations, 3), or empty if legs are looked up
-    tables: np.ndarray  # (tables, locations, locations) by origin, or empty if legs are computed
+    tables: np.ndarray  # (tables, locations, locations) by origin, with empty rows if computed
     neighbours: np.ndarray  # (clients, neighbours): the nearest others first, padded with DEPOT
     companions: np.ndarray  # (clients, companions): the near ones whose windows suit best
     clients: np.ndarray  # (clients,) of CLIENT, where entry 0 is empty
     vehicle_types: np.ndarray  # (types,) of VEHICLE_TYPE
     unassigned_penalty: float  # Under the triangle inequality, no insertion costs more.
-    mean_prize: float  # It is the mean over the jobs that have one.
+    typical_prize: float  # It is the median over the jobs that have one.
     is_timed: bool
     minds_duration: bool  # A route's duration has a limit or a cost.
     is_reversible: bool  # A route is as good backward as forward.
@@ -166,8 +167,8 @@ def with_extras(otherwise: Any = None) -> Callable[[F], F]:
 
     def has_extras(first: Any) -> bool:
         if "data" in first.fields:
-            first = first[first.fields.index("data")]
-        return first[first.fields.index("extras")] != numba.types.none
+            first = field_type(first, "data")
+        return field_type(first, "extras") != numba.types.none
 
     return compiled_if(has_extras, otherwise)
 
@@ -177,7 +178,33 @@ def leg(data: ProblemData, table: int, origin: int, destination: int) -> float:
     """Return the entry of a table for the way from one location to another."""
     if data.metric == MATRIX:
         return data.tables[table, origin, destination]
-    if data.anywhere in (origin, destination):
+    return _computed_leg(data, origin, destination)
+
+
+class Row(NamedTuple):
+    """One location's row of a table. A loop over many legs fetches it once."""
+
+    entries: np.ndarray  # It is empty if legs are computed.
+    location: int
+
+
+@inline
+def row_of(data: ProblemData, table: int, location: int) -> Row:
+    """Return a location's row of a table."""
+    return Row(data.tables[table, location], location)
+
+
+@inline
+def entry(data: ProblemData, row: Row, other: int) -> float:
+    """Return the entry of a row for another location."""
+    if len(row.entries):
+        return row.entries[other]
+    return _computed_leg(data, row.location, other)
+
+
+@inline
+def _computed_leg(data: ProblemData, origin: int, destination: int) -> float:
+    if origin == data.anywhere or destination == data.anywhere:
         return 0.0
     return point_distance(data.metric, data.points, origin, destination)
 

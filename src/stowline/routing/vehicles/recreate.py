@@ -11,6 +11,8 @@ from stowline.routing.vehicles.problem_data import ProblemData
 from stowline.routing.vehicles.search_state import Context
 from stowline.routing.vehicles.solution import NO_ROUTE, route_of, unsigned
 
+BY_WORTH_RATE = 0.65  # Where jobs may be left out, this share of the moves sorts them by worth.
+
 
 class Order(IntEnum):
     """Which of the queued jobs are inserted first."""
@@ -59,23 +61,24 @@ def sort_queue(context: Context, first: int) -> None:
     orders = _TIMED_ORDERS if data.is_timed else _ORDERS
     order = orders[below(state.streams, 0, len(orders))]
     may_leave_out = data.has_optional or state.totals[0].weight > 0
-    is_by_worth = may_leave_out and uniform(state.streams, 0) < workspace.tuning[1]
-    queue = workspace.queue
-    for end in range(first, workspace.move[0].num_queued):
-        job = int64(queue[end].job)
-        was_routed = queue[end].was_routed
-        key = _sort_key(data, job, order, state.streams)
+    is_by_worth = may_leave_out and uniform(state.streams, 0) < BY_WORTH_RATE
+    keys = workspace.sort_keys
+    count = workspace.move[0].num_queued - first
+    for index in range(count):
+        workspace.unsorted[index] = workspace.queue[first + index]
+        job = int64(workspace.unsorted[index].job)
+        keys[index] = _sort_key(data, job, order, state.streams)
         if is_by_worth:
             client = data.clients[job]
             worth = client.prize + data.unassigned_penalty * client.weight
-            key = -worth * (1 + uniform(state.streams, 0))
-        index = end
-        while index > first and queue[index - 1].sort_key > key:
-            queue[index] = queue[index - 1]
-            index -= 1
-        queue[index].sort_key = key
-        queue[index].job = job
-        queue[index].was_routed = was_routed
+            keys[index] = -worth * (1 + uniform(state.streams, 0))
+    # Counting the smaller keys has no branches, which makes it the quickest way to sort a few.
+    for index in range(count):
+        key = keys[index]
+        rank = first
+        for other in range(count):
+            rank += (keys[other] < key) | ((keys[other] == key) & (other < index))
+        workspace.queue[unsigned(rank)] = workspace.unsorted[index]
 
 
 @inline

@@ -10,7 +10,7 @@ from stowline.routing.vehicles import move
 from stowline.routing.vehicles.chains import Chain, waiting_with_chain
 from stowline.routing.vehicles.editing import set_depot
 from stowline.routing.vehicles.insertion import NO_POSITION, Scan, blinks, cost_of_waiting
-from stowline.routing.vehicles.problem_data import DEPOT, leg, with_extras
+from stowline.routing.vehicles.problem_data import DEPOT, entry, row_of, with_extras
 from stowline.routing.vehicles.search_state import Context
 from stowline.routing.vehicles.solution import (
     is_client,
@@ -19,6 +19,7 @@ from stowline.routing.vehicles.solution import (
     previous_node,
     route_of,
     type_of,
+    unsigned,
     vehicle_of,
 )
 from stowline.routing.vehicles.trips import Reload, can_be_cut, fits_in_trip, update_trips
@@ -37,23 +38,30 @@ def best_position_with_reload(
     data = scan.data
     nodes = scan.solution.nodes
     vehicle = vehicle_of(data, scan.solution, route)
-    location = nodes[scan.client].location
+    client = data.clients[scan.client]
     depot = nodes[reload].location
+    to_client = row_of(data, vehicle.inward_table, client.location)
+    from_client = row_of(data, vehicle.cost_table, client.location)
+    to_depot = row_of(data, vehicle.inward_table, depot)
+    from_depot = row_of(data, vehicle.cost_table, depot)
+    there = entry(data, to_client, depot)
+    back = entry(data, from_client, depot)
     best = NO_POSITION
     best_order = Reload.NONE
     node = route
-    while node != DEPOT:
-        links = nodes[node]
-        for order in (Reload.BEFORE, Reload.AFTER):
-            first = depot if order == Reload.BEFORE else location
-            second = location if order == Reload.BEFORE else depot
-            length = leg(data, vehicle.inward_table, first, links.location)
-            length += leg(data, vehicle.cost_table, first, second)
-            length += leg(data, vehicle.cost_table, second, links.next_location)
-            cost = vehicle.cost_scale * (length - links.length)
+    while node != DEPOT and scan.solution.times[unsigned(node)].earliest <= client.latest:
+        links = nodes[unsigned(node)]
+        before = entry(data, to_depot, links.location) + there
+        before += entry(data, from_client, links.next_location)
+        after = entry(data, to_client, links.location) + back
+        after += entry(data, from_depot, links.next_location)
+        is_cheap = vehicle.cost_scale * (min(before, after) - links.length) < cost_to_beat
+        for index in range(2 if is_cheap and not blinks(scan, node) else 0):
+            order = Reload.BEFORE if index == 0 else Reload.AFTER
+            cost = vehicle.cost_scale * ((before if index == 0 else after) - links.length)
             if cost < cost_to_beat:
                 cost += _waiting_cost(scan, vehicle, node, reload, order)
-                if cost < cost_to_beat and not blinks(scan):
+                if cost < cost_to_beat:
                     best = node
                     best_order = order
                     cost_to_beat = cost
@@ -144,7 +152,7 @@ def _can_join_trips(context: Context, reload: int) -> bool:
 
 @with_extras()
 def split_trip(context: Context, node: int) -> None:
-    """Put a reload after a node if its vehicle may. A greedy insertion would seldom begin a trip."""
+    """Put a reload after a node if its vehicle may, since greedy insertion seldom begins a trip."""
     data, solution, state, _ = context
     route = route_of(solution, node)
     vehicle_type = type_of(data, solution, route)

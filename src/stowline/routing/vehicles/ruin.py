@@ -41,8 +41,9 @@ def list_candidate_routes(context: Context, seed: int) -> None:
     totals = state.totals[0]
     # NO_ROUTE counts as listed already, which keeps it out of the list without a further test.
     state.accounts[NO_ROUTE].listed_in = totals.move_number
-    for rank in range(1 + data.neighbours.shape[1]):
-        move.add_candidate(context, route_of(solution, _near_client(data, seed, rank)))
+    count = move.list_once(context, route_of(solution, seed), 0)
+    for client in data.neighbours[unsigned(seed)]:
+        count = move.list_once(context, route_of(solution, client), count)
     num_routes = totals.end_of_routes - data.first_route - 1
     offset = below(state.streams, 0, num_routes)
     num_draws = NUM_RANDOM_ROUTES
@@ -53,7 +54,8 @@ def list_candidate_routes(context: Context, seed: int) -> None:
             route = data.first_route + 1 + (offset + draw) % num_routes
         else:
             route = route_of(solution, 1 + below(state.streams, 0, data.num_clients))
-        move.add_candidate(context, route)
+        count = move.list_once(context, route, count)
+    workspace.move[0].num_candidates = count
 
 
 @inline
@@ -158,11 +160,16 @@ def remove_queued(context: Context) -> None:
     for index in range(record.num_queued):
         client = int64(workspace.queue[index].job)
         while route_of(solution, client) != NO_ROUTE:
-            previous = previous_node(solution, client)
-            if record.num_gaps == 0 or workspace.gaps[record.num_gaps - 1] != previous:
-                move.note_gap(context, previous)
             move.remove(context, client)
             client = _partner(data, client)
+    count = 0
+    last_gap = DEPOT
+    for index in range(record.num_edits):
+        node = int64(workspace.edits[index].before)
+        workspace.gaps[unsigned(count)] = node
+        count += (node != last_gap) & (route_of(solution, node) != NO_ROUTE)
+        last_gap = node
+    record.num_gaps = count
 
 
 @with_extras(otherwise=NO_PARTNER)

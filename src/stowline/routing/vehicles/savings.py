@@ -7,6 +7,7 @@ first of another saves a return to the depot. Routes are joined in the order of 
 import numpy as np
 
 from stowline.jit.decorators import inline, kernel, subroutine
+from stowline.jit.references import by_reference
 from stowline.routing.vehicles.construction import check_times, empty_routes, has_room, place_after
 from stowline.routing.vehicles.problem_data import DEPOT, ProblemData, distance
 from stowline.routing.vehicles.solution import (
@@ -60,6 +61,8 @@ def _join_routes(
     data: ProblemData, solution: Solution, clients: np.ndarray, pairs: np.ndarray
 ) -> None:
     """For each pair in turn, drive from its `tail` to its `head` if their routes allow that."""
+    data = by_reference(data)
+    solution = by_reference(solution)
     for client in clients:
         place_after(data, solution, client, data.first_route + client)
     for index in range(len(pairs)):

@@ -10,7 +10,6 @@ from stowline.solving.local_search import new_stats
 
 MAX_REMOVED = 128  # A ruin removes fewer clients than this.
 MAX_CANDIDATES = 128  # A move lists at most this many routes, besides those that it opens.
-TUNING = np.zeros(32)
 
 TOTALS = np.dtype(
     [
@@ -18,13 +17,12 @@ TOTALS = np.dtype(
         ("weight", np.float64),  # It is that of the unassigned jobs.
         ("excess", np.float64),  # It is the load beyond the capacities.
         ("penalty", np.float64),  # A unit of excess costs this. Infinity makes capacities hard.
+        ("first_penalty", np.float64),
         ("best_cost", np.float64),
         ("best_weight", np.float64),
-        ("ejection_rate", np.float64),  # This share of the moves ejects while a weight is left.
-        ("allowed_overloaded", np.float64),  # The penalty rises while more routes have an excess.
-        ("allows_off_road", np.bool_),  # Routes may take missing roads, at a very high cost.
-        ("num_off_road", np.int64),
-        ("num_overloaded", np.int64),
+        ("is_forcing", np.bool_),  # Moves may eject jobs, and take missing roads. See `phases`.
+        ("num_off_road", np.int64),  # It counts the routes that take a missing road.
+        ("num_overloaded", np.int64),  # It counts those with an excess load.
         ("num_routed", np.int64),  # It counts clients.
         ("num_routes", np.int64),  # It counts the routes that have clients.
         ("num_unsaved", np.int64),
@@ -55,7 +53,8 @@ MOVE = np.dtype(
     [
         ("missed_prize", np.float64),  # This and the next are changes that the move makes.
         ("missed_weight", np.float64),
-        ("blink_rate", np.float64),
+        ("blinks", np.bool_),
+        ("may_upgrade", np.bool_),  # A route may get a larger vehicle for a job.
         ("is_thorough", np.bool_),  # Every position of every candidate route is tried.
         ("is_ejection", np.bool_),  # The first job in the queue must get in, whatever the cost.
         ("opens_route", np.bool_),  # The first job in the queue gets a new route if it can.
@@ -74,7 +73,7 @@ MOVE = np.dtype(
 # delivery of a shipment after `delivery_node`, or right after its pickup if these are the same.
 INSERTION = record_type("cost", "node delivery_node reload depot vehicle_type")
 EDIT = record_type("", "action node before")  # `before` is a previous node, or an earlier type.
-QUEUED = record_type("sort_key", "job was_routed")
+QUEUED = record_type("", "job was_routed")
 SAVED = record_type("", "next label")
 
 
@@ -98,8 +97,9 @@ class SearchState(NamedTuple):
         num_routes = 2 + min(data.num_clients, int(data.vehicle_types["num_available"].sum()))
         solution = empty_solution(data, num_routes)
         totals = np.zeros(1, TOTALS)
-        totals["cost"] = totals["best_cost"] = data.clients["prize"].sum()
-        totals["weight"] = totals["best_weight"] = data.clients["weight"].sum()
+        totals["cost"] = data.clients["prize"].sum()
+        totals["weight"] = data.clients["weight"].sum()
+        totals[["best_cost", "best_weight"]] = totals[["cost", "weight"]]
         totals["penalty"] = np.inf
         totals["end_of_routes"] = data.first_route + 1
         stats = new_stats()
@@ -125,13 +125,15 @@ class Workspace(NamedTuple):
     move: np.ndarray  # (1,) of MOVE
     insertion: np.ndarray  # (1,) of INSERTION
     candidates: np.ndarray  # It lists the routes that are scanned for insertions.
+    shortlist: np.ndarray  # It lists those among them that have room for the present job.
+    unsorted: np.ndarray  # It is room for a copy of the queue.
+    sort_keys: np.ndarray  # They belong to that copy.
     queue: np.ndarray  # It lists the jobs to insert as QUEUED, in their order.
     edits: np.ndarray  # It lists every change as an EDIT, so that the move can be undone.
     changed: np.ndarray  # It lists the routes that have been edited.
     gaps: np.ndarray  # It lists the nodes whose legs are new.
     refused: np.ndarray  # It lists the routes and types in which the present job did not fit.
     chain: np.ndarray  # It is room for a sequence of nodes.
-    tuning: np.ndarray
 
     @classmethod
     def allocate(cls, state: SearchState) -> "Workspace":
@@ -142,13 +144,15 @@ class Workspace(NamedTuple):
             move=np.zeros(1, MOVE),
             insertion=np.zeros(1, INSERTION),
             candidates=np.empty(size, np.int64),
+            shortlist=np.empty(size, np.int64),
+            unsorted=np.empty(size, QUEUED),
+            sort_keys=np.empty(size, np.float32),
             queue=np.empty(size, QUEUED),
             edits=np.empty(size, EDIT),
             changed=np.empty(size, np.int64),
             gaps=np.empty(size, np.int64),
             refused=np.empty(size, np.int64),
             chain=np.empty(size, np.int64),
-            tuning=TUNING,
         )
 
 

@@ -45,6 +45,12 @@ class Reload(IntEnum):
     AFTER = 2
 
 
+@with_extras(otherwise=False)
+def minds_trips(data: ProblemData) -> bool:
+    """Return whether the instance has anything that this module checks."""
+    return data.extras.minds_trips
+
+
 @with_extras(otherwise=True)
 def update_trips(data: ProblemData, solution: Solution, route: int) -> bool:
     """Bring the notes of a route up to date, and return whether its trips are feasible."""

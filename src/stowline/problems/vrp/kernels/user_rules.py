@@ -4,6 +4,7 @@ import numpy as np
 
 from stowline.jit.callbacks import call_rule, write_candidate
 from stowline.jit.decorators import kernel
+from stowline.jit.references import by_reference
 from stowline.routing.vehicles.construction import cheapest_insertion, empty_routes, place_after
 from stowline.routing.vehicles.insertion import NO_POSITION
 from stowline.routing.vehicles.problem_data import NEVER, ProblemData
@@ -21,7 +22,9 @@ FIELDS = ("added_distance", "from_depot", "demand", "opens", "closes", "customer
 CANDIDATE = np.dtype([("client", np.int64), ("position", np.int64)])
 
 
-def build_routes(data: ProblemData, place_of: np.ndarray, clients: np.ndarray, callback: int) -> np.ndarray:
+def build_routes(
+    data: ProblemData, place_of: np.ndarray, clients: np.ndarray, callback: int
+) -> np.ndarray:
     """Return a giant tour of the clients, by the rule whose callback has that address."""
     solution = empty_routes(data)
     candidates = np.zeros(len(clients), CANDIDATE)
@@ -39,6 +42,8 @@ def _build_routes(
     callback: int,
 ) -> None:
     """Offer the rule every client that fits the newest route, and start another if none does."""
+    data = by_reference(data)
+    solution = by_reference(solution)
     route = data.first_route
     num_left = len(clients)
     while num_left > 0:
