@@ -33,7 +33,7 @@ from stowline.solving.local_search import Segment, acceptance_threshold
 
 # The operators differ only in the most clients that one string may have.
 OPERATORS = ("short strings", "strings", "long strings")
-MAX_STRING_SIZES = (4, 8, 20)
+MAX_STRING_SIZES = (5, 9, 22)
 
 # Each rate is the share of the moves that do so.
 THOROUGH_RATE = 0.02
@@ -49,6 +49,7 @@ FIT_VEHICLES_RATE = 0.7  # Vehicles shrink with the ruin, which frees the large 
 UNASSIGNED_SEED_RATE = 0.3  # This applies while a job with a weight is unassigned.
 CREDIT_RATE = 0.5
 
+UNTIMED_CROSSING_SHARE = 0.25
 MAX_SEED_BIAS = 5.0  # An unassigned job is the seed at most this much more often than others.
 MAX_RIVALS = 8  # An unassigned seed is the heaviest of up to this many.
 MAX_OFFERED = 20  # A move offers up to this many unassigned jobs a place.
@@ -81,7 +82,7 @@ def perturb(context: Context, segment: Segment) -> Limits:
         state.attempts[seed] += 1
 
     first, second = NO_CUTS
-    if uniform(streams, 0) < CROSSING_RATE:
+    if uniform(streams, 0) < CROSSING_RATE * _crossing_share(context):
         first, second = crossing_at(context, seed, threshold)
     if first == DEPOT:
         # An unassigned seed is in the queue already, and stays at its head.
@@ -170,7 +171,18 @@ def _draw_cuts(context: Context) -> tuple[int, int]:
     draw = uniform(context.state.streams, 0)
     if draw < SPLIT_ROUTE_RATE:
         return split_at_gap(context)
-    return crossing_of_gaps(context) if draw < GAP_CROSSING_RATE else NO_CUTS
+    return crossing_of_gaps(context) if draw < GAP_CROSSING_RATE * _crossing_share(context) else NO_CUTS
+
+
+@inline
+def _crossing_share(context: Context) -> float:
+    """Return the factor on the rates of crossings. Where only one capacity counts, few pay."""
+    return 1.0 if context.data.is_timed or _is_rich(context) else UNTIMED_CROSSING_SHARE
+
+
+@with_extras(otherwise=False)
+def _is_rich(context: Context) -> bool:
+    return True
 
 
 @with_extras()

@@ -42,7 +42,9 @@ from stowline.routing.vehicles.solution import (
 from stowline.routing.vehicles.trips import Reload
 
 POSITIONS_PER_ROUTE = 4  # Starting on a route is as much work as scanning this many positions.
-MAX_SCANNED = 20  # In a route with more clients, only the positions near a job are tried.
+# In a route with more clients than this, only the positions near a job are tried.
+MAX_SCANNED = 50
+MAX_SCANNED_TIMED = 20
 MAX_REFUSED = 4  # A job stays out once this many insertions have failed the full check.
 
 
@@ -78,7 +80,7 @@ def _find_insertion(context: Context, job: int, opens_route: bool) -> None:
     record = workspace.move[0]
     blink = below(state.streams, 0, BLINK_PERIOD) if record.blinks else NO_BLINK
     scan = Scan(data, solution, job, blink, workspace.chain)
-    longest = MAX_SCANNED
+    longest = MAX_SCANNED_TIMED if data.is_timed else MAX_SCANNED
     if record.is_thorough or _needs_whole_routes(context, job):
         longest = data.num_clients
     num_routes = 0
