@@ -112,7 +112,7 @@ class OperatorSet(NamedTuple):
 class LocalSearch(ABC):
     """Simulated annealing on one instance, a segment at a time. It always has a best solution."""
 
-    operator_set: ClassVar[OperatorSet]
+    operator_set: OperatorSet
     name: ClassVar[str]
     size: int  # It is the number of items.
     unit: float  # It is a typical small change in cost, and the unit of the temperatures.

@@ -28,6 +28,9 @@ OPERATOR_SET = OperatorSet(
     warming=0.05,
 )
 
+# Where only one capacity counts, a narrower range of temperatures does better.
+UNTIMED_OPERATOR_SET = OPERATOR_SET._replace(hot=1.6, cold=0.075)
+
 UNIT_OF_INSERTIONS = 0.55  # Insertions leave longer legs than savings, which would mean more heat.
 CROWDED_RATIO = 3  # Clients may stand in crowds if the mean leg is this many times the median.
 
@@ -51,6 +54,8 @@ class RuinAndRecreate(LocalSearch):
         data = self.encoding.data
         self.size = data.num_clients + 1
         self._has_savings = self.encoding.is_plain and data.clients["weight"][1:].all()
+        if self._has_savings and not data.is_timed:
+            self.operator_set = UNTIMED_OPERATOR_SET
         starts = [self.encoding.encode(self._remaining.model.plan)] if model.plan else []
         starts.append(self._quick_routes())
         # Seeded results depend on the name of the stream.

@@ -11,7 +11,7 @@ from stowline.routing.vehicles.costs import (
     route_cost,
     route_excess,
 )
-from stowline.routing.vehicles.problem_data import DEPOT, ProblemData
+from stowline.routing.vehicles.problem_data import DEPOT, ProblemData, is_plain
 from stowline.routing.vehicles.search_state import Context
 from stowline.routing.vehicles.solution import (
     NO_ROUTE,
@@ -74,9 +74,21 @@ def set_vehicle_type(context: Context, route: int, vehicle_type: int) -> None:
     set_type_unnoted(context.data, context.solution, route, vehicle_type)
 
 
-@outlined
+@inline
 def set_type_unnoted(data: ProblemData, solution: Solution, route: int, vehicle_type: int) -> None:
     """Give a route a vehicle type in a way that is not undone with the move."""
+    # A single call that is not inlined would make the whole search reload its arrays after each
+    # write. A plain search has no other such call, and is quicker without this one.
+    if is_plain(data):
+        editing.set_vehicle_type(data, solution, route, vehicle_type)
+    else:
+        _set_type_outlined(data, solution, route, vehicle_type)
+
+
+@outlined
+def _set_type_outlined(
+    data: ProblemData, solution: Solution, route: int, vehicle_type: int
+) -> None:
     editing.set_vehicle_type(data, solution, route, vehicle_type)
 
 

@@ -18,7 +18,7 @@ from stowline.routing.vehicles.exchanges import (
     split_at_gap,
     swap_tails,
 )
-from stowline.routing.vehicles.problem_data import DEPOT, with_extras
+from stowline.routing.vehicles.problem_data import DEPOT, is_plain, with_extras
 from stowline.routing.vehicles.recreate import enqueue, sort_queue
 from stowline.routing.vehicles.reloads import drop_reloads, split_trip
 from stowline.routing.vehicles.ruin import (
@@ -33,12 +33,13 @@ from stowline.solving.local_search import Segment, acceptance_threshold
 
 # The operators differ only in the most clients that one string may have.
 OPERATORS = ("short strings", "strings", "long strings")
-MAX_STRING_SIZES = (5, 9, 22)
+MAX_STRING_SIZES = (4, 7, 20)
+TIMED_STRING_SIZES = (5, 10, 25)  # These suit a plain instance with time windows.
 
 # Each rate is the share of the moves that do so.
 THOROUGH_RATE = 0.02
 NEW_ROUTE_RATE = 0.04  # Greedy insertion would hardly ever open a route by itself.
-EMPTY_ROUTE_RATE = 0.04
+EMPTY_ROUTE_RATE = 0.05
 CROSSING_RATE = 0.9  # The move looks for a 2-opt* at its seed, and only ruins if there is none.
 GAP_CROSSING_RATE = 0.4
 SPLIT_ROUTE_RATE = 0.015
@@ -89,8 +90,8 @@ def perturb(context: Context, segment: Segment) -> Limits:
         num_fixed = record.num_queued
         credit = _offer_unassigned(context, seed)
         empties_route = uniform(streams, 0) < EMPTY_ROUTE_RATE
-        max_size = MAX_STRING_SIZES[segment.operator]
-        queue_strings(context, seed, max_size, segment.strength, empties_route)
+        sizes = TIMED_STRING_SIZES if data.is_timed and is_plain(data) else MAX_STRING_SIZES
+        queue_strings(context, seed, sizes[segment.operator], segment.strength, empties_route)
         list_candidate_routes(context, seed)
         remove_queued(context)
         sort_queue(context, num_fixed)
@@ -171,18 +172,17 @@ def _draw_cuts(context: Context) -> tuple[int, int]:
     draw = uniform(context.state.streams, 0)
     if draw < SPLIT_ROUTE_RATE:
         return split_at_gap(context)
-    return crossing_of_gaps(context) if draw < GAP_CROSSING_RATE * _crossing_share(context) else NO_CUTS
+    return (
+        crossing_of_gaps(context)
+        if draw < GAP_CROSSING_RATE * _crossing_share(context)
+        else NO_CUTS
+    )
 
 
 @inline
 def _crossing_share(context: Context) -> float:
     """Return the factor on the rates of crossings. Where only one capacity counts, few pay."""
-    return 1.0 if context.data.is_timed or _is_rich(context) else UNTIMED_CROSSING_SHARE
-
-
-@with_extras(otherwise=False)
-def _is_rich(context: Context) -> bool:
-    return True
+    return UNTIMED_CROSSING_SHARE if is_plain(context.data) and not context.data.is_timed else 1.0
 
 
 @with_extras()

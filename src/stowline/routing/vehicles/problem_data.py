@@ -173,6 +173,12 @@ def with_extras(otherwise: Any = None) -> Callable[[F], F]:
     return compiled_if(has_extras, otherwise)
 
 
+@with_extras(otherwise=True)
+def is_plain(data: ProblemData) -> bool:
+    """Return whether the instance is plain. The answer is known when the search is compiled."""
+    return False
+
+
 @inline
 def leg(data: ProblemData, table: int, origin: int, destination: int) -> float:
     """Return the entry of a table for the way from one location to another."""
