@@ -11,6 +11,7 @@ Lim's best-known plans have the fewest vehicles first, so a gap in distance can 
 
 import csv
 import functools
+import multiprocessing
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -35,6 +36,7 @@ PYVRP_ROUNDINGS = {
     "tenths": ("dimacs", 10),
     "thousandths": ("exact", 1000),
 }
+PATIENCE = 3  # A peer that takes this many times its limit has failed.
 PAIRS_SCALE = 1000  # Peers need whole numbers, and Li and Lim's distances are not rounded.
 
 
@@ -144,6 +146,17 @@ def pyvrp_confirms(path, rounding, text, cost):
 
 
 def run_pyvrp(path, rounding, seconds, seed):
+    """On some files its first local search never ends, so it runs in a process with a deadline."""
+    pyvrp_data(path, rounding)
+    with multiprocessing.get_context("fork").Pool(1) as process:
+        pending = process.apply_async(solve_with_pyvrp, (path, rounding, seconds, seed))
+        try:
+            return pending.get(PATIENCE * seconds)
+        except multiprocessing.TimeoutError:
+            return Run(np.nan, PATIENCE * seconds)
+
+
+def solve_with_pyvrp(path, rounding, seconds, seed):
     import pyvrp
 
     _, model = load(path, rounding)

@@ -115,7 +115,7 @@ def _draw_manner(context: Context) -> None:
 
 @inline
 def _draw_seed(context: Context) -> int:
-    """Return any client, or now and then an unassigned job with a weight, which is queued."""
+    """Return the next client, or now and then an unassigned job with a weight, which is queued."""
     data, _, state, workspace = context
     totals = state.totals[0]
     rate = UNASSIGNED_SEED_RATE
@@ -123,7 +123,9 @@ def _draw_seed(context: Context) -> int:
         # A few jobs that never fit must not take much of a large instance's time.
         rate = min(rate, MAX_SEED_BIAS * (1 - totals.num_routed / data.num_clients))
     if totals.weight == 0 or uniform(state.streams, 0) >= rate:
-        return 1 + below(state.streams, 0, data.num_clients)
+        # Clients with close numbers lie close together, so what a move needs is still in the cache.
+        totals.last_seed = totals.last_seed + 1 if totals.last_seed < data.num_clients else 1
+        return totals.last_seed
     seed = DEPOT
     for _rival in range(1 + below(state.streams, 0, MAX_RIVALS)):
         rival = _some_unassigned(context)

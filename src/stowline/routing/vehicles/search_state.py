@@ -28,6 +28,7 @@ TOTALS = np.dtype(
         ("num_unsaved", np.int64),
         ("end_of_routes", np.int64),  # No route from this node on has ever had a client.
         ("next_reload", np.int64),  # The search for a reload node that is free begins here.
+        ("last_seed", np.int64),
         ("move_number", np.int64),
     ],
     align=True,
