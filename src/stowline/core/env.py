@@ -34,6 +34,11 @@ class Space(NamedTuple):
     actions: tuple[str, ...]
     features: tuple[str, ...]  # Each entry of the last axis has a name.
 
+    @property
+    def is_priced(self) -> bool:
+        """Whether there is no action to choose, since the scores themselves are the decision."""
+        return not self.actions
+
     def with_own(self, rules: tuple[str, ...]) -> "Space":
         """Return the space with one more candidate for each of these user rules."""
         actions = self.actions + rules
@@ -182,6 +187,29 @@ class Env(ABC):
             for group, arrays in groups.items()
             for name, array in arrays._asdict().items()
         }
+
+
+class PricedEnv(Env):
+    """An environment whose decision is a score for every candidate, such as each order's price.
+
+    Its `Space` has no actions, and `step` takes (episodes, candidates) scores. The number of
+    candidates may change at every step, so `buffers` is replaced by `show`. It cannot be cloned,
+    and a policy for it is trained by exploring over weights.
+    """
+
+    def clone(self, sources: np.ndarray) -> None:
+        """Refuse, since the episodes are not kept in arrays."""
+        raise InputError("an episode of this problem cannot be copied")
+
+    def show(self, observations: Sequence[np.ndarray]) -> None:
+        """Make these (candidates, features) arrays the observations of the episodes."""
+        shape = (self.size, max(map(len, observations)))
+        obs = np.zeros((*shape, len(self.space.features)), np.float32)
+        mask = np.zeros(shape, np.bool_)
+        for row, observation in enumerate(observations):
+            obs[row, : len(observation)] = observation
+            mask[row, : len(observation)] = True
+        self.buffers = self.buffers._replace(obs=obs, mask=mask)
 
 
 def _without_fields(array: np.ndarray) -> np.ndarray:

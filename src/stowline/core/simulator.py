@@ -43,6 +43,18 @@ class Histories(NamedTuple):
     rule_features: Mapping[str, str]
 
 
+class Lesson(NamedTuple):
+    """What a teacher says about some candidates."""
+
+    obs: np.ndarray  # (candidates, features)
+    slopes: np.ndarray  # (candidates,): the derivative of its loss by each candidate's score
+
+
+# Given the settings, the instances to train on, a function that scores (candidates, features) and
+# a random generator, a teacher returns a lesson. It keeps nothing that would change a later one.
+Teacher = Callable[[Any, Sequence[Any], Callable[[np.ndarray], np.ndarray], Any], Lesson]
+
+
 @dataclass(frozen=True)
 class Simulator(Generic[InstanceT]):
     """Generates instances, and plays them as episodes.
@@ -60,6 +72,7 @@ class Simulator(Generic[InstanceT]):
             random generator, returns the instances that one thread's rollouts play.
         histories: If it is given, a run on a user's instances starts from the best of a policy and
             the rules, and keeps new weights only if they are better on a held-out part.
+        teachers: Before a run explores over weights, each fits the network's expert of its name.
     """
 
     settings_type: type[Settings]
@@ -71,6 +84,7 @@ class Simulator(Generic[InstanceT]):
     ] = _use_as_they_are
     warm_up_settings: Sequence[Mapping[str, Any]] = ({},)
     histories: Histories | None = None
+    teachers: Mapping[str, Teacher] = field(default_factory=dict)
     for_rollouts: Callable[
         [Any, Sequence[InstanceT], int, np.random.Generator], Sequence[InstanceT]
     ] = lambda settings, instances, size, rng: instances

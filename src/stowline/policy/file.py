@@ -20,12 +20,13 @@ from stowline.policy import archive, migration
 from stowline.policy.networks import CNN, MLP, Scorer
 from stowline.policy.ops import NUMPY
 from stowline.policy.planner import Planner
+from stowline.policy.pricer import Pricer
 from stowline.policy.scoring import score_running
 
 FORMAT_VERSION = 1
 FILE_NAME = "policy.safetensors"
 
-AnyNetwork = Scorer | Planner | CNN | MLP
+AnyNetwork = Scorer | Pricer | Planner | CNN | MLP
 
 
 class Record(msgspec.Struct, frozen=True):

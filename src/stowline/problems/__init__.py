@@ -20,6 +20,7 @@ REGISTRY = {
     "yard": "stowline.problems.yard.problem:YardProblem",
     "relocation": "stowline.problems.relocation.problem:RelocationProblem",
     "picking": "stowline.problems.picking.problem:PickingProblem",
+    "dispatch": "stowline.problems.dispatch.problem:DispatchProblem",
 }
 
 

@@ -69,6 +69,8 @@ def play(
 
     `watch` is called before each step.
     """
+    if env.space.is_priced:
+        return _play_priced(env, rule)
     played = Episodes(np.zeros(env.size), np.zeros(env.size, np.int64))
     actions = np.zeros(env.size, np.int64)
     mask = env.buffers.mask
@@ -87,6 +89,16 @@ def play(
         else:
             played.decisions[:] += further
         running = _add_rewards(env.buffers.reward, terminated, truncated, played.returns)
+    return played
+
+
+def _play_priced(env: Env, rule: Rule) -> Episodes:
+    """Hand the rule's scores to the environment until every episode ends."""
+    played = Episodes(np.zeros(env.size), np.zeros(env.size, np.int64))
+    while not (done := env.done).all():
+        env.step(rule(env))
+        played.returns[:] += env.buffers.reward
+        played.decisions[:] += ~done
     return played
 
 

@@ -133,6 +133,28 @@ class PPO(Settings, frozen=True):
         return self.group if self.advantage == "paired" else 1
 
 
+class Exploration(Settings, frozen=True):
+    """The settings of exploring over weights, which problems with priced decisions train by.
+
+    Of `PPO`, such a run reads `epochs`, `clip`, `learning_rate` and `adam_epsilon`.
+
+    Attributes:
+        pairs: The number of mirrored pairs of episodes in each worker's update.
+        noise: About how far a draw of the weights moves a typical candidate's score.
+        max_advantage: A pair's relative difference in return counts up to this.
+        teaching: The share of the budget in which the problem's teachers fit the experts first.
+        lessons: The number of lessons that each teacher gives in each worker's update.
+        teaching_rate: Adam's first learning rate for the experts. It falls to 0.
+    """
+
+    pairs: Annotated[int, Meta(ge=1, le=2**16)] = 16
+    noise: Positive = 0.33
+    max_advantage: Positive = 0.06
+    teaching: Annotated[float, Meta(ge=0, lt=1)] = 0.0
+    lessons: Annotated[int, Meta(ge=1, le=2**16)] = 16
+    teaching_rate: Weight = 3e-3
+
+
 class Evaluation(Settings, frozen=True):
     """How often a run validates its model, in steps or episodes, and on how many instances."""
 
@@ -154,6 +176,7 @@ class Config(Settings, frozen=True, kw_only=True):
         problem: The settings of the problem's environment and generator.
         network: The network's architecture.
         ppo: The hyperparameters of PPO.
+        exploration: The settings of exploring over weights, if the problem trains that way.
         evaluation: The settings of the periodic validation.
     """
 
@@ -166,6 +189,7 @@ class Config(Settings, frozen=True, kw_only=True):
     problem: dict[str, Any]
     network: AnyNetwork
     ppo: PPO = PPO()
+    exploration: Exploration | None = None
     evaluation: Evaluation = Evaluation()
 
 

@@ -62,6 +62,7 @@ class Learner:
             first_obs_id = thread * MAX_OBS_PER_STEP * ppo.memory
             self.collectors.append(RolloutCollector(envs[thread], model, buffer, ppo, first_obs_id))
         self.algorithm = PPOAlgorithm(model, ppo)
+        self.reward_scale = self.algorithm.reward_normaliser.moments
 
     def update(
         self, progress: Progress, parallel_map: ParallelMap

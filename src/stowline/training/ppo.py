@@ -50,12 +50,7 @@ class PPOAlgorithm:
         self.model = model
         self.config = config
         self.reward_normaliser = RewardNormaliser(config.envs)
-        self.optimiser = torch.optim.Adam([model.flat], eps=config.adam_epsilon, fused=True)
-        # Adam creates its state in its first step, but a checkpoint may need that state earlier.
-        # A step with a zero gradient creates it and changes no weight.
-        model.flat.grad = torch.zeros_like(model.flat)
-        self.optimiser.step()
-        self.optimiser.state[model.flat]["step"].zero_()
+        self.optimiser = new_adam(model.flat, config.adam_epsilon)
 
     def update(
         self,
@@ -151,11 +146,9 @@ class PPOAlgorithm:
         log_probs = logits.log_softmax(dim=1).index_select(0, obs_index)  # (samples, actions)
         new_log_prob = log_probs.gather(1, action[:, None])[:, 0]
 
-        # An action gains nothing from moving its probability beyond the clipping range.
         log_ratio = new_log_prob - old_log_prob
         ratio = log_ratio.exp()
-        clipped_ratio = ratio.clamp(1 - config.clip, 1 + config.clip)
-        policy_loss = -torch.minimum(ratio * advantage, clipped_ratio * advantage).sum()
+        policy_loss, num_clipped = clipped_loss(ratio, advantage, config.clip)
 
         entropy = -(log_probs.exp() * log_probs).sum()
 
@@ -168,11 +161,31 @@ class PPOAlgorithm:
         with torch.no_grad():
             # This is Schulman's estimator of the KL divergence, which is never negative.
             approx_kl = (ratio - 1 - log_ratio).sum()
-            num_clipped = (clipped_ratio != ratio).sum()
             metrics = torch.stack([policy_loss, value_loss, entropy, approx_kl, num_clipped])
 
         loss = policy_loss + config.value_weight * value_loss - entropy_weight * entropy
         return loss, metrics
+
+
+def new_adam(parameter: Tensor, epsilon: float) -> torch.optim.Adam:
+    """Return Adam for one vector of weights, with its state in place for a checkpoint."""
+    optimiser = torch.optim.Adam([parameter], eps=epsilon, fused=True)
+    # Adam creates its state in its first step. With a zero gradient, that changes no weight.
+    parameter.grad = torch.zeros_like(parameter)
+    optimiser.step()
+    optimiser.state[parameter]["step"].zero_()
+    return optimiser
+
+
+def clipped_loss(ratio: Tensor, advantage: Tensor, clip: float) -> tuple[Tensor, Tensor]:
+    """Return PPO's policy loss, summed over the samples, and the number that were clipped.
+
+    `ratio` is each action's new probability over its old one. An action gains nothing from moving
+    that beyond the clipping range.
+    """
+    clipped_ratio = ratio.clamp(1 - clip, 1 + clip)
+    loss = -torch.minimum(ratio * advantage, clipped_ratio * advantage).sum()
+    return loss, (clipped_ratio != ratio).sum()
 
 
 def shuffled_minibatches(

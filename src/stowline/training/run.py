@@ -37,6 +37,7 @@ from stowline.training.model import Model
 from stowline.training.preparation import prepare
 from stowline.training.replays import ReplayValidation, Score
 from stowline.training.threads import ParallelMap, thread_pool
+from stowline.training.weight_learner import WeightLearner
 
 log = logging.getLogger("stowline")
 
@@ -82,8 +83,12 @@ class Run:
             return with_rules.episodes(problem, dataset.settings, size, seed, played)
 
         model = Model(first.record.network, first.weights, device)
-        self.learner = Learner(job.config, model, make_env, process_group)
-        self.learner.algorithm.reward_normaliser.moments[:] = first.record.reward_scale
+        self.learner: Learner | WeightLearner
+        if first.record.rules:
+            self.learner = Learner(job.config, model, make_env, process_group)
+        else:
+            self.learner = WeightLearner(self.job, dataset, model, make_env, process_group)
+        self.learner.reward_scale[:] = first.record.reward_scale
 
         start = checkpoint.best if checkpoint else job.start
         self.inherited_parts = _inherited_parts(problem, start)
@@ -250,7 +255,7 @@ class Run:
             self.best.record,
             steps=self.progress.steps,
             episodes=self.progress.episodes,
-            reward_scale=tuple(self.learner.algorithm.reward_normaliser.moments.tolist()),
+            reward_scale=tuple(self.learner.reward_scale.tolist()),
         )
         self.best = Part(record, self.learner.model.export())
 

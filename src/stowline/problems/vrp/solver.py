@@ -9,7 +9,8 @@ from stowline.core.results import Answer, Solution
 from stowline.problems.vrp import detours
 from stowline.problems.vrp.instance import Customers
 from stowline.problems.vrp.model import model_of
-from stowline.routing.vehicles.local_search import OPERATOR_SET, RuinAndRecreate
+from stowline.routing.vehicles.data_search import OPERATOR_SET
+from stowline.routing.vehicles.local_search import RuinAndRecreate
 from stowline.routing.vehicles.model import RoutingModel
 from stowline.routing.vehicles.replanning import remaining
 from stowline.solving.solvers import LocalSearchSolver

@@ -19,5 +19,6 @@ The kernels, which build on each other in this order:
 - `search` improves a solution by ruin and recreate. Its docstring explains the algorithm, whose
   parts are in `search_state`, `move`, `perturbation`, `ruin`, `exchanges`, `recreate`, `placement`
   and `phases`.
-- `local_search` offers that search to annealing and steering, which are in `stowline.solving`.
+- `data_search` runs it a segment at a time, and `local_search` does so for a model. Annealing and
+  steering are in `stowline.solving`. `subsets` solves many small parts of one encoded model.
 """

@@ -41,6 +41,12 @@ class Encoding:
         """The data as the constructive rules take them. To those, a missing road is just long."""
         return self.data._replace(extras=None)
 
+    def insertion_may_gain(self, num_clients: int) -> bool:
+        """Return the field of `ProblemData` of this name, for that many of the clients."""
+        has_waiting_costs = self.fleet.records["unit_duration_cost"].any()
+        lacks_roads = self.legs.missing_road_cost < np.inf
+        return bool(lacks_roads or has_waiting_costs or num_clients <= MAX_TINY)
+
     def encode(self, routes: Routes) -> list[Route]:
         """Return a solution of the model in the kernels' numbers."""
         numbers = {stop.id: client for client, stop in enumerate(self.clients.stops, 1)}
@@ -82,7 +88,6 @@ class Encoding:
         is_closed = (types["start_location"] == types["end_location"]).all()
         is_symmetric = (types["cost_table"] == types["inward_table"]).all()
         prizes = clients["prize"][clients["prize"] > 0]
-        may_gain = extras.lacks_roads or types["unit_duration_cost"].any()
         return ProblemData(
             num_clients=num_clients,
             first_route=1 + num_clients + (3 * num_clients + 8 if extras.has_reloads else 0),
@@ -100,7 +105,7 @@ class Encoding:
             minds_duration=bool(minds_duration.any()),
             is_reversible=bool(is_symmetric and is_closed and not is_timed),
             has_optional=len(prizes) > 0,
-            insertion_may_gain=bool(may_gain or num_clients <= MAX_TINY),
+            insertion_may_gain=self.insertion_may_gain(num_clients),
             extras=None if self.is_plain and not extras.lacks_roads else extras,
         )
 

@@ -1,0 +1,13 @@
+"""The settings that training starts from."""
+
+from typing import Any
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "default": {
+        "budget": {"minutes": 5},
+        "network": {"kind": "pricer", "experts": ["hindsight", "detour"]},
+        "ppo": {"epochs": 1, "learning_rate": {"start": 0.01, "end": 0.0}},
+        "exploration": {"pairs": 16, "noise": 0.33, "teaching": 0.35, "lessons": 4},
+        "evaluation": {"every": 4000, "unit": "episodes", "instances": 72},
+    }
+}
