@@ -16,7 +16,8 @@ from stowline.cli.assignments import parse_assignments
 from stowline.cli.main import PROBLEM_COMMANDS
 
 EVERY = set(problems.REGISTRY)
-OFFLINE = EVERY - {"yard"}
+OFFLINE = EVERY - {"yard", "dispatch"}
+TIMED = EVERY - {"yard"}
 STEERED = {"tsp", "vrp", "picking"}
 API_COMMANDS = ["solve", "evaluate", "train", "specialise", "tune"]
 
@@ -34,13 +35,14 @@ def help_of(cli):
 @pytest.mark.parametrize(
     ("command", "option", "expected"),
     [
-        ("solve", "--time-limit", OFFLINE),
+        ("solve", "--time-limit", TIMED),
+        ("solve", "--iterations", STEERED | {"dispatch"}),
         ("solve", "--decode", OFFLINE),
         ("solve", "--width", OFFLINE),
         ("solve", "--pair", OFFLINE),
         ("solve", "--steering", STEERED),
         ("solve", "--workers", EVERY),
-        ("evaluate", "--time-limit", OFFLINE),
+        ("evaluate", "--time-limit", TIMED),
         ("evaluate", "--workers", OFFLINE),
         ("evaluate", "--pair", OFFLINE),
         ("evaluate", "--runs", {"tsp"}),

@@ -83,7 +83,8 @@ def solve(
         rules: These are your own rules: a Python file, a rule, or a list of those.
         pair: A policy with a specialist runs "both" members, or lets its selector "select" one.
         time_limit: The problem's best method gets this many seconds, by default about one. With 0,
-            the policy makes its single pass.
+            the policy makes its single pass. Where every step is a search, as each wave of vehicles
+            is, this and `iterations` hold for each step, also with a rule.
         decode: This forces the single pass ("greedy"), sampling or a beam.
         width: Sampling or the beam runs once at this width, which repeats exactly for a seed.
         iterations: A local search runs for this many iterations, which also repeats exactly.
@@ -143,7 +144,8 @@ def solve_all(
         rules: These are your own rules: a Python file, a rule, or a list of those.
         pair: A policy with a specialist runs "both" members, or lets its selector "select" one.
         time_limit: The problem's best method gets this many seconds an instance, by default about
-            one. With 0, the policy makes its single pass.
+            one. With 0, the policy makes its single pass. Where every step is a search, as each
+            wave of vehicles is, this and `iterations` hold for each step, also with a rule.
         decode: This forces the single pass ("greedy"), sampling or a beam.
         width: Sampling or the beam runs once at this width, which repeats exactly for a seed.
         iterations: A local search runs for this many iterations, which also repeats exactly.

@@ -37,6 +37,8 @@ def solve(parser: ArgumentParser, problem: Problem) -> None:
     rule_names = ", ".join(_rule_names(problem)) or "one of your own rules"
     method.add_argument("--rule", metavar="NAME", help=f"instead of a policy: {rule_names}")
     time_help = "for each instance; 0 is the policy's single pass (default: about 1)"
+    if step := problem.solver.timed_step:
+        time_help = f"for each {step}; 0 is the short search of training (default: 1)"
     _add_search(parser, problem, time_help)
     parser.add_argument("--workers", type=int, metavar="N", help="cores to use (default: 1)")
     parser.add_argument("--seed", type=int, default=0, metavar="N", help=SEED_HELP)
@@ -82,6 +84,8 @@ def evaluate(parser: ArgumentParser, problem: Problem) -> None:
     parser.add_argument("--instances", type=_count, metavar="N", help=count_help)
     _add_generator_settings(parser, problem)
     time_help = "also compare a search of this length, with and without the policy"
+    if step := problem.solver.timed_step:
+        time_help = f"for each {step} of every method (default: the short search of training)"
     _add_search(parser, problem, time_help)
     workers_help = _help_if(not problem.solver.is_online, "cores for a search (default: 1)")
     parser.add_argument("--workers", type=int, metavar="N", help=workers_help)
@@ -166,19 +170,20 @@ def _help_if(applies: bool, text: str) -> str:
 
 
 def _add_search(parser: ArgumentParser, problem: Problem, time_help: str) -> None:
-    """Add the options that go beyond one pass of one policy. An online problem has no more."""
+    """Add the options that go beyond one pass of one policy. Few suit an online problem."""
     solver = problem.solver
     offline = not solver.is_online
-    parser.add_argument(
-        "--time-limit", type=float, metavar="SECONDS", help=_help_if(offline, time_help)
-    )
+    time_help = _help_if(offline or bool(solver.timed_step), time_help)
+    parser.add_argument("--time-limit", type=float, metavar="SECONDS", help=time_help)
     decode_help = _help_if(offline, "force this decoder")
     parser.add_argument("--decode", choices=get_args(Decoder), help=decode_help)
     width_help = _help_if(offline, "runs side by side; repeats exactly")
     parser.add_argument("--width", type=int, metavar="N", help=width_help)
-    if solver.steerings:
-        iterations_help = "of the search, instead of a time limit; repeats exactly"
+    if solver.steerings or solver.timed_step:
+        scope = f"for each {solver.timed_step}" if solver.timed_step else "of the search"
+        iterations_help = f"{scope}, instead of a time limit; repeats exactly"
         parser.add_argument("--iterations", type=_count, metavar="N", help=iterations_help)
+    if solver.steerings:
         parser.add_argument("--steering", choices=solver.steerings, help="of the search")
     pair_help = _help_if(offline, "for a policy with a specialist: run both, or select one")
     parser.add_argument("--pair", choices=("both", "select"), help=pair_help)

@@ -50,6 +50,9 @@ class Solver(ABC):
     steerings: ClassVar[tuple[str, ...]] = ()  # They are the choices for `--steering`, if any.
     is_online: ClassVar[bool] = False  # An online problem cannot keep the best of several runs.
     can_stop_early: ClassVar[bool] = True  # It says whether `solve` heeds `SearchLimits.stop`.
+    # An online problem may search at every step, whoever decides. This then names such a step, as
+    # in "wave". The time up to the deadline, and the iterations, are those of each step.
+    timed_step: ClassVar[str | None] = None
 
     @abstractmethod
     def single_passes(
@@ -68,6 +71,10 @@ class Solver(ABC):
         self, problem: "Problem", instance: Any, player: Player, limits: SearchLimits
     ) -> Answer:
         """Return the answer of the problem's best method."""
+
+    def num_searches(self, instance: Any) -> int:
+        """Return how many times the time limit is spent on this instance."""
+        return 1
 
     def has_single_pass(self, instance: Any) -> bool:
         """Return whether the policy and the rules can answer this instance without a search."""

@@ -30,7 +30,9 @@ class SolveRequest(Message):
     options: dict[Name, str | float | int | bool] = Field(
         {}, description="The problem's options. One that takes a file takes that file's text"
     )
-    time_limit: float = Field(1.0, ge=0, le=MAX_SECONDS, description="For each instance")
+    time_limit: float = Field(
+        1.0, ge=0, le=MAX_SECONDS, description="For each instance, or for each of its waves"
+    )
     rule: Name | None = None
     seed: int = Field(0, ge=0, le=2**53)
 
@@ -43,7 +45,7 @@ class Solved(Message):
     feasible: bool
     seconds: float
     method: str
-    solution: list[Any] | None
+    solution: list[Any] | dict[str, Any] | None
     optimal: bool
     reason: str
     details: dict[str, Any]

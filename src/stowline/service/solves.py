@@ -44,7 +44,7 @@ def warm(name: str, policy: Policy | None) -> None:
         for time_limit in WARM_UP_TIME_LIMITS:
             list(solve_all(problem, instances, policy=policy, time_limit=time_limit))
     for rule in problem.rules.built_in:
-        list(solve_all(problem, instances[:1], rule=rule))
+        list(solve_all(problem, instances[:1], rule=rule, time_limit=0))
 
 
 def answer(name: str, request: SolveRequest, policy: Policy | None) -> Reply:
@@ -97,10 +97,10 @@ def _check_size(problem: Problem, instances: list[Instance], time_limit: float) 
         raise InputError(
             f"this {problem.name} input is too large for the service; use the command line"
         )
-    if len(instances) * time_limit > MAX_SECONDS:
-        raise InputError(
-            f"{len(instances)} instances may take {MAX_SECONDS:g} s in all; lower time_limit"
-        )
+    count = sum(map(problem.solver.num_searches, instances))
+    if count * time_limit > MAX_SECONDS:
+        unit = problem.solver.timed_step or "instance"
+        raise InputError(f"{count} {unit}s may take {MAX_SECONDS:g} s in all; lower time_limit")
 
 
 def _solve(

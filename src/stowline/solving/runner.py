@@ -27,20 +27,29 @@ class Runner:
     stop: threading.Event = field(default_factory=threading.Event)
 
     def __post_init__(self) -> None:
-        if self.options.steers and not self.problem.solver.steerings:
+        solver = self.problem.solver
+        steers = self.options.steering if solver.timed_step else self.options.steers
+        if steers and not solver.steerings:
             raise InputError(f"{self.problem.name} has no steered search")
+        if solver.timed_step and self.options.decodes:
+            raise InputError(
+                f"{self.problem.name} is decided online, so --decode and --width do not apply; "
+                f"give each {solver.timed_step} a --time-limit or --iterations"
+            )
 
     @property
     def policy_searches(self) -> bool:
         """Whether `with_policy` runs a search, which `stop` ends with its best so far."""
         solver = self.problem.solver
-        if self.options.is_single_pass or solver.is_online:
+        if self.options.is_single_pass or (solver.is_online and not solver.timed_step):
             return False
         return self.options.decodes or solver.can_stop_early
 
     @property
     def rule_searches(self) -> bool:
-        """Whether `with_agent` runs a search. An online problem has none."""
+        """Whether `with_agent` runs a search. Online, only one that times its steps does."""
+        if self.problem.solver.timed_step:
+            return not self.options.is_single_pass
         return self.options.asks_for_search and not self.problem.solver.is_online
 
     def with_policy(self, instance: Instance, player: Player) -> Result:
@@ -58,7 +67,7 @@ class Runner:
     def with_agent(self, instance: Instance, agent: Agent) -> Result:
         """Run one pass of a rule or a network, or a beam that it guides."""
         started = clock()
-        if self.options.steers:
+        if self.options.steers and not self.problem.solver.timed_step:
             raise InputError("--rule builds a solution, and does not go with a steered search")
         if self.options.decodes or self.rule_searches:
             answer = decode(self.problem, instance, agent, self._limits())

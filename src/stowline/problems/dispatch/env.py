@@ -8,6 +8,7 @@ Ending: an episode terminates when its last wave has left.
 """
 
 import math
+import threading
 from collections.abc import Sequence
 
 import numpy as np
@@ -32,6 +33,7 @@ class DispatchEnv(PricedEnv):
         days: The episodes under way, which rules may look at.
         iterations: The search of each wave makes at most this many iterations.
         seconds: Each wave takes at most this long, its rule's time included.
+        stop: Once it is set, no search that begins makes more than the settings' iterations.
     """
 
     def __init__(
@@ -42,10 +44,14 @@ class DispatchEnv(PricedEnv):
         self.days: dict[int, DayInPlay] = {}
         self.iterations: float = settings.iterations
         self.seconds = math.inf
+        self.stop = threading.Event()
+        self._hurried_iterations = settings.iterations
         self._wave_began = clock()
 
     def effort(self, share: float = 1.0) -> Effort:
         """Return the limits of a search that may take a share of what is left of a wave."""
+        if self.stop.is_set():
+            self.iterations = min(self.iterations, self._hurried_iterations)
         now = clock()
         left = self._wave_began + self.seconds - now
         return Effort(

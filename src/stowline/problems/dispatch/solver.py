@@ -12,7 +12,7 @@ from stowline.core.results import Answer
 from stowline.core.solver import Player, SearchLimits
 from stowline.jit.timer import clock
 from stowline.problems.dispatch.instance import Day
-from stowline.solving.decoding import play
+from stowline.solving.decoding import decode, play
 from stowline.solving.solvers import OnlineSolver
 from stowline.solving.with_rules import episodes
 
@@ -20,11 +20,18 @@ from stowline.solving.with_rules import episodes
 class DispatchSolver(OnlineSolver):
     """Makes one pass over the waves. The limits hold for the search of each."""
 
+    timed_step = "wave"
+    can_stop_early = True
+
+    def num_searches(self, instance: Day) -> int:
+        """Return the number of waves."""
+        return len(instance.waves)
+
     def solve(
         self, problem: Problem, instance: Day, player: Player, limits: SearchLimits
     ) -> Answer:
         """Return the routes of each wave, at the policy's prices."""
-        return self.decode(problem, instance, player.agent(), limits)
+        return decode(problem, instance, player.agent(), limits)
 
     def decode(self, problem: Problem, instance: Day, agent: Agent, limits: SearchLimits) -> Answer:
         """Return the routes of each wave, at the prices of a rule or a network."""
@@ -34,6 +41,7 @@ class DispatchSolver(OnlineSolver):
         env: Any = episodes(problem, agent.settings, 1, limits.seed, [instance])
         env.seconds = seconds
         env.iterations = limits.iterations or math.inf
+        env.stop = limits.stop
         env.reset(np.arange(1), np.arange(1))
         [decisions] = play(env, agent.scores).decisions
         return Answer(env.days[0].solution, agent.name, int(decisions))
