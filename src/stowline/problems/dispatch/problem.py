@@ -10,7 +10,7 @@ from stowline.core.simulator import PolicySpec, Rules, Simulator
 from stowline.policy.file import FILE_NAME
 from stowline.problems.dispatch import check, days, env, generator
 from stowline.problems.dispatch.instance import Day, DispatchSettings
-from stowline.problems.dispatch.io import files
+from stowline.problems.dispatch.io import exports, files
 from stowline.problems.dispatch.presets import PRESETS
 from stowline.problems.dispatch.rules import HAND_MADE, RULES
 from stowline.problems.dispatch.solver import DispatchSolver
@@ -24,8 +24,14 @@ class DispatchProblem(Problem[Day]):
     summary = "which orders leave with this wave of vehicles, and which wait for a later one"
 
     reader = Reader(files.DispatchOptions, one_by_one(files.read, files.convert))
-    writer = Writer(None, None, None)
-    checker = Checker(check.audit)
+    writer = Writer(
+        exports.export,
+        exports.texts,
+        None,
+        formats=(".csv", ".geojson"),
+        check_export=exports.check_export,
+    )
+    checker = Checker(check.audit, check.unassigned)
     simulator = Simulator(
         DispatchSettings,
         generator.generate,

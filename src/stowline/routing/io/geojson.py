@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from stowline.core.results import Result
@@ -15,13 +15,25 @@ Feature = dict[str, Any]
 
 def of_model(model: RoutingModel, result: Result) -> str:
     """Return a point for each depot and stop, and a line for each route."""
+    rows = route_table.rows_of(model, result)
+    return text([*depot_features(model), *row_features(model, rows)])
+
+
+def depot_features(model: RoutingModel) -> list[Feature]:
+    """Return a point for each depot."""
     position = positions(model.places)
-    features = [
+    return [
         feature("Point", position[depot.location], {"id": depot.id, "kind": "depot", "depot": True})
         for depot in model.depots
     ]
+
+
+def row_features(model: RoutingModel, steps: Iterable[route_table.Row]) -> list[Feature]:
+    """Return a point for each stop among some rows, and a line for each route."""
+    position = positions(model.places)
+    features = []
     routes = defaultdict(list)
-    for row in route_table.rows_of(model, result):
+    for row in steps:
         if row.location is None:
             continue
         if row.vehicle is not None:
@@ -33,7 +45,7 @@ def of_model(model: RoutingModel, result: Result) -> str:
         properties = {"route": vehicle, "vehicle": vehicle, "type": rows[0].type}
         # A line needs two positions, also for a route of one stop and no depots.
         features.append(feature("LineString", path if len(path) > 1 else 2 * path, properties))
-    return text(features)
+    return features
 
 
 def positions(places: Cities) -> dict[Id, list[float]]:

@@ -7,7 +7,7 @@ from stowline.core.results import Result
 from stowline.io.files import csv_text
 from stowline.routing.cities import Id
 from stowline.routing.vehicles import check
-from stowline.routing.vehicles.model import RoutingModel
+from stowline.routing.vehicles.model import Routes, RoutingModel
 from stowline.routing.vehicles.timetable import Timetable
 
 _OPTIONAL = "it is optional, and the plan leaves it out"
@@ -37,21 +37,31 @@ class Row(NamedTuple):
 def text(solved: Sequence[tuple[RoutingModel, Result]]) -> str:
     """Return the plans as CSV. Several kinds of capacity have a column each."""
     kinds = max(model.num_load_dimensions for model, _ in solved)
-    loads = ["load"] if kinds == 1 else [f"load_{kind}" for kind in range(1, kinds + 1)]
     rows = (
-        [result.instance, *_cells(row, kinds)]
+        [result.instance, *cells_of(row, kinds)]
         for model, result in solved
         if result.solution is not None
         for row in rows_of(model, result)
     )
-    return csv_text(["instance", *_FIRST_COLUMNS, *loads, "reason"], rows)
+    return csv_text(["instance", *columns(kinds)], rows)
+
+
+def columns(kinds: int) -> list[str]:
+    """Return the headers of a row's cells, with this many kinds of capacity."""
+    loads = ["load"] if kinds == 1 else [f"load_{kind}" for kind in range(1, kinds + 1)]
+    return [*_FIRST_COLUMNS, *loads, "reason"]
 
 
 def rows_of(model: RoutingModel, result: Result) -> list[Row]:
     """Return the steps of each route of a result, followed by the stops that it leaves out."""
-    timetables = check.timetables(model, result.solution or ())
-    steps = [row for timetable in timetables for row in _steps(model, timetable)]
-    return [*steps, *_left_out(model, result)]
+    routes = result.solution or ()
+    return [*step_rows(model, routes), *left_out_rows(model, routes, result)]
+
+
+def step_rows(model: RoutingModel, routes: Routes) -> list[Row]:
+    """Return the steps of each route."""
+    timetables = check.timetables(model, routes)
+    return [row for timetable in timetables for row in _steps(model, timetable)]
 
 
 def _steps(model: RoutingModel, timetable: Timetable) -> Iterator[Row]:
@@ -72,9 +82,9 @@ def _steps(model: RoutingModel, timetable: Timetable) -> Iterator[Row]:
         )
 
 
-def _left_out(model: RoutingModel, result: Result) -> Iterator[Row]:
+def left_out_rows(model: RoutingModel, routes: Routes, result: Result) -> Iterator[Row]:
+    """Yield the stops that some routes leave out, with the reasons that their result gives."""
     reasons = {entry["id"]: entry["reason"] for entry in result.details.get("unassigned", ())}
-    routes = result.solution or ()
     served = {name for route in routes for name in route}
     for job in check.left_out(model, routes):
         kind = "unassigned" if model.is_required(job) else "skipped"
@@ -86,7 +96,8 @@ def _left_out(model: RoutingModel, result: Result) -> Iterator[Row]:
                 yield Row(kind, stop.id, stop.location, reason=reason)
 
 
-def _cells(row: Row, kinds: int) -> list[object]:
+def cells_of(row: Row, kinds: int) -> list[object]:
+    """Return a row's cells in the order of `columns`."""
     loads = [*row.load, *[None] * (kinds - len(row.load))]
     cells = [*(getattr(row, column) for column in _FIRST_COLUMNS), *loads, row.reason]
     return ["" if cell is None else cell for cell in cells]

@@ -40,13 +40,13 @@ def audit(model: RoutingModel, routes: Routes) -> tuple[float, dict[str, Any]]:
         "unit": "km" if model.places.metric in ("great-circle", "GEO") else "the file's own",
         "time_unit": "clock" if model.clock else model.time_unit,
         "vehicles": len(used),
-        "distance": _tidy(math.fsum(distances)),
+        "distance": tidy(math.fsum(distances)),
         "duration": round(math.fsum(route.duration for route in used.values()), 6),
-        **{name: _tidy(part) for name, part in parts.items()},
+        **{name: tidy(part) for name, part in parts.items()},
         "routes": [_route_details(vehicle, route) for vehicle, route in used.items()],
         "skipped": [stop.id for job in skipped for stop in job.stops],
     }
-    return _tidy(math.fsum(parts.values())), details
+    return tidy(math.fsum(parts.values())), details
 
 
 def left_out(model: RoutingModel, routes: Routes) -> list[Client | Shipment]:
@@ -113,8 +113,8 @@ def _route_details(vehicle: int, route: Route) -> dict[str, Any]:
         "type": route.vehicle_type.name,
         "start_depot": route.vehicle_type.start_depot,
         "end_depot": route.vehicle_type.end_depot,
-        "cost": _tidy(math.fsum(route.costs())),
-        "distance": _tidy(math.fsum(route.legs.distances)),
+        "cost": tidy(math.fsum(route.costs())),
+        "distance": tidy(math.fsum(route.legs.distances)),
         "duration": round(route.duration, 6),
         "loads": [round(max(loads), 9) for loads in route.loads],
         "done": route.present,
@@ -134,7 +134,7 @@ def _step_details(model: RoutingModel, step: Step) -> dict[str, Any]:
     }
 
 
-def _tidy(total: float) -> float:
+def tidy(total: float) -> float:
     """Return a sum without the noise in its last digit, and as an int if it is whole."""
     total = float(f"{total:.15g}")
     return int(total) if total.is_integer() else total

@@ -1,5 +1,6 @@
 """Which reader an input goes to."""
 
+from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,8 +9,8 @@ from msgspec import Meta
 from stowline.core.errors import InputError
 from stowline.io.tables import Document
 from stowline.problems.dispatch.instance import Day
-from stowline.problems.dispatch.io.contest import Catalogue, Contest
-from stowline.routing.io import tsplib
+from stowline.problems.dispatch.io import contest_file
+from stowline.problems.dispatch.io.contest import Contest
 from stowline.routing.io.stops.options import StopOptions
 
 
@@ -23,14 +24,10 @@ class DispatchOptions(StopOptions, frozen=True):
 
 def read(path: Path, options: DispatchOptions) -> list[Day]:
     """Return the contest's day on a VRPLIB file."""
-    document = tsplib.parse(Document(path, options).text, path)
-    places = tsplib.cities_of(document)
-    _, demand = tsplib.nodes_of(document, "DEMAND_SECTION", places.size, 1)
-    _, windows = tsplib.nodes_of(document, "TIME_WINDOW_SECTION", places.size, 2)
-    _, service = tsplib.nodes_of(document, "SERVICE_TIME_SECTION", places.size, 1)
-    capacity = float(document.entries["CAPACITY"][1])
-    catalogue = Catalogue(places, demand[:, 0], *windows.T, service[:, 0], capacity)
-    return [Contest(catalogue).day(options.arrivals_seed)]
+    try:
+        return [_contest_day(Document(path, options).text, path, options)]
+    except InputError as error:
+        raise error.within(path) from None
 
 
 def convert(data: Any, options: DispatchOptions) -> Day:
@@ -38,3 +35,23 @@ def convert(data: Any, options: DispatchOptions) -> Day:
     if not isinstance(data, Day):
         raise InputError("dispatch takes a file or a Day")
     return data
+
+
+def _contest_day(text: str, path: Path, options: DispatchOptions) -> Day:
+    _refuse_options(options, ("arrivals_seed",), "a VRPLIB file")
+    day = Contest(contest_file.read(text, path)).day(options.arrivals_seed)
+    if not day.size:
+        cause = "no order can be served in time, since the first wave leaves after an hour"
+        raise InputError(f"{cause}; the file's times must be seconds")
+    return day
+
+
+def _refuse_options(options: DispatchOptions, allowed: Collection[str], kind: str) -> None:
+    """Refuse the options that would have no effect on an input that is no table."""
+    defaults = DispatchOptions()
+    for name in options.__struct_fields__:
+        value = getattr(options, name)
+        default = getattr(defaults, name)
+        is_given = value is not None if default is None else value != default
+        if is_given and name not in allowed:
+            raise InputError(f"--{name.replace('_', '-')} does not go with {kind}")

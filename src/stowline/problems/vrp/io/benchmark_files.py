@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from stowline.core.errors import InputError
-from stowline.problems.vrp.io import benchmark_model, li_lim, solomon, vrplib, vrplib_dialect
+from stowline.problems.vrp.io import benchmark_model, li_lim, solomon, vrplib_dialect
 from stowline.problems.vrp.io.draft import Draft
 from stowline.problems.vrp.io.options import VrpOptions
-from stowline.routing.io import tsplib
+from stowline.routing.io import tsplib, vrplib
 from stowline.routing.vehicles.model import RoutingModel
 
 
@@ -26,4 +26,4 @@ def read(text: str, path: Path, options: VrpOptions) -> Draft | RoutingModel:
     document = tsplib.parse(text, path)
     if vrplib_dialect.is_needed(document):
         return benchmark_model.build(vrplib_dialect.read(document), options, path)
-    return vrplib.read(document)
+    return Draft(*vrplib.read(document))

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from typing import cast
 
 from stowline.core.errors import InputError
-from stowline.problems.vrp.io import nodes, vrplib, vrplib_fields, vrplib_fleet
+from stowline.problems.vrp.io import nodes, vrplib_fields, vrplib_fleet
 from stowline.problems.vrp.io.benchmark_model import Benchmark
 from stowline.problems.vrp.io.nodes import Node
 from stowline.problems.vrp.io.vrplib_fields import line_of
-from stowline.routing.io import tsplib
+from stowline.routing.io import tsplib, vrplib
 
 log = logging.getLogger("stowline")
 

@@ -5,14 +5,13 @@ import math
 import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from stowline.core.errors import InputError
 from stowline.io.tables import to_number
-from stowline.problems.vrp.io.draft import Draft
-from stowline.routing.cities import Cities
+from stowline.routing.cities import Cities, Id
 from stowline.routing.io import tsplib
 
 log = logging.getLogger("stowline")
@@ -26,7 +25,7 @@ _PROMISED = {
     "VRPB": ("BACKHAUL_SECTION",),
     "PD": ("PICKUP_AND_DELIVERY_SECTION", "BACKHAUL_SECTION"),
 }
-# The next two give the fields of `Customers` that each keyword and each section fills.
+# The next two give the values that each keyword and each section fills.
 NUMBERS = {
     "CAPACITY": "capacity",
     "VEHICLES": "vehicles",
@@ -47,7 +46,15 @@ _CONSTRAINT = re.compile(
 )
 
 
-def read(document: tsplib.Document) -> Draft:
+class Content(NamedTuple):
+    """What a file with one depot and one kind of vehicle says."""
+
+    places: Cities
+    values: dict[str, Any]  # `NUMBERS` and `COLUMNS` name them, and `is_open` is among them.
+    depot: Id
+
+
+def read(document: tsplib.Document) -> Content:
     """Return what a VRPLIB file says. Refuse one with a constraint that is not supported."""
     path = document.path
     refuse_unknown(document, NUMBERS, SECTIONS)
@@ -59,7 +66,7 @@ def read(document: tsplib.Document) -> Draft:
     values |= _read_columns(document, places, path)
     values["is_open"] = type_name.startswith("O")
     depot, *_ = depots_in(document) or places.ids
-    return Draft(places, values, depot)
+    return Content(places, values, depot)
 
 
 def problem_type(document: tsplib.Document) -> str:
