@@ -37,6 +37,48 @@ class Evaluator(Generic[InstanceT]):
         return self.reference.name if self.reference else None
 
 
+class Hindsight(NamedTuple):
+    """A solution that was found with the whole future known. It is no bound, and no proof."""
+
+    instance: Any  # The answer is checked on this, which may lack some limits of the original.
+    answer: Answer
+    caveat: str = ""  # This sentence says which limits those are.
+
+
+class Frame(NamedTuple):
+    """One step of a solution in a report."""
+
+    caption: str
+    draw: Callable[[Any], None]  # It takes matplotlib axes.
+
+
+@dataclass(frozen=True, kw_only=True)
+class OnlineEvaluator(Evaluator[InstanceT]):
+    """Compares online methods that search at every step, by giving all of them the same effort.
+
+    Args:
+        instance_name: This names an instance, such as "day".
+        job_name: This names what a solution may leave unassigned, such as "order".
+        iterations: Each step's search makes so many, unless the user sets a limit.
+        unit: Returns the unit of an instance's cost, such as "km".
+        explanations: They say in a sentence what the policy and each rule do, by name.
+        unseen: Given instances and a policy, returns those that a verdict may rest on, and notes
+            for the report.
+        hindsight: Given an instance, the seconds and the iterations that each step of the other
+            methods gets, and a seed, solves it with its future known.
+        frames: Given an instance and a solution, returns a picture of each step.
+    """
+
+    instance_name: str
+    job_name: str
+    iterations: int
+    unit: Callable[[InstanceT], str]
+    explanations: Mapping[str, str]
+    unseen: Callable[[Sequence[InstanceT], Any], tuple[Sequence[InstanceT], Sequence[str]]]
+    hindsight: Callable[[InstanceT, float | None, int | None, int], Hindsight] | None = None
+    frames: Callable[[InstanceT, Solution], Sequence[Frame]] = lambda instance, solution: ()
+
+
 class Occupancy(NamedTuple):
     """The shares of a site's capacity that were in use during the scored period."""
 

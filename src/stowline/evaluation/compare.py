@@ -1,7 +1,8 @@
 """The entry point of evaluation, which compares methods in the way that suits the problem.
 
-Most problems are compared instance by instance. A problem whose instances are histories is
-compared over time, on replays. Either kind of comparison prints as a table with a verdict, and has
+Most problems are compared instance by instance. An online problem that searches at every step is
+compared so too, at equal effort and beside hindsight. A problem whose instances are histories is
+compared over time, on replays. Every kind of comparison prints as a table with a verdict, and has
 the methods `describe`, `to_dict`, `to_frame` and `to_html`.
 """
 
@@ -11,10 +12,11 @@ from typing import NamedTuple
 
 from stowline.core.env import Agent
 from stowline.core.errors import InputError
-from stowline.core.evaluator import ReplayEvaluator
+from stowline.core.evaluator import OnlineEvaluator, ReplayEvaluator
 from stowline.core.results import Instance
 from stowline.evaluation.ablation import ablate_rules
 from stowline.evaluation.comparison import Comparison, Section, compare_instances
+from stowline.evaluation.online import compare_online
 from stowline.evaluation.replay import ReplayComparison, compare_replays, count_threads
 from stowline.evaluation.tasks import TaskRunner
 from stowline.solving.options import SolveOptions
@@ -30,7 +32,7 @@ class CompareOptions(NamedTuple):
         solve_options: They give the seed, and any search to run with and without the policy.
         with_ablation: If true, also measure what it costs the policy to lose each of its rules.
         extra_sections: Returns further sections for a comparison of instances.
-        quiet: If false, a terminal shows the progress of replays.
+        quiet: If false, a terminal shows the progress of an online problem's comparison.
     """
 
     source: str
@@ -46,6 +48,12 @@ def compare(
 ) -> Comparison | ReplayComparison:
     """Compare the policy with every rule, and with the reference if the problem has one."""
     problem = player.problem
+    if isinstance(problem.evaluator, OnlineEvaluator):
+        runner = TaskRunner(quiet=options.quiet)
+        return compare_online(
+            player, instances, options.source, options.solve_options, options.rules, runner
+        )
+
     seed = options.solve_options.seed
     uses_replays = isinstance(problem.evaluator, ReplayEvaluator)
     if uses_replays and options.solve_options.asks_for_search:

@@ -139,7 +139,7 @@ class Comparison:
         """Each method's summary by its name, with the policy's first."""
         optima = self.optima
         policy_costs = self.trials[0].costs
-        return {trial.name: _summarise(trial, optima, policy_costs) for trial in self.trials}
+        return {trial.name: summarise(trial, optima, policy_costs) for trial in self.trials}
 
     @property
     def best_rule(self) -> Summary | None:
@@ -317,7 +317,8 @@ def _reference_trial(problem: Problem, instances: Sequence[Instance]) -> Trial |
     return Trial(reference.name, "reference", results, seconds)
 
 
-def _summarise(trial: Trial, optima: np.ndarray, policy_costs: np.ndarray) -> Summary:
+def summarise(trial: Trial, optima: np.ndarray, policy_costs: np.ndarray) -> Summary:
+    """Return a trial's statistics. Its gap is above `optima`, wherever they are finite."""
     costs = trial.costs
     was_run = ~np.isnan(costs)
     is_solved = np.isfinite(costs)

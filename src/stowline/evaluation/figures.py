@@ -110,6 +110,13 @@ def bars(estimates: Mapping[str, "Estimate"], label: str) -> Figure:
     return figure
 
 
+def step_frame(draw: Callable[[Any], None]) -> Figure:
+    """Return one step of a solution. It is nearly square, so that a phone can show it too."""
+    figure = Figure((1.7 * PANEL_INCHES, 1.7 * PANEL_INCHES))
+    draw(figure.add_axes((0.01, 0.13, 0.98, 0.86)))
+    return figure
+
+
 def replay_frame(draw: Callable[[Any], None]) -> Figure:
     """Return one moment of a replay, which `draw` puts on the axes that it is given."""
     figure = Figure((WIDE_INCHES, 1.3 * PANEL_INCHES))

@@ -9,7 +9,7 @@ from stowline.routing.cities import Cities
 
 def draw_cities(axes: Any, cities: Cities, mark_first: bool = True) -> tuple[np.ndarray, float]:
     """Draw the cities, the first in red. Return their (cities, 2) places and the size of a dot."""
-    points = _layout(cities)
+    points = layout(cities)
     dot_size = max(0.2, min(4.0, 40 / cities.size**0.5))
     axes.plot(*points.T, "o", color="0.2", markersize=dot_size)
     if mark_first:
@@ -21,7 +21,7 @@ def draw_cities(axes: Any, cities: Cities, mark_first: bool = True) -> tuple[np.
     return points, dot_size
 
 
-def _layout(cities: Cities) -> np.ndarray:
+def layout(cities: Cities) -> np.ndarray:
     """Return where the cities lie in the picture. Places on Earth are projected onto a plane."""
     if cities.points is None:
         return _multidimensional_scaling(_with_all_roads(cities.data))

@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from stowline.core.checker import Checker
-from stowline.core.evaluator import Evaluator
 from stowline.core.problem import Problem
 from stowline.core.problem_io import Reader, Writer, one_by_one
 from stowline.core.simulator import PolicySpec, Rules, Simulator
 from stowline.policy.file import FILE_NAME
-from stowline.problems.dispatch import check, days, env, generator
+from stowline.problems.dispatch import check, days, env, generator, plot
+from stowline.problems.dispatch.evaluation import EVALUATOR
 from stowline.problems.dispatch.instance import Day, DispatchSettings
 from stowline.problems.dispatch.io import exports, files
 from stowline.problems.dispatch.presets import PRESETS
@@ -27,7 +27,7 @@ class DispatchProblem(Problem[Day]):
     writer = Writer(
         exports.export,
         exports.texts,
-        None,
+        plot.plot,
         formats=(".csv", ".geojson"),
         check_export=exports.check_export,
     )
@@ -43,4 +43,4 @@ class DispatchProblem(Problem[Day]):
     rules = Rules(RULES, propose=False, for_training=lambda settings: [RULES[HAND_MADE]])
     policies = PolicySpec(PRESETS, Path(__file__).with_name(FILE_NAME))
     solver = DispatchSolver()
-    evaluator = Evaluator(test_instances=30)
+    evaluator = EVALUATOR

@@ -1,0 +1,280 @@
+"""Compare online methods that search at every step, at equal effort and beside hindsight.
+
+Leaving a job unassigned saves its cost, so two costs are only ever compared where both methods left
+out the same jobs. A job that no method could assign, not even with hindsight, is held against none.
+"""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from stowline.core.env import Agent
+from stowline.core.evaluator import OnlineEvaluator
+from stowline.core.problem import Problem
+from stowline.core.results import Instance, Result
+from stowline.evaluation import online_report
+from stowline.evaluation.comparison import Comparison, Summary, Trial, summarise
+from stowline.evaluation.methods import Role
+from stowline.evaluation.statistics import Estimate, mean_of, plain_values
+from stowline.evaluation.tasks import TaskRunner
+from stowline.evaluation.text import Text
+from stowline.jit.timer import clock
+from stowline.solving.options import SolveOptions
+from stowline.solving.players import PolicyPlayer
+from stowline.solving.runner import Runner
+
+HINDSIGHT = "hindsight"
+
+
+class Outcome(NamedTuple):
+    """What one method did on one instance."""
+
+    result: Result
+    cost: float  # It is that of what was assigned, and is infinite if there is no valid solution.
+    unassigned: frozenset[str | int]
+    caveat: str = ""
+
+
+class Saving(NamedTuple):
+    """What the policy saves against the best rule, where both left out the same jobs."""
+
+    rule: str
+    saved: Estimate | None  # It is the mean for an instance, in the unit of the cost.
+    rule_cost: float | None
+    instances: int
+    more_assigned: Estimate | None  # The policy assigns so many more jobs in an instance.
+    verdict: str  # It is "gain", "loss" or "not shown".
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class OnlineComparison(Comparison):
+    """A comparison whose gaps are above the hindsight solution, which proves nothing."""
+
+    evaluator: OnlineEvaluator
+    options: SolveOptions  # They hold the limits of each step.
+    outcomes: Mapping[str, Sequence[Outcome]]  # They are by method, and then by instance.
+    notes: Sequence[str]
+
+    @property
+    def unit(self) -> str:
+        """The unit of the costs."""
+        units = {self.evaluator.unit(instance) for instance in self.instances}
+        return units.pop() if len(units) == 1 else "units of cost"
+
+    @cached_property
+    def unassignable(self) -> np.ndarray:
+        """The number of jobs in each instance that every method left out."""
+        by_instance = zip(*self.outcomes.values(), strict=True)
+        return np.array([len(_left_out_by_all(outcomes)) for outcomes in by_instance])
+
+    @cached_property
+    def unassigned(self) -> dict[str, np.ndarray]:
+        """How many further jobs each method left out in each instance."""
+        return {
+            name: (np.array([len(each.unassigned) for each in outcomes]) - self.unassignable).clip(
+                0
+            )
+            for name, outcomes in self.outcomes.items()
+        }
+
+    def failures(self, name: str) -> list[Result]:
+        """Return a method's results that the checker refused."""
+        return [each.result for each in self.outcomes[name] if each.cost == math.inf]
+
+    @property
+    def methods(self) -> dict[str, Summary]:
+        """Each method's summary. One that left jobs out has no cost, which would flatter it."""
+        unknown = np.full(len(self.instances), np.nan)
+        complete = {trial.name: trial.costs for trial in self.trials if trial.costs.max() < np.inf}
+        policy_costs = complete.get(self.trials[0].name, unknown)
+        methods = {}
+        for trial in self.trials:
+            method = summarise(trial, complete.get(HINDSIGHT, unknown), policy_costs)
+            if trial.name not in complete:
+                method = replace(method, cost=None, gap=None, versus_policy=None)
+            methods[trial.name] = replace(method, optimal=None)
+        return methods
+
+    @property
+    def best_rule(self) -> Summary | None:
+        """The rule that leaves out the fewest jobs, and among those the cheapest."""
+
+        def rank(rule: Summary) -> tuple[int, int, float]:
+            cost = sum(outcome.cost for outcome in self.outcomes[rule.name])
+            return len(self.failures(rule.name)), self.unassigned[rule.name].sum(), cost
+
+        rules = [method for method in self.methods.values() if method.role == "rule"]
+        return min(rules, key=rank, default=None)
+
+    @cached_property
+    def saving(self) -> Saving | None:
+        """The verdict against the best rule. Assigning jobs counts before cost."""
+        rule = self.best_rule
+        if rule is None:
+            return None
+        policy = self.trials[0].name
+        pairs = zip(self.outcomes[policy], self.outcomes[rule.name], strict=True)
+        alike = [(ours.cost, theirs.cost) for ours, theirs in pairs if _are_alike(ours, theirs)]
+        policy_costs, rule_costs = np.reshape(alike, (-1, 2)).T
+        saved = mean_of(rule_costs - policy_costs)
+        more_assigned = mean_of(self.unassigned[rule.name] - self.unassigned[policy])
+        verdict = "loss" if self.failures(policy) else _verdict(saved, more_assigned)
+        rule_cost = float(rule_costs.mean()) if alike else None
+        return Saving(rule.name, saved, rule_cost, len(alike), more_assigned, verdict)
+
+    @property
+    def typical(self) -> int:
+        """The index of the instance with the policy's median result, or the worse of two such."""
+        policy = self.outcomes[self.trials[0].name]
+        rival = self.outcomes[self.saving.rule] if self.saving else policy
+
+        def advantage(index: int) -> tuple[int, float]:
+            ours = policy[index]
+            theirs = rival[index]
+            ratio = theirs.cost / ours.cost if 0 < ours.cost < math.inf else 0.0
+            return len(theirs.unassigned) - len(ours.unassigned), ratio
+
+        return sorted(range(len(policy)), key=advantage)[(len(policy) - 1) // 2]
+
+    def describe(self) -> Text:
+        """Return the title, the table and the findings."""
+        return online_report.describe(self)
+
+    def to_html(self) -> str:
+        """Return the report, as one self-contained page."""
+        return online_report.html(self)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the comparison as plain values, as `--json` prints it."""
+        values = super().to_dict()
+        for method in values["methods"]:
+            method["unassigned"] = int(self.unassigned[method["name"]].sum())
+        for instance, count in zip(values["instances"], self.unassignable.tolist(), strict=True):
+            instance["unassignable"] = count
+        return values | {
+            "unit": self.unit,
+            "time_limit": self.options.time_limit,
+            "iterations": self.options.iterations,
+            "saving": self.saving and plain_values(self.saving._asdict()),
+            "notes": online_report.notes(self),
+        }
+
+
+def compare_online(
+    player: PolicyPlayer,
+    instances: Sequence[Instance],
+    source: str,
+    options: SolveOptions,
+    rules: Mapping[str, Agent],
+    tasks: TaskRunner,
+) -> OnlineComparison:
+    """Play the instances that the policy has not seen with every method, and with hindsight."""
+    problem = player.problem
+    evaluator = problem.evaluator
+    assert isinstance(evaluator, OnlineEvaluator)
+    if not options.asks_for_search:
+        options = SolveOptions(iterations=evaluator.iterations, seed=options.seed)
+    methods = _online_methods(player, rules, options)
+    instances, notes = evaluator.unseen(instances, player.policy)
+    if options.time_limit:  # Loading the kernels must not take the first method's time.
+        for play in _online_methods(player, rules, SolveOptions(iterations=1)).values():
+            play(instances[0])
+    roles: dict[str, Role] = dict.fromkeys(methods, "rule")
+    roles[player.agent().name] = "policy"
+    if evaluator.hindsight:
+        methods[HINDSIGHT] = partial(_with_hindsight, problem, options)
+        roles[HINDSIGHT] = "reference"
+
+    # The methods take turns, so that a change in the machine's load meets all of them alike.
+    plays = [partial(play, instance) for instance in instances for play in methods.values()]
+    played = tasks.run(f"playing each {evaluator.instance_name} with each method", plays)
+    outcomes = {name: played[index :: len(methods)] for index, name in enumerate(methods)}
+    trials = _trials(problem, instances, outcomes, roles)
+    return OnlineComparison(
+        problem, player.policy, instances, source, options.seed, trials,
+        evaluator=evaluator, options=options, outcomes=outcomes, notes=notes,
+    )  # fmt: skip
+
+
+def _online_methods(
+    player: PolicyPlayer, rules: Mapping[str, Agent], options: SolveOptions
+) -> dict[str, Callable[[Instance], Outcome]]:
+    """Return a function that plays an instance for each method, with the policy's first."""
+    runner = Runner(player.problem, options)
+
+    def play(agent: Agent, instance: Instance) -> Outcome:
+        return _outcome(player.problem, instance, runner.with_agent(instance, agent))
+
+    agents = {player.agent().name: player.agent(), **rules}
+    return {name: partial(play, agent) for name, agent in agents.items()}
+
+
+def _with_hindsight(problem: Any, options: SolveOptions, instance: Instance) -> Outcome:
+    started = clock()
+    solve = problem.evaluator.hindsight
+    relaxed, answer, caveat = solve(instance, options.time_limit, options.iterations, options.seed)
+    result = replace(problem.checker.result(relaxed, answer), seconds=clock() - started)
+    return _outcome(problem, relaxed, result)._replace(caveat=caveat)
+
+
+def _outcome(problem: Problem, instance: Instance, result: Result) -> Outcome:
+    if result.cost is not None:
+        return Outcome(result, result.cost, frozenset())
+    if result.solution is None:
+        return Outcome(result, math.inf, frozenset())
+    unassigned = frozenset(job["id"] for job in result.details["unassigned"])
+    return Outcome(result, problem.checker.cost(instance, result.solution), unassigned)
+
+
+def _left_out_by_all(outcomes: Sequence[Outcome]) -> frozenset[str | int]:
+    left_out = [outcome.unassigned for outcome in outcomes if outcome.cost < math.inf]
+    return frozenset.intersection(*left_out) if left_out else frozenset()
+
+
+def _trials(
+    problem: Problem,
+    instances: Sequence[Instance],
+    outcomes: Mapping[str, Sequence[Outcome]],
+    roles: Mapping[str, Role],
+) -> list[Trial]:
+    """Return trials in which a result has a cost if it lacks only what every method left out."""
+    excused = [_left_out_by_all(each) for each in zip(*outcomes.values(), strict=True)]
+    steps = sum(map(problem.solver.num_searches, instances))
+    trials = []
+    for name, role in roles.items():
+        results = [
+            replace(result, cost=cost) if cost < math.inf and unassigned == jobs else result
+            for (result, cost, unassigned, _), jobs in zip(outcomes[name], excused, strict=True)
+        ]
+        seconds = sum(result.seconds for result in results)
+        step_seconds = None if role == "reference" else seconds / steps
+        trials.append(Trial(name, role, results, seconds / len(instances), step_seconds))
+    return trials
+
+
+def _are_alike(ours: Outcome, theirs: Outcome) -> bool:
+    """Return whether two methods did the same jobs, so that their costs can be compared."""
+    return ours.unassigned == theirs.unassigned and max(ours.cost, theirs.cost) < math.inf
+
+
+def _verdict(saved: Estimate | None, more_assigned: Estimate | None) -> str:
+    """Return the verdict. A lower cost is no gain for a method that leaves out more jobs."""
+    jobs = more_assigned.mean if more_assigned else 0
+    if _sign(more_assigned):
+        return "gain" if jobs > 0 else "loss"
+    if _sign(saved) > 0 and jobs >= 0:
+        return "gain"
+    if _sign(saved) < 0 and jobs <= 0:
+        return "loss"
+    return "not shown"
+
+
+def _sign(estimate: Estimate | None) -> int:
+    """Return 1 or -1 if the whole interval lies on that side of zero, and otherwise 0."""
+    if estimate is None or estimate.low is None or estimate.high is None:
+        return 0
+    return int(estimate.low > 0) - int(estimate.high < 0)
