@@ -53,3 +53,10 @@ def fill_cheaply(moves):
 def no_turning_back(moves):
     """Head for the goal, but avoid walls and the cell that was just left."""
     return -moves.distance - 5 * moves.is_back - 100 * moves.blocked
+
+
+@stowline.rule("dispatch")
+def ride_along(orders):
+    """Send an order now if that costs little, or a bit more if it cannot wait much longer."""
+    share = 0.1 + 0.5 * orders.load
+    return share * orders.round_trip * np.where(orders.waves_left == 1, 1.5, 1.0)

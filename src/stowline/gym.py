@@ -1,4 +1,4 @@
-"""Every problem as a Gymnasium environment. Importing this registers `stowline/NAME-v1` for each.
+"""Problems as Gymnasium environments. Importing this registers `stowline/NAME-v1` for each.
 
 Legal actions are in `info["action_mask"]` and `action_masks()`. In place of an illegal action the
 first legal one is taken, and `info["replaced"]` says so.
@@ -45,6 +45,11 @@ class StowlineVectorEnv(VectorEnv):
         **options: Any,
     ):
         problem = problem_of(problem)
+        if problem.policies.is_priced:
+            raise InputError(
+                f"{problem.name} is no Gymnasium environment: its decision is a price for each of "
+                "a changing number of candidates, which fits no fixed space; use stowline.train"
+            )
         env_settings = parse(problem.simulator.settings_type, settings or {})
         instances = instances_of(problem, source, options)
         self.env = episodes(problem, env_settings, num_envs, 0, instances)

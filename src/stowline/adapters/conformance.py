@@ -1,7 +1,7 @@
 """Tests of the promises that training, decoding and resuming rely on a problem to keep.
 
-Each test plays a few episodes with random legal actions, and yields its promises in order. A later
-test may rely on the promises before it, so the first broken one ends the check.
+Each test plays a few episodes with random legal actions or prices, and yields its promises in
+order. A later test may rely on the promises before it, so the first broken one ends the check.
 """
 
 import itertools
@@ -39,7 +39,7 @@ def check_promises(problem: Problem, settings: Any, rules: Mapping[str, Agent]) 
     promises = itertools.chain(
         _test_definition(problem, settings, instances),
         _test_episodes(problem, settings),
-        _test_copies(problem, settings),
+        (_test_reseeding if problem.policies.is_priced else _test_copies)(problem, settings),
         _test_ending(problem, settings, instances[0]),
         _test_rules(problem, rules, instances[0]),
     )
@@ -69,8 +69,23 @@ def _test_episodes(problem: Problem, settings: Any) -> Iterator[Promise]:
     yield Promise("the same seed and actions give the same episodes", _look_alike(env, twin))
     is_finite = np.isfinite(env.buffers.obs).all() and np.isfinite(env.buffers.reward).all()
     yield Promise("observations and rewards are finite", bool(is_finite))
-    has_action = env.buffers.mask[~env.done].any(axis=1)
-    yield Promise("an unfinished episode has a legal action", bool(has_action.all()))
+    is_matched = env.space.is_priced == problem.policies.is_priced
+    yield Promise("the default network is a pricer just if decisions are prices", is_matched)
+    if not env.space.is_priced:
+        has_action = env.buffers.mask[~env.done].any(axis=1)
+        yield Promise("an unfinished episode has a legal action", bool(has_action.all()))
+
+
+def _test_reseeding(problem: Problem, settings: Any) -> Iterator[Promise]:
+    """Test what exploring over weights needs in place of copies."""
+    used = _started_env(problem, settings)
+    _take_random_steps(used, OPENING_STEPS, seed=1)
+    fresh = problem.simulator.make_env(settings, EPISODES, 0, ())
+    for env in (used, fresh):
+        env.reseed(1)
+        env.reset(np.arange(EPISODES))
+        _take_random_steps(env, OPENING_STEPS, seed=2)
+    yield Promise("an episode owes nothing to those before its seed", _look_alike(used, fresh))
 
 
 def _test_copies(problem: Problem, settings: Any) -> Iterator[Promise]:
@@ -98,7 +113,7 @@ def _test_ending(problem: Problem, settings: Any, instance: Instance) -> Iterato
     terminated = env.buffers.terminated.copy()
     truncated = env.buffers.truncated.copy()
     solution = problem.simulator.solution(instance, env, 0)
-    env.step(np.zeros(EPISODES, np.int64))
+    env.step(np.zeros(env.buffers.mask.shape if env.space.is_priced else EPISODES, np.int64))
     is_unchanged = (
         np.array_equal(terminated, env.buffers.terminated)
         and np.array_equal(truncated, env.buffers.truncated)
@@ -110,7 +125,7 @@ def _test_ending(problem: Problem, settings: Any, instance: Instance) -> Iterato
         is_accepted = _is_accepted(problem, instance, solution)
         yield Promise("the checker accepts what legal actions build", is_accepted)
     if solution:
-        is_refused = not _is_accepted(problem, instance, solution[: len(solution) // 2])
+        is_refused = not _is_accepted(problem, instance, _first_half(solution))
         yield Promise("the checker refuses half a solution", is_refused)
 
 
@@ -135,7 +150,7 @@ def _random_rule(seed: int, in_unison: bool = False) -> Callable[[Env], np.ndarr
 
     def scores(env: Env) -> np.ndarray:
         rows = 1 if in_unison else env.size
-        return np.resize(rng.random((rows, len(env.space.actions))), env.buffers.mask.shape)
+        return np.resize(rng.random((rows, env.buffers.mask.shape[1])), env.buffers.mask.shape)
 
     return scores
 
@@ -143,7 +158,16 @@ def _random_rule(seed: int, in_unison: bool = False) -> Callable[[Env], np.ndarr
 def _take_random_steps(env: Env, steps: int, seed: int, in_unison: bool = False) -> None:
     scores = _random_rule(seed, in_unison)
     for _ in range(steps):
-        env.step(np.where(env.buffers.mask, scores(env), -np.inf).argmax(axis=1))
+        if env.space.is_priced:
+            env.step(scores(env))
+        else:
+            env.step(np.where(env.buffers.mask, scores(env), -np.inf).argmax(axis=1))
+
+
+def _first_half(solution: Any) -> Any:
+    if isinstance(solution, Mapping):
+        return dict(itertools.islice(solution.items(), len(solution) // 2))
+    return solution[: len(solution) // 2]
 
 
 def _outputs(env: Env) -> tuple[np.ndarray, ...]:

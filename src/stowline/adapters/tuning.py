@@ -35,7 +35,7 @@ from stowline.io.files import check_writable, write_atomic
 from stowline.policy.file import Policy, fingerprint
 from stowline.solving.decoding import costs, single_pass
 from stowline.training.allocator import keep_freed_memory
-from stowline.training.config import Config, Progress
+from stowline.training.config import Config, Exploration, Progress
 
 log = logging.getLogger("stowline")
 
@@ -256,10 +256,10 @@ def _run_trial(experiment: Experiment, seed: int) -> str:
     trial.set_user_attr("changes", changes)
     # Pruning needs an evaluation at the end of each stage.
     steps = config.budget.steps
-    every = max(1, steps // STAGES) if steps else config.evaluation.every
+    evaluation = {"every": max(1, steps // STAGES), "unit": "steps"} if steps else {}
     callback = _PruningCallback(trial, config)
     try:
-        experiment.run(merge({"evaluation": {"every": every}}, changes), callback)
+        experiment.run(merge({"evaluation": evaluation}, changes), callback)
         is_complete = not callback.is_pruned
     except TrainingError:  # These settings made the training diverge.
         is_complete = False
@@ -272,6 +272,9 @@ def _suggest_changes(trial: Any, config: Config, keeps_network: bool) -> dict[st
     """Return settings that Optuna draws from ranges around the preset's values."""
     preset = plain(config.ppo)
     rate_factor = trial.suggest_float("rate", 0.2, 5, log=True)
+    if config.exploration:
+        ppo = {"learning_rate": _scaled(preset["learning_rate"], rate_factor)}
+        return {"ppo": ppo, "exploration": _suggest_exploration(trial, config.exploration)}
     entropy = trial.suggest_float("entropy", 1e-4, 0.1, log=True)
     minibatch_factor = 2.0 ** trial.suggest_int("minibatch", -2, 1)
     ppo = {
@@ -289,6 +292,17 @@ def _suggest_changes(trial: Any, config: Config, keeps_network: bool) -> dict[st
         return {"ppo": ppo}
     units = round(config.network.units * 2.0 ** trial.suggest_int("units", -1, 1))
     return {"ppo": ppo, "network": {"units": max(1, units)}}
+
+
+def _suggest_exploration(trial: Any, preset: Exploration) -> dict[str, Any]:
+    """Return settings for exploring over weights, from ranges around the preset's values."""
+    changes = {
+        "noise": _rounded(preset.noise * trial.suggest_float("noise", 0.4, 2.5, log=True)),
+        "pairs": max(1, round(preset.pairs * 2.0 ** trial.suggest_int("pairs", -2, 1))),
+    }
+    if preset.teaching:
+        changes["teaching"] = _rounded(trial.suggest_float("teaching", 0.1, 0.7))
+    return changes
 
 
 def _scaled(value: Any, factor: float) -> Any:

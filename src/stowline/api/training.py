@@ -219,6 +219,7 @@ def _with_own_rules(request: "Request", names: tuple[str, ...], leader: str | No
     settings: dict[str, Any] = {"problem": {"own": [*names, *standard]}}
     if leader:
         settings["problem"]["leader"] = leader
+    if leader and not problem.policies.is_priced:  # A pricer always starts from its first feature.
         settings["network"] = {"prior": LEADER_PRIOR}
     if "own-rules" in problem.policies.presets:
         settings["preset"] = "own-rules"

@@ -1,7 +1,7 @@
 """The batched environment that training, decoding and rules all work on."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
@@ -197,6 +197,20 @@ class PricedEnv(Env):
     and a policy for it is trained by exploring over weights.
     """
 
+    # Given the environment, a row and its observation, this adds the features of a user's rules.
+    extend: Callable[["PricedEnv", int, np.ndarray], np.ndarray] | None = None
+
+    def describe(self, row: int) -> Mapping[str, np.ndarray | float]:
+        """Return what a user's rule sees of the candidates of an episode that has some.
+
+        Each field is (candidates,), or one number for them all.
+        """
+        raise InputError("this problem takes no own rules")
+
+    def price_unit(self, row: int) -> float:
+        """Return the price that a score of 0 stands for. A score is the logarithm of a multiple."""
+        return 1.0
+
     def clone(self, sources: np.ndarray) -> None:
         """Refuse, since the episodes are not kept in arrays."""
         raise InputError("an episode of this problem cannot be copied")
@@ -207,7 +221,10 @@ class PricedEnv(Env):
         obs = np.zeros((*shape, len(self.space.features)), np.float32)
         mask = np.zeros(shape, np.bool_)
         for row, observation in enumerate(observations):
-            obs[row, : len(observation)] = observation
+            if len(observation) == 0:
+                continue
+            shown = self.extend(self, row, observation) if self.extend else observation
+            obs[row, : len(observation)] = shown
             mask[row, : len(observation)] = True
         self.buffers = self.buffers._replace(obs=obs, mask=mask)
 

@@ -131,3 +131,8 @@ class PolicySpec(NamedTuple):
     added_features: Mapping[int, tuple[str, ...]] = {}
     # With these settings, the policies from before each version go on deciding as they did.
     earlier_settings: Mapping[int, Mapping[str, Any]] = {}
+
+    @property
+    def is_priced(self) -> bool:
+        """Whether the policies give prices, and so are trained by exploring over weights."""
+        return self.presets.get("default", {}).get("network", {}).get("kind") == "pricer"

@@ -24,11 +24,18 @@ class UserRule:
     def __call__(self, moves: Any) -> Any:
         return self.function(moves)
 
+    def failure(self, error: Exception) -> InputError:
+        """Return the error that reports an exception in this rule, with its file and line."""
+        file = getattr(getattr(self.function, "__code__", None), "co_filename", "")
+        cause = f"the rule {self.name!r} raised {type(error).__name__}: {error}"
+        return InputError(cause, *place_of(error, file))
+
 
 def rule(problem: str, name: str | None = None) -> Callable[[Callable[[Any], Any]], UserRule]:
     """Mark a function as a rule for a problem.
 
-    The function gets the legal moves. It returns a score for each, or the index of one.
+    The function gets the legal moves. It returns a score for each, or the index of one. Where
+    the decision is a price for each candidate, it returns those prices, or booleans.
     """
 
     def register(function: Callable[[Any], Any]) -> UserRule:

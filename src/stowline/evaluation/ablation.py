@@ -43,8 +43,11 @@ def ablate_rules(
     """Return the ablation of each rule that proposes moves to the agent.
 
     Where every move is an action, no rule proposes and none can be dropped. The result then has
-    only the agent's agreement with each of the `baselines`.
+    only the agent's agreement with each of the `baselines`. Prices are no moves, so a policy that
+    gives them has no ablation.
     """
+    if problem.policies.is_priced:
+        return []
     total_sizes = np.cumsum([instance.size for instance in instances])
     affordable = int(np.count_nonzero(total_sizes <= MAX_TOTAL_SIZE))
     instances = instances[: max(1, affordable)]

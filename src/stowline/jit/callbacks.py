@@ -18,7 +18,7 @@ from numba.extending import intrinsic, is_jitted, overload
 
 from stowline.core.env import Env
 from stowline.core.errors import InputError
-from stowline.core.user_rules import UserRule, find, place_of
+from stowline.core.user_rules import UserRule, find
 from stowline.jit.decorators import inline, int64
 
 # The memory begins with two int64 values. A float64 table with a row for each move follows them.
@@ -39,12 +39,12 @@ class RuleCallback:
     def __init__(self, rule: UserRule, fields: Sequence[str], max_moves: int):
         self.rule = rule
         self._error: BaseException | None = None
-        move_type = _move_type(fields)
+        record = move_type(fields)
         self._memory = np.zeros(HEADER_SIZE + max_moves * len(fields), np.int64)
-        self._moves = self._memory[HEADER_SIZE:].view(move_type).view(np.recarray)
+        self._moves = self._memory[HEADER_SIZE:].view(record).view(np.recarray)
         self._moves.flags.writeable = False
         if is_jitted(rule.function):
-            self._function = _compiled(rule, move_type).ctypes
+            self._function = _compiled(rule, record).ctypes
         else:
             self._function = _SIGNATURE(self._call_python)
         self._memory[FUNCTION] = ctypes.cast(self._function, ctypes.c_void_p).value or 0
@@ -60,9 +60,7 @@ class RuleCallback:
         if error and not isinstance(error, Exception):
             raise error
         if error:
-            file = getattr(getattr(self.rule.function, "__code__", None), "co_filename", "")
-            cause = f"{name} raised {type(error).__name__}: {error}"
-            raise InputError(cause, *place_of(error, file)) from error
+            raise self.rule.failure(error) from error
         if fault == RAISED:
             raise InputError(f"{name} raised an exception; run it without Numba to see which")
         raise InputError(
@@ -78,7 +76,7 @@ class RuleCallback:
             return RAISED
 
 
-def _move_type(fields: Sequence[str]) -> np.dtype:
+def move_type(fields: Sequence[str]) -> np.dtype:
     """Return the record type of a move, with the fields' names made into identifiers."""
     names = [re.sub(r"\W+", "_", field.replace("'", "")) for field in fields]
     hidden = [name for name in names if hasattr(np.ndarray, name)]

@@ -5,7 +5,8 @@ chooses. Training starts by following the rule named in `leader`, and with `alon
 makes every decision.
 
 Some environments call the rules from their own kernels, and add an action for each. In the others
-every legal move is an action already, and `UserRuleScores` calls the rules.
+every legal move is an action already, and `UserRuleScores` calls the rules. Where a decision is a
+price for each candidate, `priced_rules` takes over.
 """
 
 from collections.abc import Sequence
@@ -16,12 +17,13 @@ import numpy as np
 from msgspec.structs import replace
 
 from stowline.core import user_rules
-from stowline.core.env import Agent, Env, Space
+from stowline.core.env import Agent, Env, PricedEnv, Space
 from stowline.core.problem import Problem
 from stowline.core.results import Instance
 from stowline.jit.callbacks import RuleCallback, call_rule, write_candidate
 from stowline.jit.decorators import kernel
 from stowline.policy.migration import FLAG
+from stowline.solving import priced_rules
 
 # Among a dozen candidates, this makes a new policy follow the leader five times in six.
 LEADER_PRIOR = 4.0
@@ -32,7 +34,12 @@ def episodes(
 ) -> Env:
     """Return the problem's environment, with the user's rules that the settings name."""
     env = problem.simulator.make_env(settings, size, seed, instances)
-    return WithRules(env, problem.name, settings) if getattr(settings, "own", ()) else env
+    if not getattr(settings, "own", ()):
+        return env
+    if isinstance(env, PricedEnv):
+        priced_rules.add_features(env, problem.name, settings)
+        return env
+    return WithRules(env, problem.name, settings)
 
 
 def baselines(problem: Problem, settings: Any, names: Sequence[str] = ()) -> dict[str, Agent]:
@@ -62,7 +69,9 @@ class UserRuleScores:
         self._callbacks = WeakKeyDictionary[Env, RuleCallback]()
 
     def __call__(self, env: Env) -> np.ndarray:
-        """Return (episodes, actions), with 1 for the rule's choice and 0 elsewhere."""
+        """Return (episodes, actions), with 1 for the rule's choice and 0 elsewhere, or its prices."""
+        if isinstance(env, PricedEnv):
+            return priced_rules.scores(self.rule, env)
         fields, moves = env.view()
         mask = env.buffers.mask
         if env not in self._callbacks:

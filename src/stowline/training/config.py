@@ -202,6 +202,8 @@ def build(problem: Problem, *layers: Mapping[str, Any]) -> Config:
     config = parse(Config, values)
     if config.budget == Budget():
         raise InputError("the budget needs minutes, steps or episodes")
+    if config.exploration and not problem.policies.is_priced:
+        raise InputError(f"`exploration` does not apply: {problem.name} explores over actions")
     settings = parse(problem.simulator.settings_type, config.problem)
     return msgspec.structs.replace(config, problem=plain(settings))
 

@@ -3,6 +3,8 @@
 Each of the problem's teachers fits one expert of the network. A teacher plays or solves something
 with the expert's own scores, and says which way each score should move. So any loss will do whose
 derivative by the scores is known, even if a search lies between them and the loss.
+
+Teachers know nothing of a user's own rules, so the experts give those rules' features no weight.
 """
 
 from functools import partial
@@ -16,6 +18,7 @@ from stowline.core.simulator import Lesson
 from stowline.policy.networks import PRIOR_FEATURE
 from stowline.policy.ops import NUMPY
 from stowline.policy.pricer import Pricer
+from stowline.solving import priced_rules
 from stowline.training.config import Exploration, Progress
 from stowline.training.distributed import ProcessGroup
 from stowline.training.job import Dataset, Job
@@ -43,6 +46,8 @@ class Teaching:
             known = ", ".join(simulator.teachers) or "none"
             raise InputError(f"there is no teacher for the expert {unknown[0]!r}; there is {known}")
         self.teachers = {name: simulator.teachers[name] for name in experts}
+        self._num_added = priced_rules.num_added(self.settings)
+        self._ignore_own_rules()
         self.share = self.exploration.teaching if experts else 0.0
         self.instances = dataset.training
         if self.share and not self.instances:
@@ -83,11 +88,23 @@ class Teaching:
             self._step({name: lessons[first + index] for index, name in enumerate(names)})
         return len(tasks) * self.process_group.world_size
 
+    def _ignore_own_rules(self) -> None:
+        """Zero the experts' weights on own rules. Lessons have zeros there, so they stay zero."""
+        before, after = self._num_added
+        for name in self.teachers:
+            weight = self.model.weights[f"{name}.0.weight"].detach()
+            weight[:before] = 0
+            weight[len(weight) - after :] = 0
+
+    def _padded(self, obs: np.ndarray) -> np.ndarray:
+        """Return a teacher's (candidates, features), with zeros for the features of own rules."""
+        return np.pad(obs, [(0, 0), self._num_added]) if any(self._num_added) else obs
+
     def _scores(self, weights: dict[str, np.ndarray], name: str, obs: np.ndarray) -> np.ndarray:
         """Return the rule's scores with one expert's correction in full."""
         network = self.model.network
         assert isinstance(network, Pricer)
-        return obs[..., PRIOR_FEATURE] + network.expert(NUMPY, weights, name, obs)
+        return obs[..., PRIOR_FEATURE] + network.expert(NUMPY, weights, name, self._padded(obs))
 
     def _step(self, lessons: dict[str, Lesson]) -> None:
         model = self.model
@@ -95,7 +112,7 @@ class Teaching:
         assert isinstance(model.network, Pricer)
         # This sum has the same gradient as the teachers' losses.
         terms = [
-            model.network.expert(ops, model.weights, name, ops.tensor(lesson.obs))
+            model.network.expert(ops, model.weights, name, ops.tensor(self._padded(lesson.obs)))
             @ ops.tensor(lesson.slopes)
             for name, lesson in lessons.items()
         ]

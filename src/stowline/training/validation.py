@@ -13,6 +13,7 @@ from stowline.solving.decoding import batches, costs, log_softmax, play, single_
 from stowline.training.threads import ParallelMap
 
 SEED = 1
+PRICED_BATCH = 4  # Priced episodes gain nothing from a batch, so threads share them in small ones.
 COST_TOLERANCE = 1e-9  # Costs that differ by less than this share count as equal.
 
 
@@ -38,6 +39,12 @@ class Validation:
         self.problem = problem
         self.settings = settings
         self.batches = [[instances[index] for index in batch] for batch in batches(instances)]
+        if problem.policies.is_priced:
+            self.batches = [
+                batch[start : start + PRICED_BATCH]
+                for batch in self.batches
+                for start in range(0, len(batch), PRICED_BATCH)
+            ]
         self.instances = [instance for batch in self.batches for instance in batch]
 
         baselines = [
@@ -69,8 +76,9 @@ class Validation:
             "reward": np.concatenate([result.returns for result in results]).mean(),
             "cost": cost[solved].mean() if solved.any() else np.nan,
             "solved": solved.mean(),
-            "confidence": sum(result.confidence_sum for result in results) / num_decisions,
         }
+        if action_counts:  # Prices are no choice among actions.
+            metrics["confidence"] = sum(result.confidence_sum for result in results) / num_decisions
         cost_at_best = cost * (1 - COST_TOLERANCE)
         cost_at_worst = cost * (1 + COST_TOLERANCE)
         if self.optimal_costs is not None:

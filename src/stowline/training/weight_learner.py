@@ -193,7 +193,9 @@ class WeightLearner:
         moments /= self.process_group.world_size
         scale = np.sqrt(moments.diagonal() + DAMPING)
         values, vectors = np.linalg.eigh(moments / np.outer(scale, scale))
-        self.basis[:] = vectors / np.sqrt(values + DAMPING) / scale[:, None]
+        basis = vectors / np.sqrt(values + DAMPING) / scale[:, None]
+        # Eigenvectors may differ from one processor to another, so all take the main process's.
+        self.basis[:] = self.process_group.all_reduce(basis * self.process_group.is_main)
 
     def _sample_observations(self, weights: Mapping[str, np.ndarray]) -> np.ndarray:
         """Return (candidates, features) from some episodes that the present weights play."""

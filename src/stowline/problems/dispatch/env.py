@@ -18,6 +18,7 @@ from stowline.core.results import Solution
 from stowline.core.rng import stream
 from stowline.jit.timer import clock
 from stowline.problems.dispatch.features import FEATURES
+from stowline.problems.dispatch.fields import rule_fields
 from stowline.problems.dispatch.generator import generate
 from stowline.problems.dispatch.instance import Day, DispatchSettings
 from stowline.problems.dispatch.waves import DayInPlay
@@ -69,6 +70,14 @@ class DispatchEnv(PricedEnv):
             self.buffers.reward[row] = -day.dispatch(solved)
             self.buffers.terminated[row] = day.is_over
         self._show_days()
+
+    def describe(self, row: int) -> dict[str, np.ndarray | float]:
+        """Return what a user's rule sees of the waiting orders."""
+        return rule_fields(self.days[row])
+
+    def price_unit(self, row: int) -> float:
+        """Return the price that a score of 0 stands for in the present wave."""
+        return self.days[row].observation.price_unit
 
     def _begin(self, rows: np.ndarray) -> None:
         self._wave_began = clock()

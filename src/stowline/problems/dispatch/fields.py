@@ -1,0 +1,37 @@
+"""What a user's own rule sees of the waiting orders, in the units of the user's input."""
+
+import numpy as np
+
+from stowline.problems.dispatch.waves import DayInPlay
+
+
+def rule_fields(play: DayInPlay) -> dict[str, np.ndarray | float]:
+    """Return the fields by name, each as (waiting orders,) or as one number for them all."""
+    arrays = play.arrays
+    waiting = play.waiting
+    orders = arrays.orders[waiting]
+    amounts = arrays.encoding.clients.amounts[arrays.client_of[waiting], 0]
+    places = orders["place"]
+    from_waiting = arrays.travel[np.ix_(places, places)].astype(float)
+    np.fill_diagonal(from_waiting, np.inf)
+    from_urgent = arrays.travel[np.ix_(arrays.orders["place"][play.urgent], places)].astype(float)
+    next_departure = arrays.departures[play.wave + 1]
+    return {
+        "prize": play.prices(play.observation.obs[:, 0]),
+        "waves_left": arrays.last_wave[waiting] - play.wave,
+        "spare_time": orders["closes"] - orders["from_depot"] - next_departure,
+        "known": np.asarray(play.day.known)[waiting],
+        "opens": orders["opens"],
+        "closes": orders["closes"],
+        "service": orders["service"],
+        "demand": np.maximum(amounts["delivery"], amounts["pickup"]),
+        "load": arrays.load_share[waiting],
+        "round_trip": arrays.round_trip[waiting],
+        "from_depot": orders["from_depot"],
+        "urgent_gap": from_urgent.min(axis=0, initial=np.inf),
+        "waiting_gap": from_waiting.min(axis=0),
+        "departure": arrays.departures[play.wave],
+        "next_departure": next_departure,
+        "later_waves": len(arrays.departures) - 1 - play.wave,
+        "urgent_orders": len(play.urgent),
+    }
