@@ -24,6 +24,9 @@ class DispatchSettings(EnvSettings, frozen=True):
     iterations: Annotated[int, Meta(ge=1, le=10**9)] = 400
     # Training draws this many days in all from the files of the contest, or from the generator.
     days: Annotated[int, Meta(ge=1, le=10_000)] = 360
+    # The generator draws this many orders an hour, and drops those that are too late to serve.
+    # By default it draws 100 in most regions, and from 20 to 200 in the others.
+    orders_per_hour: Annotated[int, Meta(ge=5, le=300)] | None = None
 
 
 class Wave(NamedTuple):
