@@ -31,19 +31,19 @@ class Pricer(Network, frozen=True, tag="pricer"):
     """
 
     reads = "candidates"
-    experts: tuple[str, ...] = ()
+    # Each expert has the name of its teacher, and its first weight in the head.
+    experts: dict[str, Annotated[float, Meta(ge=0, le=1)]] = {}
     units: Units = 64
-    trust: Annotated[float, Meta(ge=0, le=1)] = 0.4  # It is each expert's first weight in the head.
 
     def layout(self, space: Space) -> dict[str, Initialiser]:
         """Return the head, which starts at the rule, and three dense layers for each expert."""
         num_features = len(space.features)
         layout = layer(f"{EXPLORED}features", num_features, 1, gain=0.0)
-        for name in self.experts:
+        for name, trust in self.experts.items():
             layout |= layer(f"{name}.0", num_features, self.units, gain=1)
             layout |= layer(f"{name}.1", self.units, self.units)
             layout |= layer(f"{name}.2", self.units, 1, gain=ACTOR_GAIN)
-            layout[f"{EXPLORED}{name}"] = Initialiser((1,), mean=self.trust)
+            layout[f"{EXPLORED}{name}"] = Initialiser((1,), mean=trust)
         return layout
 
     def forward(

@@ -41,7 +41,7 @@ class Teaching:
         self.seed = job.config.seed + (group.rank << 64)
         self.optimiser = new_adam(model.flat, job.config.ppo.adam_epsilon)
         simulator = job.problem.simulator
-        experts = model.network.experts if isinstance(model.network, Pricer) else ()
+        experts = model.network.experts if isinstance(model.network, Pricer) else {}
         if unknown := [name for name in experts if name not in simulator.teachers]:
             known = ", ".join(simulator.teachers) or "none"
             raise InputError(f"there is no teacher for the expert {unknown[0]!r}; there is {known}")

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import torch
+from threadpoolctl import threadpool_limits
 
 # Like `map`, it applies a function to each item and keeps their order. It needs at least one item.
 ParallelMap = Callable[[Callable[[Any], Any], Iterable[Any]], list[Any]]
@@ -13,7 +14,7 @@ ParallelMap = Callable[[Callable[[Any], Any], Iterable[Any]], list[Any]]
 
 @contextmanager
 def thread_pool(num_threads: int) -> Iterator[ParallelMap]:
-    """Yield a parallel `map`, and turn torch's own threads off meanwhile.
+    """Yield a parallel `map`, and turn torch's and NumPy's own threads off meanwhile.
 
     Torch's threads meet after every operation and spin while they wait, so training all but
     stops when another process takes a core. These threads meet once a minibatch, and sleep.
@@ -21,9 +22,12 @@ def thread_pool(num_threads: int) -> Iterator[ParallelMap]:
     previous_threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
-        with ThreadPoolExecutor(
-            num_threads, initializer=torch.set_num_threads, initargs=(1,)
-        ) as pool:
+        with (
+            threadpool_limits(1, user_api="blas"),
+            ThreadPoolExecutor(
+                num_threads, initializer=torch.set_num_threads, initargs=(1,)
+            ) as pool,
+        ):
 
             def parallel_map(function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
                 first, *others = items

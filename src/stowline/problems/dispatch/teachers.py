@@ -14,7 +14,7 @@ from stowline.routing.vehicles.subsets import Effort
 
 Scores = Callable[[np.ndarray], np.ndarray]
 
-HINDSIGHT_DAYS = 100  # Solving a day in hindsight takes long, so only this many are.
+HINDSIGHT_DAYS = 240  # Solving a day in hindsight takes long, so only this many are.
 HINDSIGHT_ITERATIONS_PER_ORDER = 30
 PRICE_NOISE = 0.2
 SAMPLES_PER_LESSON = 500  # The slopes are divided by this, as if they were a mean.
