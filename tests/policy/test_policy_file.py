@@ -32,7 +32,8 @@ def test_shipped_policies_are_small_and_say_how_they_were_made(name):
         [command] = part["commands"]
         assert command.startswith(f"stowline train {name} ")
         assert part["seconds"] <= 30 * 60
-        assert part["rules"] and not part["trained_on"]
+        assert part["rules"] or problems.get(name).policies.is_priced
+        assert not part["trained_on"]
 
 
 @pytest.mark.parametrize(

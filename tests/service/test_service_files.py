@@ -18,6 +18,27 @@ from stowline.service.messages import SlotRequest, SolveRequest
 EXAMPLES = Path(__file__).parents[2] / "examples"
 SENTINEL = "sentinel-of-the-service.toml"
 LAYOUT = '[[block]]\nname = "A"\nbays = 1\nrows = 2\ntiers = 2\n'
+WAVES = """NAME : waves
+DIMENSION : 2
+EDGE_WEIGHT_TYPE : EUC_2D
+CAPACITY : 50
+NODE_COORD_SECTION
+1 0 0
+2 30 40
+DEMAND_SECTION
+1 0
+2 1
+SERVICE_TIME_SECTION
+1 0
+2 10
+TIME_WINDOW_SECTION
+1 0 20000
+2 3600 9000
+DEPOT_SECTION
+1
+-1
+EOF
+"""
 # A good input of each problem, so that its reader gets as far as the option under test.
 INPUTS = {
     "maze": ("S.\n.G\n", {}),
@@ -25,6 +46,7 @@ INPUTS = {
     "vrp": ("x,y,demand\n0,0,0\n3,4,2\n", {"capacity": 3}),
     "yard": (f"container,arrival,departure\na,{time_at(0)},{time_at(1)}\n", {"layout": LAYOUT}),
     "relocation": ((EXAMPLES / "bay.csv").read_text(), {}),
+    "dispatch": (WAVES, {}),
     "picking": (
         (EXAMPLES / "orders.csv").read_text(),
         {"layout": (EXAMPLES / "warehouse.toml").read_text(), "capacity": 8},

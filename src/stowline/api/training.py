@@ -143,6 +143,8 @@ def specialise(
         **options: These are the problem's options for reading, such as `start` or `capacity`.
     """
     problem = problem_of(problem)
+    if problem.policies.is_priced:
+        raise InputError(f"{problem.name} has no specialists; train on your hard cases with --init")
     load_rules(problem, rules)
     mining_flags = without_none(screen=screen, share=share, fresh=fresh or None)
     flags = without_none(out=out, policy=policy, **mining_flags)

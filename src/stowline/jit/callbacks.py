@@ -57,10 +57,10 @@ class RuleCallback:
             return
         name = f"the rule {self.rule.name!r}"
         error = self._error
-        if error and not isinstance(error, Exception):
-            raise error
-        if error:
+        if isinstance(error, Exception):
             raise self.rule.failure(error) from error
+        if error:
+            raise error
         if fault == RAISED:
             raise InputError(f"{name} raised an exception; run it without Numba to see which")
         raise InputError(

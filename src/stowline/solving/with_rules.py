@@ -69,7 +69,10 @@ class UserRuleScores:
         self._callbacks = WeakKeyDictionary[Env, RuleCallback]()
 
     def __call__(self, env: Env) -> np.ndarray:
-        """Return (episodes, actions), with 1 for the rule's choice and 0 elsewhere, or its prices."""
+        """Return (episodes, actions), with 1 for the rule's choice and 0 elsewhere.
+
+        Where decisions are prices, the scores are those of the rule's prices.
+        """
         if isinstance(env, PricedEnv):
             return priced_rules.scores(self.rule, env)
         fields, moves = env.view()

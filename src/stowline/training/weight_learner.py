@@ -77,7 +77,7 @@ class WeightLearner:
         if self.teaching.is_due(progress) and not self.basis.any():
             num_episodes = self.teaching.update(progress, parallel_map)
             num_steps = num_episodes
-            metrics = {}
+            metrics: dict[str, float] = {}
         else:
             if not self.basis.any():
                 self._shape_gaussian()
