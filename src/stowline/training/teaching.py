@@ -26,7 +26,7 @@ from stowline.training.model import Model
 from stowline.training.ppo import new_adam
 from stowline.training.threads import ParallelMap
 
-GENERATED_INSTANCES = 200  # Without a user's instances, the teachers get this many.
+GENERATED_INSTANCES = 400  # Without a user's instances, the teachers get this many.
 
 
 class Teaching:
