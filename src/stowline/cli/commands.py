@@ -7,6 +7,7 @@ its own part of the API, so that `solve` starts without the rest.
 import json
 import logging
 import os
+import re
 import threading
 from collections.abc import Callable
 from contextlib import closing
@@ -52,7 +53,7 @@ def solve(
                 if as_json:
                     print(results.as_json(result), flush=True)
                 else:
-                    print(results.as_text(result, with_solution), flush=True)
+                    print(results.as_text(problem, result, with_solution), flush=True)
                 if stdout_has_failed() and not (out or plot):
                     return 0  # The caller reports the failure.
     finally:
@@ -189,6 +190,8 @@ def _run_training(
 def _input_paths(files: list[Path], policy: Path | None, options: dict[str, Any]) -> list[Path]:
     """Return the paths that the command may read, which no output may replace."""
     texts = [value for value in options.values() if isinstance(value, str)]
+    # An option may name several files, as in `all.csv,truck=hgv.json,van=car.json`.
+    texts += [part for text in texts for part in re.split(r"(?:^|,)\s*\w[\w -]*=", text)]
     paths = [*files, *map(Path, filter(os.path.isfile, texts))]
     return [*paths, policy] if policy else paths
 

@@ -17,6 +17,7 @@ log = logging.getLogger("stowline")
 
 MAX_PLOTTED = 12
 SHOWN_CHARACTERS = 400  # The terminal shows this much of a solution.
+SHOWN_LINES = 20
 
 Solved = Sequence[tuple[Instance, Result]]
 
@@ -28,7 +29,7 @@ def as_json(result: Result) -> str:
     return line if line.isascii() else json.dumps(json.loads(line), separators=(",", ":"))
 
 
-def as_text(result: Result, with_solution: bool) -> str:
+def as_text(problem: Problem, result: Result, with_solution: bool) -> str:
     """Return a result as a person reads it. One that is not feasible may hold a partial plan."""
     if result.feasible:
         outcome = f"cost {result.cost:.10g}{', optimal' if result.optimal else ''}"
@@ -42,7 +43,7 @@ def as_text(result: Result, with_solution: bool) -> str:
         elif not isinstance(value, list):
             lines.append(f"  {name.replace('_', ' ')}: {value}")
     if with_solution and result.solution is not None:
-        lines.append(_abridged(result.solution))
+        lines += _first_lines(problem.writer.outline(result)) or [_abridged(result.solution)]
     return "\n".join(lines)
 
 
@@ -99,10 +100,20 @@ def _report_unwritten(path: Path) -> None:
         log.warning("There is no solution to write, so %s was not written.", path)
 
 
+def _first_lines(lines: Sequence[str]) -> list[str]:
+    shown = [_cut(line) for line in lines[:SHOWN_LINES]]
+    if len(lines) > SHOWN_LINES:
+        shown.append(f"and {len(lines) - SHOWN_LINES:,} more (--out or --json gives all of it)")
+    return shown
+
+
 def _abridged(value: Any) -> str:
     # Encoding all the moves of a long replay would take a noticeable time.
     start = value[:SHOWN_CHARACTERS] if isinstance(value, list) else value
-    text = json.dumps(start, ensure_ascii=False)
+    return _cut(json.dumps(start, ensure_ascii=False))
+
+
+def _cut(text: str) -> str:
     if len(text) > SHOWN_CHARACTERS:
         return f"{text[:SHOWN_CHARACTERS]} ... (--out or --json gives all of it)"
     return text

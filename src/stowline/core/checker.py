@@ -1,5 +1,6 @@
 """The part of a problem that verifies and costs its solutions."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Generic
@@ -16,10 +17,13 @@ class Checker(Generic[InstanceT]):
         audit: Returns a solution's cost and the details that a result shows, or raises
             `Infeasible`.
         unassigned: Returns the required jobs that a solution leaves out.
+        shortfall: Returns what a solution leaves out, as numbers that outrank its cost. By default
+            that is the number of unassigned jobs.
     """
 
     audit: Callable[[InstanceT, Solution], tuple[float, Mapping[str, Any]]]
     unassigned: Callable[[InstanceT, Solution], Sequence[Unassigned]] | None = None
+    shortfall: Callable[[InstanceT, Solution], tuple[float, ...]] | None = None
 
     @classmethod
     def from_cost(cls, cost: Callable[[InstanceT, Solution], float]) -> "Checker[InstanceT]":
@@ -53,6 +57,15 @@ class Checker(Generic[InstanceT]):
         )
         unassigned = self.unassigned(instance, answer.solution) if self.unassigned else ()
         return _partial(result, unassigned) if unassigned else result
+
+    def rank(self, instance: InstanceT, result: Result) -> tuple[float, ...]:
+        """Return a key that is lower for a better result, and that also orders partial ones."""
+        if result.solution is None:
+            return (math.inf,)
+        cost = self.cost(instance, result.solution) if result.cost is None else result.cost
+        if self.shortfall:
+            return (*self.shortfall(instance, result.solution), cost)
+        return (len(result.details.get("unassigned", ())), cost)
 
 
 def _partial(result: Result, unassigned: Sequence[Unassigned]) -> Result:

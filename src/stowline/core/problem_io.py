@@ -73,6 +73,7 @@ class Writer(Generic[InstanceT]):
         joint_formats: These are the ones among them that can hold several solutions.
         check_export: Refuses a suffix that an instance cannot be written in, before any work.
         total: Returns a sentence about several results together, or None.
+        outline: Returns lines that show a solution on the terminal. Without any, it shows as JSON.
     """
 
     export: Callable[[str, Sequence[tuple[InstanceT, Result]]], str]
@@ -82,6 +83,7 @@ class Writer(Generic[InstanceT]):
     joint_formats: tuple[str, ...] = (".csv",)
     check_export: Callable[[str, InstanceT], None] = lambda suffix, instance: None
     total: Callable[[Sequence[Result]], str | None] = lambda results: None
+    outline: Callable[[Result], Sequence[str]] = lambda result: ()
 
     def suffix_of(self, path: Path) -> str:
         """Return the suffix that says a file's format. One of `formats` may have two parts."""

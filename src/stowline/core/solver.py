@@ -73,6 +73,10 @@ class Solver(ABC):
         """Return whether the policy and the rules can answer this instance without a search."""
         return True
 
+    def within_limits(self, instance: Any, answer: Answer) -> Answer:
+        """Return the part of an answer that keeps any limit which single passes do not heed."""
+        return answer
+
     def initial_solution(self, instance: Any) -> Solution | None:
         """Return the user's own feasible plan, if the instance has one. No result is worse."""
         return None

@@ -99,10 +99,12 @@ class Runner:
     def _checked(self, instance: Instance, answer: Answer, started: float) -> Result:
         """Return the checked answer, or the user's own plan if that is at least as good."""
         checker = self.problem.checker
-        result = checker.result(instance, answer)
-        plan = self.problem.solver.initial_solution(instance)
+        solver = self.problem.solver
+        result = checker.result(instance, solver.within_limits(instance, answer))
+        plan = solver.initial_solution(instance)
         if plan is not None:
             of_plan = checker.result(instance, Answer(plan, "your plan", optimal=answer.optimal))
-            if of_plan.cost is not None and (result.cost is None or of_plan.cost <= result.cost):
+            is_valid = of_plan.solution is not None
+            if is_valid and checker.rank(instance, of_plan) <= checker.rank(instance, result):
                 result = of_plan
         return replace(result, seconds=clock() - started)

@@ -7,7 +7,7 @@ from stowline.core.errors import Infeasible
 from stowline.core.results import Unassigned
 from stowline.problems.vrp.instance import Customers
 from stowline.routing.check import total_length
-from stowline.routing.vehicles import check, reasons
+from stowline.routing.vehicles import check, ranking, reasons
 from stowline.routing.vehicles.checking.constraints import check_stops, check_times
 from stowline.routing.vehicles.checking.nodes import Nodes
 from stowline.routing.vehicles.checking.route import Route
@@ -44,6 +44,13 @@ def unassigned(instance: Customers | RoutingModel, routes: Routes) -> Sequence[U
         return reasons.unassigned(instance, routes)
     is_complete = sum(map(len, routes)) == instance.size - 1
     return [] if is_complete else reasons.unassigned(instance.model, routes)
+
+
+def shortfall(instance: Customers | RoutingModel, routes: Routes) -> tuple[int, ...]:
+    """Return what feasible routes leave out, as numbers that outrank their cost."""
+    if isinstance(instance, RoutingModel):
+        return ranking.shortfall(instance, routes)
+    return (instance.size - 1 - sum(map(len, routes)),)
 
 
 def _checked_routes(customers: Customers, routes: Routes) -> list[Route]:

@@ -32,8 +32,9 @@ class VrpProblem(Problem[Customers | RoutingModel]):
         plot.plot,
         formats=(".csv", ".sol", ".geojson", ".vroom.json"),
         check_export=exports.check_export,
+        outline=exports.outline,
     )
-    checker = Checker(check.audit, check.unassigned)
+    checker = Checker(check.audit, check.unassigned, check.shortfall)
     # The single pass is only ever given `Customers`.
     simulator: Simulator[Any] = Simulator(
         VrpSettings, generator.generate, env.make_env, env.episode_solution

@@ -57,6 +57,14 @@ class VrpSolver(LocalSearchSolver):
             return None
         return Answer([[customer] for customer in instance.places.ids[1:]], "direct", optimal=True)
 
+    def within_limits(self, instance: VrpInstance, answer: Answer) -> Answer:
+        """Return the routes with the most customers, if a pass made more than the fleet has."""
+        fleet = instance.vehicles if isinstance(instance, Customers) else None
+        if not fleet or answer.solution is None or len(answer.solution) <= fleet:
+            return answer
+        routes = sorted(answer.solution, key=len, reverse=True)
+        return answer._replace(solution=routes[:fleet], optimal=False)
+
     def initial_solution(self, instance: VrpInstance) -> Solution | None:
         """Return the user's own routes, if there are any."""
         return [list(route) for route in instance.plan] or None

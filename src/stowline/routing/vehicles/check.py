@@ -16,6 +16,20 @@ from stowline.routing.vehicles.checking.steps import steps_of
 from stowline.routing.vehicles.model import Client, Routes, RoutingModel, Shipment
 from stowline.routing.vehicles.timetable import Step, Timetable
 
+# Checking a plan takes about this long for each stop, and this much more where there are breaks.
+STOP_SECONDS = 6e-6
+BREAK_SECONDS = 14e-6
+REASON_SECONDS = 60e-6  # Saying why a stop is left out takes about this long.
+
+
+def seconds_to_check(model: RoutingModel, num_served: int) -> float:
+    """Return about how long it takes to check a plan with that many stops, and the user's own."""
+    has_breaks = any(vehicle_type.breaks for vehicle_type in model.vehicle_types)
+    num_required = sum(len(job.stops) for job in model.jobs if job.required)
+    seconds = num_served * (STOP_SECONDS + BREAK_SECONDS * has_breaks)
+    seconds += REASON_SECONDS * max(0, num_required - num_served)
+    return 2 * seconds if model.plan else seconds
+
 
 def timetables(model: RoutingModel, routes: Routes) -> list[Timetable]:
     """Return the timetable of each vehicle that is used, or raise `Infeasible` with the reason."""

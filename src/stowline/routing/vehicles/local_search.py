@@ -9,6 +9,7 @@ import numpy as np
 from stowline.core.rng import seeds, stream
 from stowline.routing.cities import Id
 from stowline.routing.vehicles import merging, perturbation, search
+from stowline.routing.vehicles.check import seconds_to_check
 from stowline.routing.vehicles.encoding import Encoding, Route, routes_of_tour
 from stowline.routing.vehicles.model import Routes, RoutingModel
 from stowline.routing.vehicles.phases import Phases
@@ -66,6 +67,9 @@ class RuinAndRecreate(LocalSearch):
             self._begin(self._state_of([], self._first_state.streams, credit=np.inf))
         else:
             self._begin(self._first_state)
+        if data.is_timed or not self.encoding.is_plain:
+            num_served = int(self.state.solution.routes["num_clients"].sum())
+            self.closing_seconds = seconds_to_check(model, num_served)
         costs, _ = self._legs()
         is_crowded = len(costs) > 0 and costs.mean() > CROWDED_RATIO * np.median(costs)
         self._merged = merging.merge(self.encoding) if is_crowded else None

@@ -226,7 +226,7 @@ def _shortage(model: RoutingModel, types: list[VehicleType], capacities: np.ndar
     counts = np.array([model.num_available(each) for each in types])
     clause = f"the fleet is limited to {counts.sum()} and has no room or time left"
     if any(each.reload_depots or each.done for each in types):
-        return clause
+        return f"{clause} in this plan"
     required = [client for client in model.clients if client.required]
     deliveries = model.load_table([client.delivery for client in required]).sum(axis=0)
     pickups = model.load_table([client.pickup for client in required]).sum(axis=0)
@@ -234,4 +234,4 @@ def _shortage(model: RoutingModel, types: list[VehicleType], capacities: np.ndar
     for demand, capacity in zip(demands, counts @ capacities, strict=True):
         if demand > capacity * SLACK:
             return f"{clause}: a capacity of {capacity:g} cannot carry a demand of {demand:g}"
-    return clause
+    return f"{clause} in this plan"

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from stowline.core.errors import InputError
-from stowline.io.tables import Document, Table, read_rows
+from stowline.io.tables import Table, read_rows
 from stowline.problems.vrp.io import model_plan
 from stowline.problems.vrp.io.draft import Draft
 from stowline.problems.vrp.io.options import VrpOptions
@@ -22,9 +22,8 @@ from stowline.routing.vehicles.model import Profile, RoutingModel
 _OF_A_NEW_DEPOT = {"demand": 0.0, "opens": 0.0, "closes": np.inf, "service": 0.0}
 
 
-def read(document: Document, name: str, options: VrpOptions) -> Draft | RoutingModel:
+def read(found: tables.Tables, name: str, options: VrpOptions) -> Draft | RoutingModel:
     """Return what a table describes. Beside a matrix, coordinates only serve pictures."""
-    found = tables.find(document, options)
     if not tables.is_plain(found, options):
         return _with_plan(_rounded(model_reader.read(found, name, options), options), options)
     draft, _ = read_rows(lambda rows: _draft(rows, name, options, found.roads.matrix), found.stops)

@@ -53,6 +53,16 @@ def check_export(suffix: str, instance: Customers | RoutingModel) -> None:
         raise InputError(f"GeoJSON needs lat and lon, which {instance.name} does not have")
 
 
+def outline(result: Result) -> list[str]:
+    """Return a line for each vehicle that a `RoutingModel`'s plan uses. `Customers` have none."""
+    lines = []
+    for route in result.details.get("routes", ()):
+        kind = "" if route["type"] == "vehicle" else f" ({route['type']})"
+        names = [str(step["id"]) for step in route["steps"] if step["id"] is not None]
+        lines.append(f"vehicle {route['vehicle']}{kind}: {', '.join(names)}")
+    return lines
+
+
 def texts(customers: Customers | RoutingModel) -> dict[str, str]:
     """Return a generated instance as a VRPLIB file, by its name. None is a `RoutingModel`."""
     if isinstance(customers, RoutingModel):

@@ -84,7 +84,9 @@ def _with_mapping(options: VrpOptions) -> VrpOptions:
 def _from_table(
     document: Document, name: str, options: VrpOptions, source: Any
 ) -> Customers | RoutingModel:
-    content = customer_table.read(document, name, options)
+    found = tables.find(document, options)
+    options = tables.with_times_of_matrix(options, found)
+    content = customer_table.read(found, name, options)
     if isinstance(content, RoutingModel):
         return content
     return _finish(content, options, source)

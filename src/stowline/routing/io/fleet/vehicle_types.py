@@ -1,5 +1,6 @@
 """The vehicle types in a table of vehicles."""
 
+import logging
 import math
 from collections import Counter
 from collections.abc import Sequence
@@ -14,11 +15,13 @@ from stowline.routing.io.fleet import rates
 from stowline.routing.io.fleet.columns import BREAKS
 from stowline.routing.io.fleet.ends import Ends
 from stowline.routing.io.stops import measures, skills, travel, words
-from stowline.routing.io.stops.headers import numbers_in
+from stowline.routing.io.stops.headers import kinds_in, numbers_in
 from stowline.routing.io.stops.options import StopOptions
 from stowline.routing.io.stops.profiles import SHARED, Roads
 from stowline.routing.io.stops.timeline import Timeline
 from stowline.routing.vehicles.model import Break, VehicleType
+
+log = logging.getLogger("stowline")
 
 MAX_VEHICLES = 10_000  # Replanning may give each vehicle a type of its own.
 
@@ -77,7 +80,19 @@ def read(fleet: Table, context: Context, options: StopOptions) -> list[VehicleTy
     ]
     if not found:
         raise fleet.error("no vehicle is available")
+    _report_overridden(fleet, options)
     return found
+
+
+def _report_overridden(fleet: Table, options: StopOptions) -> None:
+    """Name the options that play no part, since every vehicle has a value of its own."""
+    roles = {"shift": "max_duration", "speed": "speed", "open": "end"}
+    for role in kinds_in(fleet.places, "capacity").values():
+        roles["capacity"] = role
+    for option, role in roles.items():
+        if getattr(options, option) and role in fleet and all(fleet.texts(role)):
+            cause = f"every vehicle has its own {fleet.heading(role)!r}"
+            log.warning("%s: --%s plays no part, since %s", fleet.source, option, cause)
 
 
 def _counts(fleet: Table) -> list[int | None]:

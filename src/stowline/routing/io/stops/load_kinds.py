@@ -68,8 +68,12 @@ def offers(stops: Table, fleet: Table) -> dict[str, list[str]]:
     return {
         labels[column]: [load_role("demand", kind) for kind in sorted(vacant)]
         for column, header in stops.unread(*stops.places).items()
-        if vacant and fits.amounts(header, filled_cells(stops, column))
+        if vacant and _could_be_loads(header, filled_cells(stops, column))
     }
+
+
+def _could_be_loads(header: str, texts: list[str]) -> bool:
+    return fits.amounts(header, texts) and any(fits.number_in(text) != 0 for text in texts)
 
 
 def read(stops: Table, fleet: Table | None, options: StopOptions) -> Loads:

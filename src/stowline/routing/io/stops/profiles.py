@@ -59,7 +59,7 @@ class Roads(NamedTuple):
     def _lengths(self, name: str, places: Cities) -> np.ndarray | None:
         if name not in self.distances or self.matrix is None:
             return None
-        matrix, unit = self.distances[name]
+        matrix, unit, _ = self.distances[name]
         lengths = travel.aligned(matrix, places, f"--matrix {name}")
         if unit and self.matrix.unit:
             return lengths * (KILOMETRES[unit] / KILOMETRES[self.matrix.unit])

@@ -67,6 +67,8 @@ def _unread(table: Table, options: StopOptions) -> dict[str, list[str]]:
     found = {}
     for column, header in table.unread(*table.places).items():
         texts = filled_cells(table, column)
+        if options.fleet is not None and _is_named("demand", header) and _are_zeros(texts):
+            continue
         roles = fitting.get(labels[column], [])
         roles = [role for role in roles if _matters(role, header, texts, table, options)]
         if _UNSUPPORTED.search(header):
@@ -127,8 +129,12 @@ def _matters(role: str, header: str, texts: list[str], table: Table, options: St
     return any(fits.number_in(text) > _LARGEST_GRADE for text in texts)
 
 
+def _are_zeros(texts: list[str]) -> bool:
+    return all(fits.number_in(text) == 0 for text in texts)
+
+
 def _is_constraint(header: str, texts: list[str]) -> bool:
-    if all(fits.number_in(text) == 0 for text in texts):
+    if _are_zeros(texts):
         return False
     if _UNSUPPORTED.search(header) or _SECOND.search(header):
         return not fits.is_label(header) or header_words(header)[-1:] == ["id"]

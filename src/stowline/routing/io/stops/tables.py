@@ -29,6 +29,7 @@ from stowline.routing.io.stops.timeline import split_windows
 Options = TypeVar("Options", bound=StopOptions)
 # These options are about tables, and no other kind of input can honour them.
 _ONLY_FOR_TABLES = ("fleet", "backhauls", "now", "top_priority")
+_NEED_DISTANCES = ("cost_per_km", "cost_per_mile", "max_distance", "speed")
 
 
 class Tables(NamedTuple):
@@ -84,9 +85,11 @@ def find(document: Document, options: StopOptions) -> Tables:
     offers |= job_columns.offers(stops, skills.of_fleet(fleet))
     if not is_plain(Tables(stops, fleet, roads), options):
         offers = job_columns.restrictions(stops, skills.of_fleet(fleet)) | offers
-    questions.ask(stops, with_fleet_speed(options, fleet), offers)
+    _refuse_seconds_as_distances(roads, fleet, options)
+    timed = with_times_of_matrix(options, Tables(stops, fleet, roads))
+    questions.ask(stops, with_fleet_speed(timed, fleet), offers)
     if fleet is not None:
-        fleet_columns.ask(fleet, options)
+        fleet_columns.ask(fleet, timed)
     return Tables(stops, fleet, roads)
 
 
@@ -96,6 +99,15 @@ def with_fleet_speed(options: Options, fleet: Table | None) -> Options:
     if options.has_travel_times or not speeds:
         return options
     return msgspec.structs.replace(options, speed=1.0)
+
+
+def with_times_of_matrix(options: Options, tables: Tables) -> Options:
+    """Return options whose `--matrix` also gives the travel times, if only it has any."""
+    matrices = tables.roads.distances.values()
+    is_timed = bool(matrices) and all(matrix.has_durations for matrix in matrices)
+    if not is_timed or with_fleet_speed(options, tables.fleet).has_travel_times:
+        return options
+    return msgspec.structs.replace(options, durations=options.matrix)
 
 
 def is_plain(tables: Tables, options: StopOptions) -> bool:
@@ -116,6 +128,18 @@ def is_plain(tables: Tables, options: StopOptions) -> bool:
         rows = [row for row, text in enumerate(whole.texts("id")) if text == str(options.depot)][:1]
     loading = whole.select(rows).texts("service")
     return len(rows) < 2 and not any(_is_some_time(text) for text in loading)
+
+
+def _refuse_seconds_as_distances(roads: Roads, fleet: Table | None, options: StopOptions) -> None:
+    """Refuse an answer that has only durations as `--matrix`, where real distances matter."""
+    if not any(own.has_durations and own.unit is None for own in roads.distances.values()):
+        return
+    users = ["--speed"] if options.speed else []
+    if fleet is not None:
+        users += [repr(fleet.heading(role)) for role in _NEED_DISTANCES if any(fleet.texts(role))]
+    if users:
+        cause = f"--matrix has only durations, and {users[0]} needs distances"
+        raise InputError(f"{cause}; ask the routing service for both, or give it as --durations")
 
 
 def _is_settled_by_mapping(tables: Tables, options: StopOptions) -> bool:

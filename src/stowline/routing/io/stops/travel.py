@@ -26,19 +26,20 @@ class Matrix(NamedTuple):
 
     places: Cities
     unit: str | None = None
+    has_durations: bool = False  # It is from a routing service's answer that has travel times.
 
 
 def read_matrix(source: Any, options: StopOptions) -> Matrix:
     """Return the distances in a file, a data frame or an array."""
     options = without_columns(options)
     if isinstance(source, dict):
-        return Matrix(city_files.from_answer(source), json_matrix.distance_unit(source))
+        return _of_json(city_files.from_answer(source), source)
     if isinstance(source, str):
         document = Document(source, options, side=True)
         places = city_files.from_document(document, Path(source))
         if json_matrix.is_json(document.text):
             content = json_matrix.parse(document.text, Path(source))
-            return Matrix(places, json_matrix.distance_unit(content))
+            return _of_json(places, content)
     # A square frame with pandas' own numbering has no labels.
     elif hasattr(source, "columns") and list(source.columns) != list(range(len(source))):
         document = Document(source, options, side=True)
@@ -46,6 +47,11 @@ def read_matrix(source: Any, options: StopOptions) -> Matrix:
     else:
         return Matrix(Cities(matrix=source))
     return Matrix(places, _unit_in(document, places))
+
+
+def _of_json(places: Cities, content: Any) -> Matrix:
+    has_durations = isinstance(content, dict) and content.get("durations") is not None
+    return Matrix(places, json_matrix.distance_unit(content), has_durations)
 
 
 def aligned(matrix: Cities, places: Cities, option: str) -> np.ndarray:
