@@ -99,7 +99,7 @@ def test_checkers_share_no_code_with_kernels():
     allowed = {"errors", "dates", "cities", "instance", "layout", "imo", "pools", "check"}
     allowed |= yard_modules
     vehicles = ROOT / "routing" / "vehicles"
-    checkers += [vehicles / "check.py", *vehicles.glob("checking/*.py")]
+    checkers += [vehicles / "check.py", vehicles / "ranking.py", *vehicles.glob("checking/*.py")]
     allowed |= {"results", "reasons", "timetable", *(path.stem for path in checkers)}
     for path in checkers:
         for name in imports(path):
