@@ -27,7 +27,7 @@ from stowline.routing.vehicles.ruin import (
     queue_unassigned,
     remove_queued,
 )
-from stowline.routing.vehicles.search_state import Context
+from stowline.routing.vehicles.search_state import MAX_CANDIDATES, Context
 from stowline.routing.vehicles.solution import NO_ROUTE, route_of
 from stowline.solving.local_search import Segment, acceptance_threshold
 
@@ -92,7 +92,7 @@ def perturb(context: Context, segment: Segment) -> Limits:
         empties_route = uniform(streams, 0) < EMPTY_ROUTE_RATE
         sizes = TIMED_STRING_SIZES if data.is_timed and is_plain(data) else MAX_STRING_SIZES
         queue_strings(context, seed, sizes[segment.operator], segment.strength, empties_route)
-        list_candidate_routes(context, seed)
+        list_candidate_routes(context, seed, MAX_CANDIDATES)
         remove_queued(context)
         sort_queue(context, num_fixed)
         first, second = _draw_cuts(context)

@@ -12,7 +12,7 @@ from stowline.jit.random import below, uniform
 from stowline.routing.vehicles import move
 from stowline.routing.vehicles.problem_data import DEPOT, NO_PARTNER, ProblemData, with_extras
 from stowline.routing.vehicles.recreate import enqueue
-from stowline.routing.vehicles.search_state import MAX_CANDIDATES, MAX_REMOVED, Context
+from stowline.routing.vehicles.search_state import MAX_REMOVED, Context
 from stowline.routing.vehicles.solution import (
     NO_ROUTE,
     Solution,
@@ -31,11 +31,11 @@ MAX_KEPT = 30  # A split string leaves at most this many clients in its middle.
 
 
 @inline
-def list_candidate_routes(context: Context, seed: int) -> None:
+def list_candidate_routes(context: Context, seed: int, max_routes: int) -> None:
     """List the routes of the seed and its neighbours, nearest first, and a few random ones.
 
     An iteration then costs about the same on any size of instance. The random routes are there
-    because a far route may pass by on its way to the depot. A thorough move lists many more.
+    because a far route may pass by on its way to the depot. A thorough move lists `max_routes`.
     """
     data, solution, state, workspace = context
     totals = state.totals[0]
@@ -48,7 +48,7 @@ def list_candidate_routes(context: Context, seed: int) -> None:
     offset = below(state.streams, 0, num_routes)
     num_draws = NUM_RANDOM_ROUTES
     if workspace.move[0].is_thorough:
-        num_draws = min(num_routes, MAX_CANDIDATES)
+        num_draws = min(num_routes, max_routes)
     for draw in range(num_draws):
         if workspace.move[0].is_thorough:
             route = data.first_route + 1 + (offset + draw) % num_routes

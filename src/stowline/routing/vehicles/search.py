@@ -41,13 +41,16 @@ from stowline.routing.vehicles.problem_data import DEPOT, ProblemData, record_ty
 from stowline.routing.vehicles.recreate import enqueue, insert_queued
 from stowline.routing.vehicles.reloads import drop_reloads
 from stowline.routing.vehicles.ruin import list_candidate_routes
-from stowline.routing.vehicles.search_state import Context, SearchState, Workspace
+from stowline.routing.vehicles.search_state import MAX_CANDIDATES, Context, SearchState, Workspace
 from stowline.routing.vehicles.solution import NO_ROUTE, next_node, route_of
 from stowline.solving.local_search import Segment
 
 # Smaller changes in cost are rounding errors. Both are shares of the penalty, which sets the scale.
 MIN_CHANGE = 1e-12
 MIN_NEW_BEST = 1e-10
+
+# The first solution scans about this many far routes in all, so that it is quick at any size.
+MAX_FIRST_SCANS = 100_000
 
 PENALTY_STEP = 1.001  # Each move multiplies or divides the penalty for excess load by this.
 # A penalty that has grown this much has trapped the search, and starts again.
@@ -122,7 +125,8 @@ def _load_route(context: Context, steps: np.ndarray, first: int) -> int:
 def _offer_job(context: Context, job: int) -> None:
     if route_of(context.solution, job) == NO_ROUTE:
         context.workspace.move[0].is_thorough = True
-        list_candidate_routes(context, job)
+        max_routes = min(MAX_CANDIDATES, 1 + MAX_FIRST_SCANS // context.data.num_clients)
+        list_candidate_routes(context, job, max_routes)
         enqueue(context, job)
 
 

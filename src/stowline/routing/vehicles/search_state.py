@@ -9,7 +9,7 @@ from stowline.routing.vehicles.solution import Solution, empty_solution
 from stowline.solving.local_search import new_stats
 
 MAX_REMOVED = 128  # A ruin removes fewer clients than this.
-MAX_CANDIDATES = 128  # A move lists at most this many routes, besides those that it opens.
+MAX_CANDIDATES = 128  # A thorough move lists this many routes besides those near its seed.
 
 TOTALS = np.dtype(
     [
