@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from stowline.core.results import Result as Result, to_frame as to_frame
     from stowline.core.user_rules import rule as rule
     from stowline.policy.file import Policy as Policy
+    from stowline.problems.dispatch.instance import Day as Day, Wave as Wave
     from stowline.problems.maze.instance import Maze as Maze
     from stowline.problems.relocation.instance import Bay as Bay
     from stowline.problems.vrp.instance import Customers as Customers
@@ -59,6 +60,7 @@ _NAMES_BY_MODULE = {
     "core.results": ["Result", "to_frame"],
     "core.user_rules": ["rule"],
     "policy.file": ["Policy"],
+    "problems.dispatch.instance": ["Day", "Wave"],
     "problems.maze.instance": ["Maze"],
     "problems.relocation.instance": ["Bay"],
     "problems.vrp.instance": ["Customers"],

@@ -67,6 +67,7 @@ class Simulator(Generic[InstanceT]):
         solution: Returns what an episode has built, given its instance, the `Env` and its row.
         prepare: Given the settings and a user's instances, returns the settings fitted to them,
             the instances to train on, and those to choose the weights on.
+        seen: Returns those of a user's instances that `prepare` does not hold back for a verdict.
         warm_up_settings: Small instances with these settings together use all the kernels.
         for_rollouts: Given the settings, the instances to train on, the number of episodes and a
             random generator, returns the instances that one thread's rollouts play.
@@ -85,6 +86,7 @@ class Simulator(Generic[InstanceT]):
     warm_up_settings: Sequence[Mapping[str, Any]] = ({},)
     histories: Histories | None = None
     teachers: Mapping[str, Teacher] = field(default_factory=dict)
+    seen: Callable[[Sequence[InstanceT]], Sequence[InstanceT]] = lambda instances: instances
     for_rollouts: Callable[
         [Any, Sequence[InstanceT], int, np.random.Generator], Sequence[InstanceT]
     ] = lambda settings, instances, size, rng: instances

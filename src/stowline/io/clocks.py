@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta, tzinfo
 from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
@@ -15,7 +15,7 @@ from stowline.io import notations
 from stowline.io.bad_rows import BadRows, Fault
 from stowline.io.body import Body
 from stowline.io.cells import Cell, is_blank, to_number
-from stowline.io.dates import TimeOptions, TimeReader
+from stowline.io.dates import TimeOptions, TimeReader, to_seconds
 from stowline.io.dials import clock_minutes, read_dials
 from stowline.io.durations import has_unit, span_minutes
 from stowline.io.spellings import from_patterns, readings, spelling
@@ -27,6 +27,7 @@ __all__ = [
     "Times",
     "are_serial_days",
     "clock_minutes",
+    "dated_rows",
     "read_ranges",
     "read_times",
     "span_minutes",
@@ -65,6 +66,19 @@ class Times(NamedTuple):
     minutes: np.ndarray
     kind: Literal["clock", "dates", "minutes", "plain"]
     unit: str | None = None
+    zone: tzinfo | None = None  # It is UTC for dates with offsets, unless the user names another.
+
+    def on_their_own_clocks(self) -> np.ndarray:
+        """Return dates as the local clock showed each, also after it was put forward or back."""
+        if self.zone is None or not np.isfinite(self.minutes).any():
+            return self.minutes
+        first = 60 * float(np.nanmin(self.minutes))
+        offset = first - to_seconds(datetime(1970, 1, 1) + timedelta(seconds=first), self.zone)
+        reader = TimeReader(TimeOptions())
+        reader.given_zone = self.zone
+        distinct, inverse = np.unique(60 * self.minutes - offset, return_inverse=True)
+        local = np.array([reader.on_the_wall(seconds) for seconds in distinct.tolist()])
+        return local[inverse].reshape(self.minutes.shape) / 60
 
 
 def read_times(table: Table, options: ClockOptions, *roles: str, needs_unit: bool = True) -> Times:
@@ -86,6 +100,16 @@ def read_ranges(table: Table, options: ClockOptions, role: str, needs_unit: bool
     split = replace(table, header=header, places=places, body=body, indices=np.arange(len(table)))
     split = replace(split, skipped=np.zeros(0, int))
     return _read(split, options, tuple(places), needs_unit, is_range=True)
+
+
+def dated_rows(table: Table, role: str) -> np.ndarray:
+    """Return which cells of a column of times or of windows have a date written in them."""
+
+    def has_date(text: str) -> bool:
+        first, *_ = _BETWEEN_DATES.split(text.strip("[]() "))
+        return bool(first) and not _is_clock(first) and _is_date(table, Cell(0, role, first))
+
+    return np.array(table.parse(role, has_date), bool)
 
 
 def are_serial_days(texts: Sequence[str]) -> bool:
@@ -183,7 +207,7 @@ def _from_digits(
 
 def _on_the_wall(seconds: np.ndarray, reader: TimeReader) -> Times:
     first = float(np.nanmin(seconds))
-    return Times((seconds - first + reader.on_the_wall(first)) / 60, "dates")
+    return Times((seconds - first + reader.on_the_wall(first)) / 60, "dates", zone=reader.zone)
 
 
 def _runs_backwards(starts: list[Cell], ends: list[Cell]) -> bool:

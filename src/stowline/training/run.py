@@ -144,7 +144,8 @@ class Run:
         """Return the part's record, which carries on that of the weights that it starts from."""
         job = self.job
         other_instances = job.held_out if job.instances else dataset.training
-        trained_on = frozenset([*self.fingerprints, *map(fingerprint, other_instances)])
+        seen = job.instances if job.held_out else job.problem.simulator.seen(job.instances)
+        trained_on = frozenset(map(fingerprint, [*seen, *other_instances]))
         chosen = {"network": plain(first.network), "problem": plain(dataset.settings)}
         return Record(
             network=first.network,

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from itertools import pairwise
 from typing import Annotated, NamedTuple
 
 import numpy as np
@@ -10,11 +10,49 @@ from msgspec import Meta
 
 from stowline.core.env import EnvSettings
 from stowline.core.errors import InputError
-from stowline.routing.distances import full_matrix
+from stowline.core.settings import Settings
+from stowline.problems.dispatch.travel import travel_times
 from stowline.routing.vehicles.model import RoutingModel
 
 MAX_ORDERS = 5000
 MAX_WAVES = 100
+
+
+class SampleDay(Settings, frozen=True):
+    """The orders of an earlier day. Each tuple is empty, or has an entry for each order."""
+
+    name: str
+    locations: tuple[str, ...]  # They are the ids of a matrix.
+    points: tuple[tuple[float, ...], ...]
+    known: tuple[float, ...]
+    opens: tuple[float, ...]
+    closes: tuple[float, ...]
+    service: tuple[float, ...]
+    demand: tuple[float, ...]
+
+    def __post_init__(self) -> None:
+        columns = (self.known, self.opens, self.closes, self.service, self.demand)
+        places = [column for column in (self.locations, self.points) if column] or [()]
+        if len({len(column) for column in (*columns, *places)}) > 1:
+            raise ValueError("the columns of a sample day differ in length")
+
+
+class Pattern(Settings, frozen=True):
+    """What a policy remembers of a user's days: the last few, their waves and their region."""
+
+    days: Annotated[tuple[SampleDay, ...], Meta(min_length=1)]
+    cutoffs: tuple[float, ...]
+    departures: tuple[float, ...]
+    first_day: str  # It names the first of all the days that the policy has seen.
+    on_globe: bool
+    depots: tuple[str, ...]  # They are the ids of a matrix.
+    depot_points: tuple[tuple[float, ...], ...]
+
+    @property
+    def waves(self) -> list["Wave"]:
+        """The waves of the days, numbered from 1."""
+        times = zip(self.cutoffs, self.departures, strict=False)
+        return [Wave(number, *own) for number, own in enumerate(times, 1)]
 
 
 class DispatchSettings(EnvSettings, frozen=True):
@@ -27,6 +65,8 @@ class DispatchSettings(EnvSettings, frozen=True):
     # The generator draws this many orders an hour, and drops those that are too late to serve.
     # By default it draws 100 in most regions, and from 20 to 200 in the others.
     orders_per_hour: Annotated[int, Meta(ge=5, le=300)] | None = None
+    # Training on a table of orders sets this, and later days take their forecast from it.
+    pattern: Pattern | None = None
 
 
 class Wave(NamedTuple):
@@ -74,6 +114,10 @@ class Day:
     redraw: Callable[[int], "Day"] | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "known", np.asarray(self.known, float))
+        if self.known.shape != (self.size,) or not np.isfinite(self.known).all():
+            raise InputError(f"`known` needs a finite time for each of the {self.size} orders")
+        _check_waves(self.waves)
         if len(self.model.clients) > MAX_ORDERS:
             raise InputError(f"a day is limited to {MAX_ORDERS:,} orders")
         if not 1 <= len(self.waves) <= MAX_WAVES:
@@ -91,19 +135,33 @@ class Day:
         """The same value for all days, since any of them can share an environment."""
         return 0
 
-    @cached_property
+    @property
     def travel(self) -> np.ndarray:
         """The (places, places) travel times of the first vehicle type, which features go by."""
-        model = self.model
-        vehicle = model.vehicle_types[0]
-        durations = model.durations
-        if vehicle.profile is not None and model.profiles[vehicle.profile].durations is not None:
-            durations = model.profiles[vehicle.profile].durations
-        if durations is None:
-            durations = full_matrix(model.places)
-        return durations if vehicle.pace == 1 else vehicle.pace * durations
+        return travel_times(self.model)
 
     def fingerprint(self) -> bytes:
-        """Return bytes that tell this day from others."""
-        locations = repr([client.location for client in self.model.clients]).encode()
-        return self.model.fingerprint() + locations + self.known.tobytes()
+        """Return bytes that tell this day from others, whatever its forecast and row order."""
+        places = self.model.places
+        stops = [*self.model.depots, *self.model.clients]
+        positions = places.positions([stop.location for stop in stops])
+        where = (
+            places.data[positions]
+            if places.matrix is None
+            else places.data[positions, positions[0]]
+        )
+        windows = [
+            time for order in self.model.clients for own in order.time_windows for time in own
+        ]
+        columns = (where, self.known, windows)
+        return b"".join(np.sort(np.asarray(own, float), axis=None).tobytes() for own in columns)
+
+
+def _check_waves(waves: Sequence[Wave]) -> None:
+    if len({wave.number for wave in waves}) < len(waves):
+        raise InputError("each wave needs a number of its own")
+    if not all(wave.cutoff <= wave.departure for wave in waves):
+        raise InputError("a wave's cutoff must not be after its departure")
+    for wave, following in pairwise(waves):
+        if wave.cutoff > following.cutoff or wave.departure >= following.departure:
+            raise InputError(f"wave {following.number} must come after wave {wave.number}")

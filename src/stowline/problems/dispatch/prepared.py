@@ -7,6 +7,7 @@ import numpy as np
 
 from stowline.problems.dispatch.instance import Day, Forecast
 from stowline.problems.dispatch.kernels.company import NOBODY, ORDER
+from stowline.problems.dispatch.travel import travel_times
 from stowline.routing.vehicles.encoding import Encoding
 
 _prepared: WeakKeyDictionary[Day, "Prepared"] = WeakKeyDictionary()
@@ -25,7 +26,7 @@ class Prepared:
     def __init__(self, day: Day):
         model = day.model
         self.encoding = Encoding(model)
-        self.travel = day.travel
+        self.model = model
         self.forecast = day.forecast
         self.cutoffs = np.array([wave.cutoff for wave in day.waves], float)
         self.departures = np.array([wave.departure for wave in day.waves], float)
@@ -45,6 +46,11 @@ class Prepared:
         self.first_wave = self.cutoffs.searchsorted(day.known)  # It is past the last if too late.
         self.last_wave = np.maximum(self._last_wave(), self.first_wave)
         self.cache: dict[str, object] = {}  # Other modules keep here what they work out once.
+
+    @property
+    def travel(self) -> np.ndarray:
+        """The day's travel times. They are not kept here, since a year's would not fit."""
+        return travel_times(self.model)
 
     @cached_property
     def interval(self) -> float:

@@ -1,7 +1,7 @@
 """The columns of a table of customers, and how they are found."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from stowline.io import fits
@@ -85,12 +85,12 @@ COLUMNS = {
 }
 
 
-def find_customers(document: Document, matrix: Cities | None, named: Sequence[str] = ()) -> Table:
+def find_customers(document: Document, matrix: Cities | None, further: Mapping[str, Role]) -> Table:
     """Return the table of customers. With a `matrix`, it needs no coordinates.
 
-    `named` are further roles, to which the user has given headers.
+    `further` roles are those of another problem, and those to which the user has given headers.
     """
-    roles = {name: Role() for name in named} | COLUMNS
+    roles = {**further, **COLUMNS}
     needed = [city_table.PLANE, city_table.GLOBE, *([("demand",), ("id",)] if matrix else [])]
     # A matrix or a plan in the same workbook may have ids too, so demands are looked for first.
     with_demand = [(*columns, "demand") for columns in needed]

@@ -3,7 +3,8 @@
 import dataclasses
 import logging
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -33,9 +34,24 @@ from stowline.routing.vehicles.validation import ModelError
 
 log = logging.getLogger("stowline")
 
+T = TypeVar("T")
+
+
+class Reading(NamedTuple):
+    """A model, and what else its rows have shown."""
+
+    model: RoutingModel
+    is_depot: np.ndarray  # It has an entry for each row of the stops.
+    time_kinds: set[str]  # These are the notations that were met, as in `Times.kind`.
+
 
 def read(tables: Tables, name: str, options: StopOptions) -> RoutingModel:
     """Return the model. The bad rows of both tables are reported together."""
+    return read_with(tables, options, lambda rest: read_once(rest, name, options).model)
+
+
+def read_with(tables: Tables, options: StopOptions, function: Callable[[Tables], T]) -> T:
+    """Return what a function makes of the tables and all their matrices, as `read_rows` does."""
     if tables.fleet is not None and options.vehicles:
         raise InputError("--vehicles does not go with --fleet; give the fleet a column `count`")
     roads = tables.roads._replace(durations=profiles.read_durations(options))
@@ -45,15 +61,20 @@ def read(tables: Tables, name: str, options: StopOptions) -> RoutingModel:
     if roads.durations and not roads.distances:
         stops = locations.with_location_column(stops, roads.matrices[0])
 
-    def build(stops: Table, fleet: Table | None = None) -> RoutingModel:
-        reader = _ModelReader(Tables(stops, fleet, roads), name, options)
-        try:
-            return reader.model()
-        except ModelError as error:
-            raise reader.at_its_line(error) from None
+    def build(stops: Table, fleet: Table | None = None) -> T:
+        return function(Tables(stops, fleet, roads))
 
-    model, _ = read_rows(build, stops, *([] if tables.fleet is None else [tables.fleet]))
-    return model
+    result, _ = read_rows(build, stops, *([] if tables.fleet is None else [tables.fleet]))
+    return result
+
+
+def read_once(tables: Tables, name: str, options: StopOptions) -> Reading:
+    """Return the model of the tables that `read_with` gives, or raise their first bad rows."""
+    reader = _ModelReader(tables, name, options)
+    try:
+        return Reading(reader.model(), reader.is_depot, reader.timeline.kinds)
+    except ModelError as error:
+        raise reader.at_its_line(error) from None
 
 
 class _ModelReader:

@@ -1,5 +1,6 @@
 """Finding the tables of a run, and whether they say more than one depot and one kind of vehicle."""
 
+from collections.abc import Mapping
 from typing import NamedTuple, TypeVar
 
 import msgspec
@@ -8,7 +9,7 @@ from stowline.core.errors import InputError
 from stowline.io.durations import span_minutes
 from stowline.io.mappings import mapping_of
 from stowline.io.options import told_columns
-from stowline.io.tables import Document, Table
+from stowline.io.tables import Document, Role, Table
 from stowline.routing.io.fleet import columns as fleet_columns
 from stowline.routing.io.stops import (
     depots,
@@ -65,14 +66,20 @@ def refuse_table_options(options: StopOptions) -> None:
         raise InputError(f"--{given[0].replace('_', '-')} goes with a table of stops")
 
 
-def find(document: Document, options: StopOptions) -> Tables:
-    """Return the tables, after asking about any unread column that could change the answer."""
+def find(
+    document: Document, options: StopOptions, own_roles: Mapping[str, Role] | None = None
+) -> Tables:
+    """Return the tables, after asking about any unread column that could change the answer.
+
+    `own_roles` are the columns of stops that only the caller's problem has.
+    """
     roads = Roads(profiles.read_distances(options), {})
     named = [role for role in named_roles(options) if job_columns.is_role(role)]
     told = told_columns(for_stops(options))
-    if any(role not in COLUMNS and role not in named for role in told):
+    if any(role not in (*COLUMNS, *named, *(own_roles or ())) for role in told):
         named += job_columns.JOB_COLUMNS  # So the error lists these too.
-    stops = find_customers(document, roads.matrix.places if roads.matrix else None, named)
+    further = {**dict.fromkeys(named, Role()), **(own_roles or {})}
+    stops = find_customers(document, roads.matrix.places if roads.matrix else None, further)
     if not _is_settled_by_mapping(Tables(stops, None, roads), options):
         stops = shipments.with_shipment_column(job_columns.with_job_columns(stops, options))
     stops = locations.with_location_column(stops, roads.matrix.places if roads.matrix else None)

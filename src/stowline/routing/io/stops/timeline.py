@@ -38,7 +38,7 @@ class Timeline(NamedTuple):
 
 
 @dataclass
-class _Spans:
+class Spans:
     """The windows in one column or one pair of columns. A row may have several, or none."""
 
     table: Table
@@ -61,13 +61,13 @@ def split_windows(text: str) -> list[str]:
 def read(stops: Table, fleet: Table | None, is_depot: np.ndarray, options: StopOptions) -> Timeline:
     """Return the moments in both tables, and `--now`."""
     numbers = numbers_in(stops.places, *WINDOW_ROLES)
-    windows = [_spans(stops, WINDOW_ROLES, number, options) for number in numbers]
+    windows = [read_spans(stops, WINDOW_ROLES, number, options) for number in numbers]
     release = _pair(stops, "release", "no end", options)
     now = _now(stops, options)
     vehicles = stops.select([]) if fleet is None else fleet
-    shifts = _spans(vehicles, SHIFT_ROLES, "", options)
+    shifts = read_spans(vehicles, SHIFT_ROLES, "", options)
     breaks = {
-        number: _spans(vehicles, BREAK_ROLES, number, options)
+        number: read_spans(vehicles, BREAK_ROLES, number, options)
         for number in numbers_in(vehicles.places, *BREAK_ROLES)
     }
     every = [
@@ -93,7 +93,8 @@ def read(stops: Table, fleet: Table | None, is_depot: np.ndarray, options: StopO
     )
 
 
-def _spans(table: Table, stems: Sequence[str], number: str, options: StopOptions) -> _Spans:
+def read_spans(table: Table, stems: Sequence[str], number: str, options: StopOptions) -> Spans:
+    """Return the windows in the columns of three `stems` with a number, as in `WINDOW_ROLES`."""
     opens, closes, window = (stem + number for stem in stems)
     if window not in table:
         return _pair(table, opens, closes, options)
@@ -110,7 +111,7 @@ def _spans(table: Table, stems: Sequence[str], number: str, options: StopOptions
     return _filled(table, table.heading(window), rows, times)
 
 
-def _pair(table: Table, opens: str, closes: str, options: StopOptions) -> _Spans:
+def _pair(table: Table, opens: str, closes: str, options: StopOptions) -> Spans:
     header = table.heading(opens) or table.heading(closes)
     times = Times(np.full((2, len(table)), np.nan), "plain")
     if any(table.texts(opens)) or any(table.texts(closes)):
@@ -118,9 +119,9 @@ def _pair(table: Table, opens: str, closes: str, options: StopOptions) -> _Spans
     return _filled(table, header, np.arange(len(table)), times)
 
 
-def _filled(table: Table, header: str, rows: np.ndarray, times: Times) -> _Spans:
+def _filled(table: Table, header: str, rows: np.ndarray, times: Times) -> Spans:
     is_filled = np.isfinite(times.minutes).any(axis=0)
-    return _Spans(
+    return Spans(
         table, header, rows[is_filled], times._replace(minutes=times.minutes[:, is_filled])
     )
 
@@ -137,7 +138,7 @@ def _one_column(table: Table, role: str, header: str, lines: np.ndarray, texts: 
     )
 
 
-def _now(stops: Table, options: StopOptions) -> _Spans:
+def _now(stops: Table, options: StopOptions) -> Spans:
     text = "" if options.now is None else str(options.now)
     column = _one_column(stops, "now", "--now", np.zeros(1, int), [text])
     try:
@@ -146,7 +147,7 @@ def _now(stops: Table, options: StopOptions) -> _Spans:
         raise InputError(f"--now is {text!r}, which is no clear time like 11:30 or 04:30") from None
 
 
-def _require_one_scale(every: list[_Spans]) -> None:
+def _require_one_scale(every: list[Spans]) -> None:
     """Refuse bare numbers beside times in another unit, since they could be in either."""
     plain = [spans for spans in every if spans.times.kind == "plain"]
     plain = [spans for spans in plain if (spans.times.minutes > 0).any()]
@@ -157,7 +158,7 @@ def _require_one_scale(every: list[_Spans]) -> None:
         raise plain[0].table.error(f"{cause}; {advice}")
 
 
-def _count_from_first_midnight(every: list[_Spans], release: _Spans) -> None:
+def _count_from_first_midnight(every: list[Spans], release: Spans) -> None:
     """Put dates on the scale of the clock times, which are those of the first day of work."""
     dated = [spans for spans in every if spans.times.kind == "dates"]
     if not dated:
@@ -174,7 +175,7 @@ def _count_from_first_midnight(every: list[_Spans], release: _Spans) -> None:
         spans.opens = np.maximum(opens, 0)
 
 
-def _place_on_days(windows: list[_Spans], shifts: _Spans, is_depot: np.ndarray) -> None:
+def _place_on_days(windows: list[Spans], shifts: Spans, is_depot: np.ndarray) -> None:
     """Move the clock times after midnight to the next day, going by the depots or the shifts."""
     if shifts.times.kind == "clock":
         shifts.closes = np.where(shifts.closes <= shifts.opens, shifts.closes + DAY, shifts.closes)
@@ -196,7 +197,7 @@ def _place_on_days(windows: list[_Spans], shifts: _Spans, is_depot: np.ndarray) 
         start += len(spans.rows)
 
 
-def _follow_hours(moments: list[_Spans], hours: list[_Spans]) -> None:
+def _follow_hours(moments: list[Spans], hours: list[Spans]) -> None:
     """Move a clock time to the next day if it falls within the work only there."""
     opens = np.concatenate([spans.opens for spans in hours])
     closes = np.concatenate([spans.closes for spans in hours])
@@ -207,7 +208,7 @@ def _follow_hours(moments: list[_Spans], hours: list[_Spans]) -> None:
             spans.opens = spans.opens + DAY * (spans.opens + DAY <= last)
 
 
-def _follow_shifts(breaks: _Spans, shifts: _Spans) -> None:
+def _follow_shifts(breaks: Spans, shifts: Spans) -> None:
     """Move a break to the next day if its shift runs past midnight."""
     if breaks.times.kind != "clock":
         return
@@ -219,7 +220,7 @@ def _follow_shifts(breaks: _Spans, shifts: _Spans) -> None:
     breaks.closes = closes + next_day
 
 
-def _by_row(columns: list[_Spans], size: int) -> list[list[Window]]:
+def _by_row(columns: list[Spans], size: int) -> list[list[Window]]:
     """Return each row's windows in rising order, with those that overlap made one."""
     found: list[list[Window]] = [[] for _ in range(size)]
     for spans in columns:
@@ -231,10 +232,11 @@ def _by_row(columns: list[_Spans], size: int) -> list[list[Window]]:
         spans.table.refuse(spans.rows[closes < opens], cause)
         for row, start, end in zip(spans.rows, opens.tolist(), closes.tolist(), strict=True):
             found[row].append((start, end))
-    return list(map(_merged, found))
+    return list(map(merged_windows, found))
 
 
-def _merged(windows: list[Window]) -> list[Window]:
+def merged_windows(windows: list[Window]) -> list[Window]:
+    """Return windows in rising order, with those that overlap made one."""
     merged: list[Window] = []
     for start, end in sorted(windows):
         if merged and start <= merged[-1][1]:
