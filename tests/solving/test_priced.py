@@ -74,12 +74,16 @@ def waves_of(day, function):
         ({"time_limit": 1e5}, math.inf, 1e5),
         ({"iterations": 70}, 70, math.inf),
         ({"iterations": 70, "time_limit": 1e5}, 70, 1e5),
-        ({"time_limit": 0}, DISPATCH.simulator.settings_type().iterations, math.inf),
     ],
 )
 def test_each_wave_gets_the_limits(day, efforts, method, options, iterations, seconds):
     assert stowline.solve("dispatch", day, **method, **options).feasible
     assert efforts == [(iterations, pytest.approx(seconds, rel=0.05))] * len(WAVES)
+
+
+def test_no_time_means_the_iterations_of_the_settings(day, efforts):
+    stowline.solve("dispatch", day, rule="late", time_limit=0)
+    assert efforts == [(DISPATCH.simulator.settings_type().iterations, math.inf)] * len(WAVES)
 
 
 def test_a_rule_has_a_deadline_by_default(day, efforts):

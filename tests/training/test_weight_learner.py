@@ -24,7 +24,7 @@ from stowline.training import folder
 PARCELS = ParcelProblem()
 TAUGHT = {
     "problem": {"bend": 1.0},
-    "network": {"experts": ["worth"]},
+    "network": {"experts": {"worth": 0.4}},
     "exploration": {"teaching": 0.5},
 }
 WORKER = f"""
@@ -152,7 +152,10 @@ def test_a_run_that_explores_over_actions_has_no_exploration_table(tmp_path):
 
 @pytest.mark.parametrize(
     ("network", "message"),
-    [({"experts": ["luck"]}, "no teacher for the expert 'luck'"), ({"kind": "scorer"}, "pricer")],
+    [
+        ({"experts": {"luck": 0.5}}, "no teacher for the expert 'luck'"),
+        ({"kind": "scorer"}, "pricer"),
+    ],
 )
 def test_an_unfit_network_is_named(tmp_path, network, message):
     with pytest.raises(InputError, match=message):
