@@ -1,20 +1,23 @@
 """A day as arrays. What they hold about an order depends on no other order of that day."""
 
+import dataclasses
 from functools import cached_property
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from stowline.problems.dispatch.instance import Day, Forecast
+from stowline.problems.dispatch.isolation import is_uniform
 from stowline.problems.dispatch.kernels.company import NOBODY, ORDER
 from stowline.problems.dispatch.travel import travel_times
 from stowline.routing.vehicles.encoding import Encoding
+from stowline.routing.vehicles.model import Client
 
 _prepared: WeakKeyDictionary[Day, "Prepared"] = WeakKeyDictionary()
 
 
 def prepared(day: Day) -> "Prepared":
-    """Return the arrays of a day with orders, which are made once and kept while the day is."""
+    """Return the arrays of a day, which are made once and kept while the day is."""
     if day not in _prepared:
         _prepared[day] = Prepared(day)
     return _prepared[day]
@@ -25,17 +28,21 @@ class Prepared:
 
     def __init__(self, day: Day):
         model = day.model
+        if not model.clients:  # An encoding needs a client. This one is never among the orders.
+            placeholder = Client("", model.places.ids[0])
+            model = dataclasses.replace(model, clients=[placeholder], validate=False)
         self.encoding = Encoding(model)
         self.model = model
+        self.is_uniform = is_uniform(self.encoding)
         self.forecast = day.forecast
         self.cutoffs = np.array([wave.cutoff for wave in day.waves], float)
         self.departures = np.array([wave.departure for wave in day.waves], float)
-        self.client_of = self.encoding.clients.client_of
+        self.client_of = self.encoding.clients.client_of[: day.size]
         self.order_of = np.append(NOBODY, self.encoding.clients.order)  # It is by client.
         self.depots = [self.encoding.legs.position[depot.location] for depot in model.depots]
         clients = self.encoding.data.clients[self.client_of]
         self.orders = self.records(
-            self.encoding.legs.stop_places,
+            self.encoding.legs.stop_places[: day.size],
             clients["earliest"],
             clients["latest"],
             clients["service_duration"],
@@ -86,6 +93,14 @@ class Prepared:
         loads = np.maximum(amounts["delivery"], amounts["pickup"])
         return (loads / capacity.clip(1e-300)).max(axis=1).clip(None, 1.0)
 
+    def _has_direct_roads(self, vehicle: np.void, locations: np.ndarray) -> np.ndarray | bool:
+        """Return the mask of the locations that have a road from the start and one to the end."""
+        has_road = self.encoding.legs.has_road(vehicle["cost_table"])
+        if has_road is None:
+            return True
+        there = has_road[vehicle["start_location"], locations]
+        return there & has_road[locations, vehicle["end_location"]]
+
     def _last_wave(self) -> np.ndarray:
         """Return the last wave from which a vehicle of its own could serve each order, or -1."""
         encoding = self.encoding
@@ -102,6 +117,7 @@ class Prepared:
             start = begin - vehicle["pace"] * there - vehicle["loading_duration"]
             fits = (loads <= encoding.fleet.holds["capacity"][index]).all(axis=1)
             fits &= encoding.fleet.is_allowed[index, self.client_of]
+            fits &= self._has_direct_roads(vehicle, clients["location"])
             fits &= (start >= vehicle["earliest_start"]) & (begin >= clients["earliest"])
             start = np.minimum(start, vehicle["latest_start"])
             latest = np.where(fits, np.maximum(latest, start), latest)

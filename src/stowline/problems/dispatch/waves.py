@@ -7,6 +7,7 @@ import numpy as np
 
 from stowline.problems.dispatch.features import Observation, observe
 from stowline.problems.dispatch.instance import Day
+from stowline.problems.dispatch.isolation import solve_alone
 from stowline.problems.dispatch.prepared import prepared
 from stowline.routing.cities import Id
 from stowline.routing.vehicles import check, subsets
@@ -70,9 +71,15 @@ class DayInPlay:
         has_price = prices > 0
         orders = np.append(self.urgent, self.waiting[has_price])
         prizes = np.append(np.full(len(self.urgent), np.inf), prices[has_price])
-        num_available = np.array([len(vehicles) for vehicles in self._free_vehicles()])
+        free = self._free_vehicles()
+        num_available = np.array([len(vehicles) for vehicles in free])
         part = Part(arrays.client_of[orders], prizes, arrays.departures[self.wave], num_available)
-        return subsets.solve(arrays.encoding, part, effort, (self.seed + self.wave) % 2**64)
+        if self._is_limited:  # An order that could wait must not take an urgent one's room.
+            part = part._replace(is_urgent=np.arange(len(orders)) < len(self.urgent))
+        seed = (self.seed + self.wave) % 2**64
+        if arrays.is_uniform:
+            return subsets.solve(arrays.encoding, part, effort, seed)
+        return solve_alone(arrays.encoding, part, free, effort, seed)
 
     def orders_of(self, routes: list[Route]) -> np.ndarray:
         """Return the orders that some routes serve."""

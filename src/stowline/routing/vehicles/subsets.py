@@ -1,6 +1,6 @@
 """Solving a part of an encoded model, quickly enough to do so hundreds of times a second.
 
-Nothing in a part depends on the clients that are outside it, not even how ties are broken.
+The clients outside a part affect it only through the flags and scales of the encoding.
 """
 
 import math
@@ -30,6 +30,7 @@ class Part(NamedTuple):
     earliest_start: float
     num_available: np.ndarray  # (types,)
     release_times: np.ndarray | None = None  # (clients,), if the encoded model has any
+    is_urgent: np.ndarray | None = None  # (clients,): one of these outweighs all that are not.
 
 
 class Effort(NamedTuple):
@@ -97,11 +98,13 @@ def _data_of(encoding: Encoding, part: Part) -> ProblemData:
     has_hope = (clients["weight"] + clients["prize"])[1:] > 0
     clients["prize"][1:] = np.where(is_required, 0.0, part.prizes) * has_hope
     clients["weight"][1:] = np.where(is_required, clients["weight"][1:].clip(1), 0.0) * has_hope
+    if part.is_urgent is not None:
+        clients["weight"][1:][part.is_urgent] *= 1 + clients["weight"][1:][~part.is_urgent].sum()
     if part.release_times is not None:
         clients["release_time"][1:] = part.release_times
     types = data.vehicle_types.copy()
     types["earliest_start"] = types["earliest_start"].clip(part.earliest_start)
-    types["num_available"] = part.num_available.clip(None, len(rows))
+    types["num_available"] = part.num_available.clip(None, len(part.clients))
     neighbours = _neighbours(encoding, clients["location"][1:])
     prizes = np.sort(clients["prize"][clients["prize"] > 0])
     return data._replace(
