@@ -38,7 +38,7 @@ class _WithPattern(DispatchOptions, frozen=True):
 
 def for_policy(options: DispatchOptions, settings: DispatchSettings) -> DispatchOptions:
     """Return the options with the pattern that a policy remembers."""
-    return _WithPattern(**structs.asdict(options) | {"pattern": settings.pattern})
+    return structs.replace(_WithPattern(**structs.asdict(options)), pattern=settings.pattern)
 
 
 def pattern_in(options: DispatchOptions) -> Pattern | None:

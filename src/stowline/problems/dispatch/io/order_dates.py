@@ -32,6 +32,7 @@ ROLES = {
         ),
         words=("known", "created", "placed", "received", "booked", "submitted"),
         fillers=("at", "on", "time", "date", "datetime", "timestamp", "since", "from"),
+        fits=fits.times,
     ),
     "date": Role(("day", "delivery date", "delivery day", "service date", "requested date")),
 }

@@ -1,6 +1,7 @@
 """Finding the tables of a run, and whether they say more than one depot and one kind of vehicle."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
 import msgspec
@@ -94,6 +95,8 @@ def find(
         offers = job_columns.restrictions(stops, skills.of_fleet(fleet)) | offers
     _refuse_seconds_as_distances(roads, fleet, options)
     timed = with_times_of_matrix(options, Tables(stops, fleet, roads))
+    if own_roles:
+        offers |= replace(stops, roles=dict(own_roles)).fitting_unread(*own_roles)
     questions.ask(stops, with_fleet_speed(timed, fleet), offers)
     if fleet is not None:
         fleet_columns.ask(fleet, timed)
