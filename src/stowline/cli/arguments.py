@@ -84,6 +84,8 @@ def evaluate(parser: ArgumentParser, problem: Problem) -> None:
     parser.add_argument("--instances", type=_count, metavar="N", help=count_help)
     _add_generator_settings(parser, problem)
     time_help = "also compare a search of this length, with and without the policy"
+    if problem.solver.timed_step:
+        time_help = f"for each {problem.solver.timed_step}, and the same for every method"
     if step := problem.solver.timed_step:
         time_help = f"for each {step} of every method (default: the short search of training)"
     _add_search(parser, problem, time_help)

@@ -37,6 +37,15 @@ class Evaluator(Generic[InstanceT]):
         return self.reference.name if self.reference else None
 
 
+class OnlinePlay(NamedTuple):
+    """The best that the online methods did on an instance, and their limits for each step."""
+
+    solution: Solution | None
+    seconds: float | None
+    iterations: int | None
+    seed: int
+
+
 class Hindsight(NamedTuple):
     """A solution that was found with the whole future known. It is no bound, and no proof."""
 
@@ -62,10 +71,9 @@ class OnlineEvaluator(Evaluator[InstanceT]):
         iterations: Each step's search makes so many, unless the user sets a limit.
         unit: Returns the unit of an instance's cost, such as "km".
         explanations: They say in a sentence what the policy and each rule do, by name.
-        unseen: Given instances and a policy, returns those that a verdict may rest on, and notes
-            for the report.
-        hindsight: Given an instance, the seconds and the iterations that each step of the other
-            methods gets, and a seed, solves it with its future known.
+        unseen: Given instances and a policy, returns those that the policy has not seen, and notes
+            for the report. If there are none, all are played and no verdict is given.
+        hindsight: Solves an instance with its future known.
         frames: Given an instance and a solution, returns a picture of each step.
     """
 
@@ -75,7 +83,7 @@ class OnlineEvaluator(Evaluator[InstanceT]):
     unit: Callable[[InstanceT], str]
     explanations: Mapping[str, str]
     unseen: Callable[[Sequence[InstanceT], Any], tuple[Sequence[InstanceT], Sequence[str]]]
-    hindsight: Callable[[InstanceT, float | None, int | None, int], Hindsight] | None = None
+    hindsight: Callable[[InstanceT, OnlinePlay], Hindsight] | None = None
     frames: Callable[[InstanceT, Solution], Sequence[Frame]] = lambda instance, solution: ()
 
 

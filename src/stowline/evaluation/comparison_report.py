@@ -93,7 +93,7 @@ def _methods_table(comparison: Comparison) -> Table:
         "method": [method.name for method in methods],
         "solved": [format_share(method.solved) for method in methods],
         "optimal": [format_share(method.optimal) for method in methods],
-        "cost": [format_cost(method.cost) for method in methods],
+        "cost": [_format_cost(method.cost) for method in methods],
         "gap %": [format_estimate(method.gap) for method in methods],
         "vs policy %": [format_estimate(method.versus_policy, signed=True) for method in methods],
         "a decision": [format_duration(method.decision_seconds) for method in methods],
@@ -103,8 +103,7 @@ def _methods_table(comparison: Comparison) -> Table:
     return Table(list(shown), [list(row) for row in zip(*shown.values(), strict=True)])
 
 
-def format_cost(cost: Estimate | None) -> str:
-    """Return a mean cost, with more decimals if it is small."""
+def _format_cost(cost: Estimate | None) -> str:
     if cost is None:
         return ""
     decimals = 2 if cost.mean >= 10 else 3

@@ -113,7 +113,7 @@ def bars(estimates: Mapping[str, "Estimate"], label: str) -> Figure:
 def step_frame(draw: Callable[[Any], None]) -> Figure:
     """Return one step of a solution. It is nearly square, so that a phone can show it too."""
     figure = Figure((1.7 * PANEL_INCHES, 1.7 * PANEL_INCHES))
-    draw(figure.add_axes((0.01, 0.13, 0.98, 0.86)))
+    draw(figure.add_axes((0.01, 0.11, 0.98, 0.88)))
     return figure
 
 

@@ -5,7 +5,7 @@ out the same jobs. A job that no method could assign, not even with hindsight, i
 """
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple
@@ -13,7 +13,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stowline.core.env import Agent
-from stowline.core.evaluator import OnlineEvaluator
+from stowline.core.errors import InputError
+from stowline.core.evaluator import OnlineEvaluator, OnlinePlay
 from stowline.core.problem import Problem
 from stowline.core.results import Instance, Result
 from stowline.evaluation import online_report
@@ -58,6 +59,7 @@ class OnlineComparison(Comparison):
     options: SolveOptions  # They hold the limits of each step.
     outcomes: Mapping[str, Sequence[Outcome]]  # They are by method, and then by instance.
     notes: Sequence[str]
+    is_unseen: bool  # It is false if the policy was trained on all of the instances.
 
     @property
     def unit(self) -> str:
@@ -123,6 +125,8 @@ class OnlineComparison(Comparison):
         saved = mean_of(rule_costs - policy_costs)
         more_assigned = mean_of(self.unassigned[rule.name] - self.unassigned[policy])
         verdict = "loss" if self.failures(policy) else _verdict(saved, more_assigned)
+        if verdict == "gain" and not self.is_unseen:
+            verdict = "not shown"
         rule_cost = float(rule_costs.mean()) if alike else None
         return Saving(rule.name, saved, rule_cost, len(alike), more_assigned, verdict)
 
@@ -176,49 +180,60 @@ def compare_online(
     problem = player.problem
     evaluator = problem.evaluator
     assert isinstance(evaluator, OnlineEvaluator)
+    if HINDSIGHT in rules:
+        raise InputError(f"a rule cannot be called {HINDSIGHT!r}; give it another name")
     if not options.asks_for_search:
         options = SolveOptions(iterations=evaluator.iterations, seed=options.seed)
-    methods = _online_methods(player, rules, options)
-    instances, notes = evaluator.unseen(instances, player.policy)
-    if options.time_limit:  # Loading the kernels must not take the first method's time.
-        for play in _online_methods(player, rules, SolveOptions(iterations=1)).values():
-            play(instances[0])
-    roles: dict[str, Role] = dict.fromkeys(methods, "rule")
-    roles[player.agent().name] = "policy"
-    if evaluator.hindsight:
-        methods[HINDSIGHT] = partial(_with_hindsight, problem, options)
-        roles[HINDSIGHT] = "reference"
-
-    # The methods take turns, so that a change in the machine's load meets all of them alike.
-    plays = [partial(play, instance) for instance in instances for play in methods.values()]
-    played = tasks.run(f"playing each {evaluator.instance_name} with each method", plays)
-    outcomes = {name: played[index :: len(methods)] for index, name in enumerate(methods)}
-    trials = _trials(problem, instances, outcomes, roles)
+    unseen, notes = evaluator.unseen(instances, player.policy)
+    instances = unseen or instances
+    agents = {player.agent().name: player.agent(), **rules}
+    for agent in agents.values():
+        _warm_up(problem, instances[0], agent)
+    plays = [partial(_play, Runner(problem, options), agents, each) for each in instances]
+    played = tasks.run(f"playing each {evaluator.instance_name} with every method", plays)
+    outcomes = {name: [by_method[name] for by_method in played] for name in played[0]}
+    trials = _trials(problem, instances, outcomes)
     return OnlineComparison(
-        problem, player.policy, instances, source, options.seed, trials,
-        evaluator=evaluator, options=options, outcomes=outcomes, notes=notes,
+        problem, player.policy, instances, source, options.seed, trials, evaluator=evaluator,
+        options=options, outcomes=outcomes, notes=notes, is_unseen=bool(unseen),
     )  # fmt: skip
 
 
-def _online_methods(
-    player: PolicyPlayer, rules: Mapping[str, Agent], options: SolveOptions
-) -> dict[str, Callable[[Instance], Outcome]]:
-    """Return a function that plays an instance for each method, with the policy's first."""
-    runner = Runner(player.problem, options)
-
-    def play(agent: Agent, instance: Instance) -> Outcome:
-        return _outcome(player.problem, instance, runner.with_agent(instance, agent))
-
-    agents = {player.agent().name: player.agent(), **rules}
-    return {name: partial(play, agent) for name, agent in agents.items()}
+def _warm_up(problem: Problem, instance: Instance, agent: Agent) -> None:
+    """Load kernels and prepare an instance, which would otherwise take the first method's time."""
+    Runner(problem, SolveOptions(iterations=1)).with_agent(instance, agent)
 
 
-def _with_hindsight(problem: Any, options: SolveOptions, instance: Instance) -> Outcome:
+def _play(runner: Runner, agents: Mapping[str, Agent], instance: Instance) -> dict[str, Outcome]:
+    """Let the methods take turns, so that a change in the machine's load meets all alike."""
+    problem: Any = runner.problem
+    _warm_up(problem, instance, next(iter(agents.values())))
+    outcomes = {
+        name: _outcome(problem, instance, runner.with_agent(instance, agent))
+        for name, agent in agents.items()
+    }
+    if problem.evaluator.hindsight:
+        best = min(outcomes.values(), key=_rank)
+        outcomes[HINDSIGHT] = _with_hindsight(problem, runner.options, instance, best)
+    return outcomes
+
+
+def _with_hindsight(
+    problem: Any, options: SolveOptions, instance: Instance, best: Outcome
+) -> Outcome:
+    """Return the best solution known. One that was found online is open to hindsight too."""
     started = clock()
-    solve = problem.evaluator.hindsight
-    relaxed, answer, caveat = solve(instance, options.time_limit, options.iterations, options.seed)
-    result = replace(problem.checker.result(relaxed, answer), seconds=clock() - started)
-    return _outcome(problem, relaxed, result)._replace(caveat=caveat)
+    online = OnlinePlay(best.result.solution, options.time_limit, options.iterations, options.seed)
+    relaxed, answer, caveat = problem.evaluator.hindsight(instance, online)
+    found = _outcome(problem, relaxed, problem.checker.result(relaxed, answer))
+    best = min(found, best, key=_rank)
+    result = replace(best.result, method=HINDSIGHT, seconds=clock() - started)
+    return best._replace(result=result, caveat=caveat)
+
+
+def _rank(outcome: Outcome) -> tuple[bool, int, float]:
+    """Return a key that sorts better outcomes first."""
+    return outcome.cost == math.inf, len(outcome.unassigned), outcome.cost
 
 
 def _outcome(problem: Problem, instance: Instance, result: Result) -> Outcome:
@@ -236,16 +251,15 @@ def _left_out_by_all(outcomes: Sequence[Outcome]) -> frozenset[str | int]:
 
 
 def _trials(
-    problem: Problem,
-    instances: Sequence[Instance],
-    outcomes: Mapping[str, Sequence[Outcome]],
-    roles: Mapping[str, Role],
+    problem: Problem, instances: Sequence[Instance], outcomes: Mapping[str, Sequence[Outcome]]
 ) -> list[Trial]:
     """Return trials in which a result has a cost if it lacks only what every method left out."""
     excused = [_left_out_by_all(each) for each in zip(*outcomes.values(), strict=True)]
     steps = sum(map(problem.solver.num_searches, instances))
+    roles: dict[str, Role] = {next(iter(outcomes)): "policy", HINDSIGHT: "reference"}
     trials = []
-    for name, role in roles.items():
+    for name in outcomes:
+        role = roles.get(name, "rule")
         results = [
             replace(result, cost=cost) if cost < math.inf and unassigned == jobs else result
             for (result, cost, unassigned, _), jobs in zip(outcomes[name], excused, strict=True)

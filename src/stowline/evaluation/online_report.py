@@ -6,7 +6,6 @@ import math
 from typing import TYPE_CHECKING
 
 from stowline.core.words import counted
-from stowline.evaluation.comparison_report import format_cost
 from stowline.evaluation.statistics import Estimate
 from stowline.evaluation.text import Table, Text, format_duration, format_estimate
 
@@ -98,7 +97,7 @@ def _methods_table(comparison: OnlineComparison) -> Table:
     columns = {
         "method": [method.name for method in methods],
         f"{evaluator.job_name}s unserved": [f"{count:,}" for count in unassigned],
-        "cost": [format_cost(method.cost) for method in methods],
+        "cost": [_amount(method.cost.mean, 5) if method.cost else "" for method in methods],
         "gap %": [format_estimate(gap) for gap in gaps],
         "vs policy %": [format_estimate(method.versus_policy, signed=True) for method in methods],
         f"a {step_name}": [format_duration(method.decision_seconds) for method in methods],
@@ -113,7 +112,7 @@ def _instances_table(comparison: OnlineComparison) -> Table:
         if count := comparison.unassigned[name][index]:
             return f"{count:,} unserved"
         cost = comparison.outcomes[name][index].cost
-        return "not feasible" if cost == math.inf else _amount(cost)
+        return "not feasible" if cost == math.inf else _amount(cost, 5)
 
     rows = [
         [instance.name, *(cell(name, index) for name in comparison.outcomes)]
@@ -133,6 +132,9 @@ def _headline(comparison: OnlineComparison) -> str:
     if saving is None:
         return ""
     rule = f"the best rule, {saving.rule}"
+    if not comparison.is_unseen and saving.verdict == "not shown":
+        noun = comparison.evaluator.instance_name
+        return f"A gain against {rule}, is not shown: that takes {noun}s the policy has not seen."
     verdicts = {
         "gain": f"The policy beats {rule}.",
         "loss": f"The policy loses to {rule}.",
@@ -149,18 +151,24 @@ def _jobs_sentence(comparison: OnlineComparison, saving: Saving) -> str:
     if by_policy == by_rule == 0:
         return ""
     jobs = counted(by_policy, comparison.evaluator.job_name)
-    return f"It leaves {jobs} unserved and the rule leaves {by_rule:,}, which counts before cost."
+    return (
+        f"Serving counts before cost: the policy leaves {jobs} unserved, and the rule {by_rule:,}."
+    )
 
 
 def _cost_sentence(comparison: OnlineComparison, saving: Saving) -> str:
     if saving.saved is None:
         return ""
     noun = comparison.evaluator.instance_name
-    subject = "It"
+    subject = "The policy"
     if saving.instances < len(comparison.instances):
         jobs = f"the same {comparison.evaluator.job_name}s"
-        subject = f"On the {counted(saving.instances, noun)} on which both served {jobs}, it"
+        subject = (
+            f"On the {counted(saving.instances, noun)} on which both served {jobs}, the policy"
+        )
     mean, low, high = saving.saved
+    if mean == low == high == 0:
+        return f"{subject} costs the same as the rule."
     share = f" ({abs(mean) / saving.rule_cost:.1%})" if saving.rule_cost else ""
     amount = f"{_amount(abs(mean))} {comparison.unit}"
     change = f"saves {amount} a {noun}" if mean >= 0 else f"costs {amount} a {noun} more"
@@ -182,7 +190,7 @@ def _beside_hindsight(comparison: OnlineComparison) -> str:
     if gap.mean <= 0:
         return f"Knowing each {noun} in advance, the search found nothing cheaper than the policy."
     rule = comparison.best_rule
-    of_rule = f", and {rule.name} {rule.gap.mean:.1f}% more" if rule and rule.gap else ""
+    of_rule = f", and the best rule {rule.gap.mean:.1f}% more" if rule and rule.gap else ""
     hindsight = f"the best plan found with each {noun} known in advance"
     return f"The policy costs {gap.mean:.1f}% more than {hindsight}{of_rule}."
 
@@ -199,7 +207,7 @@ def _about_typical(comparison: OnlineComparison) -> str:
     )
 
 
-def _amount(value: float) -> str:
-    """Return a cost with at least three significant digits, and without an exponent."""
-    decimals = max(0, 2 - math.floor(math.log10(abs(value)))) if value else 0
+def _amount(value: float, digits: int = 3) -> str:
+    """Return a cost with at least so many significant digits, and without an exponent."""
+    decimals = max(0, digits - 1 - math.floor(math.log10(abs(value)))) if value else 0
     return f"{value:,.{min(decimals, 6)}f}"

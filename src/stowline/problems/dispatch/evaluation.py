@@ -4,17 +4,17 @@ from collections.abc import Sequence
 from typing import Any
 
 from stowline.core.evaluator import OnlineEvaluator
-from stowline.problems.dispatch import hindsight, plot
+from stowline.problems.dispatch import days, hindsight, history, plot
 from stowline.problems.dispatch.instance import Day
 
 EXPLANATIONS = {
-    "policy": "A network prices each order that may wait. It leaves if it adds less to the routes.",
+    "policy": "A network prices each order that may wait, and those that cost less to add leave.",
     "now": "Every order leaves with the first wave that it is known for.",
     "late": "Every order waits for the last wave that can serve it.",
     "urgent-routes": "All open orders are routed, and only the routes with an urgent one leave.",
     "prize": "A fixed formula prices each order that may wait, in place of the network.",
     "look-ahead": "An order leaves if it does so in most plans for sampled future orders.",
-    hindsight.NAME: "One search plans the whole day with all of its orders known in advance.",
+    hindsight.NAME: "A search improves the day's best plan, with all orders known in advance.",
 }
 
 
@@ -35,7 +35,15 @@ def cost_unit(day: Day) -> str:
 
 
 def _unseen(given: Sequence[Day], policy: Any) -> tuple[Sequence[Day], Sequence[str]]:
-    return given, []
+    """Return the days that a verdict may rest on, and a note that names a user's own."""
+    new, notes = days.unseen(given, policy)
+    if notes:
+        return (new if len(new) < len(given) else []), notes
+    names = sorted(day.name for day in new)
+    if all(map(history.date_of, names)):
+        period = names[0] if len(names) == 1 else f"{names[0]} to {names[-1]}"
+        notes = [f"All methods are compared on {period}, which the policy has not seen."]
+    return new, notes
 
 
 EVALUATOR = OnlineEvaluator(

@@ -27,6 +27,7 @@ _MARKERS: dict[str, dict[str, Any]] = {
     "unserved": {"marker": "X", "color": "tab:red", "markeredgecolor": "white", "zorder": 6},
 }
 _SIZES = {"depot": 2.0, "urgent": 1.5, "leaves early": 1.0, "waits": 1.1, "unserved": 2.0}
+_MAX_ASPECT = 2.0  # The label needs room even on the map of a long, thin region.
 _MARGIN = 0.04
 _ESTIMATED = "places estimated from the distances"
 
@@ -47,7 +48,7 @@ def plot(axes: Any, day: Day, solution: Solution | None) -> None:
         _draw_map(axes, day, point_of, _View(day.waves[0], [], marked), dot_size=4)
         return
     views = _views(day, solution)
-    columns = math.ceil(math.sqrt(len(views)))
+    columns = _num_columns(len(views), point_of)
     rows = math.ceil(len(views) / columns)
     inches = axes.bbox.width / axes.figure.dpi / columns
     axes.set(xticks=[], yticks=[], frame_on=False)
@@ -74,6 +75,14 @@ def frames(day: Day, solution: Solution) -> list[Frame]:
         _draw_legend(axes, day, views)
 
     return [Frame(_caption(day, view), partial(draw, view)) for view in views]
+
+
+def _num_columns(num_maps: int, point_of: dict[Id, np.ndarray]) -> int:
+    """Return the number of columns with which the maps are largest in a square."""
+    width, height = np.ptp(list(point_of.values()), axis=0)
+    shape = np.clip(width / height, 1 / _MAX_ASPECT, _MAX_ASPECT) if height else _MAX_ASPECT
+    choices = range(1, num_maps + 1)
+    return min(choices, key=lambda columns: max(columns * shape, math.ceil(num_maps / columns)))
 
 
 def _views(day: Day, solution: Solution) -> list[_View]:

@@ -54,7 +54,7 @@ def solve(encoding: Encoding, part: Part, effort: Effort, seed: int) -> Solved:
     data = _data_of(encoding, part)
     search = DataSearch(data)
     search.begin(search.state_of([], np.array([seed], np.uint64)))
-    _anneal(search, effort)
+    anneal(search, effort)
     routes = search.solution()
     served = [stop for route in routes for stop in route.stops if stop > 0]
     prizes = data.clients["prize"]
@@ -65,7 +65,7 @@ def solve(encoding: Encoding, part: Part, effort: Effort, seed: int) -> Solved:
     return Solved(routes, float(cost))
 
 
-def _anneal(search: DataSearch, effort: Effort) -> None:
+def anneal(search: DataSearch, effort: Effort) -> None:
     """Run the search at falling temperatures, with the setting of its fixed schedule."""
     operators = search.operator_set
     total = min(effort.iterations, MAX_ITERATIONS_PER_PAIR * search.size**2)
