@@ -229,7 +229,7 @@ def test_the_report_keeps_a_users_text_as_text(tmp_path):
 def test_own_rules_join_the_comparison():
     @stowline.rule("dispatch")
     def send_all(orders):
-        return np.inf
+        return orders.waves_left > 0
 
     comparison = evaluate([random_day(0)], rules=send_all)
     assert comparison.methods["send_all"].cost == comparison.methods["now"].cost
