@@ -29,6 +29,20 @@ MIXED = [
 ]
 PLACES = 40
 ITERATIONS = 50
+# A vehicle drives one unit a minute.
+REQUEST = {
+    "depots": [{"id": "hub", "type": "depot", "x": 0, "y": 0, "opens": "07:00", "closes": "18:00"}],
+    "fleet": [{"name": "van", "count": 2, "capacity": 10}],
+    "waves": ["08:00", "10:00", "12:00"],
+    "options": {"speed": 60},
+    "now": "08:00",
+    "orders": [
+        {"id": "urgent", "x": 10, "y": 0, "demand": 2, "opens": "08:00", "closes": "09:00"},
+        {"id": "on the way", "x": 5, "y": 0, "demand": 1},
+        {"id": "far", "x": -30, "y": 0, "demand": 1, "opens": "08:00", "closes": "17:00"},
+        {"id": "heavy", "x": 3, "y": 3, "demand": 99},
+    ],
+}
 
 
 def random_orders(rng, waves, count, places=range(2, PLACES), prefix="o"):

@@ -89,6 +89,8 @@ def test_no_interface_names_a_problem_so_registering_one_is_enough(layer):
         # The route that ranks slots and those of the live yard are the yard's own.
         is_yards_own = ROOT / "service" / "live" in path.parents or path.match("service/slots.py")
         allowed = {"yard"} if is_yards_own else set()
+        if path.match("service/waves.py"):  # This route is dispatching's own.
+            allowed = {"dispatch"}
         assert imported_problems(path) | quoted_problems(path) <= allowed, path
 
 

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from stowline.core.user_rules import rule as rule
     from stowline.policy.file import Policy as Policy
     from stowline.problems.dispatch.instance import Day as Day, Wave as Wave
+    from stowline.problems.dispatch.live.dispatcher import Dispatcher as Dispatcher
     from stowline.problems.maze.instance import Maze as Maze
     from stowline.problems.relocation.instance import Bay as Bay
     from stowline.problems.vrp.instance import Customers as Customers
@@ -61,6 +62,7 @@ _NAMES_BY_MODULE = {
     "core.user_rules": ["rule"],
     "policy.file": ["Policy"],
     "problems.dispatch.instance": ["Day", "Wave"],
+    "problems.dispatch.live.dispatcher": ["Dispatcher"],
     "problems.maze.instance": ["Maze"],
     "problems.relocation.instance": ["Bay"],
     "problems.vrp.instance": ["Customers"],

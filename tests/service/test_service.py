@@ -3,10 +3,11 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from dispatch_days import REQUEST
 from fastapi.testclient import TestClient
 from yards import block, layout, time_at
 
-from stowline import Container, LiveYard
+from stowline import Container, Dispatcher, LiveYard
 from stowline.problems.yard.layout import layout_of
 from stowline.service import app, guard, messages
 
@@ -61,6 +62,34 @@ def test_solve_answers_as_the_command_line_does(client, cli, problem, name, opti
     flags = [word for key, value in paths.items() for word in (f"--{key}", value)]
     [line] = cli("solve", problem, EXAMPLES / name, *flags, "--time-limit", 0, "--json").lines
     assert result.feasible and (result.cost, result.solution) == (line["cost"], line["solution"])
+
+
+def test_a_wave_is_that_of_a_dispatcher(client):
+    body = REQUEST | {"rule": "prize", "iterations": 50, "time_limit": 30, "away": {"1": "09:00"}}
+    answer = client.post("/dispatch/wave", json=body).json()
+    dispatcher = Dispatcher(
+        REQUEST["depots"], REQUEST["waves"], rule="prize", fleet=REQUEST["fleet"], speed=60
+    )
+    decision = dispatcher.decide(REQUEST["orders"], "08:00", away={1: "09:00"}, iterations=50)
+    assert answer == decision.to_dict() | {"notes": []}
+    assert [route["vehicle"] for route in answer["routes"]] == [2]
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"now": "soon"}, "now is 'soon'"),
+        ({"orders": "orders.csv"}, "orders"),
+        ({"time_limit": 31}, "time_limit"),
+        ({"options": {"policy": "runs/ours"}}, "no option 'policy'"),
+        ({"orders": [{str(column): 1} for column in range(101)]}, "100 columns"),
+        # The name of a real fleet's file is taken for a table's text.
+        ({"fleet": None, "options": {"speed": 60, "fleet": str(EXAMPLES / "fleet.csv")}}, "fleet"),
+    ],
+)
+def test_a_bad_request_for_a_wave_is_refused(client, changes, cause):
+    response = client.post("/dispatch/wave", json=REQUEST | {"rule": "prize"} | changes)
+    assert response.status_code == 422 and cause in response.json()["detail"]
 
 
 def test_slots_are_those_of_a_live_yard(client):

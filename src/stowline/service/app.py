@@ -28,7 +28,7 @@ from stowline.core import user_rules
 from stowline.core.errors import InputError
 from stowline.core.settings import Settings
 from stowline.policy.file import Policy
-from stowline.service import slots
+from stowline.service import slots, waves
 from stowline.service.connections import Connection
 from stowline.service.guard import Guard, is_loopback
 from stowline.service.live import routes as live_routes
@@ -40,6 +40,8 @@ from stowline.service.messages import (
     SolveAnswer,
     SolveRequest,
     Status,
+    WaveRequest,
+    Work,
 )
 from stowline.service.worker_process import WorkerSetup
 from stowline.service.workers import Unavailable, WorkerPool
@@ -106,6 +108,7 @@ def create(settings: ServiceSettings) -> FastAPI:
     prometheus.ProcessCollector(registry=registry)
     _add_monitoring_routes(app, registry, warm_up.require_all)
     _add_solve_route(app, list(registered), pool)
+    _add_wave_route(app, pool)
     slots.add_route(app, slot_policy, warm_up.require_done)
     live_paths = live_routes.add_routes(app, keeper) if keeper else []
 
@@ -201,20 +204,34 @@ def _add_solve_route(app: FastAPI, names: list[str], pool: WorkerPool) -> None:
         # Only a registered name may pass, because a `gym:` name can import any module.
         if problem not in names:
             raise InputError(f"there is no such problem; choose from {', '.join(names)}")
-        solving = asyncio.create_task(pool.solve(problem, request))
-        # The body has been read, so the next message says that the client has gone.
-        leaving = asyncio.ensure_future(connection.receive())
-        try:
-            await asyncio.wait([solving, leaving], return_when=asyncio.FIRST_COMPLETED)
-            if not solving.done():
-                return Response(status_code=CLIENT_GONE)
-            reply = solving.result()
-        except Unavailable as cause:
-            raise HTTPException(503, str(cause), RETRY_SOON) from None
-        finally:
-            solving.cancel()
-            leaving.cancel()
-        return Response(reply.body, reply.status, media_type="application/json")
+        return await _ask_a_worker(pool, problem, request, connection)
+
+
+def _add_wave_route(app: FastAPI, pool: WorkerPool) -> None:
+    @app.post(waves.PATH, response_model=waves.WaveAnswer, responses=REFUSALS)
+    async def decide_wave(request: WaveRequest, connection: Request) -> Response:
+        """Return the routes that leave now, and the orders that wait, with their prices."""
+        return await _ask_a_worker(pool, waves.PROBLEM, request, connection)
+
+
+async def _ask_a_worker(
+    pool: WorkerPool, problem: str, request: Work, connection: Request
+) -> Response:
+    """Return a worker's reply. Its work is stopped if the client goes away."""
+    solving = asyncio.create_task(pool.solve(problem, request))
+    # The body has been read, so the next message says that the client has gone.
+    leaving = asyncio.ensure_future(connection.receive())
+    try:
+        await asyncio.wait([solving, leaving], return_when=asyncio.FIRST_COMPLETED)
+        if not solving.done():
+            return Response(status_code=CLIENT_GONE)
+        reply = solving.result()
+    except Unavailable as cause:
+        raise HTTPException(503, str(cause), RETRY_SOON) from None
+    finally:
+        solving.cancel()
+        leaving.cancel()
+    return Response(reply.body, reply.status, media_type="application/json")
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -10,11 +10,15 @@ MAX_SECONDS = 30.0  # The time limits of one request's instances may add up to t
 MAX_WAITING = 16  # This many requests of each kind may wait, besides those being answered.
 MAX_SLOTS = 250_000  # A snapshot's layout may have this many.
 MAX_CONTAINERS = 50_000
+MAX_ROWS = 5000  # This and the next limit each table of a request for a wave.
+MAX_COLUMNS = 100
 CLIENT_GONE = 499  # The metrics count an abandoned request under this status, as nginx does.
 
 Name = Annotated[str, Field(max_length=64)]
 Number = Annotated[int, Field(ge=1, le=1_000_000)]
 Time = Annotated[str, Field(max_length=40, description="ISO 8601", examples=["2026-03-02T10:15"])]
+Moment = Annotated[float | Annotated[str, Field(max_length=40)], Field(examples=["10:00"])]
+Rows = Annotated[list[dict[Name, str | bool | int | float | None]], Field(max_length=MAX_ROWS)]
 
 
 class Message(BaseModel):
@@ -56,6 +60,29 @@ class SolveAnswer(Message):
 
     results: list[Solved]
     notes: list[str] = Field(description="Such as columns that were ignored")
+
+
+class WaveRequest(Message):
+    """The orders that are open now, and the site that they leave from."""
+
+    orders: Rows = Field(description="As in a table of stops")
+    now: Moment
+    depots: Rows = Field([], description="Further rows of that table")
+    fleet: Rows | None = Field(None, description="As in a table of vehicles")
+    waves: list[Moment] | None = Field(
+        None, max_length=100, description="The departures; by default, the policy's own"
+    )
+    away: dict[Number, Moment] = Field({}, description="When vehicles that have left are back")
+    options: dict[Name, str | float | int | bool] = Field(
+        {}, description="Those of a table of orders. One that takes a file takes that file's text"
+    )
+    time_limit: float = Field(1.0, ge=0, le=MAX_SECONDS)
+    iterations: int | None = Field(None, ge=1, le=10**9, description="The time limit holds too")
+    rule: Name | None = None
+    seed: int = Field(0, ge=0, le=2**53)
+
+
+Work = SolveRequest | WaveRequest  # Worker processes answer these.
 
 
 class Stack(Message):

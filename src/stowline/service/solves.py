@@ -2,6 +2,7 @@
 
 import logging
 import logging.handlers
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, get_type_hints
 
@@ -49,45 +50,53 @@ def warm(name: str, policy: Policy | None) -> None:
 
 def answer(name: str, request: SolveRequest, policy: Policy | None) -> Reply:
     """Return the reply to a request. Its texts are the only files that can be read meanwhile."""
+    return reply_of(lambda: {"results": _results(problems.get(name), request, policy)})
+
+
+def reply_of(work: Callable[[], dict[str, Any]]) -> Reply:
+    """Return what some work gives, with the notes that it logs, or else the reason why it fails."""
     log = logging.getLogger("stowline")
     handler = logging.handlers.BufferingHandler(MAX_NOTES)
     log.addHandler(handler)
     try:
-        problem = problems.get(name)
-        files, options = _files_and_options(problem, request)
-        with files_in_memory(files):
-            deciding = None if request.rule else policy
-            instances = read(problem, Path(INPUT), policy=deciding, **options)
-            _check_size(problem, instances, request.time_limit)
-            results = [result.to_dict() for result in _solve(problem, instances, request, policy)]
+        body = work()
         notes = [record.getMessage() for record in handler.buffer]
-        return Reply(200, msgspec.json.encode({"results": results, "notes": notes}))
+        return Reply(200, msgspec.json.encode({**body, "notes": notes}))
     except StowlineError as error:
         return Reply.refusal(422, str(error))
     finally:
         log.removeHandler(handler)
 
 
-def _files_and_options(
-    problem: Problem, request: SolveRequest
+def files_and_options(
+    name: str, options_type: type, given: Mapping[str, Any]
 ) -> tuple[dict[str, bytes], dict[str, Any]]:
-    """Return the request's texts as files, and options that refer to them.
+    """Return the texts among a problem's options as files, and options that refer to them.
 
     An option that takes a file has the type `Any`. Its text becomes a file of the option's name.
     """
-    types = get_type_hints(problem.reader.options_type)
-    files = {INPUT: request.text.encode(errors="replace")}
+    types = get_type_hints(options_type)
+    files = {}
     options: dict[str, Any] = {}
-    for option, value in request.options.items():
+    for option, value in given.items():
         if option not in types:
             known = ", ".join(types) or "none"
-            raise InputError(f"{problem.name} has no option {option!r}; it has {known}")
+            raise InputError(f"{name} has no option {option!r}; it has {known}")
         if types[option] is Any:
             files[option] = str(value).encode(errors="replace")
             options[option] = Path(option)
         else:
             options[option] = value
     return files, options
+
+
+def _results(problem: Problem, request: SolveRequest, policy: Policy | None) -> list[dict]:
+    files, options = files_and_options(problem.name, problem.reader.options_type, request.options)
+    with files_in_memory({**files, INPUT: request.text.encode(errors="replace")}):
+        deciding = None if request.rule else policy
+        instances = read(problem, Path(INPUT), policy=deciding, **options)
+        _check_size(problem, instances, request.time_limit)
+        return [result.to_dict() for result in _solve(problem, instances, request, policy)]
 
 
 def _check_size(problem: Problem, instances: list[Instance], time_limit: float) -> None:

@@ -22,8 +22,8 @@ from typing import Any, NamedTuple
 from stowline import problems
 from stowline.core import user_rules
 from stowline.policy.file import Policy
-from stowline.service import solves
-from stowline.service.messages import SolveRequest
+from stowline.service import solves, waves
+from stowline.service.messages import WaveRequest, Work
 from stowline.service.solves import Reply
 
 log = logging.getLogger("stowline")
@@ -45,7 +45,7 @@ class Order(NamedTuple):
     """A problem to warm up or, with a request, to solve."""
 
     problem: str
-    request: SolveRequest | None = None
+    request: Work | None = None
 
 
 class WorkerDied(Exception):
@@ -161,13 +161,17 @@ def _try_to_warm(name: str, policy: Policy | None) -> None:
 
 
 def _answer_unless_stopped(
-    name: str, request: SolveRequest, policy: Policy | None, inbox: _Inbox
+    name: str, request: Work, policy: Policy | None, inbox: _Inbox
 ) -> Reply | None:
     """Answer a request. A fault in a user's problem must not cost the others a warm worker."""
     try:
         try:
             inbox.is_solving = True
-            return None if inbox.must_stop else solves.answer(name, request, policy)
+            if inbox.must_stop:
+                return None
+            if isinstance(request, WaveRequest):
+                return waves.answer(request, policy)
+            return solves.answer(name, request, policy)
         finally:
             inbox.is_solving = False
     except _Stopped:

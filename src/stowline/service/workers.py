@@ -11,7 +11,7 @@ import time
 from collections import Counter
 from typing import NamedTuple
 
-from stowline.service.messages import MAX_SECONDS, SolveRequest
+from stowline.service.messages import MAX_SECONDS, Work
 from stowline.service.solves import Reply
 from stowline.service.worker_process import STOP, Order, Worker, WorkerDied, WorkerSetup
 
@@ -73,7 +73,7 @@ class WorkerPool:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
 
-    async def solve(self, problem: str, request: SolveRequest) -> Reply:
+    async def solve(self, problem: str, request: Work) -> Reply:
         """Return a worker's reply, or raise `Unavailable`. Cancelling this stops the solve."""
         if problem in self._never_warmed:
             self._asked_for.add(problem)

@@ -79,6 +79,14 @@ class DispatchEnv(PricedEnv):
         """Return the price that a score of 0 stands for in the present wave."""
         return self.days[row].observation.price_unit
 
+    def skip_to(self, row: int, wave: int, back_by: dict[int, float]) -> None:
+        """Take a day up at the wave of an index, with vehicles that are away until some times."""
+        day = self.days[row]
+        day.wave = wave
+        day.back_by = back_by
+        day.look()
+        self._show_days()
+
     def _begin(self, rows: np.ndarray) -> None:
         self._wave_began = clock()
         for row in rows.tolist():

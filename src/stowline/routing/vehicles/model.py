@@ -346,12 +346,17 @@ class RoutingModel:
 
     def format_time(self, value: float) -> str | float:
         """Return a moment as the user wrote times: on the clock, or as a plain number."""
-        if not self.clock:
-            return round(value, 6)
-        minutes, seconds = divmod(round(60 * value), 60)
-        return f"{minutes // 60:02}:{minutes % 60:02}:{seconds:02}"
+        return format_time(value, self.clock)
 
     def fingerprint(self) -> bytes:
         """Return bytes that tell this instance from others."""
         deliveries = self.load_table([client.delivery for client in self.clients])
         return self.places.fingerprint() + np.sort(deliveries[:, 0]).tobytes()
+
+
+def format_time(value: float, on_clock: bool) -> str | float:
+    """Return minutes from midnight as a time of day, or any other moment as a plain number."""
+    if not on_clock:
+        return round(value, 6)
+    minutes, seconds = divmod(round(60 * value), 60)
+    return f"{minutes // 60:02}:{minutes % 60:02}:{seconds:02}"

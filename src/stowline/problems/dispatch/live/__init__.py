@@ -1,0 +1,1 @@
+"""Live use: deciding one wave from the orders that are open now."""
