@@ -169,3 +169,32 @@ def test_a_pattern_finds_its_places_in_a_matrix(write):
     [day] = read_with(pattern, [write("new.csv", later)], **given)
     assert day.travel[0, day.forecast.place].tolist() == [5, 5]
     assert day.model.places.ids == ["depot", "q", "p"]
+
+
+def test_a_table_may_have_more_orders_than_one_model(read, monkeypatch):
+    monkeypatch.setattr("stowline.routing.vehicles.validation.MAX_STOPS", 3)
+    monkeypatch.setattr("stowline.problems.dispatch.io.order_table.MAX_ORDERS", 2)
+    rows = "".join(f"o{day},3,4,,,2026-03-0{day} 09:00\n" for day in range(1, 8))
+    assert len(read(rows)) == 7
+
+
+def test_a_mapping_or_two_columns_give_the_time_known(read, write):
+    mapping = write("map.toml", '[columns]\nknown = "Eingang"\n')
+    [day] = read("a,3,4,,,13.03.2026 09:00\n", HEADER.replace("known", "Eingang"), mapping=mapping)
+    assert (day.name, day.known.tolist()) == ("2026-03-13", [540])
+    header = "id,x,y,Date,Time\ndepot,0,0,,\n"
+    [day] = read("a,3,4,2026-03-13,09:00\n", header, columns="known=Date+Time")
+    assert (day.name, day.known.tolist()) == ("2026-03-13", [540])
+
+
+def test_days_share_a_matrix_of_durations_and_a_fleet(read, write):
+    header = "id,location,x,y,window,known\ndepot,depot,0,0,07:00-20:00,\n"
+    rows = "a,p,3,4,2026-03-03 09:00 - 2026-03-03 11:00,2026-03-02 09:00\n"
+    rows += "b,q,3,5,13:00-14:00,2026-03-04 09:00\n"
+    fleet = write("fleet.csv", "name,count,shift start,shift end\nvan,2,08:00,18:00\n")
+    first, second = read(rows, header, speed=None, durations=write("m.csv", MATRIX), fleet=fleet)
+    assert first.model.clients[0].time_windows == ((540, 660),)
+    assert first.travel is second.travel and second.travel[0, second.forecast.place] == 5
+    assert second.model.vehicle_types[0].tw_early == 480
+    _, training, _ = days.prepare(DispatchSettings(days=3), [first, second])
+    assert [day.size for day in training] == [1, 1, 1]

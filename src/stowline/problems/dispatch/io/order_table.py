@@ -13,7 +13,7 @@ from stowline.core.errors import InputError
 from stowline.io.tables import Document, Table
 from stowline.problems.dispatch import history
 from stowline.problems.dispatch.history import Order
-from stowline.problems.dispatch.instance import Wave
+from stowline.problems.dispatch.instance import MAX_ORDERS, Wave
 from stowline.problems.dispatch.io import order_dates
 from stowline.problems.dispatch.io.options import DispatchOptions, waves_of
 from stowline.problems.dispatch.io.order_dates import Dates
@@ -61,7 +61,8 @@ def _read(
     if not tables.with_fleet_speed(options, found.fleet).has_travel_times:
         raise InputError("the times of orders need a --speed, or a matrix of --durations")
     dates, stops = order_dates.read(found.stops, options)
-    model, is_depot, kinds = model_reader.read_once(found._replace(stops=stops), name, options)
+    found = found._replace(stops=stops)
+    model, is_depot, kinds = model_reader.read_once(found, name, options, batch=MAX_ORDERS)
     if model.shipments:
         raise stops.error("dispatch takes no shipments: goods come from a depot, or go to one")
     if "dates" in kinds:

@@ -68,13 +68,21 @@ def read_with(tables: Tables, options: StopOptions, function: Callable[[Tables],
     return result
 
 
-def read_once(tables: Tables, name: str, options: StopOptions) -> Reading:
-    """Return the model of the tables that `read_with` gives, or raise their first bad rows."""
+def read_once(tables: Tables, name: str, options: StopOptions, batch: int = 0) -> Reading:
+    """Return the model of the tables that `read_with` gives, or raise their first bad rows.
+
+    With a `batch`, that many clients are validated at a time, so there may be too many to solve.
+    """
     reader = _ModelReader(tables, name, options)
     try:
-        return Reading(reader.model(), reader.is_depot, reader.timeline.kinds)
+        model = reader.model(validate=not batch)
+        clients = model.clients
+        for start in range(0, len(clients), batch) if batch else ():
+            part = dataclasses.replace(model, clients=clients[start : start + batch], validate=True)
+            model = dataclasses.replace(part, clients=clients, validate=False)
     except ModelError as error:
         raise reader.at_its_line(error) from None
+    return Reading(model, reader.is_depot, reader.timeline.kinds)
 
 
 class _ModelReader:
@@ -96,7 +104,7 @@ class _ModelReader:
         self.timeline = timeline.read(self.stops, self.fleet, self.is_depot, self.options)
         self.unit = self._distance_unit()
 
-    def model(self) -> RoutingModel:
+    def model(self, validate: bool) -> RoutingModel:
         """Return the model that the rows describe."""
         default, further = self._default_depot()
         depot_ids = [*(self.ids[row] for row in np.flatnonzero(self.is_depot)), *further]
@@ -126,6 +134,7 @@ class _ModelReader:
             time_unit="minutes" if self.options.has_travel_times else "the file's own",
             clock=self._is_on_clock(),
             on_globe=self.on_globe,
+            validate=validate,
         )
 
     def at_its_line(self, error: ModelError) -> InputError:
