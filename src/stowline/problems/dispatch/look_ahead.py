@@ -38,7 +38,7 @@ def orders_to_send(day: DayInPlay, effort: Effort) -> np.ndarray:
     iterations = effort.iterations / num_left
     iterations = math.ceil(iterations) if iterations < math.inf else iterations
     for _ in range(ROUNDS):
-        votes = []
+        votes: list[np.ndarray] = []
         while len(votes) < FUTURES_PER_ROUND and (now := clock()) < effort.deadline:
             share = Effort(iterations, now + (effort.deadline - now) / num_left)
             votes.append(futures.vote(is_leaving, is_staying, share))

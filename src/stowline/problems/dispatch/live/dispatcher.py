@@ -163,7 +163,7 @@ def _agent_of(problem: Problem, policy: Any, rule: str | UserRule | None) -> Age
     if rule is None:
         if isinstance(policy, Policy):
             return policy.for_problem(problem).agent(problem)
-        path = policy or problem.policies.shipped
+        path: Any = policy or problem.policies.shipped
         return Policy.load(path).for_problem(problem, path).agent(problem)
     if policy is not None:
         raise InputError("give a policy or a rule, not both")
