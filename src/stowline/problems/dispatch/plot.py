@@ -15,7 +15,7 @@ from stowline.problems.dispatch.instance import Day, Wave
 from stowline.problems.dispatch.prepared import prepared
 from stowline.routing.cities import Cities, Id
 from stowline.routing.plot import layout
-from stowline.routing.vehicles.model import Routes, RoutingModel
+from stowline.routing.vehicles.model import Client, Depot, Routes, RoutingModel
 
 # Black, grey, orange and red are kept for the markers.
 _ROUTE_COLOURS = ("C0", "C2", "C4", "C5", "C6", "C8", "C9")
@@ -115,7 +115,7 @@ def _depots(day: Day) -> list[Id]:
 def _points(model: RoutingModel) -> dict[Id, np.ndarray]:
     """Return where each depot and order lies. The places of other days play no part."""
     places = model.places
-    visited = [*model.depots, *model.clients]
+    visited: list[Depot | Client] = [*model.depots, *model.clients]
     positions = places.positions([each.location for each in visited])
     used, row_of = np.unique(positions, return_inverse=True)
     if places.points is None:
