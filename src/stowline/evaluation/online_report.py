@@ -202,8 +202,8 @@ def _about_typical(comparison: OnlineComparison) -> str:
     if len(comparison.instances) == 1 or comparison.saving is None:
         return f"This is what the policy did on {name}."
     return (
-        f"This is what the policy did on {name}. Against {comparison.saving.rule}, it did as well "
-        f"or better on at least half of the other {noun}s."
+        f"This is what the policy did on {name}, which is the middle one when the {noun}s are "
+        f"ranked by its result against {comparison.saving.rule}."
     )
 
 
