@@ -56,7 +56,7 @@ def unassigned(day: Day, solution: Solution) -> list[Unassigned]:
     for order in required:
         waves = (wave for wave in day.waves if known[order.id] <= wave.cutoff)
         by_first_wave[next(waves, None)].append(order)
-    found = {}
+    found: dict[Id, str] = {}
     for wave, orders in by_first_wave.items():
         if wave is None:
             cause = "becomes known after the cutoff of the last wave"

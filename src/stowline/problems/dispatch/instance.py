@@ -143,8 +143,8 @@ class Day:
     def fingerprint(self) -> bytes:
         """Return bytes that tell this day from others, whatever its forecast and row order."""
         places = self.model.places
-        stops = [*self.model.depots, *self.model.clients]
-        positions = places.positions([stop.location for stop in stops])
+        locations = [depot.location for depot in self.model.depots]
+        positions = places.positions(locations + [order.location for order in self.model.clients])
         where = (
             places.data[positions]
             if places.matrix is None
