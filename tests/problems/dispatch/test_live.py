@@ -152,6 +152,8 @@ def test_a_policy_decides_a_wave_of_a_file_as_it_does_in_a_replay(tmp_path):
         ({"now": "soon"}, "now is 'soon'"),
         ({"waves": ["10:00", "08:00"]}, "rising times"),
         ({"waves": []}, "at least one wave"),
+        ({"waves": 5}, "a list of"),
+        ({"fleet": []}, "no vehicles"),
         ({"waves": None}, "give the waves"),
         ({"rule": "best"}, "no rule 'best'"),
         ({"away": {3: "09:00"}}, "numbered from 1 to 2"),

@@ -122,6 +122,8 @@ class Day:
             raise InputError(f"a day is limited to {MAX_ORDERS:,} orders")
         if not 1 <= len(self.waves) <= MAX_WAVES:
             raise InputError(f"a day needs from 1 to {MAX_WAVES} waves")
+        if all(each.num_available == 0 for each in self.model.vehicle_types):
+            raise InputError("the fleet has no vehicles")
         if self.model.shipments or self.model.locked:
             raise InputError("dispatch takes no shipments, and no done or promised stops")
 

@@ -71,6 +71,8 @@ class Dispatcher:
             raise InputError("give `now` with the orders, and not among the options")
         if isinstance(options.get("fleet"), list | tuple):
             options["fleet"] = Frame(reading.rows_of(options["fleet"], "the fleet"))
+            if not options["fleet"].columns:
+                raise InputError("the fleet has no vehicles")
         self._options = for_policy(parse(DispatchOptions, options), self._agent.settings)
         if self._model:
             refuse_others(self._options, ("lead",), "a model")
@@ -98,7 +100,9 @@ class Dispatcher:
             seed: It seeds the search.
         """
         limits = {"time_limit": time_limit, "iterations": iterations, "seed": seed}
-        options = parse(SolveOptions, limits)
+        options = parse(
+            SolveOptions, {key: np.asarray(own).tolist() for key, own in limits.items()}
+        )
         is_whole_file = isinstance(orders, str | PathLike) and not self._depots
         if not (self._model or is_whole_file):
             rows = reading.rows_of(orders, "the orders")

@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from numbers import Real
@@ -80,8 +80,8 @@ def waves_of(waves: str | Sequence[Any] | None, options: DispatchOptions) -> lis
     """Return waves from clock times, from plain numbers, or else from the options' pattern."""
     if waves is None and dispatch_options.pattern_in(options) is None:
         raise InputError("give the waves, since the policy was not trained with any of yours")
-    if waves is not None and len(waves) == 0:
-        raise InputError("give at least one wave")
+    if waves is not None and not (isinstance(waves, Sized) and len(waves)):
+        raise InputError("give a list of at least one wave")
     if waves is None or isinstance(waves, str):
         return dispatch_options.waves_of(replace(options, waves=waves))
     if not all(isinstance(wave, Wave | Real) for wave in waves):
