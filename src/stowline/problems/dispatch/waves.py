@@ -15,6 +15,7 @@ from stowline.routing.vehicles.encoding import Route
 from stowline.routing.vehicles.subsets import Effort, Part, Solved
 
 MAX_SCORE = 5.0  # A higher finite score would be a price of some twenty round trips.
+MAX_TRIP_SHARE = 0.99
 LEFT_OUT_TRIPS = 2.0  # An order that is never served costs a policy this many round trips.
 
 
@@ -63,6 +64,8 @@ class DayInPlay:
     def prices(self, scores: np.ndarray) -> np.ndarray:
         """Return the waiting orders' prices. An infinite score sends an order in any case."""
         prices = self.observation.price_unit * np.exp(np.minimum(scores, MAX_SCORE), dtype=float)
+        # No order costs more later than a route of its own, so none leaves alone before it must.
+        prices = np.minimum(prices, MAX_TRIP_SHARE * self.arrays.round_trip[self.waiting])
         return np.where(scores == np.inf, np.inf, prices)
 
     def route(self, prices: np.ndarray, effort: Effort) -> Solved:
