@@ -3,7 +3,7 @@
 from typing import Annotated
 
 import numpy as np
-from msgspec import Meta
+from msgspec import Meta, field
 
 from stowline.core.env import Space
 from stowline.policy.networks import (
@@ -32,7 +32,7 @@ class Pricer(Network, frozen=True, tag="pricer"):
 
     reads = "candidates"
     # Each expert has the name of its teacher, and its first weight in the head.
-    experts: dict[str, Annotated[float, Meta(ge=0, le=1)]] = {}
+    experts: dict[str, Annotated[float, Meta(ge=0, le=1)]] = field(default_factory=dict)
     units: Units = 64
 
     def layout(self, space: Space) -> dict[str, Initialiser]:
