@@ -14,8 +14,10 @@ from stowline.routing.vehicles.subsets import Effort
 
 Scores = Callable[[np.ndarray], np.ndarray]
 
-HINDSIGHT_DAYS = 240  # Solving a day in hindsight takes long, so only this many are.
-HINDSIGHT_ITERATIONS_PER_ORDER = 30
+HINDSIGHT_DAYS = 216  # Solving a day in hindsight takes long, so only this many are.
+HINDSIGHT_ITERATIONS_PER_ORDER = 60
+# A hasty search leaves out orders that would pay, which would teach prices that are too high.
+LESSON_EFFORT = 2
 PRICE_NOISE = 0.2
 SAMPLES_PER_LESSON = 500  # The slopes are divided by this, as if they were a mean.
 LOAD_WEIGHT = 0.57
@@ -32,6 +34,7 @@ def from_hindsight(
     day = days[rng.integers(min(len(days), HINDSIGHT_DAYS))]
     leaves_with = _hindsight_waves(day)
     play = DayInPlay(day, int(rng.integers(2**62)))
+    effort = Effort(LESSON_EFFORT * settings.iterations)
     observations = []
     slopes = []
     for wave in range(len(day.waves)):
@@ -42,7 +45,7 @@ def from_hindsight(
         leaves = np.zeros(day.size, bool)
         if len(obs):
             noisy = scores(obs) + rng.normal(0, PRICE_NOISE, len(obs))
-            solved = play.route(play.prices(noisy), Effort(settings.iterations))
+            solved = play.route(play.prices(noisy), effort)
             leaves[play.orders_of(solved.routes)] = True
         observations.append(obs)
         slopes.append(1.0 * leaves[play.waiting] - (leaves_with[play.waiting] == wave))
