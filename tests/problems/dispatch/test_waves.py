@@ -8,6 +8,7 @@ from dispatch_days import DEPOTS, VANS, WAVES, day_of, play
 from msgspec.structs import replace
 
 from stowline import Cities, Client, RoutingModel
+from stowline.problems.dispatch.check import audit
 from stowline.problems.dispatch.instance import Forecast
 from stowline.problems.dispatch.rules import RULES
 from stowline.problems.dispatch.waves import DayInPlay
@@ -100,3 +101,28 @@ def test_the_look_ahead_holds_an_order_only_if_a_later_route_will_pass_it(place,
     forecast = Forecast(*map(np.atleast_1d, (0, place, 100.0, 0.0, 200.0, 0.0, 1.0)))
     day = day_of([(URGENT, 0), (BEYOND, 0)], LINE, forecast=forecast, waves=WAVES[:2])
     assert "beyond" in served(play(day, RULES["look-ahead"]))[wave]
+
+
+@pytest.mark.parametrize(
+    ("order", "expected"),
+    [(BEYOND, 3), (replace(BEYOND, delivery=5), 50), (replace(BEYOND, skills=["cold"]), 50)],
+)
+def test_a_price_goes_by_the_cheapest_vehicle_that_can_carry_the_order(order, expected):
+    van = replace(VANS[0], fixed_cost=20, skills=["cold"])
+    bike = replace(VANS[0], capacity=2, unit_distance_cost=0.1)
+    day = DayInPlay(day_of([(order, 0)], LINE, [van, bike]), seed=0)
+    assert day.arrays.round_trip == pytest.approx([expected])
+    assert day.prices(np.array([5.0])) == pytest.approx([0.99 * expected])
+
+
+@pytest.mark.parametrize("paid_for", ["unit_duration_cost", "unit_service_cost"])
+def test_a_round_trip_costs_what_the_checker_charges_for_it(paid_for):
+    fleet = [replace(VANS[0], **{paid_for: 2.0})]
+    day = day_of([(replace(BEYOND, service_duration=7), 0)], LINE, fleet)
+    cost, _ = audit(day, {0: [["beyond"]]})
+    assert DayInPlay(day, seed=0).arrays.round_trip == pytest.approx([cost])
+
+
+def test_prices_have_a_unit_when_the_only_waiting_order_is_at_the_depot():
+    day = DayInPlay(day_of([(Client("here", 1), 0)], LINE), seed=0)
+    assert day.observation.price_unit > 0

@@ -89,7 +89,8 @@ def observe(day: Prepared, wave: int, urgent: np.ndarray, waiting: np.ndarray) -
     for index, column in enumerate(columns, 1 + gaps.shape[1]):
         obs[:, index] = column
     cost_per_time = np.sort(day.round_trip[waiting] / trip)[len(waiting) // 2]
-    return Observation(obs, float(unit * cost_per_time))
+    # Orders at a depot cost nothing, but a rule's prices are divided by this unit.
+    return Observation(obs, float(unit * cost_per_time) or 1.0)
 
 
 def _hand_made_prize(

@@ -12,7 +12,6 @@ def rule_fields(play: DayInPlay) -> dict[str, np.ndarray | float]:
     arrays = play.arrays
     waiting = play.waiting
     orders = arrays.orders[waiting]
-    amounts = arrays.encoding.clients.amounts[arrays.client_of[waiting], 0]
     places = orders["place"]
     from_waiting = arrays.travel[np.ix_(places, places)].astype(float)
     np.fill_diagonal(from_waiting, np.inf)
@@ -30,7 +29,7 @@ def rule_fields(play: DayInPlay) -> dict[str, np.ndarray | float]:
         "opens": np.array([bounds.min() for bounds in windows], float),
         "closes": closes,
         "service": orders["service"],
-        "demand": np.maximum(amounts["delivery"], amounts["pickup"]),
+        "demand": arrays.loads[waiting, 0],
         "load": arrays.load_share[waiting].round(LOAD_DECIMALS),
         "round_trip": arrays.round_trip[waiting],
         "from_depot": orders["from_depot"],

@@ -36,7 +36,7 @@ def hindsight_routes(day: Day, effort: Effort, seed: int) -> tuple[list[list[int
     arrays = prepared(day)
     orders = np.flatnonzero(arrays.first_wave < len(day.waves))
     solved = subsets.solve(_with_release_times(day), _part(arrays, orders, 0.0), effort, seed)
-    return [_orders(arrays, route.stops).tolist() for route in solved.routes], solved.cost
+    return [arrays.orders_at(route.stops).tolist() for route in solved.routes], solved.cost
 
 
 def hindsight(day: Day, online: OnlinePlay) -> Hindsight:
@@ -107,7 +107,7 @@ def _by_waves(day: Day, plan: list[Route], iterations: float, seed: int) -> Solu
     routes = defaultdict(list)
     new_wave = np.full(day.size, -1)
     for route in plan:
-        orders = _orders(arrays, route.stops)
+        orders = arrays.orders_at(route.stops)
         trips = _trips(arrays, route)
         wave = int(arrays.first_wave[trips[0]].max())
         if arrays.first_wave[orders].max() <= wave <= arrays.last_wave[orders].min():
@@ -131,12 +131,8 @@ def _part(arrays: Prepared, orders: np.ndarray, departure: float) -> Part:
     return Part(arrays.client_of[orders], np.full(len(orders), np.inf), departure, num_available)
 
 
-def _orders(arrays: Prepared, stops: list[int]) -> np.ndarray:
-    return arrays.order_of[[stop for stop in stops if stop > 0]]
-
-
 def _trips(arrays: Prepared, route: Route) -> list[np.ndarray]:
     """Return the orders between each two reloads of a route."""
     stops = np.array(route.stops)
-    trips = [_orders(arrays, trip.tolist()) for trip in np.split(stops, np.flatnonzero(stops < 0))]
+    trips = [arrays.orders_at(trip.tolist()) for trip in np.split(stops, np.flatnonzero(stops < 0))]
     return [trip for trip in trips if len(trip)]

@@ -48,7 +48,9 @@ class Prepared:
             clients["service_duration"],
         )
         self.orders["number"] = np.arange(len(clients))
-        self.round_trip = clients["round_trip"]  # It is a cost, where the records have times.
+        amounts = self.encoding.clients.amounts[self.client_of]
+        self.loads = np.maximum(amounts["delivery"], amounts["pickup"])  # (orders, kinds of load)
+        self.round_trip = self._round_trip()  # It is a cost, where the records have times.
         self.load_share = self._load_share()
         self.first_wave = self.cutoffs.searchsorted(day.known)  # It is past the last if too late.
         self.last_wave = np.maximum(self._last_wave(), self.first_wave)
@@ -63,6 +65,10 @@ class Prepared:
     def interval(self) -> float:
         """The usual time between two waves."""
         return float(np.median(np.diff(self.departures))) if len(self.departures) > 1 else 1.0
+
+    def orders_at(self, stops: list[int]) -> np.ndarray:
+        """Return the orders among some stops of the kernels, which include reloads."""
+        return self.order_of[[stop for stop in stops if stop > 0]]
 
     def records(
         self, place: np.ndarray, opens: np.ndarray, closes: np.ndarray, service: np.ndarray
@@ -88,10 +94,32 @@ class Prepared:
 
     def _load_share(self) -> np.ndarray:
         """Return the share of the largest vehicle that each order takes, in its tightest kind."""
-        amounts = self.encoding.clients.amounts[self.client_of]
         capacity = self.encoding.fleet.holds["capacity"].max(axis=0)
-        loads = np.maximum(amounts["delivery"], amounts["pickup"])
-        return (loads / capacity.clip(1e-300)).max(axis=1).clip(None, 1.0)
+        return (self.loads / capacity.clip(1e-300)).max(axis=1).clip(None, 1.0)
+
+    def _can_carry(self, index: int) -> np.ndarray:
+        """Return the mask of the orders for which a vehicle type has the room and the skills."""
+        fleet = self.encoding.fleet
+        has_room = (self.loads <= fleet.holds["capacity"][index]).all(axis=1)
+        return has_room & fleet.is_allowed[index, self.client_of]
+
+    def _round_trip(self) -> np.ndarray:
+        """Return the cost of each order's own route, in the cheapest type that can carry it.
+
+        The encoding has only a bound, which goes by every type and leaves out the time at the stop.
+        """
+        legs = self.encoding.legs
+        clients = self.encoding.data.clients[self.client_of]
+        least = np.full(len(clients), np.inf)
+        for index, vehicle in enumerate(self.encoding.data.vehicle_types):
+            table = vehicle["cost_table"]
+            scale = vehicle["cost_scale"]
+            there = scale * legs.between(table, vehicle["start_location"], clients["location"])
+            back = scale * legs.between(table, clients["location"], vehicle["end_location"])
+            rate = vehicle["unit_duration_cost"] + vehicle["unit_service_cost"]
+            cost = vehicle["fixed_cost"] + there + back + rate * clients["service_duration"]
+            least = np.where(self._can_carry(index), np.minimum(least, cost), least)
+        return np.where(least < np.inf, least, clients["round_trip"])
 
     def _has_direct_roads(self, vehicle: np.void, locations: np.ndarray) -> np.ndarray | bool:
         """Return the mask of the locations that have a road from the start and one to the end."""
@@ -105,8 +133,6 @@ class Prepared:
         """Return the last wave from which a vehicle of its own could serve each order, or -1."""
         encoding = self.encoding
         clients = encoding.data.clients[self.client_of]
-        amounts = encoding.clients.amounts[self.client_of]
-        loads = np.maximum(amounts["delivery"], amounts["pickup"])
         latest = np.full(len(clients), -np.inf)
         for index, vehicle in enumerate(encoding.data.vehicle_types):
             table = vehicle["duration_table"]
@@ -115,9 +141,7 @@ class Prepared:
             rest = clients["service_duration"] + vehicle["pace"] * back + vehicle["break_duration"]
             begin = np.minimum(clients["latest"], vehicle["latest_end"] - rest)
             start = begin - vehicle["pace"] * there - vehicle["loading_duration"]
-            fits = (loads <= encoding.fleet.holds["capacity"][index]).all(axis=1)
-            fits &= encoding.fleet.is_allowed[index, self.client_of]
-            fits &= self._has_direct_roads(vehicle, clients["location"])
+            fits = self._can_carry(index) & self._has_direct_roads(vehicle, clients["location"])
             fits &= (start >= vehicle["earliest_start"]) & (begin >= clients["earliest"])
             start = np.minimum(start, vehicle["latest_start"])
             latest = np.where(fits, np.maximum(latest, start), latest)

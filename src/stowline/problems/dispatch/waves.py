@@ -86,7 +86,7 @@ class DayInPlay:
 
     def orders_of(self, routes: list[Route]) -> np.ndarray:
         """Return the orders that some routes serve."""
-        return self.arrays.order_of[[stop for route in routes for stop in route.stops if stop > 0]]
+        return self.arrays.orders_at([stop for route in routes for stop in route.stops])
 
     def dispatch(self, solved: Solved) -> float:
         """Let routes leave, and return their cost with that of the urgent orders left out."""
