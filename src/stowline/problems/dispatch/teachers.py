@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from stowline.core.simulator import Lesson
+from stowline.problems.dispatch.features import LOAD_WEIGHT
 from stowline.problems.dispatch.hindsight import hindsight_routes
 from stowline.problems.dispatch.instance import Day, DispatchSettings
 from stowline.problems.dispatch.kernels.company import measure_detours
@@ -20,7 +21,6 @@ HINDSIGHT_ITERATIONS_PER_ORDER = 60
 LESSON_EFFORT = 2
 PRICE_NOISE = 0.2
 SAMPLES_PER_LESSON = 500  # The slopes are divided by this, as if they were a mean.
-LOAD_WEIGHT = 0.57
 
 
 def from_hindsight(
@@ -31,7 +31,7 @@ def from_hindsight(
     This is the slope of a perturbed Fenchel-Young loss, as in Baty and others (2024). Each wave
     has the orders that it would have in hindsight.
     """
-    day = days[rng.integers(min(len(days), HINDSIGHT_DAYS))]
+    day = days[int(rng.integers(min(len(days), HINDSIGHT_DAYS)))]
     leaves_with = _hindsight_waves(day)
     play = DayInPlay(day, int(rng.integers(2**62)))
     effort = Effort(LESSON_EFFORT * settings.iterations)
@@ -76,7 +76,7 @@ def from_later_detours(
     The day is played with the hand-made prize. This is the slope of a Poisson loss, whose minimum
     is at the mean of those costs.
     """
-    day = days[rng.integers(len(days))]
+    day = days[int(rng.integers(len(days)))]
     play = DayInPlay(day, int(rng.integers(2**62)))
     arrays = play.arrays
     seen = []

@@ -25,7 +25,8 @@ class RuinAndRecreate(DataSearch):
         self._remaining = remaining(model)
         self.encoding = Encoding(self._remaining.model)
         data = self.encoding.data
-        super().__init__(data, self.encoding.is_plain and data.clients["weight"][1:].all())
+        are_all_required = bool(data.clients["weight"][1:].all())
+        super().__init__(data, self.encoding.is_plain and are_all_required)
         starts = [self.encoding.encode(self._remaining.model.plan)] if model.plan else []
         starts.append(self._quick_routes())
         # Seeded results depend on the name of the stream.

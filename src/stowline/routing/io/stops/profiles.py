@@ -40,7 +40,8 @@ class Roads(NamedTuple):
     @property
     def matrices(self) -> list[Cities]:
         """All the matrices, with the distances first."""
-        return [own[0] for own in (*self.distances.values(), *self.durations.values())]
+        distances = [matrix.places for matrix in self.distances.values()]
+        return distances + [places for places, _ in self.durations.values()]
 
     def minutes(self, name: str, places: Cities) -> np.ndarray | None:
         """Return the travel times of a profile in the order of `places`, if it has any."""
