@@ -1,0 +1,1 @@
+"""Lifelong multi-agent path finding: many robots share one floor, and never collide."""

@@ -1,0 +1,1 @@
+"""Reading floors, robots and tasks, and writing runs."""
