@@ -12,9 +12,10 @@ from stowline.core.errors import InputError
 from stowline.core.results import Result
 from stowline.core.settings import Settings
 from stowline.io.files import csv_text, stem
+from stowline.io.grids import is_map, read_lines
 from stowline.problems.maze.instance import Cell, Maze
 from stowline.problems.maze.io import movingai
-from stowline.problems.maze.io.grids import parse_text_grid, read_lines
+from stowline.problems.maze.io.grids import parse_text_grid
 
 
 class MazeOptions(Settings, frozen=True):
@@ -29,7 +30,7 @@ def read(path: Path, options: MazeOptions) -> list[Maze]:
     """Return the maze in a text grid or a MovingAI map, or one maze for each scenario."""
     lines = read_lines(path)
     marked: dict[str, Cell] = {}
-    if movingai.is_map(lines):
+    if is_map(lines):
         walls = movingai.parse_map(lines, path)
     else:
         walls, marked = parse_text_grid(lines, path)

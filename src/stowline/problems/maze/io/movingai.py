@@ -7,35 +7,19 @@ import numpy as np
 
 from stowline.core.errors import InputError
 from stowline.io.files import stem
+from stowline.io.grids import Line, map_rows, read_lines
 from stowline.problems.maze.instance import Maze
-from stowline.problems.maze.io.grids import Line, parse_characters, read_lines
+from stowline.problems.maze.io.grids import parse_grid
 
 FREE_SYMBOLS = ".GSE"
 BLOCKED_SYMBOLS = "@OTW"
-MAX_HEADER_LINES = 10
 NUM_SCENARIO_FIELDS = 6  # They are the width, the height, and x and y of the start and the goal.
-
-
-def is_map(lines: list[Line]) -> bool:
-    """Return whether the lines begin with a map's header."""
-    return lines[0].text.lower().startswith(("type", "height", "width"))
 
 
 def parse_map(lines: list[Line], path: Path) -> np.ndarray:
     """Return the map's walls, as a (height, width) array of bool."""
-    first_lines = [line.text.lower().split() for line in lines[:MAX_HEADER_LINES]]
-    if ["map"] not in first_lines:
-        raise InputError("the header has no line 'map'", path)
-    header_end = first_lines.index(["map"])
-    header = {words[0]: words[-1] for words in first_lines[:header_end]}
-    for key in ("height", "width"):
-        if not re.fullmatch(r"[1-9]\d{0,17}", header.get(key, "")):
-            raise InputError(f"the header needs '{key}' and a whole number", path)
-    rows = lines[header_end + 1 :]
-    if len(rows) != int(header["height"]):
-        cause = f"the map has {len(rows)} rows, but its height is {header['height']}"
-        raise InputError(cause, path, lines[-1].number)
-    grid = parse_characters(rows, FREE_SYMBOLS + BLOCKED_SYMBOLS, int(header["width"]), path)
+    rows, width = map_rows(lines, path)
+    grid = parse_grid(rows, FREE_SYMBOLS + BLOCKED_SYMBOLS, width, path)
     return np.isin(grid, [symbol.encode() for symbol in BLOCKED_SYMBOLS])
 
 
