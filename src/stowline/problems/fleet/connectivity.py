@@ -26,23 +26,32 @@ def parts(floor: Floor) -> np.ndarray:
 
 def main_part(floor: Floor) -> np.ndarray:
     """Return the cells of the largest strongly connected part. The floor must have a free cell."""
+    return part_with_most(floor, np.flatnonzero(floor.letters != WALL))
+
+
+def part_with_most(floor: Floor, cells: np.ndarray) -> np.ndarray:
+    """Return all the cells of the part that holds the most of these. The larger wins a tie."""
     labels = parts(floor)
-    return np.flatnonzero(labels == commonest(labels[labels != NO_PART]))
-
-
-def commonest(labels: np.ndarray) -> int:
-    """Return the part that occurs most often. Of several such parts, it is the first to occur."""
-    counts = np.bincount(labels)
-    return int(labels[counts[labels].argmax()])
+    sizes = np.bincount(labels[labels != NO_PART])
+    counts = np.bincount(labels[cells], minlength=len(sizes))
+    return np.flatnonzero(labels == np.lexsort((sizes, counts))[-1])
 
 
 def leads_to(floor: Floor, cell: int) -> np.ndarray:
     """Return for each cell whether a robot can drive from it to the given one."""
+    return _search(_moves(floor).T, cell)
+
+
+def reached_from(floor: Floor, cell: int) -> np.ndarray:
+    """Return for each cell whether a robot can drive to it from the given one."""
+    return _search(_moves(floor), cell)
+
+
+def _search(moves: Any, cell: int) -> np.ndarray:
     from scipy.sparse.csgraph import breadth_first_order
 
-    found = breadth_first_order(_moves(floor).T, cell, return_predecessors=False)
-    is_found = np.zeros(floor.letters.size, np.bool_)
-    is_found[found] = True
+    is_found = np.zeros(moves.shape[0], np.bool_)
+    is_found[breadth_first_order(moves, cell, return_predecessors=False)] = True
     return is_found
 
 

@@ -76,11 +76,7 @@ def _sized_floor(kind: FloorKind, settings: FleetSettings, rng: np.random.Genera
 
 def _connected(grid: np.ndarray) -> Floor:
     """Return the floor with walls in place of the cells that its main part does not reach."""
-    cells = main_part(_floor(grid))
+    cells = main_part(Floor.from_letters(grid))
     kept = np.full_like(grid, WALL)
     kept.flat[cells] = grid.flat[cells]
-    return _floor(kept)
-
-
-def _floor(grid: np.ndarray) -> Floor:
-    return Floor(tuple(map("".join, grid.tolist())))
+    return Floor.from_letters(kept)

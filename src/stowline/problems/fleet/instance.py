@@ -49,6 +49,11 @@ class Floor:
 
     rows: tuple[str, ...]
 
+    @classmethod
+    def from_letters(cls, letters: np.ndarray) -> "Floor":
+        """Return the floor of a (height, width) array of letters."""
+        return cls(tuple(map("".join, letters.tolist())))
+
     @property
     def height(self) -> int:
         """The number of rows."""

@@ -8,7 +8,7 @@ import numpy as np
 from stowline.core.errors import InputError
 from stowline.core.rng import stream
 from stowline.core.words import counted
-from stowline.problems.fleet.connectivity import main_part, parts
+from stowline.problems.fleet.connectivity import main_part, part_with_most
 from stowline.problems.fleet.instance import SHELF, STATION, WALL, FleetInstance, Floor
 
 MAX_DRAWN_TASKS = 4_000_000
@@ -18,18 +18,24 @@ PALLET_STEPS = (30, 150)
 PERSON_SHARE = 0.85  # Most blockages are people, though pallets block more cells at any time.
 _TRIPS_IN_SAMPLE = 256
 _SPARE_ROUNDS = 8
+_NO_STARTS = np.zeros(0, np.int64)
 
 
-def draw_starts(
-    floor: Floor, num_robots: int, rng: np.random.Generator, cells: np.ndarray | None = None
+def draw_starts(floor: Floor, num_robots: int, rng: np.random.Generator) -> np.ndarray:
+    """Return a distinct cell in the floor's main part for each robot."""
+    return add_starts(_NO_STARTS, num_robots, main_part(floor), rng)
+
+
+def add_starts(
+    starts: np.ndarray, num_robots: int, cells: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray:
-    """Return a distinct cell for each robot, out of `cells` or else the floor's main part."""
-    if cells is None:
-        cells = main_part(floor)
-    if num_robots > len(cells):
-        room = counted(len(cells), "connected free cell")
+    """Return the starts, and after them enough others out of `cells` for all the robots."""
+    vacant = cells[~np.isin(cells, starts)]
+    num_missing = num_robots - len(starts)
+    if num_missing > len(vacant):
+        room = counted(len(starts) + len(vacant), "connected free cell")
         raise InputError(f"{num_robots:,} robots do not fit on a floor with {room}")
-    return rng.choice(cells, num_robots, replace=False)
+    return np.concatenate([starts, rng.permutation(vacant)[:num_missing]])
 
 
 def draw_tasks(floor: Floor, num_robots: int, horizon: int, rng: np.random.Generator) -> np.ndarray:
@@ -84,8 +90,7 @@ def with_robots(instance: FleetInstance, num_robots: int, seed: int) -> FleetIns
     rng = stream(seed, "robots", num_robots)
     floor = instance.floor
     tasks = instance.tasks
-    labels = parts(floor)
-    starts = draw_starts(floor, num_robots, rng, np.flatnonzero(labels == labels[tasks[0]]))
+    starts = add_starts(_NO_STARTS, num_robots, part_with_most(floor, tasks), rng)
     following = np.roll(tasks, -instance.num_robots)
     num_rounds = _num_rounds(floor, tasks, following, num_robots, instance.horizon)
     firsts = np.resize(rng.permutation(len(tasks)), num_robots)
@@ -98,10 +103,10 @@ def _uniform(
 ) -> np.ndarray:
     origins, targets = rng.choice(cells, (2, _TRIPS_IN_SAMPLE))
     num_rounds = _num_rounds(floor, origins, targets, num_robots, horizon)
+    firsts = rng.integers(len(cells), size=(1, num_robots))
     # A jump of less than a whole turn through the cells never lands where it began.
-    jumps = rng.integers(1, len(cells), (num_rounds, num_robots))
-    jumps[0] = rng.integers(len(cells), size=num_robots)
-    return cells[jumps.cumsum(axis=0) % len(cells)].ravel()
+    jumps = rng.integers(1, len(cells), (num_rounds - 1, num_robots))
+    return cells[np.vstack([firsts, jumps]).cumsum(axis=0) % len(cells)].ravel()
 
 
 def _alternating(
@@ -117,7 +122,10 @@ def _alternating(
     shape = (_num_rounds(floor, origins, targets, num_robots, horizon), num_robots)
     rounds, robots = np.indices(shape, sparse=True)
     is_station = rounds % 2 == robots % 2
-    return np.where(is_station, rng.choice(stations, shape), rng.choice(shelves, shape)).ravel()
+    # One draw for each task, in their order, makes a longer run begin with the same goals.
+    indices = rng.integers(np.where(is_station, len(stations), len(shelves)))
+    indices[~is_station] += len(stations)
+    return np.concatenate([stations, shelves])[indices].ravel()
 
 
 def _num_rounds(
