@@ -15,7 +15,7 @@ from stowline.core.errors import InputError
 from stowline.io.grids import split_lines
 from stowline.io.tables import Document, Role, Sheet, Table, find_table, read_rows, table_of
 from stowline.problems.fleet import validation
-from stowline.problems.fleet.instance import MAX_HORIZON, Floor
+from stowline.problems.fleet.instance import Floor
 from stowline.problems.fleet.io import league
 from stowline.problems.fleet.io.floors import Site
 from stowline.problems.fleet.io.options import FleetOptions
@@ -32,7 +32,7 @@ ROLES = {
 _PLACES = (("row", "column"), ("cell",))
 _PERIOD = ("from", "until")
 _LARGEST_NUMBER = 10**15
-_PAIR = re.compile(r"[(\[]?\s*(-?\d{1,9})\s*,\s*(-?\d{1,9})\s*[)\]]?")
+_PAIR = re.compile(r"[(\[]? ?(-?\d{1,9}) ?, ?(-?\d{1,9})(?!\d|,\d) ?[)\]]?")
 _ONLY_NUMBERS = re.compile(r"[-\d\s,;()\[\]]+")
 
 Record = tuple[int, tuple[str, ...]]  # It is a line's number and its cells.
@@ -42,12 +42,7 @@ def open_cells(source: Any, name: str, options: FleetOptions) -> Table:
     """Return the table in a file, a data frame, or a list of cells. `name` is its option."""
     if isinstance(source, list):
         return _listed(source, name, _PLACES, options)
-    document = _document(source, name, options)
-    if league.is_list(document.text):
-        lines = league.parse_list(document.text, Path(source))
-        records = [(number, (text,)) for number, text in lines]
-        return _made_table(Path(source), ("cell",), records, options)
-    return table_of(document, options, ROLES, *_PLACES, all_mapped=False)
+    return _table_in(_document(source, name, options), source, options)
 
 
 def read_tasks(table: Table, site: Site) -> np.ndarray:
@@ -64,15 +59,18 @@ def read_starts(table: Table, site: Site, goal: int) -> np.ndarray:
 
 def read_closed(source: Any, floor: Floor, options: FleetOptions) -> np.ndarray:
     """Return the cells in a text such as "3,4;10,2", in a file of such a text, or in a table."""
-    is_inline = isinstance(source, str) and _ONLY_NUMBERS.fullmatch(source)
-    if is_inline:
-        table = _pairs(source, "--closed", options)
-    elif _is_file(source) and _holds_pairs(Document(source, options, side=True).text):
-        table = _pairs(Document(source, options).text, Path(source), options)
-    else:
-        table = open_cells(source, "closed", options)
-    if not len(table):
+    if _is_empty(source):
         return np.zeros(0, np.int64)
+    if isinstance(source, list):
+        table = _listed(source, "closed cells", _PLACES, options)
+    elif isinstance(source, str) and _ONLY_NUMBERS.fullmatch(source):
+        table = _pairs(source, "--closed", options)
+    else:
+        document = _document(source, "closed", options)
+        if _ONLY_NUMBERS.fullmatch(document.text) and not league.is_list(document.text):
+            table = _pairs(document.text, Path(source), options)
+        else:
+            table = _table_in(document, source, options)
     cells, _ = read_rows(lambda rows: _cells(rows, floor, "closed cell"), table)
     table.report_ignored(*_place_roles(table))
     return cells
@@ -80,21 +78,21 @@ def read_closed(source: Any, floor: Floor, options: FleetOptions) -> np.ndarray:
 
 def read_blockages(source: Any, site: Site, options: FleetOptions) -> np.ndarray:
     """Return each blockage's cell, its first step, and the first step after it."""
+    if _is_empty(source):
+        return np.zeros((0, 3), np.int64)
     layouts = [place + _PERIOD for place in _PLACES]
     if isinstance(source, list):
         table = _listed(source, "blockages", layouts, options)
     else:
         document = _document(source, "blockages", options)
         table = table_of(document, options, ROLES, *layouts, all_mapped=False)
-    if not len(table):
-        return np.zeros((0, 3), np.int64)
 
     def read(rows: Table) -> np.ndarray:
         cells = _cells(rows, site.floor, "blockage")
         is_wall = validation.wall_flaw(site.floor, cells, "blockage")
         _refuse(rows, [is_wall._replace(is_wrong=is_wall.is_wrong & ~site.is_closed[cells])])
         first_steps = _whole_numbers(rows, "from")
-        end_steps = _whole_numbers(rows, "until", blank=MAX_HORIZON)
+        end_steps = _whole_numbers(rows, "until")
         _refuse(rows, validation.period_flaws(first_steps, end_steps))
         # A blockage in a closed cell changes nothing.
         return np.column_stack([cells, first_steps, end_steps])[~site.is_closed[cells]]
@@ -108,8 +106,6 @@ def _free_cells(
     table: Table, site: Site, noun: str, more_flaws: Callable[[np.ndarray], Iterable[Flaw]]
 ) -> np.ndarray:
     """Return a table's cells, which must be free and have none of the further flaws."""
-    if not len(table):
-        raise InputError(f"there is no {noun} in it", table.source)
 
     def read(rows: Table) -> np.ndarray:
         floor = site.floor
@@ -147,15 +143,10 @@ def _place_roles(table: Table) -> tuple[str, ...]:
     return next(roles for roles in _PLACES if all(role in table for role in roles))
 
 
-def _whole_numbers(table: Table, role: str, blank: int | None = None) -> np.ndarray:
-    """Return a column of whole numbers. Its cells may be empty if `blank` gives their value."""
-    values = table.numbers(role, optional=blank is not None)[:, 0]
-    values[np.isnan(values)] = blank
-    for is_wrong, cause in (
-        (values % 1 != 0, f"{role} is not a whole number"),
-        (abs(values) > _LARGEST_NUMBER, f"{role} is too large"),
-    ):
-        table.refuse(is_wrong, cause)
+def _whole_numbers(table: Table, role: str) -> np.ndarray:
+    values = table.numbers(role)[:, 0]
+    table.refuse(values % 1 != 0, f"{role} is not a whole number")
+    table.refuse(abs(values) > _LARGEST_NUMBER, f"{role} is too large")
     return values.astype(np.int64)
 
 
@@ -164,28 +155,33 @@ def _refuse(table: Table, flaws: Iterable[Flaw]) -> None:
         table.refuse(*flaw)
 
 
-def _is_file(source: Any) -> bool:
-    return isinstance(source, str | PathLike)
+def _is_empty(source: Any) -> bool:
+    return isinstance(source, list | str) and not source
 
 
 def _document(source: Any, name: str, options: FleetOptions) -> Document:
-    if not (_is_file(source) or hasattr(source, "columns")):
+    if not (isinstance(source, str | PathLike) or hasattr(source, "columns")):
         raise InputError(f"{name} takes a file, a data frame or a list")
     return Document(source, options, side=True)
 
 
-def _holds_pairs(text: str) -> bool:
-    return _ONLY_NUMBERS.fullmatch(text) is not None and not league.is_list(text)
+def _table_in(document: Document, source: Any, options: FleetOptions) -> Table:
+    """Return the table of cells in a document, which may be one of the League's lists."""
+    if not league.is_list(document.text):
+        return table_of(document, options, ROLES, *_PLACES, all_mapped=False)
+    records = [(number, (text,)) for number, text in league.parse_list(document.text, Path(source))]
+    return _made_table(Path(source), ("cell",), records, options)
 
 
 def _pairs(text: str, source: Path | str, options: FleetOptions) -> Table:
     """Return the table of a text in which semicolons or line breaks separate "row,column"."""
     records: list[Record] = []
     for number, line in split_lines(text):
-        if _PAIR.sub("", line).strip(" \t;"):
+        words = " ".join(line.split())
+        if _PAIR.sub("", words).strip(" ,;"):
             cause = "expected a row and a column for each cell, as in 3,4;10,2"
-            raise InputError(cause, source, number)
-        records += [(number, pair) for pair in _PAIR.findall(line)]
+            raise InputError(f"{cause}, or a table with the header row,column", source, number)
+        records += [(number, pair) for pair in _PAIR.findall(words)]
     return _made_table(source, ("row", "column"), records, options)
 
 
@@ -203,9 +199,11 @@ def _listed(
 
 
 def _made_table(
-    source: Path | str, header: tuple[str, ...], records: list[Record], options: FleetOptions
+    source: Path | str, header: tuple[str, ...], records: Sequence[Record], options: FleetOptions
 ) -> Table:
     """Return a table of records that have no header of their own."""
+    if not records:
+        raise InputError("there are no cells in it", source)
     plain = FleetOptions(decimal=".", keep_totals=True, bad_rows=options.bad_rows)
     table = find_table(Sheet(source, [(0, header), *records], plain), ROLES, header)
     assert table is not None

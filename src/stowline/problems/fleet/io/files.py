@@ -81,11 +81,12 @@ def _convert(data: Any, options: FleetOptions) -> FleetInstance:
     _refuse_options(options, ["map", "starts", "tasks", "closed"], "a FleetInstance")
     instance = _with_arrays(data)
     validation.validate(instance)
-    if options == FleetOptions():
+    # A data frame cannot be compared with None.
+    if options.blockages is None and options == FleetOptions():
         return instance
     instance = _with_rules(instance, Site.of(instance.floor), options)
-    if options.robots not in (None, instance.num_robots):
-        instance = tasks.with_robots(instance, options.robots or 0, instance.seed)
+    if options.robots and options.robots != instance.num_robots:
+        instance = tasks.with_robots(instance, options.robots, instance.seed)
     validation.validate(instance)
     return instance
 

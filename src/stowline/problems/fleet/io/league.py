@@ -35,8 +35,8 @@ class Setup(NamedTuple):
 
 
 def is_setup(text: str) -> bool:
-    """Return whether a text is JSON, which no floor can be mistaken for."""
-    return text.lstrip().startswith(("{", "["))
+    """Return whether a text is meant as JSON, which no floor can be mistaken for."""
+    return text.lstrip().startswith(("{", "[")) or '"mapFile"' in text
 
 
 def parse_setup(text: str, path: Path) -> Setup:
@@ -52,9 +52,9 @@ def parse_setup(text: str, path: Path) -> Setup:
             raise InputError(f"{key} must be the name of a file", path)
         files[option] = path.parent / name.replace("\\", "/")
     team_size = values.get("teamSize")
-    if type(team_size) is not int or team_size < 1:
+    if not isinstance(team_size, int | float) or team_size < 1 or team_size % 1 != 0:
         raise InputError("teamSize must be a whole number of at least 1", path)
-    return Setup(files, team_size)
+    return Setup(files, int(team_size))
 
 
 def setup_text(files: dict[str, str], team_size: int) -> str:
