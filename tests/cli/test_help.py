@@ -37,6 +37,7 @@ def help_of(cli):
     [
         ("solve", "--time-limit", TIMED),
         ("solve", "--iterations", STEERED | {"dispatch"}),
+        ("solve", "--step-ms", EVERY & {"fleet"}),
         ("solve", "--decode", OFFLINE),
         ("solve", "--width", OFFLINE),
         ("solve", "--pair", OFFLINE),

@@ -17,6 +17,7 @@ from stowline.routing.cities import Cities
 from stowline.routing.vehicles import subsets
 from stowline.routing.vehicles.model import Client, Depot, RoutingModel, VehicleType
 from stowline.service import solves
+from stowline.service.messages import SolveRequest
 
 RULES = Path(__file__).parents[2] / "examples" / "rules.py"
 DISPATCH = problems.get("dispatch")
@@ -72,6 +73,7 @@ def waves_of(day, function):
     ("options", "iterations", "seconds"),
     [
         ({"time_limit": 1e5}, math.inf, 1e5),
+        ({"step_ms": 1e6}, math.inf, 1e3),
         ({"iterations": 70}, 70, math.inf),
         ({"iterations": 70, "time_limit": 1e5}, 70, 1e5),
     ],
@@ -122,10 +124,33 @@ def test_a_specialist_is_refused(tmp_path):
         stowline.specialise("dispatch", out=tmp_path)
 
 
-def test_the_service_counts_the_time_of_every_wave(day):
-    solves._check_size(DISPATCH, [day, day], 5.0)
-    with pytest.raises(InputError, match="6 waves may take 30 s in all"):
-        solves._check_size(DISPATCH, [day, day], 5.1)
+@pytest.mark.parametrize(("option", "most"), [("time_limit", 5), ("step_ms", 5000)])
+def test_the_service_counts_the_time_of_every_wave(day, option, most):
+    solves._check_size(DISPATCH, [day, day], SolveRequest(text="", **{option: most}))
+    with pytest.raises(InputError, match=f"6 waves may take 30 s in all; lower {option}"):
+        solves._check_size(DISPATCH, [day, day], SolveRequest(text="", **{option: 1.02 * most}))
+
+
+def test_the_runner_and_the_service_follow_the_solvers_default_time(day, efforts, monkeypatch):
+    monkeypatch.setattr(type(DISPATCH.solver), "default_seconds", 1e5)
+    stowline.solve("dispatch", day, rule="late")
+    assert efforts == [(math.inf, pytest.approx(1e5, rel=0.05))] * len(WAVES)
+    with pytest.raises(InputError, match="3 waves may take 30 s in all"):
+        solves._check_size(DISPATCH, [day], SolveRequest(text=""))
+
+
+@pytest.mark.parametrize(
+    ("problem", "options", "message"),
+    [
+        ("dispatch", {"step_ms": 1, "time_limit": 1}, "not both"),
+        ("dispatch", {"step_ms": -1}, "between 0 and"),
+        ("dispatch", {"step_ms": math.nan}, "between 0 and"),
+        ("tsp", {"step_ms": 1}, "--step-ms does not apply"),
+    ],
+)
+def test_a_wrong_use_of_step_ms_is_refused(problem, options, message):
+    with pytest.raises(InputError, match=message):
+        stowline.evaluate(problem, **options)
 
 
 def test_a_rule_sees_the_waiting_orders_in_the_users_units(day):

@@ -17,6 +17,7 @@ from stowline.api.inputs import (
     problem_of,
     require_single_pass,
     solve_options_of,
+    time_limit_of,
     to_builtins,
 )
 from stowline.core.errors import InputError, require
@@ -55,6 +56,7 @@ def evaluate(
     runs: int = 8,
     report: FilePath | None = None,
     time_limit: float | None = None,
+    step_ms: float | None = None,
     decode: Decoder | None = None,
     width: int | None = None,
     iterations: int | None = None,
@@ -80,6 +82,7 @@ def evaluate(
             different tie-breaks.
         report: A self-contained HTML page is written to this path.
         time_limit: This adds a search of so many seconds an instance, with and without the policy.
+        step_ms: Where every step is a search, this is its time limit in milliseconds.
         decode: This makes that search sampling or a beam.
         width: This adds sampling or a beam of a fixed width, which repeats exactly for a seed.
         iterations: This adds a local search of a fixed length, which also repeats exactly.
@@ -90,6 +93,7 @@ def evaluate(
         **options: These are the problem's options for reading, such as `start` or `capacity`.
     """
     problem = problem_of(problem)
+    time_limit = time_limit_of(problem, time_limit, step_ms)
     solve_options = solve_options_of(
         time_limit=time_limit, decode=decode, width=width, iterations=iterations,
         steering=steering, workers=workers, seed=seed,

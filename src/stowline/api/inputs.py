@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Mapping, Sequence
+from numbers import Real
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
@@ -26,6 +27,8 @@ from stowline.thesis.presets import add_presets
 FilePath = str | PathLike
 OwnRules = FilePath | UserRule | Sequence[FilePath | UserRule]
 PairMode = pairs.Mode
+
+MAX_STEP_MS = 1_000_000
 
 
 def problem_of(problem: str | Problem) -> Problem:
@@ -126,6 +129,23 @@ def baselines_of(
 def solve_options_of(**values: Any) -> SolveOptions:
     """Return the validated options. One that is None keeps its default."""
     return parse(SolveOptions, without_none(**values))
+
+
+def time_limit_of(
+    problem: Problem, time_limit: float | None, step_ms: float | None
+) -> float | None:
+    """Return the time limit in seconds, from whichever of the two options was given."""
+    if step_ms is None:
+        return time_limit
+    if time_limit is not None:
+        raise InputError("give --step-ms or --time-limit, not both")
+    if not problem.solver.timed_step:
+        raise InputError(
+            f"{problem.name} does not search at every step, so --step-ms does not apply"
+        )
+    if not (isinstance(step_ms, Real) and 0 <= float(step_ms) <= MAX_STEP_MS):
+        raise InputError(f"--step-ms is a number between 0 and {MAX_STEP_MS:,}")
+    return step_ms / 1000
 
 
 def to_builtins(value: Any) -> Any:

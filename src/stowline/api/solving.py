@@ -23,6 +23,7 @@ from stowline.api.inputs import (
     problem_of,
     require_single_pass,
     solve_options_of,
+    time_limit_of,
     unused_input,
 )
 from stowline.core.errors import InputError
@@ -63,6 +64,7 @@ def solve(
     rules: OwnRules | None = None,
     pair: PairMode | None = None,
     time_limit: float | None = None,
+    step_ms: float | None = None,
     decode: Decoder | None = None,
     width: int | None = None,
     iterations: int | None = None,
@@ -85,6 +87,7 @@ def solve(
         time_limit: The problem's best method gets this many seconds, by default about one. With 0,
             the policy makes its single pass. Where every step is a search, as each wave of vehicles
             is, this and `iterations` hold for each step, also with a rule.
+        step_ms: Where every step is a search, this is its time limit in milliseconds.
         decode: This forces the single pass ("greedy"), sampling or a beam.
         width: Sampling or the beam runs once at this width, which repeats exactly for a seed.
         iterations: A local search runs for this many iterations, which also repeats exactly.
@@ -105,6 +108,7 @@ def solve(
         rules=rules,
         pair=pair,
         time_limit=time_limit,
+        step_ms=step_ms,
         decode=decode,
         width=width,
         iterations=iterations,
@@ -124,6 +128,7 @@ def solve_all(
     rules: OwnRules | None = None,
     pair: PairMode | None = None,
     time_limit: float | None = None,
+    step_ms: float | None = None,
     decode: Decoder | None = None,
     width: int | None = None,
     iterations: int | None = None,
@@ -146,6 +151,7 @@ def solve_all(
         time_limit: The problem's best method gets this many seconds an instance, by default about
             one. With 0, the policy makes its single pass. Where every step is a search, as each
             wave of vehicles is, this and `iterations` hold for each step, also with a rule.
+        step_ms: Where every step is a search, this is its time limit in milliseconds.
         decode: This forces the single pass ("greedy"), sampling or a beam.
         width: Sampling or the beam runs once at this width, which repeats exactly for a seed.
         iterations: A local search runs for this many iterations, which also repeats exactly.
@@ -155,6 +161,7 @@ def solve_all(
         **options: These are the problem's options for reading, such as `start` or `capacity`.
     """
     problem = problem_of(problem)
+    time_limit = time_limit_of(problem, time_limit, step_ms)
     solve_options = solve_options_of(
         time_limit=time_limit, decode=decode, width=width, iterations=iterations,
         steering=steering, workers=workers, seed=seed,

@@ -14,6 +14,7 @@ from typing import Annotated, get_args, get_origin, get_type_hints
 import msgspec
 
 from stowline.core.env import EnvSettings
+from stowline.core.evaluator import OnlineEvaluator
 from stowline.core.problem import Problem
 from stowline.core.solver import Decoder
 from stowline.thesis.presets import PRESETS as THESIS_PRESETS
@@ -36,9 +37,11 @@ def solve(parser: ArgumentParser, problem: Problem) -> None:
     method.add_argument("--policy", type=Path, metavar="P", help=POLICY_HELP)
     rule_names = ", ".join(_rule_names(problem)) or "one of your own rules"
     method.add_argument("--rule", metavar="NAME", help=f"instead of a policy: {rule_names}")
-    time_help = "for each instance; 0 is the policy's single pass (default: about 1)"
-    if step := problem.solver.timed_step:
-        time_help = f"for each {step}; 0 is the short search of training (default: 1)"
+    solver = problem.solver
+    default = f"{solver.default_seconds:g}"
+    time_help = f"for each instance; 0 is the policy's single pass (default: about {default})"
+    if solver.timed_step:
+        time_help = f"for each {solver.timed_step}; 0 is {solver.untimed_step} (default: {default})"
     _add_search(parser, problem, time_help)
     parser.add_argument("--workers", type=int, metavar="N", help="cores to use (default: 1)")
     parser.add_argument("--seed", type=int, default=0, metavar="N", help=SEED_HELP)
@@ -84,10 +87,11 @@ def evaluate(parser: ArgumentParser, problem: Problem) -> None:
     parser.add_argument("--instances", type=_count, metavar="N", help=count_help)
     _add_generator_settings(parser, problem)
     time_help = "also compare a search of this length, with and without the policy"
-    if problem.solver.timed_step:
-        time_help = f"for each {problem.solver.timed_step}, and the same for every method"
     if step := problem.solver.timed_step:
-        time_help = f"for each {step} of every method (default: the short search of training)"
+        default = f"{problem.solver.default_seconds:g}"
+        if isinstance(problem.evaluator, OnlineEvaluator):
+            default = problem.solver.untimed_step
+        time_help = f"for each {step} of every method (default: {default})"
     _add_search(parser, problem, time_help)
     workers_help = _help_if(not problem.solver.is_online, "cores for a search (default: 1)")
     parser.add_argument("--workers", type=int, metavar="N", help=workers_help)
@@ -177,6 +181,10 @@ def _add_search(parser: ArgumentParser, problem: Problem, time_help: str) -> Non
     offline = not solver.is_online
     time_help = _help_if(offline or bool(solver.timed_step), time_help)
     parser.add_argument("--time-limit", type=float, metavar="SECONDS", help=time_help)
+    default_ms = 1000 * solver.default_seconds
+    step_help = f"the same in milliseconds; 0 is {solver.untimed_step} (default: {default_ms:g})"
+    step_help = _help_if(solver.timed_step == "step", step_help)
+    parser.add_argument("--step-ms", type=float, metavar="MS", help=step_help)
     decode_help = _help_if(offline, "force this decoder")
     parser.add_argument("--decode", choices=get_args(Decoder), help=decode_help)
     width_help = _help_if(offline, "runs side by side; repeats exactly")

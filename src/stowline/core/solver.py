@@ -53,6 +53,8 @@ class Solver(ABC):
     # An online problem may search at every step, whoever decides. This then names such a step, as
     # in "wave". The time up to the deadline, and the iterations, are those of each step.
     timed_step: ClassVar[str | None] = None
+    untimed_step: ClassVar[str] = "no search"  # Help says this of such a step with a limit of 0.
+    default_seconds: ClassVar[float] = 1.0  # This time limit holds if the user gives none.
 
     @abstractmethod
     def single_passes(

@@ -34,8 +34,14 @@ class SolveRequest(Message):
     options: dict[Name, str | float | int | bool] = Field(
         {}, description="The problem's options. One that takes a file takes that file's text"
     )
-    time_limit: float = Field(
-        1.0, ge=0, le=MAX_SECONDS, description="For each instance, or for each of its waves"
+    time_limit: float | None = Field(
+        None,
+        ge=0,
+        le=MAX_SECONDS,
+        description="For each instance, or for each wave or step; by default, as in `solve`",
+    )
+    step_ms: float | None = Field(
+        None, ge=0, le=1000 * MAX_SECONDS, description="The time limit of a step, in milliseconds"
     )
     rule: Name | None = None
     seed: int = Field(0, ge=0, le=2**53)

@@ -10,6 +10,7 @@ import msgspec
 
 from stowline import problems
 from stowline.api.evaluation import generate
+from stowline.api.inputs import time_limit_of
 from stowline.api.solving import read, solve_all
 from stowline.core.errors import InputError, StowlineError
 from stowline.core.problem import Problem
@@ -20,7 +21,7 @@ from stowline.service.messages import MAX_INSTANCES, MAX_SECONDS, SolveRequest
 
 INPUT = "text"  # Messages call the request's input file by this name.
 MAX_NOTES = 10**6
-WARM_UP_TIME_LIMITS = (0, 0.05)  # The first runs the single pass, and the second the search.
+WARM_UP_SHARES = (0, 0.05)  # These shares of the default time run the single pass and the search.
 
 
 class Reply(NamedTuple):
@@ -42,7 +43,8 @@ def warm(name: str, policy: Policy | None) -> None:
     for settings in problem.simulator.warm_up_settings:
         instances += generate(problem, 2, settings={"problem": settings})
     if policy or problem.policies.shipped:
-        for time_limit in WARM_UP_TIME_LIMITS:
+        for share in WARM_UP_SHARES:
+            time_limit = share * problem.solver.default_seconds
             list(solve_all(problem, instances, policy=policy, time_limit=time_limit))
     for rule in problem.rules.built_in:
         list(solve_all(problem, instances[:1], rule=rule, time_limit=0))
@@ -95,11 +97,11 @@ def _results(problem: Problem, request: SolveRequest, policy: Policy | None) -> 
     with files_in_memory({**files, INPUT: request.text.encode(errors="replace")}):
         deciding = None if request.rule else policy
         instances = read(problem, Path(INPUT), policy=deciding, **options)
-        _check_size(problem, instances, request.time_limit)
+        _check_size(problem, instances, request)
         return [result.to_dict() for result in _solve(problem, instances, request, policy)]
 
 
-def _check_size(problem: Problem, instances: list[Instance], time_limit: float) -> None:
+def _check_size(problem: Problem, instances: list[Instance], request: SolveRequest) -> None:
     """Refuse a request that would keep a worker for too long."""
     size = sum(instance.size for instance in instances)
     if len(instances) > MAX_INSTANCES or size > problem.reader.max_request_size:
@@ -107,9 +109,13 @@ def _check_size(problem: Problem, instances: list[Instance], time_limit: float) 
             f"this {problem.name} input is too large for the service; use the command line"
         )
     count = sum(map(problem.solver.num_searches, instances))
+    time_limit = time_limit_of(problem, request.time_limit, request.step_ms)
+    if time_limit is None:
+        time_limit = problem.solver.default_seconds
     if count * time_limit > MAX_SECONDS:
         unit = problem.solver.timed_step or "instance"
-        raise InputError(f"{count} {unit}s may take {MAX_SECONDS:g} s in all; lower time_limit")
+        option = "time_limit" if request.step_ms is None else "step_ms"
+        raise InputError(f"{count} {unit}s may take {MAX_SECONDS:g} s in all; lower {option}")
 
 
 def _solve(
@@ -122,14 +128,13 @@ def _solve(
         raise InputError(
             f"{problem.name} ships no policy; name a rule, or start the service with --policy"
         )
-    # A rule makes one pass unless the request itself gives it time for a beam.
-    has_time_limit = "time_limit" in request.model_fields_set
     results = solve_all(
         problem,
         instances,
         policy=None if rule else policy,
         rule=rule,
-        time_limit=request.time_limit if has_time_limit else None,
+        time_limit=request.time_limit,
+        step_ms=request.step_ms,
         seed=request.seed,
     )
     return list(results)

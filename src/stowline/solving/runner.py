@@ -14,7 +14,6 @@ from stowline.jit.timer import clock
 from stowline.solving.decoding import decode, single_pass
 from stowline.solving.options import SolveOptions
 
-DEFAULT_SECONDS = 1.0
 SEARCH_SHARE = 0.97  # The rest of a time limit is for reading out and checking the answer.
 
 
@@ -93,7 +92,8 @@ class Runner:
         """Return the limits of a search that starts now."""
         options = self.options
         has_fixed_work = options.width or options.iterations
-        seconds = options.time_limit or (math.inf if has_fixed_work else DEFAULT_SECONDS)
+        default_seconds = math.inf if has_fixed_work else self.problem.solver.default_seconds
+        seconds = options.time_limit or default_seconds
         return SearchLimits(
             deadline=clock() + SEARCH_SHARE * seconds,
             seed=options.seed,

@@ -21,6 +21,7 @@ class DispatchSolver(OnlineSolver):
     """Makes one pass over the waves. The limits hold for the search of each."""
 
     timed_step = "wave"
+    untimed_step = "the short search of training"
     can_stop_early = True
 
     def num_searches(self, instance: Day) -> int:
