@@ -6,6 +6,7 @@ from typing import Any, Generic, NamedTuple
 
 import numpy as np
 
+from stowline.core.env import Agent
 from stowline.core.results import Answer, InstanceT, Solution
 
 
@@ -85,6 +86,57 @@ class OnlineEvaluator(Evaluator[InstanceT]):
     unseen: Callable[[Sequence[InstanceT], Any], tuple[Sequence[InstanceT], Sequence[str]]]
     hindsight: Callable[[InstanceT, OnlinePlay], Hindsight] | None = None
     frames: Callable[[InstanceT, Solution], Sequence[Frame]] = lambda instance, solution: ()
+
+
+class Animation(NamedTuple):
+    """The first steps of a run of robots on a grid, in the compact form that a report plays.
+
+    Args:
+        rows: Each cell has a letter: "@" for a wall, "E" for a station, "S" for a shelf, and one
+            of ">v<^" for a one-way cell.
+        starts: These are the robots' cells, as row × width + column. All robots start facing east.
+        steps: This many steps are held.
+        actions: This is base64 of four bits for each step and robot, with the high bits first. The
+            codes 0 to 3 are moves clockwise from east, 4 and 5 are turns clockwise and
+            anticlockwise, and 6 is a wait. 8 is added if the robot reaches its goal.
+        blockages: Each holds a cell, the first step in which it is blocked, and the first after.
+    """
+
+    rows: Sequence[str]
+    starts: Sequence[int]
+    steps: int
+    actions: str
+    blockages: Sequence[Sequence[int]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ThroughputEvaluator(Evaluator[InstanceT]):
+    """Compares methods by the goals that robots reach on a floor, with and without a search.
+
+    The checker's details must hold `goals_per_step`, `longest_wait`, `robots` and `steps`.
+
+    Args:
+        seeds: A single instance is played with this many seeds, unless the user sets a number.
+        explanations: They say in a sentence what the policy and each rule do, by name.
+        knows_floor: Says whether a policy with the given settings trained on an instance's floor.
+        disturbances: Given an instance and a seed, returns disturbed copies by name, mildest first.
+        with_robots: Given an instance, a number and a seed, returns a copy with so many robots.
+        usual_sizes: Returns the numbers of robots that are worth trying on an instance's floor.
+        animation: Given an instance and a solution, returns as much as a report should play.
+        draw_waiting: Given matplotlib axes, an instance and a solution, shows where robots wait.
+        draw_directions: Given axes, the problem, an instance, an agent and a seed, shows which way
+            the agent sends the traffic.
+    """
+
+    seeds: int
+    explanations: Mapping[str, str]
+    knows_floor: Callable[[InstanceT, Any], bool]
+    disturbances: Callable[[InstanceT, int], Mapping[str, InstanceT]]
+    with_robots: Callable[[InstanceT, int, int], InstanceT]
+    usual_sizes: Callable[[InstanceT], Sequence[int]]
+    animation: Callable[[InstanceT, Solution], Animation]
+    draw_waiting: Callable[[Any, InstanceT, Solution], None]
+    draw_directions: Callable[[Any, Any, InstanceT, Agent, int], None]
 
 
 class Occupancy(NamedTuple):
