@@ -1,9 +1,12 @@
 """The Python API for comparing a policy with the rules, and for generating test instances."""
 
 import functools
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
 
 from stowline.api.inputs import (
     FilePath,
@@ -28,7 +31,7 @@ from stowline.core.settings import merge, parse, plain
 from stowline.core.solver import Decoder
 from stowline.io.files import check_writable, write_atomic
 from stowline.policy.file import Policy
-from stowline.solving.options import SolveOptions, SteeringName
+from stowline.solving.options import SteeringName
 from stowline.solving.players import PolicyPlayer
 
 if TYPE_CHECKING:
@@ -54,6 +57,8 @@ def evaluate(
     rules: OwnRules | None = None,
     pair: PairMode | None = None,
     runs: int = 8,
+    seeds: int | None = None,
+    fleet_sizes: Sequence[int] | str | None = None,
     report: FilePath | None = None,
     time_limit: float | None = None,
     step_ms: float | None = None,
@@ -80,6 +85,9 @@ def evaluate(
         pair: A policy with a specialist runs "both" members, or lets its selector "select" one.
         runs: Where the rules' ceiling is known, the gap is split over this many passes with
             different tie-breaks.
+        seeds: Where robots are compared on a single instance, it is played with this many seeds.
+        fleet_sizes: This adds the throughput of so many robots, as in `[100, 200]` or "100,200".
+            With "auto", the numbers are chosen around the instance's own.
         report: A self-contained HTML page is written to this path.
         time_limit: This adds a search of so many seconds an instance, with and without the policy.
         step_ms: Where every step is a search, this is its time limit in milliseconds.
@@ -103,13 +111,18 @@ def evaluate(
         check_writable(Path(report))
     if not 1 <= runs <= MAX_RUNS:
         raise InputError(f"--runs lies between 1 and {MAX_RUNS:,}")
+    if seeds is not None and not 1 <= seeds <= MAX_RUNS:
+        raise InputError(f"--seeds lies between 1 and {MAX_RUNS:,}")
+    sizes = _fleet_sizes(fleet_sizes)
     own_rules = load_rules(problem, rules)
     player = player_of(problem, policy, pair)
     given = instances_of(problem, source, options, player.policy)
     require_single_pass(problem, given, "evaluate")
     test_set = _test_set(player, given, instances, settings, solve_options.seed)
-    with_ablation = bool(report or own_rules)
-    comparison = _compare(player, test_set, own_rules, solve_options, runs, with_ablation, quiet)
+    comparison = _compare(
+        player, test_set, own_rules, runs, solve_options=solve_options,
+        with_ablation=bool(report or own_rules), quiet=quiet, seeds=seeds, fleet_sizes=sizes,
+    )  # fmt: skip
     if report:
         write_atomic(Path(report), comparison.to_html())
     return comparison
@@ -135,6 +148,19 @@ def generate(
     return _generate(problem, _default_settings(problem), instances, settings, checked_seed)
 
 
+def _fleet_sizes(given: Sequence[int] | str | None) -> Sequence[int] | str:
+    """Return the distinct numbers of robots in rising order, or else "auto"."""
+    if given is None:
+        return ()
+    if isinstance(given, str) and given == "auto":
+        return given
+    words = given.split(",") if isinstance(given, str) else map(str, np.ravel(given))
+    texts = [word.strip() for word in words]
+    if not all(re.fullmatch("0*[1-9][0-9]{0,8}", text) for text in texts):
+        raise InputError("--fleet-sizes takes numbers of robots, as in 100,200,300, or auto")
+    return sorted(set(map(int, texts)))
+
+
 def _test_set(
     player: PolicyPlayer,
     given: Sequence[Instance],
@@ -154,14 +180,9 @@ def _test_set(
 
 
 def _compare(
-    player: PolicyPlayer,
-    test_set: _TestSet,
-    own_rules: tuple[str, ...],
-    solve_options: SolveOptions,
-    runs: int,
-    with_ablation: bool,
-    quiet: bool,
+    player: PolicyPlayer, test_set: _TestSet, own_rules: tuple[str, ...], runs: int, **further: Any
 ) -> "Comparison | ReplayComparison":
+    """Return the comparison. The `further` keywords are fields of `CompareOptions`."""
     # These are slow to import, and no other command needs them.
     from stowline.evaluation.compare import CompareOptions, compare
     from stowline.thesis.sections import thesis_sections
@@ -169,10 +190,8 @@ def _compare(
     options = CompareOptions(
         source=test_set.origin,
         rules=baselines_of(player.problem, player.agent().settings, own_rules),
-        solve_options=solve_options,
-        with_ablation=with_ablation,
         extra_sections=functools.partial(thesis_sections, player=player, runs=runs),
-        quiet=quiet,
+        **further,
     )
     return compare(player, test_set.instances, options)
 

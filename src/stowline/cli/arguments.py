@@ -14,7 +14,7 @@ from typing import Annotated, get_args, get_origin, get_type_hints
 import msgspec
 
 from stowline.core.env import EnvSettings
-from stowline.core.evaluator import OnlineEvaluator
+from stowline.core.evaluator import OnlineEvaluator, ThroughputEvaluator
 from stowline.core.problem import Problem
 from stowline.core.solver import Decoder
 from stowline.thesis.presets import PRESETS as THESIS_PRESETS
@@ -100,6 +100,7 @@ def evaluate(parser: ArgumentParser, problem: Problem) -> None:
     splits_gap = problem.name in THESIS_PRESETS and problem.rules.propose
     runs_help = _help_if(splits_gap, "passes to split the gap over (default: 8)")
     parser.add_argument("--runs", type=int, default=8, metavar="N", help=runs_help)
+    _add_throughput_options(parser, problem)
     parser.add_argument("--json", action="store_true", help="print JSON instead of a table")
     parser.add_argument("--report", type=Path, metavar="HTML", help="write a self-contained page")
     quiet_help = _help_if(problem.solver.is_online, "show no progress")
@@ -197,6 +198,14 @@ def _add_search(parser: ArgumentParser, problem: Problem, time_help: str) -> Non
         parser.add_argument("--steering", choices=solver.steerings, help="of the search")
     pair_help = _help_if(offline, "for a policy with a specialist: run both, or select one")
     parser.add_argument("--pair", choices=("both", "select"), help=pair_help)
+
+
+def _add_throughput_options(parser: ArgumentParser, problem: Problem) -> None:
+    if isinstance(problem.evaluator, ThroughputEvaluator):
+        seeds_help = f"runs of a single instance (default: {problem.evaluator.seeds})"
+        parser.add_argument("--seeds", type=_count, metavar="N", help=seeds_help)
+        sizes_help = "also try these numbers of robots, as in 100,200,300; or auto"
+        parser.add_argument("--fleet-sizes", metavar="N,...", help=sizes_help)
 
 
 def _add_training_run(parser: ArgumentParser) -> None:

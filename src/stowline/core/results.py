@@ -44,6 +44,7 @@ class Answer(NamedTuple):
     decisions: int = 0
     optimal: bool = False
     trace: Sequence[tuple[float, float]] = ()  # A search lists seconds and its best cost by then.
+    setup_seconds: float = 0.0  # An online solver may report its time before the first step.
 
 
 class Unassigned(NamedTuple):

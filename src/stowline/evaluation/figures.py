@@ -104,9 +104,33 @@ def bars(estimates: Mapping[str, "Estimate"], label: str) -> Figure:
         margins = None if low is None or high is None else [[mean - low], [high - mean]]
         colour = "tab:orange" if name == "policy" else "tab:blue"
         axes.barh(row, mean, xerr=margins, color=colour, capsize=3)
-    axes.set_yticks(range(len(estimates)), list(estimates))
+    axes.set_yticks(range(len(estimates)), list(estimates), parse_math=False)
     axes.set(xlabel=label, ylim=(len(estimates) - 0.5, -0.5), axisbelow=True)
     axes.grid(axis="x", alpha=0.3)
+    return figure
+
+
+def lines(
+    points: Sequence[int], series: Mapping[str, Sequence[float]], labels: tuple[str, str]
+) -> Figure:
+    """Return a line for each series over the same points, with the first in the policy's colour."""
+    figure = Figure((1.7 * PANEL_INCHES, 1.1 * PANEL_INCHES), layout="constrained")
+    axes = figure.add_subplot()
+    axes.set_prop_cycle(color=["tab:orange", "tab:blue"])
+    drawn = [axes.plot(points, values, marker="o")[0] for values in series.values()]
+    for text in axes.legend(drawn, list(series)).get_texts():
+        text.set_parse_math(False)
+    axes.set(xlabel=labels[0], ylabel=labels[1], xlim=(0, None), ylim=(0, None))
+    axes.grid(alpha=0.3)
+    return figure
+
+
+def floor_picture(draw: Callable[[Any], None], aspect: float) -> Figure:
+    """Return a picture of a floor that is `aspect` times as wide as it is high."""
+    width = PANEL_INCHES * min(3.0, max(1.7, 1.7 * aspect))
+    height = width / min(6.0, max(0.7, aspect)) + 0.8
+    figure = Figure((width, height), layout="constrained")
+    draw(figure.add_subplot())
     return figure
 
 

@@ -20,7 +20,7 @@ from stowline.core.results import Instance, Result
 from stowline.evaluation import online_report
 from stowline.evaluation.comparison import Comparison, Summary, Trial, summarise
 from stowline.evaluation.methods import Role
-from stowline.evaluation.statistics import Estimate, mean_of, plain_values
+from stowline.evaluation.statistics import Estimate, mean_of, plain_values, sign_of
 from stowline.evaluation.tasks import TaskRunner
 from stowline.evaluation.text import Text
 from stowline.jit.timer import clock
@@ -278,17 +278,10 @@ def _are_alike(ours: Outcome, theirs: Outcome) -> bool:
 def _verdict(saved: Estimate | None, more_assigned: Estimate | None) -> str:
     """Return the verdict. A lower cost is no gain for a method that leaves out more jobs."""
     jobs = more_assigned.mean if more_assigned else 0
-    if _sign(more_assigned):
+    if sign_of(more_assigned):
         return "gain" if jobs > 0 else "loss"
-    if _sign(saved) > 0 and jobs >= 0:
+    if sign_of(saved) > 0 and jobs >= 0:
         return "gain"
-    if _sign(saved) < 0 and jobs <= 0:
+    if sign_of(saved) < 0 and jobs <= 0:
         return "loss"
     return "not shown"
-
-
-def _sign(estimate: Estimate | None) -> int:
-    """Return 1 or -1 if the whole interval lies on that side of zero, and otherwise 0."""
-    if estimate is None or estimate.low is None or estimate.high is None:
-        return 0
-    return int(estimate.low > 0) - int(estimate.high < 0)

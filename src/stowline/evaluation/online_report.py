@@ -7,7 +7,14 @@ from typing import TYPE_CHECKING
 
 from stowline.core.words import counted
 from stowline.evaluation.statistics import Estimate
-from stowline.evaluation.text import Table, Text, format_duration, format_estimate
+from stowline.evaluation.text import (
+    OWN_RULE,
+    Table,
+    Text,
+    format_duration,
+    format_estimate,
+    format_limits,
+)
 
 if TYPE_CHECKING:
     from stowline.evaluation.online import OnlineComparison, Saving
@@ -22,7 +29,6 @@ ABOUT_HINDSIGHT = (
     "future known. No online method has that knowledge. Hindsight is neither a bound nor a proven "
     "optimum."
 )
-OWN_RULE = "This is one of your own rules."
 
 
 def describe(comparison: OnlineComparison) -> Text:
@@ -76,12 +82,8 @@ def html(comparison: OnlineComparison) -> str:
 
 def _title(comparison: OnlineComparison) -> str:
     options = comparison.options
-    limits = []
-    if options.time_limit:
-        limits.append(f"{options.time_limit:g} s")
-    if options.iterations:
-        limits.append(counted(options.iterations, "iteration"))
-    effort = f"{' or '.join(limits)} a {comparison.problem.solver.timed_step}"
+    limits = format_limits(options.time_limit, options.iterations)
+    effort = f"{limits} a {comparison.problem.solver.timed_step}"
     instances = counted(len(comparison.instances), comparison.evaluator.instance_name)
     origin = f"{comparison.source}, {effort}, seed {comparison.seed}"
     return f"{comparison.problem.name}: {instances} from {origin}"

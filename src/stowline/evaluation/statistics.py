@@ -65,6 +65,24 @@ def percent_above(costs: np.ndarray, base: np.ndarray) -> Estimate | None:
     return mean_of(100 * np.where(np.abs(excess) > SAME_COST, excess, 0))
 
 
+def percent_of_means(values: np.ndarray, base: np.ndarray) -> Estimate | None:
+    """Return by how many per cent the mean of `values` exceeds that of `base`, which is paired.
+
+    The interval is that of a ratio of means, by the delta method. It is None if the base is zero.
+    """
+    if not base.any():
+        return None
+    ratio = values.mean() / base.mean()
+    return mean_of(100 * (ratio - 1 + (values - ratio * base) / base.mean()))
+
+
+def sign_of(estimate: Estimate | None) -> int:
+    """Return 1 or -1 if the whole interval lies on that side of zero, and otherwise 0."""
+    if estimate is None or estimate.low is None or estimate.high is None:
+        return 0
+    return int(estimate.low > 0) - int(estimate.high < 0)
+
+
 def block_bootstrap(
     days: np.ndarray, costs: np.ndarray, base: np.ndarray, rng: np.random.Generator
 ) -> Estimate:

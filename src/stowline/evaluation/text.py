@@ -4,12 +4,14 @@ import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from stowline.core.words import counted
 from stowline.evaluation.statistics import Estimate
 
 if TYPE_CHECKING:
     import rich.table
 
 LINE_WIDTH = 120  # Text that does not go to a terminal is wrapped after this many characters.
+OWN_RULE = "This is one of your own rules."  # A report says this where it explains each rule.
 
 
 class Table(NamedTuple):
@@ -93,6 +95,16 @@ def format_duration(seconds: float | None) -> str:
     if seconds >= 1e-3:
         return _format_quantity(seconds / 1e-3, "ms")
     return _format_quantity(seconds / 1e-6, "µs")
+
+
+def format_limits(seconds: float | None, iterations: int | None) -> str:
+    """Return the limits of a search, such as "0.5 s or 100 iterations"."""
+    limits = []
+    if seconds:
+        limits.append(f"{seconds:g} s" if seconds >= 0.1 else f"{1000 * seconds:g} ms")
+    if iterations:
+        limits.append(counted(iterations, "iteration"))
+    return " or ".join(limits)
 
 
 def _format_quantity(value: float, unit: str) -> str:

@@ -66,13 +66,16 @@ class Runner:
     def with_agent(self, instance: Instance, agent: Agent) -> Result:
         """Run one pass of a rule or a network, or a beam that it guides."""
         started = clock()
+        return self._checked(instance, self.unchecked(instance, agent), started)
+
+    def unchecked(self, instance: Instance, agent: Agent) -> Answer:
+        """Return the answer of `with_agent` before it is checked, for a caller that times it."""
         if self.options.steers and not self.problem.solver.timed_step:
             raise InputError("--rule builds a solution, and does not go with a steered search")
         if self.options.decodes or self.rule_searches:
-            answer = decode(self.problem, instance, agent, self._limits())
-        else:
-            [answer] = single_pass(self.problem, [instance], agent, self.options.seed)
-        return self._checked(instance, answer, started)
+            return decode(self.problem, instance, agent, self._limits())
+        [answer] = single_pass(self.problem, [instance], agent, self.options.seed)
+        return answer
 
     def with_rule(self, instance: Instance, name: str, rules: Mapping[str, Agent]) -> Result:
         """Run the one of `rules` that has this name, or the problem's reference solver."""
