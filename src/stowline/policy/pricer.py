@@ -20,6 +20,7 @@ from stowline.policy.networks import (
 from stowline.policy.ops import Ops, Tensor
 
 EXPLORED = "head."  # Exploring over weights changes those whose names begin with this.
+HIDDEN_GAIN = 0.05
 
 
 class Pricer(Network, frozen=True, tag="pricer"):
@@ -34,11 +35,15 @@ class Pricer(Network, frozen=True, tag="pricer"):
     # Each expert has the name of its teacher, and its first weight in the head.
     experts: dict[str, Annotated[float, Meta(ge=0, le=1)]] = field(default_factory=dict)
     units: Units = 64
+    hidden: Annotated[int, Meta(ge=0, le=64)] = 0  # The head has a layer of so many units too.
 
     def layout(self, space: Space) -> dict[str, Initialiser]:
         """Return the head, which starts at the rule, and three dense layers for each expert."""
         num_features = len(space.features)
         layout = layer(f"{EXPLORED}features", num_features, 1, gain=0.0)
+        if self.hidden:
+            layout |= layer(f"{EXPLORED}0", num_features, self.hidden, gain=1)
+            layout |= layer(f"{EXPLORED}1", self.hidden, 1, gain=HIDDEN_GAIN)
         for name, trust in self.experts.items():
             layout |= layer(f"{name}.0", num_features, self.units, gain=1)
             layout |= layer(f"{name}.1", self.units, self.units)
@@ -52,6 +57,9 @@ class Pricer(Network, frozen=True, tag="pricer"):
         """Return the scores. There is no critic."""
         x = ops.tensor(obs)
         scores = x[..., PRIOR_FEATURE] + dense(ops, weights, f"{EXPLORED}features", x)[..., 0]
+        if self.hidden:
+            hidden = ops.relu(dense(ops, weights, f"{EXPLORED}0", x))
+            scores = scores + dense(ops, weights, f"{EXPLORED}1", hidden)[..., 0]
         for name in self.experts:
             scores = scores + weights[f"{EXPLORED}{name}"] * self.expert(ops, weights, name, x)
         return Output(scores, None)

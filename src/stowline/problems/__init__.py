@@ -21,6 +21,7 @@ REGISTRY = {
     "relocation": "stowline.problems.relocation.problem:RelocationProblem",
     "picking": "stowline.problems.picking.problem:PickingProblem",
     "dispatch": "stowline.problems.dispatch.problem:DispatchProblem",
+    "fleet": "stowline.problems.fleet.problem:FleetProblem",
 }
 
 

@@ -171,6 +171,7 @@ class FleetSettings(EnvSettings, frozen=True):
         service_time: They wait for this many steps at each goal.
         delay: The probability that one of them fails to act in a step.
         blocked: The share of the free cells that is blocked at any time.
+        rounds: The edges of a floor are priced so many times. Training takes fewer.
         episode_steps: The number of steps in an episode of training.
         goal_counts: How often each cell was a goal in training, by the fingerprint of the floor.
             Each entry holds the cells and their counts. Training fills it in.
@@ -184,5 +185,6 @@ class FleetSettings(EnvSettings, frozen=True):
     service_time: Annotated[int, Meta(ge=0, le=10_000)] = 0
     delay: Annotated[float, Meta(ge=0, lt=1)] = 0.0
     blocked: Annotated[float, Meta(ge=0, le=0.5)] = 0.0
+    rounds: Annotated[int, Meta(ge=1, le=10_000)] = 150
     episode_steps: Count = 300
     goal_counts: dict[str, tuple[tuple[int, ...], tuple[int, ...]]] = {}
