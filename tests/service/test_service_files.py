@@ -47,6 +47,7 @@ INPUTS = {
     "yard": (f"container,arrival,departure\na,{time_at(0)},{time_at(1)}\n", {"layout": LAYOUT}),
     "relocation": ((EXAMPLES / "bay.csv").read_text(), {}),
     "dispatch": (WAVES, {}),
+    "fleet": ("...\n...\n", {"robots": 2, "horizon": 5}),
     "picking": (
         (EXAMPLES / "orders.csv").read_text(),
         {"layout": (EXAMPLES / "warehouse.toml").read_text(), "capacity": 8},
@@ -140,3 +141,27 @@ def test_scenarios_are_given_as_text():
     status, answer = solve("maze", text="..\n..\n", scenarios=scenarios)
     assert status == 200
     assert [result["cost"] for result in answer["results"]] == [1, 2]
+
+
+LEAGUE_FILES = {"map": "...\n...\n", "starts": "2\n0\n5\n", "tasks": "2\n1\n4\n"}
+LEAGUE_KEYS = {"map": "mapFile", "starts": "agentFile", "tasks": "taskFile"}
+
+
+def league_text(name):
+    return json.dumps({**dict.fromkeys(LEAGUE_KEYS.values(), name), "teamSize": 2})
+
+
+@pytest.mark.parametrize("option", LEAGUE_FILES)
+def test_a_leagues_json_names_no_file(option, assert_blind):
+    others = {name: text for name, text in LEAGUE_FILES.items() if name != option}
+    assert_blind(lambda path: solve("fleet", text=league_text(path), **others))
+    status, answer = solve("fleet", text=league_text(SENTINEL), **others)
+    assert status == 422
+    assert f"{LEAGUE_KEYS[option]} cannot be read" in answer["detail"]
+
+
+def test_a_leagues_files_are_given_as_text():
+    disturbances = {"closed": "0,2;1,0", "blockages": "cell,from,until\n1,0,2\n"}
+    status, answer = solve("fleet", text=league_text("any"), **LEAGUE_FILES, **disturbances)
+    assert status == 200
+    assert answer["results"][0]["details"]["blockages"] == 1
