@@ -69,7 +69,7 @@ class Controller:
             routes=make_routes(floor_graph, traffic.action_costs(), traffic.demand, num_robots),
             robots=self.robots,
             plan=_new_plan(num_robots, len(floor_graph.cells), window),
-            params=Params(following, service_time, 0.1, 0.0, 6.0, 0.05, 3.0, 150.0)._replace(
+            params=Params(following, service_time, 0.1, 0.0, 6.0, 0.05, 3.0, 150.0, 0.0, 0.0, 0.0, 0.0, 2.0)._replace(
                 **{k: float(v) for k, v in TUNE.items() if k in Params._fields}
             ),
             streams=seeds(rng, 1),

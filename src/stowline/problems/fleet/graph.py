@@ -114,10 +114,31 @@ def _floor_graph(floor: Floor, goal: int, turning: bool) -> FloorGraph:
         rows=rows.astype(np.int32),
         columns=columns.astype(np.int32),
         cell_at=index_of.reshape(floor.height, floor.width),
+        is_dead_end=_dead_ends(neighbours),
         heading_bits=2 if turning else 0,
     )
     labels = connectivity.parts(floor)
     return FloorGraph(floor, cells, labels[cells] == labels[goal], graph)
+
+
+def _dead_ends(neighbours: np.ndarray) -> np.ndarray:
+    """Return the cells that go if those with only one neighbour are taken off again and again."""
+    cells = np.arange(len(neighbours))
+    starts, directions = np.nonzero(neighbours != cells[:, None])
+    num_exits = np.bincount(starts, minlength=len(cells))
+    # A one-way move leads to no dead end, since nobody has to come back the same way.
+    ends = neighbours[starts, directions]
+    is_one_way = neighbours[ends, (directions + 2) % NUM_DIRECTIONS] != starts
+    num_exits += np.bincount(ends[is_one_way], minlength=len(cells))
+    is_dead_end = np.zeros(len(cells), np.bool_)
+    tips = np.flatnonzero(num_exits == 1)
+    while len(tips):
+        is_dead_end[tips] = True
+        around = neighbours[tips].ravel()
+        around = around[~is_dead_end[around]]
+        np.subtract.at(num_exits, around, 1)
+        tips = np.unique(around[num_exits[around] == 1])
+    return is_dead_end
 
 
 def _successors(neighbours: np.ndarray, turning: bool) -> np.ndarray:

@@ -46,6 +46,8 @@ def regret(planner: Planner, robot: int, state: int, action: int, to_go: float) 
     """Return what an action adds to a robot's cost, given its cost to go before that action."""
     after = planner.graph.successors[state, action]
     added = planner.routes.costs[state, action] - to_go
+    if planner.graph.heading_bits and action:
+        added += np.float32(planner.params.stall)
     return max(added + cost_to_go(planner.graph, planner.routes, robot, after), np.float32(0))
 
 

@@ -12,11 +12,11 @@ import numpy as np
 
 from stowline.jit.decorators import inline, int64, subroutine
 from stowline.jit.random import uniform
+from stowline.problems.fleet.kernels.preferences import make_way
 from stowline.problems.fleet.kernels.records import (
     FORBIDDEN,
     NOBODY,
     NUM_ACTIONS,
-    NUM_DIRECTIONS,
     UNDECIDED,
     WAIT,
     Plan,
@@ -81,6 +81,7 @@ def _push(planner: Planner, root: int, time: int) -> None:
         occupant = now[mover.target]
         if occupant == NOBODY or plan.movers[occupant].direction != UNDECIDED:
             return
+        make_way(planner, int64(robot), int64(occupant), time)
         depth += 1
         plan.stack[depth] = occupant
 
@@ -146,9 +147,3 @@ def hold(plan: Plan, robot: int, time: int) -> None:
         reserved[mover.cell] = robot
         mover.target = mover.cell
         robot = follower
-
-
-@inline
-def turns_between(heading: int, direction: int) -> int:
-    """Return the clockwise quarter turns, from 0 to 3, that lead from a heading to a direction."""
-    return (direction - heading) & (NUM_DIRECTIONS - 1)

@@ -7,7 +7,6 @@ import numpy as np
 
 from stowline.jit.decorators import inline, int64
 from stowline.jit.random import scramble
-from stowline.problems.fleet.kernels.pibt import turns_between
 from stowline.problems.fleet.kernels.records import (
     CLOCKWISE,
     FORBIDDEN,
@@ -20,6 +19,7 @@ from stowline.problems.fleet.kernels.records import (
 from stowline.problems.fleet.kernels.routes import cost_to_go
 
 NOISE = np.float32(0.004 / 256)  # It is multiplied by a random byte, to break ties.
+STRONG_HINDRANCE = 1000.0  # A pushed robot takes such a direction only if it has no other.
 
 
 @inline
@@ -40,8 +40,6 @@ def score_directions(planner: Planner, robot: int, time: int, salt: np.uint64) -
         cost, after = _move(planner, state, direction)
         score = cost + cost_to_go(graph, routes, robot, after) - to_go
         score += NOISE * np.float32((bits >> np.uint64(8 * direction)) & np.uint64(255))
-        if planner.plan.occupants[time, cell] != NOBODY:
-            score += np.float32(planner.params.crowding)
         mover.scores[direction] = score
 
 
@@ -61,22 +59,33 @@ def _move(planner: Planner, state: int, direction: int) -> tuple[np.float32, int
 
 
 @inline
-def note_wishes(planner: Planner, robot: int, time: int) -> None:
-    """Make the robot in the cell that this one wants next avoid the cell that it wants after."""
+def make_way(planner: Planner, pusher: int, pushed: int, time: int) -> None:
+    """Make a pushed robot avoid the cell that its pusher needs next, so as not to block it again.
+
+    That matters most if the cell lies in a dead end, or if the pusher has waited for long.
+    """
     graph = planner.graph
-    plan = planner.plan
-    mover = plan.movers[robot]
-    state = plan.paths[robot, time]
-    first = mover.wish
-    cell = graph.neighbours[mover.cell, first]
-    occupant = plan.occupants[time, cell]
-    if occupant == NOBODY or occupant == robot or cell == planner.robots[robot].goal:
-        return
-    _, state = _move(planner, state, first)
-    to_go = cost_to_go(graph, planner.routes, robot, state)
+    mover = planner.plan.movers[pusher]
     for direction in range(NUM_DIRECTIONS):
-        if graph.neighbours[cell, direction] == cell:
-            continue
+        if planner.plan.occupants[time, graph.neighbours[mover.target, direction]] != NOBODY:
+            planner.plan.movers[pushed].scores[direction] += np.float32(planner.params.crowding)
+    if mover.is_idle or mover.target == planner.robots[pusher].goal:
+        return
+    _, state = _move(planner, planner.plan.paths[pusher, time], mover.direction)
+    best_direction = 0
+    best_cost = FORBIDDEN
+    for direction in range(NUM_DIRECTIONS):
         cost, after = _move(planner, state, direction)
-        if cost + cost_to_go(graph, planner.routes, robot, after) - to_go < 0.01:
-            plan.movers[occupant].scores[direction] += np.float32(planner.params.hindrance)
+        cost += cost_to_go(graph, planner.routes, pusher, after)
+        best_direction = direction if cost < best_cost else best_direction
+        best_cost = min(cost, best_cost)
+    is_dead_end = graph.is_dead_end[graph.neighbours[mover.target, best_direction]]
+    is_overdue = planner.robots[pusher].priority >= planner.robots[planner.plan.order[int(planner.params.overdue)]].priority
+    penalty = STRONG_HINDRANCE if is_dead_end or is_overdue else planner.params.hindrance
+    planner.plan.movers[pushed].scores[best_direction] += np.float32(penalty)
+
+
+@inline
+def turns_between(heading: int, direction: int) -> int:
+    """Return the clockwise quarter turns, from 0 to 3, that lead from a heading to a direction."""
+    return (direction - heading) & (NUM_DIRECTIONS - 1)

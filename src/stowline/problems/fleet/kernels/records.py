@@ -32,6 +32,7 @@ class Graph(NamedTuple):
     rows: np.ndarray  # (cells,)
     columns: np.ndarray  # (cells,)
     cell_at: np.ndarray  # (height, width): the cell at each place, or -1
+    is_dead_end: np.ndarray  # (cells,): it lies on no circular route, nor between two of them.
     heading_bits: int  # It is 2 with turning, and 0 without.
 
 
@@ -93,7 +94,6 @@ MOVER = np.dtype(
         ("direction", np.int32),  # It is a direction, `WAIT`, or `UNDECIDED`.
         ("target", np.uint32),  # This is the cell that the direction leads to.
         ("state_in_place", np.uint32),  # It takes this state if it keeps its cell.
-        ("wish", np.uint32),  # This direction begins its cheapest route.
         ("root", np.int32),  # The chain of pushes that moved it began with this robot.
         ("progress", np.uint32),  # It has come to this time of its earlier path.
         ("is_idle", np.bool_),  # It has reached its goal in the plan.
@@ -180,6 +180,11 @@ class Params(NamedTuple):
     temperature: float
     closeness: float
     patience: float
+    overdue: float
+    stall: float
+    spread: float
+    tail: float
+    power: float
 
 
 class Run(NamedTuple):

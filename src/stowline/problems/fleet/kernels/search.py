@@ -63,8 +63,9 @@ def _weigh_paths(planner: Planner, search: Search) -> None:
     for index, robot in enumerate(planner.robots):
         path = planner.plan.paths[index]
         to_go = cost_to_go(graph, planner.routes, index, path[0])
-        urgency = min((robot.priority / params.patience) ** 2, MAX_URGENCY)
+        urgency = min((robot.priority / params.patience) ** params.power, MAX_URGENCY)
         search.weights[index] = 1 + params.closeness / (1 + to_go / NEAR_GOAL) + urgency
+        search.weights[index] *= np.exp(params.spread * ((index * 0.618034 + robot.goal * 0.41421) % 1 - 0.5))
         total = np.float32(0)
         for time in range(len(path) - 1):
             action = action_between(graph, path[time], path[time + 1])

@@ -7,8 +7,8 @@ import numpy as np
 
 from stowline.jit.decorators import inline, int64, kernel, subroutine
 from stowline.jit.random import uniform
-from stowline.problems.fleet.kernels.pibt import choose_cells, hold, turns_between
-from stowline.problems.fleet.kernels.preferences import note_wishes, score_directions
+from stowline.problems.fleet.kernels.pibt import choose_cells, hold
+from stowline.problems.fleet.kernels.preferences import score_directions, turns_between
 from stowline.problems.fleet.kernels.records import (
     ANTICLOCKWISE,
     CLOCKWISE,
@@ -48,10 +48,10 @@ def update_plan(planner: Planner, is_first: bool, has_obstacles: bool) -> None:
         if has_obstacles:
             update_detour(graph, planner.routes, index, int64(robot.state), int64(robot.goal))
 
-    first_open = 0 if is_first or needs_repair else window - 1
+    first_open = 0 if is_first or needs_repair else window - 1 - int(planner.params.tail)
     _move_on(planner, first_open)
     for time in range(first_open, window):
-        _extend(planner, time, not is_first and time < window - 1)
+        _extend(planner, time, needs_repair and not is_first and time < window - 1)
 
 
 @inline
@@ -97,11 +97,7 @@ def _extend(planner: Planner, time: int, is_repair: bool) -> None:
     salt = np.uint64(uniform(planner.streams, 0) * 2.0**53)
     for robot in range(len(plan.paths)):
         _prepare_mover(planner, robot, time, salt)
-    for robot in range(len(plan.paths)):
-        mover = plan.movers[robot]
-        if planner.params.hindrance > 0 and mover.direction == UNDECIDED and not mover.is_idle:
-            note_wishes(planner, robot, time)
-        if is_repair and mover.direction == UNDECIDED:
+        if is_repair and plan.movers[robot].direction == UNDECIDED:
             _prefer_earlier_path(planner, robot, time)
     choose_cells(planner, time)
     for robot in range(len(plan.paths)):
@@ -135,10 +131,6 @@ def _prepare_mover(planner: Planner, robot: int, time: int, salt: np.uint64) -> 
         return
     mover.direction = UNDECIDED
     score_directions(planner, robot, time, salt)
-    mover.wish = 0
-    for direction in range(1, NUM_DIRECTIONS):
-        if mover.scores[direction] < mover.scores[mover.wish]:
-            mover.wish = direction
     if mover.is_idle or mover.cell == planner.robots[robot].goal:
         mover.scores[WAIT] = PREFERRED
 
