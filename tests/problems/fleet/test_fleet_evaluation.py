@@ -66,7 +66,7 @@ def test_every_method_plays_with_the_search_and_without():
     }
     expected = {f"{name} + search": (1 / pace, pace) for name, pace in PACES.items()}
     expected |= {name: (0.5 / pace, 2 * pace) for name, pace in PACES.items()}
-    assert lines == pytest.approx(expected)
+    assert lines == {name: pytest.approx(line) for name, line in expected.items()}
     assert comparison.methods["pibt"].goals_versus_policy == (-75, -75, -75)
     assert comparison.best_rule.name == "traffic + search"
     text = comparison.describe()
@@ -165,8 +165,9 @@ def test_wrong_options_are_refused_before_any_play(options, message):
 
 
 def test_other_problems_have_no_fleet_sizes():
+    maze = stowline.read("maze", np.zeros((2, 2)), start=(0, 0), goal=(1, 1))
     with pytest.raises(InputError, match="do not apply to maze"):
-        stowline.evaluate("maze", instances=1, fleet_sizes="auto")
+        stowline.evaluate("maze", maze, fleet_sizes="auto")
 
 
 def test_the_real_planner_repeats_and_sizes_a_fleet(cli):

@@ -24,6 +24,7 @@ class PlayedRun(NamedTuple):
     actions: np.ndarray  # (steps, robots)
     num_goals: int
     window: int  # They planned this many steps ahead.
+    began: float  # The first step began at this time on `jit.timer.clock`.
 
     def solution(self, turning: bool) -> list[str]:
         """Return a string for each robot, with a letter for each step."""
@@ -55,6 +56,7 @@ def simulate(
 
     actions = np.zeros((instance.horizon, num_robots), np.uint8)
     is_delayed = np.zeros(num_robots, np.bool_)
+    began = clock()
     for step in range(instance.horizon):
         started = clock()
         if len(instance.blockages):
@@ -66,4 +68,4 @@ def simulate(
             controller.effort = Effort(seconds=0)
         controller.decide(started)
         advance(controller.planner, run, is_delayed, actions[step])
-    return PlayedRun(actions, int(run.num_reached.sum()), controller.window)
+    return PlayedRun(actions, int(run.num_reached.sum()), controller.window, began)

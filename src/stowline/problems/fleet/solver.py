@@ -61,7 +61,9 @@ def _play(
     seed: int,
     stop: threading.Event,
 ) -> Answer:
+    started = clock()
     traffic = priced_floor(problem, instance, agent, seed)
     run = simulate(instance, traffic, effort, stream(seed, "moves"), stop)
     method = agent.name if run.window == 1 else f"{agent.name}, searching {run.window} steps ahead"
-    return Answer(run.solution(instance.turning), method, instance.horizon)
+    solution = run.solution(instance.turning)
+    return Answer(solution, method, instance.horizon, setup_seconds=run.began - started)
