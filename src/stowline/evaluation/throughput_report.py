@@ -17,7 +17,7 @@ LEGEND = (
     "The time of a step leaves out the pricing of the floor, which is done once."
 )
 OVER_SEEDS = "over the planner's seeds, which all play the same starts and tasks"
-OVER_INSTANCES = "over the instances, so that of the goals mostly shows how much they differ"
+OVER_INSTANCES = "over the instances, and is wide where they differ much"
 NAMED_INSTANCES = 5
 
 
@@ -81,7 +81,8 @@ def notes(comparison: ThroughputComparison) -> list[str]:
 def about_variations(comparison: ThroughputComparison) -> str:
     """Return a sentence that says what the figures of a disturbance or a fleet's size rest on."""
     subject = "disturbance or number of robots" if comparison.fleet_sizes else "disturbance"
-    return f"Each {subject} is a single run on {comparison.instances[0].name}, with no interval."
+    name = comparison.instances[0].name
+    return f"For each {subject}, the goals a step are from one run on {name}, with no interval."
 
 
 def about_disturbances(comparison: ThroughputComparison) -> str:
@@ -92,8 +93,8 @@ def about_disturbances(comparison: ThroughputComparison) -> str:
         return ""
     policy, rule = (goals / base for goals, base in zip(_goals(worst), calm, strict=True))
     return (
-        f"With {worst.label}, the policy keeps {policy:.0%} of its throughput, and the best rule "
-        f"keeps {rule:.0%} of its own. No robots collide."
+        f"In one run with {worst.label}, the policy reaches {policy:.0%} of its usual goals, and "
+        f"the best rule {rule:.0%} of its own. No robots collide."
     )
 
 

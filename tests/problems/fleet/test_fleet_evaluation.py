@@ -70,7 +70,7 @@ def test_every_method_plays_with_the_search_and_without():
     assert comparison.methods["pibt"].goals_versus_policy == (-75, -75, -75)
     assert comparison.best_rule.name == "traffic + search"
     text = comparison.describe()
-    assert text.title == "fleet: pair with 1 robot, a search of 1 ms a step, seeds 0 to 2"
+    assert text.title == "fleet: pair with 1 robot, a search of 1 ms a step, seeds 0 to 4"
     assert text.findings[0] == (
         "The policy reaches 100.0% more goals than the best rule, traffic, with a 95% interval of "
         "100.0% to 100.0%. That is 1.00 goals a step against 0.50."
@@ -178,6 +178,16 @@ def test_the_real_planner_repeats_and_sizes_a_fleet(cli):
     assert [size["robots"] for size in first["fleet_sizes"]] == [2, 6]
     for key in ("instances", "gains", "disturbances", "fleet_sizes"):
         assert first[key] == second[key]
+
+
+def test_an_own_rule_joins_the_comparison():
+    @stowline.rule("fleet")
+    def level(edges):
+        return np.ones(len(edges.row))
+
+    comparison = stowline.evaluate("fleet", SHUTTLE, rules=level, iterations=1, seeds=1)
+    for name in ("level", "level + search"):
+        assert comparison.methods[name].goals_per_step.mean == 1
 
 
 def test_the_report_opens_with_the_verdict_and_keeps_a_users_text_as_text(tmp_path):

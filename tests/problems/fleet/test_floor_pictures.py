@@ -15,9 +15,9 @@ RUN = FleetInstance("run", Floor(("...", "E.S")), np.array([0, 5]), np.array([1,
 SOLUTION = ["FRFW", "WCWW"]
 
 
-def test_a_turn_is_no_wait():
+def test_the_heat_map_counts_waits_and_turns():
     shares, cells = plot.waiting_shares(RUN, SOLUTION)
-    assert shares.tolist() == [[0, 0, 0], [0, 0.25, 0.75]]
+    assert shares.tolist() == [[0, 0.25, 0], [0, 0.25, 1]]
     assert cells.tolist() == [4, 5]
 
 

@@ -20,9 +20,9 @@ BLOCKED_SHARE = 0.01
 SIZE_FACTORS = (0.25, 0.5, 0.75, 1, 1.25, 1.5)
 MAX_DENSITY = 0.9  # Robots on more of the cells than this can hardly move.
 EXPLANATIONS = {
-    "policy": "A learned rule prices each move on the floor, so that traffic keeps to lanes.",
+    "policy": "A network corrects the traffic rule's price for each move on the floor.",
     "pibt": "Every robot takes its shortest way, and gives way to those that have waited longer.",
-    "lanes": "Rows and columns are one-way lanes, in alternating directions.",
+    "lanes": "Rows and columns are lanes of alternating direction, and going against one is dear.",
     "traffic": "A tuned formula makes a move dearer the more traffic it is expected to meet.",
 }
 
@@ -60,7 +60,7 @@ def _draw_directions(
 
 EVALUATOR = ThroughputEvaluator(
     test_instances=5,
-    seeds=3,
+    seeds=5,
     explanations=EXPLANATIONS,
     knows_floor=_knows_floor,
     disturbances=disturbances,

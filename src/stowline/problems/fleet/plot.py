@@ -8,7 +8,6 @@ import numpy as np
 from stowline.problems.fleet.check import replay
 from stowline.problems.fleet.instance import (
     ARROWS,
-    EAST,
     SHELF,
     STATION,
     WALL,
@@ -62,16 +61,16 @@ def draw_directions(axes: Any, floor: Floor, costs: np.ndarray) -> None:
 def waiting_shares(
     instance: FleetInstance, solution: Sequence[str]
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return the share of the steps in which a robot waits in each cell, and the last cells."""
+    """Return the share of the steps in which a robot stays in each cell, and the last cells.
+
+    A turn counts too, since jammed robots often turn on the spot.
+    """
     floor = instance.floor
     waits = np.zeros(floor.letters.size)
     cells = instance.starts
-    headings = np.full(instance.num_robots, EAST)
     for frame in replay(instance, solution):
-        is_waiting = (frame.cells == cells) & (frame.headings == headings)
-        waits[cells[is_waiting]] += 1
+        waits[cells[frame.cells == cells]] += 1
         cells = frame.cells
-        headings = frame.headings
     return waits.reshape(floor.height, floor.width) / instance.horizon, cells
 
 
@@ -128,7 +127,7 @@ def _draw_heat(axes: Any, shares: np.ndarray) -> None:
         pad=0.03,
         ticks=[0, 0.05, 0.25, 0.5, 1],
         format=PercentFormatter(1, decimals=0),
-        label="steps with a waiting robot",
+        label="steps in which a robot stays in the cell",
     )
 
 
