@@ -90,7 +90,7 @@ def test_no_interface_names_a_problem_so_registering_one_is_enough(layer):
         is_yards_own = ROOT / "service" / "live" in path.parents or path.match("service/slots.py")
         allowed = {"yard"} if is_yards_own else set()
         if path.match("service/waves.py"):  # This route is dispatching's own.
-            allowed = {"dispatch"}
+            allowed = {"dispatch", "fleet"}  # The second is its name for a table of vehicles.
         assert imported_problems(path) | quoted_problems(path) <= allowed, path
 
 

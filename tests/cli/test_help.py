@@ -16,7 +16,7 @@ from stowline.cli.assignments import parse_assignments
 from stowline.cli.main import PROBLEM_COMMANDS
 
 EVERY = set(problems.REGISTRY)
-OFFLINE = EVERY - {"yard", "dispatch"}
+OFFLINE = EVERY - {"yard", "dispatch", "fleet"}
 TIMED = EVERY - {"yard"}
 STEERED = {"tsp", "vrp", "picking"}
 API_COMMANDS = ["solve", "evaluate", "train", "specialise", "tune"]
@@ -36,8 +36,8 @@ def help_of(cli):
     ("command", "option", "expected"),
     [
         ("solve", "--time-limit", TIMED),
-        ("solve", "--iterations", STEERED | {"dispatch"}),
-        ("solve", "--step-ms", EVERY & {"fleet"}),
+        ("solve", "--iterations", STEERED | {"dispatch", "fleet"}),
+        ("solve", "--step-ms", {"fleet"}),
         ("solve", "--decode", OFFLINE),
         ("solve", "--width", OFFLINE),
         ("solve", "--pair", OFFLINE),
@@ -47,6 +47,7 @@ def help_of(cli):
         ("evaluate", "--workers", OFFLINE),
         ("evaluate", "--pair", OFFLINE),
         ("evaluate", "--runs", {"tsp"}),
+        ("evaluate", "--fleet-sizes", {"fleet"}),
         ("train", "--part", STEERED),
         ("train", "--preset", {"maze", "tsp", "yard"}),
         ("tune", "--preset", {"maze", "tsp", "yard"}),

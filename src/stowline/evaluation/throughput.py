@@ -313,7 +313,7 @@ def _variations(
         partial(_play, problem, planner, instance, planner.options.seed)
         for instance, planner in product(instances.values(), planners)
     ]
-    played = iter(tasks.run(activity, plays))
+    played = iter(tasks.run(activity, plays) if plays else ())
     return [
         Variation(label, instance, {planner.name: next(played).result for planner in planners})
         for label, instance in instances.items()

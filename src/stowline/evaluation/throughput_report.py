@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from stowline.core.results import Result
 from stowline.core.words import counted
 from stowline.evaluation.text import Table, Text, format_estimate, format_limits
 
@@ -62,7 +63,7 @@ def what_was_compared(comparison: ThroughputComparison) -> str:
     rules = {planner.agent.name for planner in comparison.planners if planner.role == "rule"}
     return (
         f"We simulated {robots} on {where} for {steps}{repeats}. The learned policy and "
-        f"{counted(len(rules), 'rule')} got the same tasks, and each had {_effort(comparison)}."
+        f"{counted(len(rules), 'rule')} got the same tasks, with {_effort(comparison)}."
     )
 
 
@@ -134,7 +135,7 @@ def variations_table(heading: str, variations: Sequence[Variation]) -> Table:
         policy, rule = _goals(variation)
         gain = f"{100 * (policy / rule - 1):+.1f}" if rule else ""
         rows.append([variation.label, f"{policy:.2f}", f"{rule:.2f}", gain, waits])
-    return Table([heading, *variations[0].results, "policy's gain %", "longest waits"], rows)
+    return Table([heading, *variations[0].results, "gain %", "longest waits"], rows)
 
 
 def _effort(comparison: ThroughputComparison) -> str:
@@ -180,16 +181,20 @@ def _about_training(comparison: ThroughputComparison) -> str:
 
 def _about_starving(comparison: ThroughputComparison) -> str:
     """Return a warning if one of the policy's robots reached no goal for half of a run."""
-    results = [result for result in comparison.trials[0].results if result]
-    worst = max(results, key=lambda run: run.details["longest_wait"] / run.details["steps"])
-    wait = worst.details["longest_wait"]
-    steps = worst.details["steps"]
-    if 2 * wait <= steps:
-        return ""
-    return (
-        f"Under the policy, a robot on {worst.instance} reached no goal for {wait:,} of the "
-        f"{counted(steps, 'step')}."
-    )
+    for planner, trial in zip(comparison.planners, comparison.trials, strict=True):
+        worst = max(filter(None, trial.results), key=_share_of_longest_wait)
+        if planner.role == "policy" and _share_of_longest_wait(worst) > 0.5:
+            search = "with" if planner.searches else "without"
+            steps = counted(worst.details["steps"], "step")
+            return (
+                f"Under the policy {search} the search, a robot on {worst.instance} reached no "
+                f"goal for {worst.details['longest_wait']:,} of the {steps}."
+            )
+    return ""
+
+
+def _share_of_longest_wait(result: Result) -> float:
+    return result.details["longest_wait"] / result.details["steps"]
 
 
 def _goals(variation: Variation) -> list[float]:

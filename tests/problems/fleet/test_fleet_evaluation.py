@@ -15,6 +15,8 @@ from stowline.core.results import Answer
 from stowline.evaluation import throughput, throughput_report
 from stowline.problems.fleet import evaluation
 from stowline.problems.fleet.instance import FleetInstance, Floor
+from stowline.service import solves
+from stowline.service.messages import SolveRequest
 from stowline.solving.solvers import OnlineSolver
 
 FLEET = problems.get("fleet")
@@ -188,6 +190,13 @@ def test_an_own_rule_joins_the_comparison():
     comparison = stowline.evaluate("fleet", SHUTTLE, rules=level, iterations=1, seeds=1)
     for name in ("level", "level + search"):
         assert comparison.methods[name].goals_per_step.mean == 1
+
+
+def test_the_service_gives_a_step_a_millisecond_by_default():
+    body = {"text": "...\n...\n", "options": {"robots": 2, "horizon": 40}}
+    assert solves.answer("fleet", SolveRequest(**body), None).status == 200
+    refusal = solves.answer("fleet", SolveRequest(**body, step_ms=1000), None)
+    assert b"40 steps may take 30 s in all; lower step_ms" in refusal.body
 
 
 def test_the_report_opens_with_the_verdict_and_keeps_a_users_text_as_text(tmp_path):
