@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from stowline.core.results import Result
 from stowline.core.words import counted
 from stowline.evaluation.text import Table, Text, format_estimate, format_limits
 
@@ -17,7 +18,7 @@ LEGEND = (
     "The time of a step leaves out the pricing of the floor, which is done once."
 )
 OVER_SEEDS = "over the planner's seeds, which all play the same starts and tasks"
-OVER_INSTANCES = "over the instances, so that of the goals mostly shows how much they differ"
+OVER_INSTANCES = "over the instances, and is wide where they differ much"
 NAMED_INSTANCES = 5
 
 
@@ -62,7 +63,7 @@ def what_was_compared(comparison: ThroughputComparison) -> str:
     rules = {planner.agent.name for planner in comparison.planners if planner.role == "rule"}
     return (
         f"We simulated {robots} on {where} for {steps}{repeats}. The learned policy and "
-        f"{counted(len(rules), 'rule')} got the same tasks, and each had {_effort(comparison)}."
+        f"{counted(len(rules), 'rule')} got the same tasks, with {_effort(comparison)}."
     )
 
 
@@ -81,7 +82,8 @@ def notes(comparison: ThroughputComparison) -> list[str]:
 def about_variations(comparison: ThroughputComparison) -> str:
     """Return a sentence that says what the figures of a disturbance or a fleet's size rest on."""
     subject = "disturbance or number of robots" if comparison.fleet_sizes else "disturbance"
-    return f"Each {subject} is a single run on {comparison.instances[0].name}, with no interval."
+    name = comparison.instances[0].name
+    return f"For each {subject}, the goals a step are from one run on {name}, with no interval."
 
 
 def about_disturbances(comparison: ThroughputComparison) -> str:
@@ -92,8 +94,8 @@ def about_disturbances(comparison: ThroughputComparison) -> str:
         return ""
     policy, rule = (goals / base for goals, base in zip(_goals(worst), calm, strict=True))
     return (
-        f"With {worst.label}, the policy keeps {policy:.0%} of its throughput, and the best rule "
-        f"keeps {rule:.0%} of its own. No robots collide."
+        f"In one run with {worst.label}, the policy reaches {policy:.0%} of its usual goals, and "
+        f"the best rule {rule:.0%} of its own. No robots collide."
     )
 
 
@@ -133,7 +135,7 @@ def variations_table(heading: str, variations: Sequence[Variation]) -> Table:
         policy, rule = _goals(variation)
         gain = f"{100 * (policy / rule - 1):+.1f}" if rule else ""
         rows.append([variation.label, f"{policy:.2f}", f"{rule:.2f}", gain, waits])
-    return Table([heading, *variations[0].results, "policy's gain %", "longest waits"], rows)
+    return Table([heading, *variations[0].results, "gain %", "longest waits"], rows)
 
 
 def _effort(comparison: ThroughputComparison) -> str:
@@ -179,16 +181,20 @@ def _about_training(comparison: ThroughputComparison) -> str:
 
 def _about_starving(comparison: ThroughputComparison) -> str:
     """Return a warning if one of the policy's robots reached no goal for half of a run."""
-    results = [result for result in comparison.trials[0].results if result]
-    worst = max(results, key=lambda run: run.details["longest_wait"] / run.details["steps"])
-    wait = worst.details["longest_wait"]
-    steps = worst.details["steps"]
-    if 2 * wait <= steps:
-        return ""
-    return (
-        f"Under the policy, a robot on {worst.instance} reached no goal for {wait:,} of the "
-        f"{counted(steps, 'step')}."
-    )
+    for planner, trial in zip(comparison.planners, comparison.trials, strict=True):
+        worst = max(filter(None, trial.results), key=_share_of_longest_wait)
+        if planner.role == "policy" and _share_of_longest_wait(worst) > 0.5:
+            search = "with" if planner.searches else "without"
+            steps = counted(worst.details["steps"], "step")
+            return (
+                f"Under the policy {search} the search, a robot on {worst.instance} reached no "
+                f"goal for {worst.details['longest_wait']:,} of the {steps}."
+            )
+    return ""
+
+
+def _share_of_longest_wait(result: Result) -> float:
+    return result.details["longest_wait"] / result.details["steps"]
 
 
 def _goals(variation: Variation) -> list[float]:

@@ -15,6 +15,8 @@ from stowline.core.results import Answer
 from stowline.evaluation import throughput, throughput_report
 from stowline.problems.fleet import evaluation
 from stowline.problems.fleet.instance import FleetInstance, Floor
+from stowline.service import solves
+from stowline.service.messages import SolveRequest
 from stowline.solving.solvers import OnlineSolver
 
 FLEET = problems.get("fleet")
@@ -66,11 +68,11 @@ def test_every_method_plays_with_the_search_and_without():
     }
     expected = {f"{name} + search": (1 / pace, pace) for name, pace in PACES.items()}
     expected |= {name: (0.5 / pace, 2 * pace) for name, pace in PACES.items()}
-    assert lines == pytest.approx(expected)
+    assert lines == {name: pytest.approx(line) for name, line in expected.items()}
     assert comparison.methods["pibt"].goals_versus_policy == (-75, -75, -75)
     assert comparison.best_rule.name == "traffic + search"
     text = comparison.describe()
-    assert text.title == "fleet: pair with 1 robot, a search of 1 ms a step, seeds 0 to 2"
+    assert text.title == "fleet: pair with 1 robot, a search of 1 ms a step, seeds 0 to 4"
     assert text.findings[0] == (
         "The policy reaches 100.0% more goals than the best rule, traffic, with a 95% interval of "
         "100.0% to 100.0%. That is 1.00 goals a step against 0.50."
@@ -165,8 +167,9 @@ def test_wrong_options_are_refused_before_any_play(options, message):
 
 
 def test_other_problems_have_no_fleet_sizes():
+    maze = stowline.read("maze", np.zeros((2, 2)), start=(0, 0), goal=(1, 1))
     with pytest.raises(InputError, match="do not apply to maze"):
-        stowline.evaluate("maze", instances=1, fleet_sizes="auto")
+        stowline.evaluate("maze", maze, fleet_sizes="auto")
 
 
 def test_the_real_planner_repeats_and_sizes_a_fleet(cli):
@@ -177,6 +180,23 @@ def test_the_real_planner_repeats_and_sizes_a_fleet(cli):
     assert [size["robots"] for size in first["fleet_sizes"]] == [2, 6]
     for key in ("instances", "gains", "disturbances", "fleet_sizes"):
         assert first[key] == second[key]
+
+
+def test_an_own_rule_joins_the_comparison():
+    @stowline.rule("fleet")
+    def level(edges):
+        return np.ones(len(edges.row))
+
+    comparison = stowline.evaluate("fleet", SHUTTLE, rules=level, iterations=1, seeds=1)
+    for name in ("level", "level + search"):
+        assert comparison.methods[name].goals_per_step.mean == 1
+
+
+def test_the_service_gives_a_step_a_millisecond_by_default():
+    body = {"text": "...\n...\n", "options": {"robots": 2, "horizon": 40}}
+    assert solves.answer("fleet", SolveRequest(**body), None).status == 200
+    refusal = solves.answer("fleet", SolveRequest(**body, step_ms=1000), None)
+    assert b"40 steps may take 30 s in all; lower step_ms" in refusal.body
 
 
 def test_the_report_opens_with_the_verdict_and_keeps_a_users_text_as_text(tmp_path):
