@@ -7,9 +7,8 @@ from stowline.problems.fleet.graph import FloorGraph
 from stowline.problems.fleet.kernels import records, shortest_paths
 from stowline.problems.fleet.kernels.hubs import choose_hubs
 from stowline.problems.fleet.kernels.records import NO_HUB, Boxes, Routes
-from stowline.problems.fleet.kernels.shortest_paths import Batch
+from stowline.problems.fleet.kernels.shortest_paths import BATCH_SIZE, Batch
 
-BATCH_SIZE = 32  # So many goals are swept at once.
 MAX_TABLE_ENTRIES = 2**26  # They take 256 MB.
 MAX_BOX_ENTRIES = 2**29
 BOX_MARGIN = 3  # The box around a goal reaches this many cells beyond the farthest hub.

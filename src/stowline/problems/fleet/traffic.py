@@ -10,10 +10,11 @@ import numpy as np
 from stowline.problems.fleet.graph import FloorGraph
 from stowline.problems.fleet.kernels import features, records, shortest_paths
 from stowline.problems.fleet.kernels.features import FEATURES
-from stowline.problems.fleet.routes import BATCH_SIZE, new_batch
+from stowline.problems.fleet.kernels.shortest_paths import BATCH_SIZE
+from stowline.problems.fleet.routes import new_batch
 
 TURN_COST = 1.0  # Costs are scaled so that the average move costs 1.
-WAIT_COST = 2.0
+WAIT_COST = 1.0
 MAX_SCORE = 4.0  # An edge costs at most exp(4) times, and at least exp(-4) times, the usual one.
 AGAINST_LANE = 1.2  # The first round leans toward alternating lanes, which breaks the symmetry.
 FIRST_NOISE = 0.05

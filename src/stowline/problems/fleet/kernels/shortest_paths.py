@@ -10,6 +10,7 @@ import numpy as np
 from stowline.jit.decorators import inline, kernel, subroutine
 from stowline.problems.fleet.kernels.records import FORBIDDEN, NUM_DIRECTIONS, Graph
 
+BATCH_SIZE = 32  # So many goals are swept at once.
 DRAINED = 255  # A state's traffic has been passed on.
 
 
@@ -59,7 +60,7 @@ def sweep(graph: Graph, costs: np.ndarray, batch: Batch) -> None:
 def _relax(before: np.ndarray, after: np.ndarray, cost: float) -> bool:
     """Lower the costs to go of a state by those of its successor, and say whether any fell."""
     num_lowered = np.int32(0)
-    for column in range(len(before)):
+    for column in range(BATCH_SIZE):
         old = before[column]
         new = after[column] + cost
         num_lowered = np.int32(num_lowered + np.int32(new < old))
@@ -118,7 +119,7 @@ def _find_best_actions(graph: Graph, costs: np.ndarray, batch: Batch) -> None:
         for action in range(NUM_DIRECTIONS):
             after = batch.to_go[graph.successors[state, action]]
             cost = costs[state, action]
-            for column in range(len(here)):
+            for column in range(BATCH_SIZE):
                 # The sweep made this very sum, so the cheapest action gives it exactly.
                 is_best = after[column] + cost <= here[column]
                 best_actions[column] = action if is_best else best_actions[column]
