@@ -20,7 +20,6 @@ from stowline.policy.networks import (
 from stowline.policy.ops import Ops, Tensor
 
 EXPLORED = "head."  # Exploring over weights changes those whose names begin with this.
-HIDDEN_GAIN = 0.05
 
 
 class Pricer(Network, frozen=True, tag="pricer"):
@@ -37,19 +36,13 @@ class Pricer(Network, frozen=True, tag="pricer"):
     units: Units = 64
     hidden: Annotated[int, Meta(ge=0, le=64)] = 0  # The head has a layer of so many units too.
 
-    gain: float = 0.0
-
-    @property
-    def _first(self):
-        return f"{EXPLORED}0" if self.gain else "fixed"
-
     def layout(self, space: Space) -> dict[str, Initialiser]:
         """Return the head, which starts at the rule, and three dense layers for each expert."""
         num_features = len(space.features)
         layout = layer(f"{EXPLORED}features", num_features, 1, gain=0.0)
         if self.hidden:
-            layout |= layer(self._first, num_features, self.hidden, gain=1)
-            layout |= layer(f"{EXPLORED}1", self.hidden, 1, gain=self.gain)
+            layout |= layer("random", num_features, self.hidden, gain=1)
+            layout |= layer(f"{EXPLORED}random", self.hidden, 1, gain=0.0)
         for name, trust in self.experts.items():
             layout |= layer(f"{name}.0", num_features, self.units, gain=1)
             layout |= layer(f"{name}.1", self.units, self.units)
@@ -64,8 +57,8 @@ class Pricer(Network, frozen=True, tag="pricer"):
         x = ops.tensor(obs)
         scores = x[..., PRIOR_FEATURE] + dense(ops, weights, f"{EXPLORED}features", x)[..., 0]
         if self.hidden:
-            hidden = ops.relu(dense(ops, weights, self._first, x))
-            scores = scores + dense(ops, weights, f"{EXPLORED}1", hidden)[..., 0]
+            hidden = ops.relu(dense(ops, weights, "random", x))
+            scores = scores + dense(ops, weights, f"{EXPLORED}random", hidden)[..., 0]
         for name in self.experts:
             scores = scores + weights[f"{EXPLORED}{name}"] * self.expert(ops, weights, name, x)
         return Output(scores, None)

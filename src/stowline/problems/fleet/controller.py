@@ -7,17 +7,20 @@ import numpy as np
 
 from stowline.core.rng import seeds
 from stowline.jit.timer import clock
+from stowline.problems.fleet import params
 from stowline.problems.fleet.kernels import records
 from stowline.problems.fleet.kernels.path_search import MAX_NODES
-from stowline.problems.fleet.kernels.records import NOBODY, Params, Plan, Planner, Search
+from stowline.problems.fleet.kernels.records import NOBODY, Plan, Planner, Search
 from stowline.problems.fleet.kernels.search import improve
 from stowline.problems.fleet.kernels.window import update_plan
 from stowline.problems.fleet.routes import make_routes
 from stowline.problems.fleet.traffic import TrafficAssignment
 
-NODES_A_SECOND = 1e7  # This rough speed of the search serves only to choose its window.
-MIN_SLICE = 200  # The search looks at the clock after at least so many nodes.
-MAX_GROUP = 5
+NODES_A_SECOND = 1e7  # This rough speed of the search serves to choose its window.
+UPKEEP_NODES = 3  # Keeping a window takes about as long, for each robot, as so many nodes.
+SLICE_SHARE = 0.6  # The search looks at the clock after this share of the time that is left.
+MIN_SLICE = 150  # It stops when that would be fewer nodes than this.
+MAX_SLICE = 10**7
 
 
 class Effort(NamedTuple):
@@ -26,14 +29,13 @@ class Effort(NamedTuple):
     seconds: float = math.inf
     iterations: float = math.inf  # An iteration expands one node of a path search.
 
-    @property
-    def expected_nodes(self) -> float:
-        """About how many nodes the search can expand in a step."""
-        return min(self.iterations, NODES_A_SECOND * self.seconds)
+    def nodes_a_robot(self, num_robots: int) -> float:
+        """Return about how many nodes the search can expand for each robot in a step."""
+        in_time = NODES_A_SECOND * self.seconds / num_robots - UPKEEP_NODES
+        return min(self.iterations / num_robots, in_time)
 
 
 NO_SEARCH = Effort(iterations=0)
-TUNE: dict = {}
 
 
 class Controller:
@@ -48,6 +50,7 @@ class Controller:
 
     Attributes:
         robots: The caller keeps each robot's `state`, `goal`, `has_new_goal` and `busy` up to date.
+        window: The plan reaches so many steps ahead. If that is 1, there is no search.
     """
 
     def __init__(
@@ -60,23 +63,20 @@ class Controller:
     ):
         floor_graph = traffic.floor_graph
         num_robots = traffic.num_robots
+        turning = floor_graph.turning
         self.effort = effort
-        window = _window(effort.expected_nodes / num_robots, floor_graph.turning)
-        self.window = window
+        self.window = params.window(effort.nodes_a_robot(num_robots), turning, following)
         self.robots = np.zeros(num_robots, records.ROBOT)
         self.planner = Planner(
             graph=floor_graph.graph,
             routes=make_routes(floor_graph, traffic.action_costs(), traffic.demand, num_robots),
             robots=self.robots,
-            plan=_new_plan(num_robots, len(floor_graph.cells), window),
-            params=Params(following, service_time, 0.1, 0.0, 6.0, 0.05, 3.0, 150.0, 0.0, 0.0, 0.0, 0.0, 2.0)._replace(
-                **{k: float(v) for k, v in TUNE.items() if k in Params._fields}
-            ),
+            plan=_new_plan(num_robots, len(floor_graph.cells), self.window),
+            params=params.tuned(turning, following, service_time, self.window),
             streams=seeds(rng, 1),
         )
-        self._search = (
-            _new_search(num_robots, floor_graph.num_states, window) if window > 1 else None
-        )
+        self._search = _new_search(num_robots, floor_graph.num_states, self.window)
+        self._speed = NODES_A_SECOND / 4
         self._is_first = True
         self._blocked = np.zeros(0, np.int64)
         self._had_obstacles = False
@@ -93,32 +93,26 @@ class Controller:
         update_plan(self.planner, self._is_first, has_obstacles or self._had_obstacles)
         self._is_first = False
         self._had_obstacles = has_obstacles
-        if self._search:
-            self._improve(self._search, started + self.effort.seconds)
+        if self.window > 1:
+            self._improve(started + self.effort.seconds)
 
-    def _improve(self, search: Search, deadline: float) -> None:
-        """Search in slices, each of which takes a part of the time that is left."""
-        nodes_left = self.effort.iterations
-        speed = NODES_A_SECOND / 2
-        is_new_step = True
-        now = clock()
-        while (work := min(nodes_left, 0.7 * speed * (deadline - now))) >= min(
-            MIN_SLICE, self.effort.iterations
-        ):
-            if not improve(self.planner, search, is_new_step, int(work)):
+    def _improve(self, deadline: float) -> None:
+        """Search in slices, each of which takes a share of the time that is left."""
+        began = clock()
+        now = began
+        num_nodes = 0
+        while num_nodes < self.effort.iterations:
+            in_time = SLICE_SHARE * self._speed * (deadline - now)
+            if in_time < MIN_SLICE:
+                # One slow step, as when the process was paused, must not end the search for good.
+                self._speed = min(self._speed * (1 if num_nodes else 2), NODES_A_SECOND * 2)
                 return
-            before = now
+            work = int(min(in_time, self.effort.iterations - num_nodes, MAX_SLICE))
+            if not improve(self.planner, self._search, num_nodes == 0, work):
+                return
+            num_nodes += work
             now = clock()
-            nodes_left -= work
-            speed = work / max(now - before, 1e-9)
-            is_new_step = False
-
-
-def _window(nodes_a_robot: float, turning: bool) -> int:
-    """Return how many steps to plan ahead."""
-    if not nodes_a_robot:
-        return 1
-    return int(TUNE.get("window", 5))
+            self._speed = num_nodes / max(now - began, 1e-9)
 
 
 def _new_plan(num_robots: int, num_cells: int, window: int) -> Plan:
@@ -134,15 +128,14 @@ def _new_plan(num_robots: int, num_cells: int, window: int) -> Plan:
 
 
 def _new_search(num_robots: int, num_states: int, window: int) -> Search:
-    MAX_GROUP = int(TUNE.get("group", 5))
     return Search(
         state=np.zeros(1, records.SEARCH_STATE),
         weights=np.zeros(num_robots, np.float32),
         path_costs=np.zeros(num_robots, np.float32),
         is_replanned=np.zeros(num_robots, np.bool_),
-        group=np.zeros(MAX_GROUP, np.uint32),
-        old_paths=np.zeros((MAX_GROUP, window + 1), np.uint32),
-        new_costs=np.zeros(MAX_GROUP, np.float32),
+        group=np.zeros(params.MAX_GROUP, np.uint32),
+        old_paths=np.zeros((params.MAX_GROUP, window + 1), np.uint32),
+        new_costs=np.zeros(params.MAX_GROUP, np.float32),
         nodes=np.zeros(MAX_NODES, records.NODE),
         heap=np.zeros(MAX_NODES, np.int64),
         seen=np.zeros((2, window + 1, num_states), np.uint32),

@@ -114,15 +114,18 @@ def _floor_graph(floor: Floor, goal: int, turning: bool) -> FloorGraph:
         rows=rows.astype(np.int32),
         columns=columns.astype(np.int32),
         cell_at=index_of.reshape(floor.height, floor.width),
-        is_dead_end=_dead_ends(neighbours),
+        way_out=_ways_out(neighbours).astype(np.uint32),
         heading_bits=2 if turning else 0,
     )
     labels = connectivity.parts(floor)
     return FloorGraph(floor, cells, labels[cells] == labels[goal], graph)
 
 
-def _dead_ends(neighbours: np.ndarray) -> np.ndarray:
-    """Return the cells that go if those with only one neighbour are taken off again and again."""
+def _ways_out(neighbours: np.ndarray) -> np.ndarray:
+    """Return the neighbour toward the mouth for each cell in a dead end, and else the cell itself.
+
+    The dead ends are what goes if cells with only one neighbour are taken off again and again.
+    """
     cells = np.arange(len(neighbours))
     starts, directions = np.nonzero(neighbours != cells[:, None])
     num_exits = np.bincount(starts, minlength=len(cells))
@@ -131,14 +134,16 @@ def _dead_ends(neighbours: np.ndarray) -> np.ndarray:
     is_one_way = neighbours[ends, (directions + 2) % NUM_DIRECTIONS] != starts
     num_exits += np.bincount(ends[is_one_way], minlength=len(cells))
     is_dead_end = np.zeros(len(cells), np.bool_)
+    ways_out = cells.copy()
     tips = np.flatnonzero(num_exits == 1)
     while len(tips):
         is_dead_end[tips] = True
-        around = neighbours[tips].ravel()
-        around = around[~is_dead_end[around]]
+        inner, directions = np.nonzero(~is_dead_end[neighbours[tips]])
+        around = neighbours[tips[inner], directions]
+        ways_out[tips[inner]] = around
         np.subtract.at(num_exits, around, 1)
         tips = np.unique(around[num_exits[around] == 1])
-    return is_dead_end
+    return ways_out
 
 
 def _successors(neighbours: np.ndarray, turning: bool) -> np.ndarray:

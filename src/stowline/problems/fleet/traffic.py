@@ -7,14 +7,13 @@ make an edge dear, so the floor settles into one-way lanes that suit its own sha
 
 import numpy as np
 
+from stowline.problems.fleet import params
 from stowline.problems.fleet.graph import FloorGraph
 from stowline.problems.fleet.kernels import features, records, shortest_paths
 from stowline.problems.fleet.kernels.features import FEATURES
 from stowline.problems.fleet.kernels.shortest_paths import BATCH_SIZE
 from stowline.problems.fleet.routes import new_batch
 
-TURN_COST = 1.0  # Costs are scaled so that the average move costs 1.
-WAIT_COST = 1.0
 MAX_SCORE = 4.0  # An edge costs at most exp(4) times, and at least exp(-4) times, the usual one.
 AGAINST_LANE = 1.2  # The first round leans toward alternating lanes, which breaks the symmetry.
 FIRST_NOISE = 0.05
@@ -90,7 +89,8 @@ class TrafficAssignment:
 
     def action_costs(self) -> np.ndarray:
         """Return the present cost of each action, as (states, 5)."""
-        return self.floor_graph.action_costs(self.edge_costs, TURN_COST, WAIT_COST)
+        wait = params.WAIT_COST_WITH_TURNING if self.floor_graph.turning else params.WAIT_COST
+        return self.floor_graph.action_costs(self.edge_costs, params.TURN_COST, wait)
 
     def price(self, scores: np.ndarray) -> None:
         """Set each edge's cost from its logarithm, and go on to the next round if there is one."""

@@ -46,7 +46,7 @@ def regret(planner: Planner, robot: int, state: int, action: int, to_go: float) 
     """Return what an action adds to a robot's cost, given its cost to go before that action."""
     after = planner.graph.successors[state, action]
     added = planner.routes.costs[state, action] - to_go
-    if planner.graph.heading_bits and action:
+    if (after ^ state) >> planner.graph.heading_bits == 0:  # It keeps its cell.
         added += np.float32(planner.params.stall)
     return max(added + cost_to_go(planner.graph, planner.routes, robot, after), np.float32(0))
 

@@ -19,7 +19,7 @@ from stowline.problems.fleet.kernels.records import (
 from stowline.problems.fleet.kernels.routes import cost_to_go
 
 NOISE = np.float32(0.004 / 256)  # It is multiplied by a random byte, to break ties.
-STRONG_HINDRANCE = 1000.0  # A pushed robot takes such a direction only if it has no other.
+LAST_RESORT = np.float32(1e4)  # A direction with this added is taken only if there is no other.
 
 
 @inline
@@ -60,29 +60,40 @@ def _move(planner: Planner, state: int, direction: int) -> tuple[np.float32, int
 
 @inline
 def make_way(planner: Planner, pusher: int, pushed: int, time: int) -> None:
-    """Make a pushed robot avoid the cell that its pusher needs next, so as not to block it again.
+    """Make a pushed robot prefer free cells, and keep it out of a dead end that its pusher needs.
 
-    That matters most if the cell lies in a dead end, or if the pusher has waited for long.
+    It also avoids the next cell of the robot with the highest priority, whatever that cell is.
     """
     graph = planner.graph
-    mover = planner.plan.movers[pusher]
-    for direction in range(NUM_DIRECTIONS):
-        if planner.plan.occupants[time, graph.neighbours[mover.target, direction]] != NOBODY:
-            planner.plan.movers[pushed].scores[direction] += np.float32(planner.params.crowding)
-    if mover.is_idle or mover.target == planner.robots[pusher].goal:
+    plan = planner.plan
+    mover = plan.movers[pusher]
+    scores = plan.movers[pushed].scores
+    has_dead_end = False
+    for direction, cell in enumerate(graph.neighbours[mover.target]):
+        has_dead_end |= cell != mover.target and graph.way_out[cell] == mover.target
+        if plan.occupants[time, cell] != NOBODY:
+            scores[direction] += np.float32(planner.params.crowding)
+    is_leader = pusher == plan.order[0]
+    goes_on = not mover.is_idle and mover.target != planner.robots[pusher].goal
+    if not (goes_on and (has_dead_end or is_leader)):
         return
-    _, state = _move(planner, planner.plan.paths[pusher, time], mover.direction)
+    _, state = _move(planner, plan.paths[pusher, time], mover.direction)
+    direction = _best_direction(planner, pusher, state)
+    if is_leader or graph.way_out[graph.neighbours[mover.target, direction]] == mover.target:
+        scores[direction] += LAST_RESORT
+
+
+@inline
+def _best_direction(planner: Planner, robot: int, state: int) -> int:
+    """Return the direction in which a robot's cheapest route leaves the cell of a state."""
     best_direction = 0
     best_cost = FORBIDDEN
     for direction in range(NUM_DIRECTIONS):
         cost, after = _move(planner, state, direction)
-        cost += cost_to_go(graph, planner.routes, pusher, after)
+        cost += cost_to_go(planner.graph, planner.routes, robot, after)
         best_direction = direction if cost < best_cost else best_direction
         best_cost = min(cost, best_cost)
-    is_dead_end = graph.is_dead_end[graph.neighbours[mover.target, best_direction]]
-    is_overdue = planner.robots[pusher].priority >= planner.robots[planner.plan.order[int(planner.params.overdue)]].priority
-    penalty = STRONG_HINDRANCE if is_dead_end or is_overdue else planner.params.hindrance
-    planner.plan.movers[pushed].scores[best_direction] += np.float32(penalty)
+    return best_direction
 
 
 @inline

@@ -32,7 +32,7 @@ class Graph(NamedTuple):
     rows: np.ndarray  # (cells,)
     columns: np.ndarray  # (cells,)
     cell_at: np.ndarray  # (height, width): the cell at each place, or -1
-    is_dead_end: np.ndarray  # (cells,): it lies on no circular route, nor between two of them.
+    way_out: np.ndarray  # (cells,): in a dead end, the neighbour toward its mouth; else the cell
     heading_bits: int  # It is 2 with turning, and 0 without.
 
 
@@ -164,27 +164,20 @@ class Params(NamedTuple):
     Attributes:
         following: Whether a robot may enter a cell in the step in which another leaves it.
         service_time: A robot waits for this many steps at each goal.
-        hindrance: A move's score rises by this for each neighbour whose way it goes on to block.
-        crowding: It rises by this if another robot is in the cell.
+        num_redone: PIBT plans so many of the window's last steps anew in every step.
+        crowding: A pushed robot adds this to the score of a cell that is occupied.
+        stall: The search adds this to the regret of a step in which a turning robot keeps its cell.
         push: The search lets a path run into a robot for a random share of this cost.
         temperature: It accepts a plan that is worse by about this much.
-        closeness: A robot's weight rises by up to this as it nears its goal.
-        patience: Its weight rises with the square of its priority, and by 1 at this priority.
     """
 
     following: bool
     service_time: int
-    hindrance: float
+    num_redone: int
     crowding: float
+    stall: float
     push: float
     temperature: float
-    closeness: float
-    patience: float
-    overdue: float
-    stall: float
-    spread: float
-    tail: float
-    power: float
 
 
 class Run(NamedTuple):

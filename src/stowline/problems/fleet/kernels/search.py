@@ -22,8 +22,13 @@ from stowline.problems.fleet.kernels.records import NOBODY, Planner, Search
 from stowline.problems.fleet.kernels.routes import action_between, cost_to_go
 
 NEGLIGIBLE_COST = 0.05  # A path that costs less is not worth an attempt.
-NEAR_GOAL = 8.0  # At this cost to go, a robot has half of the weight that closeness can add.
+# A robot's weight is 1, and rises with the square of its priority. It is 2 at `PATIENCE` times the
+# usual priority. The few with the highest priorities count for more still, so that a jam in which
+# all have waited equally long does not stand for ever.
+PATIENCE = 5.0
+MIN_USUAL_PRIORITY = 5.0
 MAX_URGENCY = 1000.0
+LEADER_WEIGHT = 50.0
 LATER_PUSH = 0.75  # The robots that were run into pay this share of `push` to run into others.
 
 
@@ -59,13 +64,14 @@ def improve(planner: Planner, search: Search, is_new_step: bool, work: int) -> b
 def _weigh_paths(planner: Planner, search: Search) -> None:
     """Set each robot's weight, and the cost of its path."""
     graph = planner.graph
-    params = planner.params
-    for index, robot in enumerate(planner.robots):
+    usual_priority = MIN_USUAL_PRIORITY
+    for robot in planner.robots:
+        usual_priority += robot.priority / len(planner.robots)
+    for rank, index in enumerate(planner.plan.order):
+        robot = planner.robots[index]
         path = planner.plan.paths[index]
-        to_go = cost_to_go(graph, planner.routes, index, path[0])
-        urgency = min((robot.priority / params.patience) ** params.power, MAX_URGENCY)
-        search.weights[index] = 1 + params.closeness / (1 + to_go / NEAR_GOAL) + urgency
-        search.weights[index] *= np.exp(params.spread * ((index * 0.618034 + robot.goal * 0.41421) % 1 - 0.5))
+        urgency = (robot.priority / (PATIENCE * usual_priority)) ** 2
+        search.weights[index] = 1 + min(urgency, MAX_URGENCY) + LEADER_WEIGHT / (1 + rank) ** 2
         total = np.float32(0)
         for time in range(len(path) - 1):
             action = action_between(graph, path[time], path[time + 1])

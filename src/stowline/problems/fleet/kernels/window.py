@@ -48,7 +48,7 @@ def update_plan(planner: Planner, is_first: bool, has_obstacles: bool) -> None:
         if has_obstacles:
             update_detour(graph, planner.routes, index, int64(robot.state), int64(robot.goal))
 
-    first_open = 0 if is_first or needs_repair else window - 1 - int(planner.params.tail)
+    first_open = 0 if is_first or needs_repair else window - 1 - planner.params.num_redone
     _move_on(planner, first_open)
     for time in range(first_open, window):
         _extend(planner, time, needs_repair and not is_first and time < window - 1)
