@@ -28,13 +28,16 @@ class Pricer(Network, frozen=True, tag="pricer"):
     The correction is linear in the features and in the outputs of some experts. An expert is a
     small network that one of the problem's teachers fits. The few weights of the linear head are
     then trained by exploring over them, which decides how far each expert is believed.
+
+    Without teachers, `hidden` makes the correction nonlinear. It adds a layer of random features,
+    whose own weights are never trained, since exploring finds a linear head far more quickly.
     """
 
     reads = "candidates"
     # Each expert has the name of its teacher, and its first weight in the head.
     experts: dict[str, Annotated[float, Meta(ge=0, le=1)]] = field(default_factory=dict)
     units: Units = 64
-    hidden: Annotated[int, Meta(ge=0, le=64)] = 0  # The head has a layer of so many units too.
+    hidden: Annotated[int, Meta(ge=0, le=64)] = 0  # So many random features join the given ones.
 
     def layout(self, space: Space) -> dict[str, Initialiser]:
         """Return the head, which starts at the rule, and three dense layers for each expert."""

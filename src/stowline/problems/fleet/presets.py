@@ -5,8 +5,8 @@ from typing import Any
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {
         "budget": {"minutes": 3},
-        "network": {"kind": "pricer"},
-        "ppo": {"epochs": 1, "learning_rate": {"start": 0.004, "end": 0.0}},
+        "network": {"kind": "pricer", "hidden": 24},
+        "ppo": {"epochs": 1, "learning_rate": {"start": 0.025, "end": 0.0}},
         "exploration": {"pairs": 8, "noise": 0.33},
         "evaluation": {"every": 1500, "unit": "episodes", "instances": 16},
     }

@@ -9,7 +9,10 @@ from stowline.problems.fleet.kernels.hubs import choose_hubs
 from stowline.problems.fleet.kernels.records import NO_HUB, Boxes, Routes
 from stowline.problems.fleet.kernels.shortest_paths import BATCH_SIZE, Batch
 
-MAX_TABLE_ENTRIES = 2**26  # They take 256 MB.
+# A larger table makes the boxes smaller, which pays if many robots get new goals.
+MIN_TABLE_ENTRIES = 2**25
+MAX_TABLE_ENTRIES = 2**28  # They take 1 GB.
+TABLE_ENTRIES_A_ROBOT = 2**15
 MAX_BOX_ENTRIES = 2**29
 BOX_MARGIN = 3  # The box around a goal reaches this many cells beyond the farthest hub.
 DETOUR_RADIUS = 7
@@ -42,7 +45,8 @@ def make_routes(
         num_robots: The number of robots.
     """
     num_cells = len(floor_graph.cells)
-    hubs, reach = _hubs(floor_graph, demand)
+    num_entries = min(max(TABLE_ENTRIES_A_ROBOT * num_robots, MIN_TABLE_ENTRIES), MAX_TABLE_ENTRIES)
+    hubs, reach = _hubs(floor_graph, demand, num_entries // floor_graph.num_states)
     hub_at = np.full(num_cells, NO_HUB, np.int32)
     hub_at[hubs] = np.arange(len(hubs))
     return Routes(
@@ -58,13 +62,13 @@ def make_routes(
     )
 
 
-def _hubs(floor_graph: FloorGraph, demand: np.ndarray) -> tuple[np.ndarray, int]:
-    """Return as many hubs as the table has room for, and the most moves from a hub to a goal."""
+def _hubs(floor_graph: FloorGraph, demand: np.ndarray, max_hubs: int) -> tuple[np.ndarray, int]:
+    """Return up to so many hubs, and the most moves from a hub to a goal."""
     graph = floor_graph.graph
     hubs = np.flatnonzero(floor_graph.can_be_goal)
     by_demand = hubs[np.argsort(-demand[hubs], kind="stable")]
     reach = 0
-    while len(hubs) > 1 and len(hubs) * floor_graph.num_states > MAX_TABLE_ENTRIES:
+    while len(hubs) > max(max_hubs, 1):
         reach += 1 + reach // 8
         moves_from_hub = np.full(len(demand), reach + 1)
         choose_hubs(
