@@ -29,6 +29,8 @@ if TYPE_CHECKING:
     from stowline.policy.file import Policy as Policy
     from stowline.problems.dispatch.instance import Day as Day, Wave as Wave
     from stowline.problems.dispatch.live.dispatcher import Dispatcher as Dispatcher
+    from stowline.problems.fleet.instance import FleetInstance as FleetInstance, Floor as Floor
+    from stowline.problems.fleet.live import LiveFleet as LiveFleet
     from stowline.problems.maze.instance import Maze as Maze
     from stowline.problems.relocation.instance import Bay as Bay
     from stowline.problems.vrp.instance import Customers as Customers
@@ -63,6 +65,8 @@ _NAMES_BY_MODULE = {
     "policy.file": ["Policy"],
     "problems.dispatch.instance": ["Day", "Wave"],
     "problems.dispatch.live.dispatcher": ["Dispatcher"],
+    "problems.fleet.instance": ["FleetInstance", "Floor"],
+    "problems.fleet.live": ["LiveFleet"],
     "problems.maze.instance": ["Maze"],
     "problems.relocation.instance": ["Bay"],
     "problems.vrp.instance": ["Customers"],

@@ -54,6 +54,7 @@ class Checker(Generic[InstanceT]):
             optimal=answer.optimal,
             details=details,
             trace=answer.trace,
+            prices=answer.prices,
         )
         unassigned = self.unassigned(instance, answer.solution) if self.unassigned else ()
         return _partial(result, unassigned) if unassigned else result

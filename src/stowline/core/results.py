@@ -45,6 +45,7 @@ class Answer(NamedTuple):
     optimal: bool = False
     trace: Sequence[tuple[float, float]] = ()  # A search lists seconds and its best cost by then.
     setup_seconds: float = 0.0  # An online solver may report its time before the first step.
+    prices: Any = None  # These are any prices that the method set once for the whole instance.
 
 
 class Unassigned(NamedTuple):
@@ -72,6 +73,7 @@ class Result:
     reason: str = ""
     details: Mapping[str, Any] = field(default_factory=dict)  # It holds parts of the cost.
     trace: Sequence[tuple[float, float]] = ()
+    prices: Any = field(default=None, compare=False)  # For a fleet they are the edge costs.
 
     def __repr__(self) -> str:
         return (
@@ -94,7 +96,7 @@ class Result:
     def to_dict(self) -> dict[str, Any]:
         """Return the values of a line of `solve --json`."""
         values = vars(self) | {"seconds": round(self.seconds, 6)}
-        return {key: value for key, value in values.items() if key != "trace"}
+        return {key: value for key, value in values.items() if key not in ("trace", "prices")}
 
     def to_frame(self) -> "pandas.DataFrame":
         """Return a pandas data frame of one row, as `stowline.to_frame` does for many results."""

@@ -17,6 +17,10 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 # Kernels store indices unsigned, which spares the check for negative ones, and widen them to count.
 int64: Any = np.int64
+# These casts are typed as `Any` too, since the annotations of kernels say only `int` and `float`.
+uint32: Any = np.uint32
+int32: Any = np.int32
+float32: Any = np.float32
 
 # Kernels allocate nothing, so they can do without reference counting, which would otherwise cost
 # more than the work itself whenever a tuple of arrays is passed on.

@@ -1,14 +1,39 @@
 """A policy, ready to answer the instances of its problem."""
 
 from collections.abc import Callable, Sequence
+from os import PathLike
+from typing import Any
 
 from stowline.core.env import Agent
+from stowline.core.errors import InputError
 from stowline.core.problem import Problem
 from stowline.core.results import Answer, Instance
 from stowline.core.solver import CONSTRUCTOR
+from stowline.core.user_rules import UserRule
 from stowline.policy.file import Policy
+from stowline.solving.with_rules import baselines
 
 Passes = Callable[[Sequence[Instance], int], Sequence[Answer]]  # It takes instances and a seed.
+
+
+def agent_of(
+    problem: Problem, policy: Policy | str | PathLike | None, rule: str | UserRule | None
+) -> Agent:
+    """Return the agent of a rule, or else of a policy, which by default is the shipped one."""
+    if rule is None:
+        if isinstance(policy, Policy):
+            return policy.for_problem(problem).agent(problem)
+        path: Any = policy or problem.policies.shipped
+        return Policy.load(path).for_problem(problem, path).agent(problem)
+    if policy is not None:
+        raise InputError("give a policy or a rule, not both")
+    settings = problem.simulator.settings_type()
+    if isinstance(rule, UserRule):
+        return baselines(problem, settings, [rule.name])[rule.name]
+    agents = {**problem.rules.built_in, **baselines(problem, settings)}
+    if rule not in agents:
+        raise InputError(f"there is no rule {rule!r}; choose from {', '.join(agents)}")
+    return agents[rule]
 
 
 def passes_of(problem: Problem, agent: Agent) -> Passes:

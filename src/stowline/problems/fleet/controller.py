@@ -42,7 +42,8 @@ class Controller:
     """Plans the robots' moves at the edge costs of a finished traffic assignment.
 
     Args:
-        traffic: The assignment, which knows the floor and the number of robots.
+        traffic: The assignment, which knows the floor.
+        num_robots: The number of robots.
         following: Whether a robot may enter a cell in the step in which another leaves it.
         service_time: A robot waits for this many steps at each goal.
         effort: The limits of each step.
@@ -51,18 +52,19 @@ class Controller:
     Attributes:
         robots: The caller keeps each robot's `state`, `goal`, `has_new_goal` and `busy` up to date.
         window: The plan reaches so many steps ahead. If that is 1, there is no search.
+        is_first: Whether there is no plan yet.
     """
 
     def __init__(
         self,
         traffic: TrafficAssignment,
+        num_robots: int,
         following: bool,
         service_time: int,
         effort: Effort,
         rng: np.random.Generator,
     ):
         floor_graph = traffic.floor_graph
-        num_robots = traffic.num_robots
         turning = floor_graph.turning
         self.effort = effort
         self.window = params.window(effort.nodes_a_robot(num_robots), turning, following)
@@ -77,9 +79,13 @@ class Controller:
         )
         self._search = _new_search(num_robots, floor_graph.num_states, self.window)
         self._speed = NODES_A_SECOND / 4
-        self._is_first = True
+        self.is_first = True
         self._blocked = np.zeros(0, np.int64)
         self._had_obstacles = False
+
+    def restart(self) -> None:
+        """Drop the plan, so that the next step makes a whole new one."""
+        self.is_first = True
 
     def block(self, cells: np.ndarray) -> None:
         """Let no robot enter these cells, in place of those that were blocked so far."""
@@ -90,8 +96,8 @@ class Controller:
     def decide(self, started: float) -> None:
         """Plan the next step, whose time began at `started`. The plan's time 1 then holds it."""
         has_obstacles = len(self._blocked) > 0
-        update_plan(self.planner, self._is_first, has_obstacles or self._had_obstacles)
-        self._is_first = False
+        update_plan(self.planner, self.is_first, has_obstacles or self._had_obstacles)
+        self.is_first = False
         self._had_obstacles = has_obstacles
         if self.window > 1:
             self._improve(started + self.effort.seconds)

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Annotated, Literal
 
+import msgspec
 import numpy as np
 from msgspec import Meta
 
@@ -28,6 +29,7 @@ CLOCKWISE = "R"
 ANTICLOCKWISE = "C"
 WAIT = "W"
 
+COMPASS = "ESWN"  # They name the headings.
 EAST = 0  # Robots start facing this way.
 ROW_STEPS = (0, 1, 0, -1)
 COLUMN_STEPS = (1, 0, -1, 0)
@@ -37,6 +39,7 @@ MAX_CELLS = 1_100_000
 MAX_ROBOTS = 100_000
 MAX_HORIZON = 1_000_000
 MAX_ROBOT_STEPS = 200_000_000
+ROBOT_STEPS_A_UNIT = 500  # So many take about as much time and memory as one cell.
 
 
 @dataclass(frozen=True)
@@ -132,8 +135,9 @@ class FleetInstance:
 
     @property
     def size(self) -> int:
-        """The number of cells and robots."""
-        return self.floor.letters.size + self.num_robots
+        """The number of cells and robots, and a share for each step that a robot takes."""
+        robot_steps = self.num_robots * self.horizon
+        return self.floor.letters.size + self.num_robots + robot_steps // ROBOT_STEPS_A_UNIT
 
     @property
     def shape(self) -> Hashable:
@@ -187,4 +191,6 @@ class FleetSettings(EnvSettings, frozen=True):
     blocked: Annotated[float, Meta(ge=0, le=0.5)] = 0.0
     rounds: Annotated[int, Meta(ge=1, le=10_000)] = 150
     episode_steps: Count = 300
-    goal_counts: dict[str, tuple[tuple[int, ...], tuple[int, ...]]] = {}
+    goal_counts: dict[str, tuple[tuple[int, ...], tuple[int, ...]]] = msgspec.field(
+        default_factory=dict
+    )

@@ -28,9 +28,13 @@ class PlayedRun(NamedTuple):
 
     def solution(self, turning: bool) -> list[str]:
         """Return a string for each robot, with a letter for each step."""
-        alphabet = TURNING_LETTERS if turning else MOVING_LETTERS
-        codes = np.frombuffer(alphabet.encode(), np.uint8)
-        return [codes[actions].tobytes().decode() for actions in self.actions.T]
+        return [action_letters(actions, turning) for actions in self.actions.T]
+
+
+def action_letters(actions: np.ndarray, turning: bool) -> str:
+    """Return a letter for each of some actions."""
+    alphabet = TURNING_LETTERS if turning else MOVING_LETTERS
+    return np.frombuffer(alphabet.encode(), np.uint8)[actions].tobytes().decode()
 
 
 def simulate(
@@ -43,7 +47,9 @@ def simulate(
     """Play an instance at the costs of a finished assignment. After `stop`, no step is searched."""
     floor_graph = traffic.floor_graph
     num_robots = instance.num_robots
-    controller = Controller(traffic, instance.following, instance.service_time, effort, rng)
+    controller = Controller(
+        traffic, num_robots, instance.following, instance.service_time, effort, rng
+    )
     run = Run(
         tasks=floor_graph.indices(instance.tasks),
         num_reached=np.zeros(num_robots, np.int64),

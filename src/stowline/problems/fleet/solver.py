@@ -66,4 +66,10 @@ def _play(
     run = simulate(instance, traffic, effort, stream(seed, "moves"), stop)
     method = agent.name if run.window == 1 else f"{agent.name}, searching {run.window} steps ahead"
     solution = run.solution(instance.turning)
-    return Answer(solution, method, instance.horizon, setup_seconds=run.began - started)
+    return Answer(
+        solution,
+        method,
+        decisions=instance.horizon,
+        setup_seconds=run.began - started,
+        prices=traffic.floor_graph.on_floor(traffic.edge_costs),
+    )

@@ -104,7 +104,7 @@ class TrafficAssignment:
             self._route_trips()
 
     def _route_trips(self) -> None:
-        """Blend the cheapest routes to this round's goals into the flows, and describe the edges."""
+        """Blend the routes to this round's goals into the flows, and describe the edges."""
         floor_graph = self.floor_graph
         costs = self.action_costs()
         new_flows = np.zeros_like(self._flows)

@@ -9,14 +9,12 @@ from typing import Any
 import numpy as np
 
 from stowline import problems
-from stowline.core.env import Agent
 from stowline.core.errors import InputError
-from stowline.core.problem import Problem
 from stowline.core.settings import parse
 from stowline.core.user_rules import UserRule
 from stowline.policy.file import Policy
 from stowline.problems.dispatch import patterns
-from stowline.problems.dispatch.instance import Day, DispatchSettings, Wave
+from stowline.problems.dispatch.instance import Day, Wave
 from stowline.problems.dispatch.io.options import DispatchOptions, for_policy, refuse_others
 from stowline.problems.dispatch.live import reading
 from stowline.problems.dispatch.live.decision import (
@@ -29,7 +27,8 @@ from stowline.problems.dispatch.live.decision import (
 from stowline.problems.dispatch.live.reading import Frame, OpenOrders, Time, moment_of
 from stowline.routing.vehicles.model import RoutingModel, format_time
 from stowline.solving.options import SolveOptions
-from stowline.solving.with_rules import baselines, episodes
+from stowline.solving.players import agent_of
+from stowline.solving.with_rules import episodes
 
 DEFAULT_SECONDS = 1.0
 
@@ -59,7 +58,7 @@ class Dispatcher:
         **options: Any,
     ):
         self._problem = problems.get("dispatch")
-        self._agent = _agent_of(self._problem, policy, rule)
+        self._agent = agent_of(self._problem, policy, rule)
         self._forecast = None
         if isinstance(site, Day):
             self._forecast = site.forecast
@@ -161,22 +160,6 @@ class Dispatcher:
         prices[play.waiting] = play.prices(scores[0, : len(play.waiting)])
         env.step(scores)
         return decision_of(play, prices)
-
-
-def _agent_of(problem: Problem, policy: Any, rule: str | UserRule | None) -> Agent:
-    if rule is None:
-        if isinstance(policy, Policy):
-            return policy.for_problem(problem).agent(problem)
-        path: Any = policy or problem.policies.shipped
-        return Policy.load(path).for_problem(problem, path).agent(problem)
-    if policy is not None:
-        raise InputError("give a policy or a rule, not both")
-    if isinstance(rule, UserRule):
-        return baselines(problem, DispatchSettings(), [rule.name])[rule.name]
-    agents = {**problem.rules.built_in, **baselines(problem, DispatchSettings())}
-    if rule not in agents:
-        raise InputError(f"there is no rule {rule!r}; choose from {', '.join(agents)}")
-    return agents[rule]
 
 
 def _back_by(

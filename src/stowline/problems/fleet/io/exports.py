@@ -9,15 +9,16 @@ from stowline.core.errors import InputError
 from stowline.core.results import Result
 from stowline.io.files import csv_text
 from stowline.problems.fleet.check import replay
-from stowline.problems.fleet.instance import EAST, FleetInstance
+from stowline.problems.fleet.instance import COMPASS, EAST, FleetInstance
 from stowline.problems.fleet.io import floors, league, league_result
 
 CSV = ".csv"
 LEAGUE = ".league.json"
-FORMATS = (CSV, LEAGUE)
+COSTS = ".costs.csv"
+FORMATS = (CSV, LEAGUE, COSTS)
 MAX_ROBOT_STEPS = {CSV: 10_000_000, LEAGUE: 50_000_000}  # Either file then has about 250 MB.
 COLUMNS = ("step", "robot", "row", "column", "heading", "action", "goal")
-_HEADINGS = np.array(["E", "S", "W", "N"])
+_HEADINGS = np.array(list(COMPASS))
 
 
 def export(suffix: str, solved: Sequence[tuple[FleetInstance, Result]]) -> str:
@@ -30,7 +31,18 @@ def export(suffix: str, solved: Sequence[tuple[FleetInstance, Result]]) -> str:
         return csv_text(COLUMNS, _rows(instance, result))
     if result.solution is None:
         raise InputError(f"{instance.name} has no run to write")
+    if suffix == COSTS:
+        return edge_costs_text(result.prices)
     return league_result.text(instance, result.solution)
+
+
+def edge_costs_text(costs: np.ndarray) -> str:
+    """Return a row for each cell that has a move, given the (rows, columns, 4) costs of moves."""
+    rows = (
+        (row, column, *(f"{cost:.5g}" if cost < np.inf else "" for cost in costs[row, column]))
+        for row, column in np.argwhere(np.isfinite(costs).any(axis=2)).tolist()
+    )
+    return csv_text(("row", "column", "east", "south", "west", "north"), rows)
 
 
 def check_export(suffix: str, instance: FleetInstance) -> None:

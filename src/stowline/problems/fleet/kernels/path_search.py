@@ -4,11 +4,11 @@ It is a best-first search over states and times. An action costs its regret: wha
 cost of the robot's cheapest route. Once the robot has reached its goal, nothing costs anything.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from stowline.jit.decorators import inline, int64, subroutine
+from stowline.jit.decorators import float32, inline, int32, int64, subroutine, uint32
 from stowline.jit.random import scramble
 from stowline.problems.fleet.kernels.records import (
     FORBIDDEN,
@@ -23,32 +23,34 @@ from stowline.problems.fleet.kernels.routes import cost_to_go
 
 NO_PATH = -1
 MAX_HITS = 2  # One path may run into this many robots.
-DEPTH_BONUS = np.float32(0.02)  # Among equal paths, the longer ones are tried first.
+DEPTH_BONUS = float32(0.02)  # Among equal paths, the longer ones are tried first.
 
 # A key of the heap holds a node's priority, some random bits that break ties, and its index.
 INDEX_BITS = 12
 TIE_BITS = 4
 MAX_NODES = 1 << INDEX_BITS
-KEY_SCALE = np.float32(256)
+KEY_SCALE = float32(256)
 
 
 class Request(NamedTuple):
     """What one path must meet."""
 
     robot: int
-    max_cost: np.float32
+    max_cost: float
     max_hits: int
-    hit_price: np.float32
+    hit_price: float
 
 
 @inline
-def regret(planner: Planner, robot: int, state: int, action: int, to_go: float) -> np.float32:
+def regret(planner: Planner, robot: int, state: int, action: int, to_go: float) -> float:
     """Return what an action adds to a robot's cost, given its cost to go before that action."""
+    if to_go == 0 and action == WAIT:
+        return float32(0)  # A robot that is at its goal does best to stay.
     after = planner.graph.successors[state, action]
     added = planner.routes.costs[state, action] - to_go
     if (after ^ state) >> planner.graph.heading_bits == 0:  # It keeps its cell.
-        added += np.float32(planner.params.stall)
-    return max(added + cost_to_go(planner.graph, planner.routes, robot, after), np.float32(0))
+        added += float32(planner.params.stall)
+    return max(added + cost_to_go(planner.graph, planner.routes, robot, after), float32(0))
 
 
 @subroutine
@@ -73,7 +75,7 @@ def find_path(planner: Planner, search: Search, request: Request) -> int:
         node = search.nodes[index]
         if node.time == window:
             return index
-        has_arrived = np.uint32(node.arrival != NOT_ARRIVED)
+        has_arrived = uint32(node.arrival != NOT_ARRIVED)
         if search.seen[has_arrived, node.time, node.state] != progress.stamp:
             search.seen[has_arrived, node.time, node.state] = progress.stamp
             progress.work += 1
@@ -106,7 +108,7 @@ def _expand(planner: Planner, search: Search, request: Request, index: int) -> N
         child.arrival = node.arrival
         if not has_arrived and child.state >> graph.heading_bits == planner.robots[robot].goal:
             child.arrival = time + 1
-        has_child_arrived = np.uint32(child.arrival != NOT_ARRIVED)
+        has_child_arrived = uint32(child.arrival != NOT_ARRIVED)
         if search.seen[has_child_arrived, child.time, child.state] == search.state[0].stamp:
             continue
         child.parent = index
@@ -123,19 +125,19 @@ def conflicts(planner: Planner, time: int, cell: int, target: int) -> tuple[int,
     occupants = planner.plan.occupants
     claimant = occupants[time + 1, target]
     if target == cell:
-        return claimant, np.int32(NOBODY), np.int32(NOBODY)
+        return claimant, int32(NOBODY), int32(NOBODY)
     ahead = occupants[time, target]
     behind = occupants[time + 1, cell]
     if planner.params.following:
-        return claimant, ahead if ahead == behind else np.int32(NOBODY), np.int32(NOBODY)
+        return claimant, ahead if ahead == behind else int32(NOBODY), int32(NOBODY)
     return claimant, ahead, behind
 
 
 @inline
-def _count_hits(planner: Planner, search: Search, node: np.void, child: np.void) -> bool:
+def _count_hits(planner: Planner, search: Search, node: Any, child: Any) -> bool:
     """Add the robots that a step runs into to its node, and return whether it is allowed."""
-    cell = np.uint32(node.state >> planner.graph.heading_bits)
-    target = np.uint32(child.state >> planner.graph.heading_bits)
+    cell = uint32(node.state >> planner.graph.heading_bits)
+    target = uint32(child.state >> planner.graph.heading_bits)
     if target != cell and planner.routes.is_blocked[target]:
         return False
     for other in conflicts(planner, int64(node.time), cell, target):
@@ -157,10 +159,10 @@ def _push(search: Search, priority: float) -> None:
     key = (int64(priority * KEY_SCALE) << TIE_BITS) + (int64(ties) & ((1 << TIE_BITS) - 1))
     key = (key << INDEX_BITS) + progress.num_nodes
     progress.num_nodes += 1
-    position = np.uint32(progress.heap_size)
+    position = uint32(progress.heap_size)
     progress.heap_size += 1
     while position > 0:
-        parent = np.uint32((position - 1) >> 1)
+        parent = uint32((position - 1) >> 1)
         if heap[parent] <= key:
             break
         heap[position] = heap[parent]
@@ -176,12 +178,12 @@ def _pop(search: Search) -> int:
     lowest = heap[0]
     progress.heap_size -= 1
     size = progress.heap_size
-    key = heap[np.uint32(size)]
-    position = np.uint32(0)
+    key = heap[uint32(size)]
+    position = uint32(0)
     while 2 * position + 1 < size:
-        child = np.uint32(2 * position + 1)
+        child = uint32(2 * position + 1)
         # The entry after the heap's last is the key itself, which is never preferred to it.
-        child = np.uint32(child + (heap[np.uint32(child + 1)] < heap[child]))
+        child = uint32(child + (heap[uint32(child + 1)] < heap[child]))
         if heap[child] >= key:
             break
         heap[position] = heap[child]

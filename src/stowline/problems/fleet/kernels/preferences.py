@@ -5,7 +5,7 @@ A direction's score is its regret: what it adds to the cost of the robot's cheap
 
 import numpy as np
 
-from stowline.jit.decorators import inline, int64
+from stowline.jit.decorators import float32, inline, int64, uint32
 from stowline.jit.random import scramble
 from stowline.problems.fleet.kernels.records import (
     CLOCKWISE,
@@ -18,8 +18,8 @@ from stowline.problems.fleet.kernels.records import (
 )
 from stowline.problems.fleet.kernels.routes import cost_to_go
 
-NOISE = np.float32(0.004 / 256)  # It is multiplied by a random byte, to break ties.
-LAST_RESORT = np.float32(1e4)  # A direction with this added is taken only if there is no other.
+NOISE = float32(0.004 / 256)  # It is multiplied by a random byte, to break ties.
+LAST_RESORT = float32(1e4)  # A direction with this added is taken only if there is no other.
 
 
 @inline
@@ -39,21 +39,21 @@ def score_directions(planner: Planner, robot: int, time: int, salt: np.uint64) -
             continue
         cost, after = _move(planner, state, direction)
         score = cost + cost_to_go(graph, routes, robot, after) - to_go
-        score += NOISE * np.float32((bits >> np.uint64(8 * direction)) & np.uint64(255))
+        score += NOISE * float32((bits >> np.uint64(8 * direction)) & np.uint64(255))
         mover.scores[direction] = score
 
 
 @inline
-def _move(planner: Planner, state: int, direction: int) -> tuple[np.float32, int]:
+def _move(planner: Planner, state: int, direction: int) -> tuple[float, int]:
     """Return the cost of moving one cell in a direction, turns included, and the state then."""
     graph = planner.graph
     costs = planner.routes.costs
     if not graph.heading_bits:
         return costs[state, direction], graph.successors[state, direction]
     heading = int64(state) & (NUM_DIRECTIONS - 1)
-    facing = np.uint32(int64(state) - heading + direction)
+    facing = uint32(int64(state) - heading + direction)
     turns = turns_between(heading, direction)
-    num_turns = np.float32(min(turns, NUM_DIRECTIONS - turns))
+    num_turns = float32(min(turns, NUM_DIRECTIONS - turns))
     cost = num_turns * costs[state, CLOCKWISE] + costs[facing, FORWARD]
     return cost, graph.successors[facing, FORWARD]
 
@@ -72,7 +72,7 @@ def make_way(planner: Planner, pusher: int, pushed: int, time: int) -> None:
     for direction, cell in enumerate(graph.neighbours[mover.target]):
         has_dead_end |= cell != mover.target and graph.way_out[cell] == mover.target
         if plan.occupants[time, cell] != NOBODY:
-            scores[direction] += np.float32(planner.params.crowding)
+            scores[direction] += float32(planner.params.crowding)
     is_leader = pusher == plan.order[0]
     goes_on = not mover.is_idle and mover.target != planner.robots[pusher].goal
     if not (goes_on and (has_dead_end or is_leader)):

@@ -6,7 +6,7 @@ in the four directions. With turning, they are `FORWARD`, `CLOCKWISE`, `ANTICLOC
 is never allowed. The action `WAIT` exists in both.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,7 +20,7 @@ NUM_ACTIONS = 5
 NOBODY = -1
 NO_HUB = -1
 NOT_ARRIVED = -1
-FORBIDDEN = np.float32(1e9)  # This is the cost of an action that is not allowed.
+FORBIDDEN: Any = np.float32(1e9)  # This is the cost of an action that is not allowed.
 
 
 class Graph(NamedTuple):

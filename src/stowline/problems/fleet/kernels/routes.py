@@ -8,9 +8,7 @@ The table knows nothing of blocked cells. A robot that is about to meet one gets
 around that cell, which leads it to where the table can take over again.
 """
 
-import numpy as np
-
-from stowline.jit.decorators import inline, int64, outlined, subroutine
+from stowline.jit.decorators import float32, inline, int64, outlined, subroutine
 from stowline.problems.fleet.kernels.records import (
     FORBIDDEN,
     NO_HUB,
@@ -24,7 +22,7 @@ from stowline.problems.fleet.kernels.records import (
 OUTSIDE = -1
 NO_OBSTACLE = -1
 LOOK_AHEAD = 5  # A robot looks for blocked cells along this many of its next actions.
-OBSTACLE_COST = np.float32(40)  # It waits for a cell to clear if a detour would add more than this.
+OBSTACLE_COST = float32(40)  # It waits for a cell to clear if a detour would add more than this.
 
 
 @inline
@@ -37,7 +35,7 @@ def action_between(graph: Graph, state: int, after: int) -> int:
 
 
 @inline
-def cost_to_go(graph: Graph, routes: Routes, robot: int, state: int) -> np.float32:
+def cost_to_go(graph: Graph, routes: Routes, robot: int, state: int) -> float:
     """Return what it costs a robot to reach its goal from a state."""
     route = routes.robots[robot]
     if route.has_boxes:
@@ -46,7 +44,7 @@ def cost_to_go(graph: Graph, routes: Routes, robot: int, state: int) -> np.float
 
 
 @inline
-def _cost_in_boxes(graph: Graph, routes: Routes, robot: int, state: int) -> np.float32:
+def _cost_in_boxes(graph: Graph, routes: Routes, robot: int, state: int) -> float:
     if not routes.robots[robot].has_detour:
         return _usual_cost(graph, routes, robot, state)
     index = _index_in(graph, routes.detours, robot, state)
@@ -56,7 +54,7 @@ def _cost_in_boxes(graph: Graph, routes: Routes, robot: int, state: int) -> np.f
 
 
 @inline
-def _usual_cost(graph: Graph, routes: Routes, robot: int, state: int) -> np.float32:
+def _usual_cost(graph: Graph, routes: Routes, robot: int, state: int) -> float:
     """Return the cost to go if no cell were blocked."""
     route = routes.robots[robot]
     cost = routes.to_hub[route.hub, state] + route.from_hub
@@ -68,7 +66,7 @@ def _usual_cost(graph: Graph, routes: Routes, robot: int, state: int) -> np.floa
 
 
 @inline
-def _cost_beyond_detour(graph: Graph, routes: Routes, robot: int, state: int) -> np.float32:
+def _cost_beyond_detour(graph: Graph, routes: Routes, robot: int, state: int) -> float:
     """Return the usual cost, with the obstacle's added where the usual route may still meet it."""
     cost = _usual_cost(graph, routes, robot, state)
     return cost + OBSTACLE_COST if cost >= routes.robots[robot].past_obstacle else cost
@@ -99,7 +97,7 @@ def set_goal(graph: Graph, routes: Routes, robot: int, goal: int) -> None:
     boxes = routes.near_goal
     _centre(graph, boxes, robot, goal)
     num_queued = _seed_cell(graph, routes, boxes, robot, goal, 0)
-    _spread(graph, routes, boxes, robot, num_queued, np.float32(0))
+    _spread(graph, routes, boxes, robot, num_queued, float32(0))
     route.from_hub = FORBIDDEN
     for row in range(2 * boxes.radius + 1):
         for column in range(2 * boxes.radius + 1):
@@ -108,7 +106,7 @@ def set_goal(graph: Graph, routes: Routes, robot: int, goal: int) -> None:
                 continue
             # The robot may reach the hub with any heading, so the worst of them counts.
             first = _index_in(graph, boxes, robot, cell << graph.heading_bits)
-            cost = np.float32(0)
+            cost = float32(0)
             for heading in range(1 << graph.heading_bits):
                 cost = max(cost, boxes.values[robot, first + heading])
             if cost < route.from_hub:
@@ -146,7 +144,7 @@ def _obstacle_ahead(graph: Graph, routes: Routes, robot: int, start: int) -> int
             after = int64(graph.successors[state, action])
             cost = _entry_cost(graph, routes, state, after, OBSTACLE_COST)
             if not routes.robots[robot].has_detour:
-                cost = np.float32(0)
+                cost = float32(0)
             cost += routes.costs[state, action] + cost_to_go(graph, routes, robot, after)
             if cost < best_cost:
                 best_state = after
@@ -158,11 +156,11 @@ def _obstacle_ahead(graph: Graph, routes: Routes, robot: int, start: int) -> int
 
 
 @inline
-def _entry_cost(graph: Graph, routes: Routes, state: int, after: int, cost: float) -> np.float32:
+def _entry_cost(graph: Graph, routes: Routes, state: int, after: int, cost: float) -> float:
     """Return `cost` if the step from one state to another enters a blocked cell, and else 0."""
     cell = int64(after) >> graph.heading_bits
     enters = routes.is_blocked[cell] and cell != int64(state) >> graph.heading_bits
-    return np.float32(cost if enters else 0)
+    return float32(cost if enters else 0)
 
 
 @subroutine
@@ -181,7 +179,7 @@ def _plan_detour(graph: Graph, routes: Routes, robot: int, blocked_state: int, g
         stride = 1 if row in (0, last) else last
         for column in range(0, last + 1, stride):
             cell = _cell_of_box(graph, boxes, robot, row, column)
-            if cell == OUTSIDE or cell == goal:
+            if cell in (OUTSIDE, goal):
                 continue
             for state in range(cell << graph.heading_bits, (cell + 1) << graph.heading_bits):
                 index = _index_in(graph, boxes, robot, state)

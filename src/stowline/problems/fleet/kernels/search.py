@@ -8,7 +8,7 @@ otherwise. So the plan is free of collisions after every attempt.
 
 import numpy as np
 
-from stowline.jit.decorators import inline, int64, kernel, subroutine
+from stowline.jit.decorators import float32, inline, int64, kernel, subroutine, uint32
 from stowline.jit.random import uniform
 from stowline.problems.fleet.kernels.path_search import (
     MAX_HITS,
@@ -72,7 +72,7 @@ def _weigh_paths(planner: Planner, search: Search) -> None:
         path = planner.plan.paths[index]
         urgency = (robot.priority / (PATIENCE * usual_priority)) ** 2
         search.weights[index] = 1 + min(urgency, MAX_URGENCY) + LEADER_WEIGHT / (1 + rank) ** 2
-        total = np.float32(0)
+        total = float32(0)
         for time in range(len(path) - 1):
             action = action_between(graph, path[time], path[time + 1])
             to_go = cost_to_go(graph, planner.routes, index, path[time])
@@ -96,7 +96,7 @@ def _attempt(planner: Planner, search: Search, first: int) -> None:
     while num_replanned < progress.group_size:
         robot = int64(search.group[num_replanned])
         max_hits = min(MAX_HITS, len(search.group) - progress.group_size)
-        request = Request(robot, np.float32(slack), max_hits, np.float32(price))
+        request = Request(robot, float32(slack), max_hits, float32(price))
         last_node = find_path(planner, search, request)
         if last_node == NO_PATH:
             break
@@ -129,8 +129,8 @@ def _take_path(planner: Planner, search: Search, robot: int, last_node: int) -> 
         index = int64(search.nodes[index].parent)
     freed_cost = 0.0
     for time in range(len(path) - 1):
-        cell = np.uint32(path[time] >> bits)
-        target = np.uint32(path[time + 1] >> bits)
+        cell = uint32(path[time] >> bits)
+        target = uint32(path[time + 1] >> bits)
         for other in conflicts(planner, time, cell, target):
             if other != NOBODY and not _is_in_group(search, other):
                 freed_cost += _take_out(planner, search, int64(other))
@@ -174,5 +174,5 @@ def _mark(planner: Planner, robot: int, occupant: int) -> None:
     """Set the occupant of the cells on a robot's path. Its present cell stays its own."""
     plan = planner.plan
     for time in range(1, plan.paths.shape[1]):
-        cell = np.uint32(plan.paths[robot, time] >> planner.graph.heading_bits)
+        cell = uint32(plan.paths[robot, time] >> planner.graph.heading_bits)
         plan.occupants[time, cell] = occupant

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from stowline.jit.decorators import inline, kernel, subroutine
+from stowline.jit.decorators import inline, int32, int64, kernel, subroutine, uint32
 from stowline.problems.fleet.kernels.records import FORBIDDEN, NUM_DIRECTIONS, Graph
 
 BATCH_SIZE = 32  # So many goals are swept at once.
@@ -35,7 +35,7 @@ def sweep(graph: Graph, costs: np.ndarray, batch: Batch) -> None:
     to_go[:] = FORBIDDEN
     for column, goal in enumerate(batch.goals):
         for heading in range(1 << graph.heading_bits):
-            state = (np.int64(goal) << graph.heading_bits) + heading
+            state = (int64(goal) << graph.heading_bits) + heading
             to_go[state, column] = 0
             is_dirty[state] = True
 
@@ -44,7 +44,7 @@ def sweep(graph: Graph, costs: np.ndarray, batch: Batch) -> None:
     while has_changed:
         has_changed = False
         for index in range(num_states):
-            state = np.uint32(index if is_upward else num_states - 1 - index)
+            state = uint32(index if is_upward else num_states - 1 - index)
             if not is_dirty[state]:
                 continue
             is_dirty[state] = False
@@ -59,11 +59,11 @@ def sweep(graph: Graph, costs: np.ndarray, batch: Batch) -> None:
 @inline
 def _relax(before: np.ndarray, after: np.ndarray, cost: float) -> bool:
     """Lower the costs to go of a state by those of its successor, and say whether any fell."""
-    num_lowered = np.int32(0)
+    num_lowered = int32(0)
     for column in range(BATCH_SIZE):
         old = before[column]
         new = after[column] + cost
-        num_lowered = np.int32(num_lowered + np.int32(new < old))
+        num_lowered = int32(num_lowered + int32(new < old))
         before[column] = new if new < old else old
     return num_lowered > 0
 
@@ -76,7 +76,7 @@ def copy_out(batch: Batch, table: np.ndarray) -> None:
     for start in range(0, num_states, block):
         for column in range(len(table)):
             for state in range(start, min(start + block, num_states)):
-                table[column, np.uint32(state)] = batch.to_go[np.uint32(state), column]
+                table[column, uint32(state)] = batch.to_go[uint32(state), column]
 
 
 @kernel
@@ -100,7 +100,7 @@ def add_traffic(
                 num_feeders[graph.successors[state, actions[state]]] += 1
         # The routes form a tree. A state passes its traffic on once all its feeders have done so.
         for leaf in range(len(actions)):
-            state = np.uint32(leaf)
+            state = uint32(leaf)
             while num_feeders[state] == 0 and state >> graph.heading_bits != goal:
                 after = graph.successors[state, actions[state]]
                 flows[state, actions[state]] += loads[state]

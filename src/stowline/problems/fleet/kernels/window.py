@@ -5,7 +5,7 @@ Without a search the window is one step long, and each step is PIBT's alone.
 
 import numpy as np
 
-from stowline.jit.decorators import inline, int64, kernel, subroutine
+from stowline.jit.decorators import float32, inline, int64, kernel, subroutine
 from stowline.jit.random import uniform
 from stowline.problems.fleet.kernels.pibt import choose_cells, hold
 from stowline.problems.fleet.kernels.preferences import score_directions, turns_between
@@ -22,7 +22,7 @@ from stowline.problems.fleet.kernels.records import (
 )
 from stowline.problems.fleet.kernels.routes import set_goal, update_detour
 
-PREFERRED = np.float32(-1)  # This score puts a direction before all others.
+PREFERRED = float32(-1)  # This score puts a direction before all others.
 
 
 @kernel
