@@ -7,7 +7,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "budget": {"minutes": 3},
         "network": {"kind": "pricer", "hidden": 24},
         "ppo": {"epochs": 1, "learning_rate": {"start": 0.025, "end": 0.0}},
-        "exploration": {"pairs": 8, "noise": 0.33},
-        "evaluation": {"every": 1500, "unit": "episodes", "instances": 16},
+        "exploration": {"pairs": 8, "noise": 0.27},
+        "evaluation": {"every": 2500, "unit": "episodes", "instances": 16},
     }
 }

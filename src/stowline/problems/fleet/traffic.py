@@ -17,6 +17,9 @@ from stowline.problems.fleet.routes import new_batch
 MAX_SCORE = 4.0  # An edge costs at most exp(4) times, and at least exp(-4) times, the usual one.
 AGAINST_LANE = 1.2  # The first round leans toward alternating lanes, which breaks the symmetry.
 FIRST_NOISE = 0.05
+# The prices gain their full strength over this share of the rounds. Lanes then form where the
+# shortest routes need them most, and not where the first samples happened to go.
+WARM_UP = 0.6
 BLEND = 0.2  # A round's flows replace about this share of the earlier ones.
 SETTLING = 0.45  # That share falls during this last part of the rounds.
 
@@ -94,7 +97,8 @@ class TrafficAssignment:
 
     def price(self, scores: np.ndarray) -> None:
         """Set each edge's cost from its logarithm, and go on to the next round if there is one."""
-        scores = scores.clip(-50, 50)
+        strength = min(1.0, (self.round + 1) / (WARM_UP * self.num_rounds))
+        scores = strength * scores.clip(-50, 50)
         weights = self._edge_flows + 1e-9
         usual = np.dot(scores, weights) / weights.sum()
         costs = np.exp((scores - usual).clip(-MAX_SCORE, MAX_SCORE))

@@ -189,7 +189,7 @@ def _listed(
     entries: list, name: str, layouts: Sequence[tuple[str, ...]], options: FleetOptions
 ) -> Table:
     """Return the table of a Python list, whose entries count as lines from 1."""
-    rows = [entry if isinstance(entry, list) else [entry] for entry in entries]
+    rows = [entry if isinstance(entry, list | tuple) else [entry] for entry in entries]
     for header in layouts:
         if all(len(row) == len(header) for row in rows):
             records = [(number, tuple(map(str, row))) for number, row in enumerate(rows, 1)]
