@@ -62,7 +62,7 @@ def dense(options):
     policy = options.policy
     if policy is None:
         other_tasks = on_map(options.data, RANDOM, 400, options.seeds + 1, no_turning=True)[-1]
-        policy = train("fleet", sources=other_tasks, minutes=3, settings={"threads": 1})
+        policy = train("fleet", source=other_tasks, minutes=3, settings={"threads": 1})
     methods = methods_of(RULES) | {"trained": {"policy": policy}}
     table(f"{RANDOM}, 400 robots, no turning", instances, methods, (0, 1))
     methods = {"traffic": {"rule": "traffic"}, "trained": {"policy": policy}}
