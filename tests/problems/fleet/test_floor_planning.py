@@ -1,5 +1,6 @@
 """The planner, against the independent checker, known answers and Dijkstra's algorithm."""
 
+import threading
 from dataclasses import replace
 
 import numpy as np
@@ -8,13 +9,15 @@ from scipy.sparse import csgraph, csr_array
 
 import stowline
 from stowline import FleetInstance, Floor, problems
-from stowline.problems.fleet import routes, tasks
+from stowline.problems.fleet import controller, routes, tasks
 from stowline.problems.fleet.check import replay
 from stowline.problems.fleet.connectivity import main_part
 from stowline.problems.fleet.demand import expected_demand
 from stowline.problems.fleet.graph import floor_graph
 from stowline.problems.fleet.instance import FleetSettings
 from stowline.problems.fleet.kernels import records, shortest_paths
+from stowline.problems.fleet.simulation import simulate
+from stowline.problems.fleet.traffic import TrafficAssignment
 
 FLEET = problems.get("fleet")
 EFFORTS = [{"step_ms": 0}, {"iterations": 300}]
@@ -239,3 +242,21 @@ def test_training_on_a_floor_remembers_its_goals(tmp_path):
     cells, counts = policy.agent(FLEET).settings.goal_counts[instance.floor.fingerprint()]
     assert np.repeat(cells, counts).tolist() == sorted(instance.tasks)
     assert stowline.solve("fleet", instance, policy=policy, step_ms=0).feasible
+
+
+def test_a_request_to_stop_ends_the_search_of_the_step_under_way(monkeypatch):
+    instance = instance_on(["....."], [(0, 0), (0, 4)], [(0, 4), (0, 0)], 5, turning=False)
+    graph = floor_graph(instance.floor, 0, turning=False)
+    rng = np.random.default_rng(0)
+    traffic = TrafficAssignment(graph, expected_demand(graph, FleetSettings()), 2, 1, rng)
+    stop = threading.Event()
+
+    def interrupted_slice(*_):
+        assert not stop.is_set()
+        stop.set()
+        return True
+
+    monkeypatch.setattr(controller, "improve", interrupted_slice)
+    run = simulate(instance, traffic, controller.Effort(seconds=1000), rng, stop)
+    assert stop.is_set()
+    assert len(run.actions) == 5

@@ -96,6 +96,10 @@ def test_a_robot_that_is_parked_behind_a_one_way_cell_stays_until_it_has_a_goal(
         (([(0, 0)], [None, None], "E"), "goals has 2 entries"),
         (([(0, 0)], [None]), "need headings"),
         (([(0, 0)], [None], "Q"), "need headings"),
+        (([(0, 0)], [None], np.array(1)), "need headings"),
+        (([(0, 0), (0, 1)], [None, None], {"E", "W"}), "need headings"),
+        (({(0, 0), (0, 1)}, [None, None], "EE"), "which a set lacks"),
+        (([(0, 0), (0, 1)], {(0, 2), (0, 3)}, "EE"), "which a set lacks"),
         (([], [], ""), "from 1 to"),
     ],
 )
@@ -104,6 +108,19 @@ def test_an_impossible_tick_is_refused_and_changes_nothing(arguments, message):
     with pytest.raises(InputError, match=message):
         fleet.step(*arguments)
     assert fleet.step([(0, 0)], [(0, 3)], "E").actions == "F"
+
+
+@pytest.mark.parametrize("container", [list, set, frozenset])
+def test_blocked_cells_may_come_in_any_order(container):
+    fleet = LiveFleet(["..."], 1, turning=False, step_ms=0)
+    assert fleet.step([(0, 0)], [(0, 2)], blocked=container([(0, 1)])).actions == "W"
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_floor_of_one_cell_has_no_edges_to_price():
+    fleet = LiveFleet(["."], 1, rule="traffic")
+    assert np.isinf(fleet.edge_costs).all()
+    assert fleet.step([(0, 0)], [None], "E").actions == "W"
 
 
 def test_an_unreachable_goal_is_refused():

@@ -1,6 +1,7 @@
 """Deciding the next move of every robot, step after step, in a simulation or on a real floor."""
 
 import math
+import threading
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +21,7 @@ NODES_A_SECOND = 1e7  # This rough speed of the search serves to choose its wind
 UPKEEP_NODES = 3  # Keeping a window takes about as long, for each robot, as so many nodes.
 SLICE_SHARE = 0.6  # The search looks at the clock after this share of the time that is left.
 MIN_SLICE = 150  # It stops when that would be fewer nodes than this.
-MAX_SLICE = 10**7
+MAX_SLICE = 10**6  # The search notices a request to stop after at most so many nodes.
 
 
 class Effort(NamedTuple):
@@ -51,6 +52,7 @@ class Controller:
 
     Attributes:
         robots: The caller keeps each robot's `state`, `goal`, `has_new_goal` and `busy` up to date.
+        stop: Once this is set, the search under way ends, and no later step is searched.
         window: The plan reaches so many steps ahead. If that is 1, there is no search.
         is_first: Whether there is no plan yet.
     """
@@ -67,6 +69,7 @@ class Controller:
         floor_graph = traffic.floor_graph
         turning = floor_graph.turning
         self.effort = effort
+        self.stop = threading.Event()
         self.window = params.window(effort.nodes_a_robot(num_robots), turning, following)
         self.robots = np.zeros(num_robots, records.ROBOT)
         self.planner = Planner(
@@ -107,7 +110,7 @@ class Controller:
         began = clock()
         now = began
         num_nodes = 0
-        while num_nodes < self.effort.iterations:
+        while num_nodes < self.effort.iterations and not self.stop.is_set():
             in_time = SLICE_SHARE * self._speed * (deadline - now)
             if in_time < MIN_SLICE:
                 # One slow step, as when the process was paused, must not end the search for good.

@@ -50,6 +50,7 @@ def simulate(
     controller = Controller(
         traffic, num_robots, instance.following, instance.service_time, effort, rng
     )
+    controller.stop = stop
     run = Run(
         tasks=floor_graph.indices(instance.tasks),
         num_reached=np.zeros(num_robots, np.int64),
@@ -70,8 +71,6 @@ def simulate(
             controller.block(blocked[blocked != NO_CELL])
         if instance.delay:
             is_delayed = instance.delayed(step)
-        if stop.is_set():
-            controller.effort = Effort(seconds=0)
         controller.decide(started)
         advance(controller.planner, run, is_delayed, actions[step])
     return PlayedRun(actions, int(run.num_reached.sum()), controller.window, began)

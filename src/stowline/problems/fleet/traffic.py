@@ -97,15 +97,20 @@ class TrafficAssignment:
 
     def price(self, scores: np.ndarray) -> None:
         """Set each edge's cost from its logarithm, and go on to the next round if there is one."""
+        if len(scores):  # A floor of one cell has no edges.
+            self._set_edge_costs(scores)
+        self.round += 1
+        if not self.is_over:
+            self._route_trips()
+
+    def _set_edge_costs(self, scores: np.ndarray) -> None:
+        """Turn scores into costs, at which the average move of the expected traffic costs 1."""
         strength = min(1.0, (self.round + 1) / (WARM_UP * self.num_rounds))
         scores = strength * scores.clip(-50, 50)
         weights = self._edge_flows + 1e-9
         usual = np.dot(scores, weights) / weights.sum()
         costs = np.exp((scores - usual).clip(-MAX_SCORE, MAX_SCORE))
         self.edge_costs = costs * (weights.sum() / np.dot(costs, weights))
-        self.round += 1
-        if not self.is_over:
-            self._route_trips()
 
     def _route_trips(self) -> None:
         """Blend the routes to this round's goals into the flows, and describe the edges."""

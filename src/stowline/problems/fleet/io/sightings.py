@@ -1,5 +1,6 @@
 """What a live fleet is told at each tick, checked and turned into the kernels' numbers."""
 
+from collections.abc import Set
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,6 +24,8 @@ def read(
     floor_graph: FloorGraph, positions: Any, goals: Any, headings: Any, busy: Any, blocked: Any
 ) -> Sighting:
     """Return the arguments of `LiveFleet.step` as a sighting, or raise `InputError`."""
+    if isinstance(positions, Set) or isinstance(goals, Set):
+        raise InputError("positions and goals must be in the robots' order, which a set lacks")
     floor = floor_graph.floor
     cells = _cells(floor, positions, "positions")
     num_robots = len(cells)
@@ -42,6 +45,8 @@ def read(
     steps_busy = np.maximum(_busy(busy, num_robots), ~is_usable * MAX_HORIZON)
     goal_indices = np.where(is_usable, goal_indices, floor_graph.can_be_goal.argmax())
 
+    if isinstance(blocked, Set):  # Only these cells have no order that matters.
+        blocked = list(blocked)
     blocked_indices = floor_graph.indices(_cells(floor, blocked, "blocked"))
     states = indices << floor_graph.graph.heading_bits
     if floor_graph.turning:
@@ -66,7 +71,7 @@ def _is_whole(array: np.ndarray) -> bool:
 def _cells(floor: Floor, places: Any, name: str) -> np.ndarray:
     """Return the numbers of the cells at some rows and columns."""
     message = f"{name} must be pairs of whole numbers, each a row and a column"
-    pairs = _whole_numbers(list(places) if isinstance(places, set) else places, message)
+    pairs = _whole_numbers(places, message)
     if pairs.size == 0:
         return np.zeros(0, np.int64)
     if pairs.ndim != 2 or pairs.shape[1] != 2:
@@ -115,7 +120,8 @@ def _refuse(floor: Floor, cells: np.ndarray, is_wrong: np.ndarray, name: str, ca
 
 def _headings(headings: Any, num_robots: int) -> np.ndarray:
     message = "robots that turn need headings, each E, S, W or N, or a number from 0 to 3"
-    if not hasattr(headings, "__len__"):
+    is_single_number = getattr(headings, "ndim", 1) == 0 and not isinstance(headings, str)
+    if not hasattr(headings, "__len__") or isinstance(headings, Set) or is_single_number:
         raise InputError(message)
     _check_length(headings, num_robots, "headings")
     if isinstance(next(iter(headings)), str):
