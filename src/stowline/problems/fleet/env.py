@@ -28,7 +28,7 @@ from stowline.problems.fleet.simulation import PlayedRun, simulate
 from stowline.problems.fleet.traffic import TrafficAssignment
 
 SPACE = Space("candidates", (0, len(FEATURES)), (), FEATURES)
-NUM_GENERATED = 120  # Training without files draws on so many generated instances.
+NUM_GENERATED = 300  # Training without files draws on so many generated instances.
 EPISODE_ROUNDS = 24
 
 

@@ -29,9 +29,12 @@ KINDS = {
     "random": FloorKind(layouts.obstacles, 0.40, (0.20, 0.55)),
     "rooms": FloorKind(layouts.rooms, 0.35, (0.15, 0.45)),
     "warehouse": FloorKind(layouts.warehouse, 0.15, (0.15, 0.40)),
-    "maze": FloorKind(layouts.maze, 0.10, (0.05, 0.20)),
+    "maze": FloorKind(layouts.maze, 0.10, (0.10, 0.35)),
 }
 SIDES = (24, 40)
+SPARSE_SHARE = 0.2  # So many floors have far fewer robots, as real sites often do.
+MIN_DENSITY = 0.02
+TURNING_SHARE = 0.35
 MAX_DENSITY = 0.6  # A floor of no given size grows until the robots take no more of it than this.
 
 
@@ -44,10 +47,13 @@ def _instance(settings: FleetSettings, number: int, rng: np.random.Generator) ->
     shares = [kind.share for kind in KINDS.values()]
     name = settings.floor or str(rng.choice(list(KINDS), p=shares))
     floor = _sized_floor(KINDS[name], settings, rng)
-    density = rng.uniform(*KINDS[name].densities)
+    low, high = KINDS[name].densities
+    density = (
+        rng.uniform(MIN_DENSITY, low) if rng.random() < SPARSE_SHARE else rng.uniform(low, high)
+    )
     usual_robots = min(max(round(density * len(main_part(floor))), 1), MAX_ROBOTS)
     num_robots = settings.robots or usual_robots
-    usual_turning = bool(rng.random() < 0.5)
+    usual_turning = bool(rng.random() < TURNING_SHARE)
     return FleetInstance(
         name=f"{name}-{number}",
         floor=floor,

@@ -5,7 +5,7 @@ from typing import Any
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {
         "budget": {"minutes": 3},
-        "network": {"kind": "pricer", "hidden": 24},
+        "network": {"kind": "pricer", "hidden": 16},
         "ppo": {"epochs": 1, "learning_rate": {"start": 0.025, "end": 0.0}},
         "exploration": {"pairs": 8, "noise": 0.27},
         "evaluation": {"every": 2500, "unit": "episodes", "instances": 16},

@@ -7,7 +7,7 @@ import numpy as np
 from stowline.jit.decorators import inline, kernel, subroutine
 from stowline.problems.fleet.kernels.records import NUM_DIRECTIONS, Graph
 
-FEATURES = (
+MEASURES = (
     "traffic rule",  # It is the logarithm of the cost that the rule `traffic` gives.
     "flow",
     "counterflow",
@@ -28,6 +28,24 @@ FEATURES = (
     "turning",
     "density",
 )
+# The first of each pair matters more or less as the second changes, so their product is shown too.
+PRODUCTS = (
+    ("traffic rule", "density"),
+    ("traffic rule", "turning"),
+    ("traffic rule", "narrowness"),
+    ("share of counterflow", "flow into end"),
+    ("share of counterflow", "narrowness"),
+    ("share of counterflow", "turning"),
+    ("counterflow", "turning"),
+    ("flow into end", "turning"),
+    ("flow into end", "narrowness"),
+    ("merging flow", "turning"),
+    ("flow", "flow"),
+    ("flow", "density"),
+    ("flow into end", "density"),
+)
+FEATURES = (*MEASURES, *(f"{first} × {second}" for first, second in PRODUCTS))
+FACTORS = np.array([[MEASURES.index(name) for name in pair] for pair in PRODUCTS], np.uint32)
 
 # The rule `traffic` adds these multiples of three features to a cost of 1.
 COUNTERFLOW_COST = 7.45
@@ -68,6 +86,9 @@ def describe_edges(graph: Graph, traffic: Traffic, obs: np.ndarray) -> None:
             obs[edge, 0] = values[0]
             for feature in range(1, len(values)):
                 obs[edge, feature] = 2 * (values[feature] - TYPICAL)
+            for product in range(len(FACTORS)):
+                first = obs[edge, FACTORS[product, 0]]
+                obs[edge, len(values) + product] = first * obs[edge, FACTORS[product, 1]]
             edge += 1
 
 
@@ -94,7 +115,7 @@ def _sum_up_cells(traffic: Traffic) -> None:
 
 @inline
 def _describe(graph: Graph, traffic: Traffic, start: int, direction: int) -> tuple[float, ...]:
-    """Return the `FEATURES` of one edge. Flows count by their square roots."""
+    """Return the `MEASURES` of one edge. Flows count by their square roots."""
     moves = traffic.moves
     wall = len(traffic.beside)
     back = direction ^ 2
@@ -119,7 +140,7 @@ def _describe(graph: Graph, traffic: Traffic, start: int, direction: int) -> tup
         _root(at_end.inflow), _root(traffic.cells[start].inflow), _root(at_end.around),
         _root(at_end.head_on), at_end.num_walls / 2, traffic.cells[start].num_walls / 2,
         1 - num_sides / 2, _root(moves[end, direction]), _root(crossing), _root(parallel),
-        _root(parallel_back), _root(traffic.turns[end]), graph.heading_bits / 2, traffic.density,
+        _root(parallel_back), _root(traffic.turns[end]), graph.heading_bits / 2, _root(traffic.density),
     )  # fmt: skip
 
 
