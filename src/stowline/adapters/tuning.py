@@ -25,7 +25,7 @@ from msgspec import Meta
 
 from stowline import problems
 from stowline.core.errors import InputError, TrainingError
-from stowline.core.evaluator import ReplayEvaluator
+from stowline.core.evaluator import ReplayEvaluator, ThroughputEvaluator
 from stowline.core.problem import Problem
 from stowline.core.results import Instance
 from stowline.core.rng import stream
@@ -126,7 +126,8 @@ def split_instances(
 ) -> tuple[Sequence[Instance], Sequence[Instance]]:
     """Return the instances to train on, and those to hold out for the verdict."""
     # Training itself splits a history in time, so the same one serves for both.
-    if isinstance(problem.evaluator, ReplayEvaluator) or not instances:
+    # A fleet's training never plays a given run either, but others that it draws on the same floor.
+    if isinstance(problem.evaluator, ReplayEvaluator | ThroughputEvaluator) or not instances:
         return instances, instances
     if len(instances) < 2:
         raise InputError("tuning on files needs at least two instances: one is for the verdict")

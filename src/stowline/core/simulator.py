@@ -133,6 +133,8 @@ class PolicySpec(NamedTuple):
     added_features: Mapping[int, tuple[str, ...]] = {}
     # With these settings, the policies from before each version go on deciding as they did.
     earlier_settings: Mapping[int, Mapping[str, Any]] = {}
+    # If it is true, a run on a user's instances starts from the shipped weights.
+    fine_tunes: bool = False
 
     @property
     def is_priced(self) -> bool:

@@ -44,6 +44,9 @@ def given_or_random(job: Job, settings: Any, space: Space) -> Part:
     """Return the part that the job starts from, which must fit its network, or a random one."""
     network = job.config.network
     given = job.start.parts.get(job.part) if job.start else None
+    fine_tunes = job.problem.policies.fine_tunes and job.instances
+    if given is None and fine_tunes and not settings.own:
+        given = _shipped_part(job, space)
     if given is None:
         weights = network.initial(space, stream(job.config.seed, "weights"))
         record = Record(network, space.actions, space.features, config={}, commands=())

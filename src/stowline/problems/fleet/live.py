@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from numbers import Integral
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -21,7 +22,7 @@ from stowline.problems.fleet import tasks
 from stowline.problems.fleet.connectivity import main_part
 from stowline.problems.fleet.controller import Controller, Effort
 from stowline.problems.fleet.guidance import priced_floor
-from stowline.problems.fleet.instance import COMPASS, FleetInstance, Floor
+from stowline.problems.fleet.instance import COMPASS, MAX_ROBOTS, FleetInstance, Floor
 from stowline.problems.fleet.io import cell_tables, exports, floors, sightings
 from stowline.problems.fleet.io.options import FleetOptions
 from stowline.problems.fleet.kernels.records import NOBODY, NUM_DIRECTIONS
@@ -86,7 +87,9 @@ class LiveFleet:
         self.floor = _read_floor(floor, options.pop("closed", None))
         self._following = bool(following)
         self._effort, self._seed = _limits(options, problem.solver.default_seconds)
-        num_robots = parse(FleetOptions, {"robots": np.asarray(robots).tolist()}).robots or 1
+        if not (isinstance(robots, Integral) and 1 <= int(robots) <= MAX_ROBOTS):
+            raise InputError(f"robots must be a whole number from 1 to {MAX_ROBOTS:,}")
+        num_robots = int(robots)
         starts = tasks.draw_starts(self.floor, num_robots, stream(self._seed, "starts"))
         example = FleetInstance(
             "floor", self.floor, starts, main_part(self.floor), 1, bool(turning)

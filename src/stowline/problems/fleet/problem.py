@@ -40,6 +40,6 @@ class FleetProblem(Problem[FleetInstance]):
         for_settings=rules_for,
         for_training=lambda settings: [rules_for(settings)[TUNED]],
     )
-    policies = PolicySpec(PRESETS, Path(__file__).with_name(FILE_NAME))
+    policies = PolicySpec(PRESETS, Path(__file__).with_name(FILE_NAME), fine_tunes=True)
     solver = FleetSolver()
     evaluator = EVALUATOR
