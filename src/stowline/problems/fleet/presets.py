@@ -6,8 +6,8 @@ PRESETS: dict[str, dict[str, Any]] = {
     "default": {
         "budget": {"minutes": 3},
         "network": {"kind": "pricer", "hidden": 16},
-        "ppo": {"epochs": 1, "learning_rate": {"start": 0.025, "end": 0.0}},
-        "exploration": {"pairs": 8, "noise": 0.27},
+        "ppo": {"epochs": 1, "learning_rate": {"start": 0.015, "end": 0.0}},
+        "exploration": {"pairs": 12, "noise": 0.27},
         "evaluation": {"every": 2500, "unit": "episodes", "instances": 16},
     }
 }

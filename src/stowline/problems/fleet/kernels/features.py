@@ -140,7 +140,8 @@ def _describe(graph: Graph, traffic: Traffic, start: int, direction: int) -> tup
         _root(at_end.inflow), _root(traffic.cells[start].inflow), _root(at_end.around),
         _root(at_end.head_on), at_end.num_walls / 2, traffic.cells[start].num_walls / 2,
         1 - num_sides / 2, _root(moves[end, direction]), _root(crossing), _root(parallel),
-        _root(parallel_back), _root(traffic.turns[end]), graph.heading_bits / 2, _root(traffic.density),
+        _root(parallel_back), _root(traffic.turns[end]), graph.heading_bits / 2,
+        _root(traffic.density),
     )  # fmt: skip
 
 
