@@ -5,7 +5,7 @@ from toy import LampProblem
 
 import stowline
 from stowline.api.inputs import problem_of
-from stowline.thesis.study import plan
+from stowline.thesis.study import folder as study_folder, plan
 from stowline.training import config as configs, folder
 
 TINY = plan.Scale(
@@ -78,14 +78,47 @@ def test_the_study_reports_shortened_runs_and_resumes(cli, tmp_path, monkeypatch
 
     monkeypatch.setitem(plan.SCALES, "quick", TINY)
     monkeypatch.setattr(plan, "RUNS", [tiny(run) for run in plan.RUNS])
+    piece = cli("study", "--out", tmp_path, "--workers", 1, "--only", "7x7")
+    assert "7×7" in piece.out and "not run" in piece.out and "second model" not in piece.out
+    assert json.loads((tmp_path / "results.json").read_text()).keys() == {"7x7"}
     done = cli("study", "--out", tmp_path, "--workers", 1)
     assert done.status == 0 and "0.176 / 0.304 / 0.271 / 0.249" in done.out
     page = (tmp_path / "report.html").read_text()
     results = (tmp_path / "results.json").read_text()
     assert page.count("<img") == 4 and "shorter: 0 of 500,000" in page and "Appendix" not in page
     assert json.loads(results).keys() == {run.name for run in plan.RUNS}
-    assert cli("study", "--out", tmp_path, "--workers", 1).out == done.out
+    # The findings cover the whole folder, even while another command holds some of its runs.
+    with study_folder.claim(tmp_path, plan.select_runs(["tsp"])):
+        again = cli("study", "--out", tmp_path, "--workers", 1, "--only", "pair,7x7")
+    assert again.out == done.out and "not run" not in done.out
     assert (tmp_path / "results.json").read_text() == results
+
+
+def test_only_names_runs_and_groups_and_brings_the_first_model_along():
+    runs = plan.select_runs(["second-model", "tsp", "tsp-two"])
+    names = ["first-model", "tsp-four", "tsp-two-no-pooling", "tsp-two", "second-model"]
+    assert [run.name for run in runs] == names
+
+
+def test_an_unknown_run_is_refused_before_anything_is_written(cli, tmp_path):
+    done = cli("study", "--out", tmp_path / "study", "--only", "tsp,8x8")
+    assert done.status == 2 and "'8x8'" in done.err and not (tmp_path / "study").exists()
+
+
+def test_two_commands_cannot_make_the_same_run(cli, tmp_path):
+    with study_folder.claim(tmp_path, [plan.TWO_HEURISTICS]):
+        done = cli("study", "--out", tmp_path, "--only", "tsp")
+    assert done.status == 2 and "another command is making the run tsp-two;" in done.err
+
+
+@pytest.mark.parametrize(("steps", "is_kept"), [(10, True), (20, False)])
+def test_a_second_model_is_dropped_when_the_first_trains_on(tmp_path, steps, is_kept):
+    with study_folder.claim(tmp_path, []):
+        for run in plan.GROUPS["pair"]:
+            study_folder.add_outcome(tmp_path, run, {"curve": {"steps": [10]}})
+        study_folder.add_outcome(tmp_path, plan.FIRST_MODEL, {"curve": {"steps": [steps]}})
+    with study_folder.locked_outcomes(tmp_path) as outcomes:
+        assert ("second-model" in outcomes) == is_kept
 
 
 def test_the_study_keeps_out_of_other_folders(cli, write):

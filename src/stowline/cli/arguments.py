@@ -146,6 +146,11 @@ def study(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--minutes", type=float, metavar="M", help="the most that one run may take")
     parser.add_argument("--sweeps", action="store_true", help="add those of appendices A and B")
+    parser.add_argument(
+        "--only",
+        metavar="NAME,...",
+        help="just these runs, or the groups entropy, pair, 10x10, tsp and sweeps",
+    )
     parser.add_argument("--workers", type=int, metavar="N", help="runs at once, on a core each")
     parser.add_argument("--seed", type=int, default=0, metavar="N", help=SEED_HELP)
 

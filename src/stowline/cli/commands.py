@@ -160,7 +160,8 @@ def study(out: Path, **keywords: Any) -> int:
     """Rerun the thesis's experiments, and print their tables."""
     from stowline.api import evaluation, training
     from stowline.evaluation.text import render
-    from stowline.thesis.study.main import REPORT, Study, run_study
+    from stowline.thesis.study.folder import REPORT
+    from stowline.thesis.study.main import Study, run_study
     from stowline.thesis.study.running import Api
 
     api = Api(training.train, training.specialise, evaluation.evaluate)

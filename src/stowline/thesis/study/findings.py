@@ -12,10 +12,11 @@ from stowline.evaluation.text import format_estimate
 from stowline.solving.decoding import costs, single_pass
 from stowline.thesis import pairs
 from stowline.thesis.study import plan
+from stowline.thesis.study.folder import Outcome
 from stowline.thesis.study.plan import Run
-from stowline.thesis.study.running import Outcome
 
 HEURISTICS = ("nn", "nn2", "mr", "mr2")
+NOT_RUN = "not run"
 
 # The thesis reports these figures.
 SOLVED_BY_ENTROPY = {0: "about 30%", 0.01: "slow to escape", 0.1: "the best", 1: "slower"}
@@ -51,7 +52,7 @@ class Findings:
         self.seed = seed
 
     def sections(self) -> list[Section]:
-        """Return the sections in the thesis's order, with those of the sweeps that were run."""
+        """Return the sections in the thesis's order, without those that have no run yet."""
         sections = [
             self._entropy(),
             self._second_model(),
@@ -60,10 +61,15 @@ class Findings:
             self._pooling(),
             self._optimality(),
         ]
-        for title, runs in plan.SWEEPS.items():
-            if runs[0].name in self.outcomes:
-                sections.append(self._sweep(title, runs))
-        return sections
+        sections += [self._sweep(title, runs) for title, runs in plan.SWEEPS.items()]
+        return [
+            section._replace(runs=[run for run in section.runs if self._has(run)])
+            for section in sections
+            if any(row.here != NOT_RUN for row in section.rows)
+        ]
+
+    def _has(self, *runs: Run) -> bool:
+        return all(run.name in self.outcomes for run in runs)
 
     def _entropy(self) -> Section:
         rows = [
@@ -81,9 +87,10 @@ class Findings:
             self._share_row("first model, trained as long as both", "98.4%", run, pairs.SAME_STEPS),
             self._share_row("chosen by a third model", "proposed", run, pairs.MODE_NAMES["select"]),
         ]
-        overlap = self.outcomes[run.name]["test"]["overlap"]
-        for cell, thesis in OVERLAP.items():
-            rows.append(Row(f"solved by: {cell}", thesis, f"{overlap[cell]:.2%}"))
+        if self._has(run):
+            overlap = self.outcomes[run.name]["test"]["overlap"]
+            for cell, thesis in OVERLAP.items():
+                rows.append(Row(f"solved by: {cell}", thesis, f"{overlap[cell]:.2%}"))
         return Section("The second model (tables 6.1 to 6.3)", rows, [plan.FIRST_MODEL, run])
 
     def _larger_mazes(self) -> Section:
@@ -113,18 +120,25 @@ class Findings:
 
     def _pooling(self) -> Section:
         runs = [plan.NO_POOLING, plan.TWO_HEURISTICS, plan.FOUR_HEURISTICS]
-        rule_gap = self._test_estimate(plan.TWO_HEURISTICS, "mr", "gap")
-        speed_up = self._speed(plan.TWO_HEURISTICS) / self._speed(plan.NO_POOLING)
+        rule_gap = NOT_RUN
+        if self._has(plan.TWO_HEURISTICS):
+            rule_gap = format_estimate(self._test_estimate(plan.TWO_HEURISTICS, "mr", "gap"))
+        speed_up = NOT_RUN
+        if self._has(plan.TWO_HEURISTICS, plan.NO_POOLING):
+            speed_up = f"{self._speed(plan.TWO_HEURISTICS) / self._speed(plan.NO_POOLING):.1f}×"
         rows = [
-            Row("mr alone: gap, %", "", format_estimate(rule_gap)),
+            Row("mr alone: gap, %", "", rule_gap),
             self._gap_row("two heuristics, no pooling", "about mr's", plan.NO_POOLING),
             self._gap_row("two heuristics, pooling", "about mr's", plan.TWO_HEURISTICS),
             self._gap_row("four heuristics, pooling", "clearly better", plan.FOUR_HEURISTICS),
-            Row("speed-up from pooling", "about 3×", f"{speed_up:.1f}×"),
+            Row("speed-up from pooling", "about 3×", speed_up),
         ]
         return Section("Pooling and more heuristics (sections 7.3 and 7.4)", rows, runs)
 
     def _optimality(self) -> Section:
+        title = "Four heuristics against the optimum (tables 7.3 and 7.4)"
+        if not self._has(plan.FOUR_HEURISTICS):
+            return Section(title, [])
         outcome = self.outcomes[plan.FOUR_HEURISTICS.name]
         episodes = self._episodes(plan.FOUR_HEURISTICS)
 
@@ -141,7 +155,7 @@ class Findings:
             split_row("of the mean gap, not learned", "unknown", "learning"),
             Row("share of nn / nn2 / mr / mr2", ACTION_SHARES, _join_shares(shares), episodes),
         ]
-        return Section("Four heuristics against the optimum (tables 7.3 and 7.4)", rows)
+        return Section(title, rows)
 
     def _sweep(self, title: str, runs: Sequence[Run]) -> Section:
         method = pairs.SPECIALIST_ALONE if runs[0].is_specialist else "policy"
@@ -151,12 +165,17 @@ class Findings:
     def _share_row(
         self, label: str, thesis: str, run: Run, method: str = "policy", measure: str = "solved"
     ) -> Row:
+        if not self._has(run):
+            return Row(label, thesis, NOT_RUN)
         mean, low, high = self._test_estimate(run, method, measure)
         return Row(label, thesis, f"{mean:.2%} ({low:.2%} to {high:.2%})", self._episodes(run))
 
     def _gap_row(self, label: str, thesis: str, run: Run) -> Row:
+        label = f"{label}: gap, %"
+        if not self._has(run):
+            return Row(label, thesis, NOT_RUN)
         gap = self._test_estimate(run, "policy", "gap")
-        return Row(f"{label}: gap, %", thesis, format_estimate(gap), self._episodes(run))
+        return Row(label, thesis, format_estimate(gap), self._episodes(run))
 
     def _test_estimate(self, run: Run, method: str, measure: str) -> Estimate:
         """Return one measure of one method in the run's test."""
@@ -188,6 +207,20 @@ class Findings:
             name: costs(tsp, instances, single_pass(tsp, instances, rules[name], self.seed))
             for name in HEURISTICS
         }
+
+
+def describe_tests(outcomes: Mapping[str, Outcome]) -> list[tuple[str, str, str]]:
+    """Return each run's name, seed and test, which differ if several commands made the runs."""
+    rows = []
+    for run in plan.list_runs(with_sweeps=True):
+        if run.name not in outcomes:
+            continue
+        test = outcomes[run.name]["test"]
+        size = f"{test['instances']:,} instances"
+        if run.repeats_test:
+            size += f", each played {test['gap_split']['runs']} times"
+        rows.append((run.name, str(test["seed"]), size))
+    return rows
 
 
 def _join_shares(shares: Sequence[Any]) -> str:

@@ -1,7 +1,9 @@
 """The runs that the study makes, and the scales on which it can make them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
+
+from stowline.core.errors import InputError
 
 PRESET = "verbakel2024"
 
@@ -122,11 +124,33 @@ SWEEPS = {
     ],
 }
 
+# `--only` accepts the name of a group in place of the names of its runs.
+GROUPS = {
+    "entropy": list(ENTROPY_RUNS.values()),
+    "pair": [FIRST_MODEL, SECOND_MODEL],
+    "10x10": [MAZE_10_SMALL_BATCH, MAZE_10_LARGE_BATCH],
+    "tsp": [FOUR_HEURISTICS, NO_POOLING, TWO_HEURISTICS],
+    "sweeps": [run for sweep in SWEEPS.values() for run in sweep],
+}
+
 
 def list_runs(with_sweeps: bool) -> list[Run]:
     """Return the runs of the thesis's chapters, followed by those of its appendices if asked."""
     runs = list(RUNS)
     if with_sweeps:
-        for sweep in SWEEPS.values():
-            runs += sweep
+        runs += GROUPS["sweeps"]
     return runs
+
+
+def select_runs(names: Sequence[str]) -> list[Run]:
+    """Return the named runs and groups in order, with the first model if a run needs it."""
+    runs = list_runs(with_sweeps=True)
+    choices = GROUPS | {run.name: [run] for run in runs}
+    wanted = set()
+    for name in names:
+        if name not in choices:
+            raise InputError(f"--only has no run or group {name!r}; use {', '.join(choices)}")
+        wanted |= {run.name for run in choices[name]}
+    if any(run.is_specialist and run.name in wanted for run in runs):
+        wanted.add(FIRST_MODEL.name)
+    return [run for run in runs if run.name in wanted]

@@ -12,13 +12,14 @@ import signal
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from pathlib import Path
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, NamedTuple
 
 from stowline.core.settings import merge
 from stowline.core.solver import CONSTRUCTOR
 from stowline.io.files import write_atomic
 from stowline.policy.file import Policy
 from stowline.thesis.pairs import SPECIALIST
+from stowline.thesis.study.folder import Outcome, add_outcome
 from stowline.thesis.study.plan import FIRST_MODEL, PRESET, Run, Scale
 
 log = logging.getLogger("stowline")
@@ -44,15 +45,8 @@ class StudyContext(NamedTuple):
     api: Api
 
 
-class Outcome(TypedDict):
-    """What a run leaves in `results.json`."""
-
-    curve: dict[str, list[float]]  # This is the learning curve, by metric.
-    test: dict[str, Any]  # This is the JSON of `evaluate`.
-
-
-def run_all(runs: Sequence[Run], context: StudyContext, workers: int) -> dict[str, Outcome]:
-    """Return the outcome of every run, by its name."""
+def run_all(runs: Sequence[Run], context: StudyContext, workers: int) -> None:
+    """Make every run, and store each outcome in the study's folder as soon as it is known."""
     outcomes: dict[str, Outcome] = {}
     waiting = list(runs)
     running: dict[Future[Outcome], Run] = {}
@@ -73,10 +67,10 @@ def run_all(runs: Sequence[Run], context: StudyContext, workers: int) -> dict[st
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 run = running.pop(future)
                 outcomes[run.name] = future.result()
+                add_outcome(context.out, run, outcomes[run.name])
                 episodes = outcomes[run.name]["curve"]["episodes"][-1]
                 played = f"{episodes:,.0f} of {run.episodes:,} episodes"
                 log.info("[%d/%d] %s: %s", len(outcomes), len(runs), run.name, played)
-    return outcomes
 
 
 def _run_in_worker(run: Run, context: StudyContext) -> Outcome:
