@@ -11,7 +11,7 @@ import stowline
 from stowline import FleetInstance, Floor, problems
 from stowline.problems.fleet import controller, routes, tasks
 from stowline.problems.fleet.check import replay
-from stowline.problems.fleet.connectivity import main_part
+from stowline.problems.fleet.connectivity import leads_to, main_part, parts, reached_from
 from stowline.problems.fleet.demand import expected_demand
 from stowline.problems.fleet.graph import floor_graph
 from stowline.problems.fleet.instance import FleetSettings
@@ -35,6 +35,22 @@ def random_floor(rng, size):
     letters = rng.choice(list(".@>v<^"), (size, size), p=[0.7, 0.18, 0.03, 0.03, 0.03, 0.03])
     letters[:2, :2] = "."
     return Floor(tuple(map("".join, letters)))
+
+
+@pytest.mark.parametrize(
+    ("row", "reached", "leading", "num_parts"),
+    [
+        ("..@", [0, 1], [0, 1], 1),
+        (".>.", [0, 1, 2], [0], 3),
+        (".<.", [0], [0, 1, 2], 3),
+        (".@..", [0], [0], 2),
+    ],
+)
+def test_walls_and_arrows_divide_a_floor(row, reached, leading, num_parts):
+    floor = Floor((row,))
+    assert np.flatnonzero(reached_from(floor, 0)).tolist() == reached
+    assert np.flatnonzero(leads_to(floor, 0)).tolist() == leading
+    assert len(set(parts(floor).tolist()) - {-1}) == num_parts
 
 
 def random_instance(seed):

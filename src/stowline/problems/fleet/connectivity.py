@@ -1,11 +1,11 @@
 """Which cells of a floor can be reached from which."""
 
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 
 from stowline.problems.fleet.instance import NO_CELL, WALL, Floor
+from stowline.problems.fleet.kernels.reach import mark_reached
 
 NO_PART = -1
 
@@ -16,10 +16,11 @@ def parts(floor: Floor) -> np.ndarray:
 
     Within such a part, a robot can drive from every cell to every other.
     """
-    from scipy.sparse.csgraph import connected_components
-
-    _, labels = connected_components(_moves(floor), connection="strong")
-    labels[floor.letters == WALL] = NO_PART
+    is_free = floor.letters != WALL
+    first = int(is_free.argmax())
+    is_one_part = np.array_equal(reached_from(floor, first) & leads_to(floor, first), is_free)
+    labels = np.zeros(len(is_free), np.int32) if is_one_part else _strong_components(floor)
+    labels[~is_free] = NO_PART
     labels.setflags(write=False)
     return labels
 
@@ -39,28 +40,31 @@ def part_with_most(floor: Floor, cells: np.ndarray) -> np.ndarray:
 
 def leads_to(floor: Floor, cell: int) -> np.ndarray:
     """Return for each cell whether a robot can drive from it to the given one."""
-    return _search(_moves(floor).T, cell)
+    origins = np.full_like(floor.neighbours, NO_CELL)
+    starts, directions = np.nonzero(floor.neighbours != NO_CELL)
+    origins[floor.neighbours[starts, directions], directions] = starts
+    return _search(origins, cell)
 
 
 def reached_from(floor: Floor, cell: int) -> np.ndarray:
     """Return for each cell whether a robot can drive to it from the given one."""
-    return _search(_moves(floor), cell)
+    return _search(floor.neighbours, cell)
 
 
-def _search(moves: Any, cell: int) -> np.ndarray:
-    from scipy.sparse.csgraph import breadth_first_order
-
-    is_found = np.zeros(moves.shape[0], np.bool_)
-    is_found[breadth_first_order(moves, cell, return_predecessors=False)] = True
-    return is_found
+def _search(neighbours: np.ndarray, cell: int) -> np.ndarray:
+    is_reached = np.zeros(len(neighbours), np.bool_)
+    mark_reached(neighbours, int(cell), is_reached, np.empty(len(neighbours), np.int64))
+    return is_reached
 
 
-def _moves(floor: Floor) -> Any:
-    """Return the sparse matrix that has an entry for each move from one cell to another."""
-    # SciPy is slow to import, and commands that only list the problems do not need it.
+def _strong_components(floor: Floor) -> np.ndarray:
+    # SciPy is slow to import, and most floors are one part and do not need it.
     from scipy.sparse import csr_matrix
+    from scipy.sparse.csgraph import connected_components
 
     is_open = floor.neighbours != NO_CELL
     targets = floor.neighbours[is_open]
     offsets = np.concatenate([[0], is_open.sum(axis=1).cumsum()])
-    return csr_matrix((np.ones(len(targets)), targets, offsets), shape=(len(is_open),) * 2)
+    moves = csr_matrix((np.ones(len(targets)), targets, offsets), shape=(len(is_open),) * 2)
+    _, labels = connected_components(moves, connection="strong")
+    return labels
