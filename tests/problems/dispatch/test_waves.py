@@ -42,6 +42,16 @@ def test_a_part_serves_a_client_only_if_it_adds_less_than_its_prize(prize, count
     assert solved.cost == pytest.approx(cost)
 
 
+@pytest.mark.parametrize("max_tabulated", [0, 100])
+def test_neighbours_are_nearest_first_in_every_block_of_rows(monkeypatch, max_tabulated):
+    monkeypatch.setattr(subsets, "BLOCK_ROWS", 3)
+    monkeypatch.setattr("stowline.routing.vehicles.legs.MAX_TABULATED", max_tabulated)
+    encoding = Encoding(RoutingModel(LINE, DEPOTS, VANS, [Client(n, n) for n in (2, 3, 4, 5)]))
+    locations = np.array([encoding.legs.location(place) for place in (2, 3, 4, 5)])
+    neighbours = subsets._neighbours(encoding, locations)
+    assert neighbours[1:].tolist() == [[2, 4, 3], [1, 4, 3], [2, 1, 4], [1, 2, 3]]
+
+
 @pytest.mark.parametrize(("price", "cost", "urgent_later"), [(10.1, 30, 0), (9.9, 20, 1)])
 def test_an_order_leaves_only_if_it_adds_less_than_its_price(price, cost, urgent_later):
     day = DayInPlay(day_of([(URGENT, 0), (BEYOND, 0)], LINE, waves=WAVES[:2]), seed=0)

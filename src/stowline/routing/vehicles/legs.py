@@ -113,12 +113,10 @@ class Legs:
         """Return a table's entries for arrays of locations, which are broadcast together."""
         if self.metric == MATRIX:
             return self._tables[table][origins, destinations]
-        origins, destinations = np.broadcast_arrays(origins, destinations)
-        is_open = (origins == self.anywhere) | (destinations == self.anywhere)
-        ends = np.where(is_open, 0, [origins, destinations]).reshape(2, -1).astype(np.int64)
-        lengths = np.empty(ends.shape[1])
-        _measure(self.metric, self.points, ends, lengths)
-        return lengths.reshape(origins.shape)
+        ends = np.array(np.broadcast_arrays(origins, destinations), np.int64, order="C")
+        lengths = np.empty(ends.shape[1:])
+        _measure(self.metric, self.points, ends.reshape(2, -1), lengths.reshape(-1))
+        return lengths
 
     def has_road(self, table: int) -> np.ndarray | None:
         """Return the mask of the roads in a cost table, or None if it has them all."""
@@ -219,5 +217,11 @@ def _tabulate(metric: int, points: np.ndarray, table: np.ndarray) -> None:
 
 @kernel
 def _measure(metric: int, points: np.ndarray, ends: np.ndarray, lengths: np.ndarray) -> None:
+    anywhere = len(points)
     for index in range(len(lengths)):
-        lengths[index] = point_distance(metric, points, ends[0, index], ends[1, index])
+        origin = ends[0, index]
+        destination = ends[1, index]
+        if origin == anywhere or destination == anywhere:
+            origin = 0
+            destination = 0
+        lengths[index] = point_distance(metric, points, origin, destination)

@@ -16,6 +16,7 @@ from stowline.routing.vehicles.problem_data import DEPOT, ProblemData
 from stowline.solving.local_search import Segment
 
 RESOLUTION = 2**20  # Neighbours are sorted by their distance in this many steps.
+BLOCK_ROWS = 128  # Neighbours are found for this many clients at a time, which saves memory.
 ITERATIONS_PER_SEGMENT = 100  # Fewer would cost more in Python than a finer cooling gains.
 MAX_SEGMENTS = 48
 FIRST_ITERATIONS = 20  # A search with a deadline times this many, to learn how fast it is.
@@ -136,13 +137,18 @@ def _neighbours(encoding: Encoding, locations: np.ndarray) -> np.ndarray:
     """Return the neighbour lists of clients at these locations, with an empty row before them."""
     count = len(locations)
     table = encoding.data.vehicle_types["cost_table"][0]
-    lengths = encoding.legs.between(table, locations[:, None], locations)
-    # Sorting whole numbers that hold both the distance and the client is much quicker than argsort.
-    keys = (lengths * (RESOLUTION / (lengths.max() or 1.0))).astype(np.int64)
-    keys <<= 16
-    keys += np.arange(1, count + 1)
-    np.fill_diagonal(keys, -1)
-    keys.sort(axis=1)
+    blocks = [slice(first, first + BLOCK_ROWS) for first in range(0, count, BLOCK_ROWS)]
+    lengths = np.empty((count, count))
+    for rows in blocks:
+        lengths[rows] = encoding.legs.between(table, locations[rows, None], locations)
+    lengths *= RESOLUTION / (lengths.max() or 1.0)
+    np.fill_diagonal(lengths, -1)
     neighbours = np.zeros((count + 1, min(count - 1, NUM_NEIGHBOURS)), np.uint32)
-    neighbours[1:] = keys[:, 1 : NUM_NEIGHBOURS + 1] & 0xFFFF
+    for rows in blocks:
+        # Sorting whole numbers that hold the distance and the client is much quicker than argsort.
+        keys = lengths[rows].astype(np.int64)
+        keys <<= 16
+        keys += np.arange(1, count + 1)
+        keys.sort(axis=1)
+        neighbours[1:][rows] = keys[:, 1 : NUM_NEIGHBOURS + 1] & 0xFFFF
     return neighbours
