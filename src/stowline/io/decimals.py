@@ -1,6 +1,7 @@
 """The decimal mark of a column of numbers, which is settled once from all that is known of it."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable
 
@@ -9,12 +10,16 @@ from stowline.io.roles import AMOUNT_WORDS, header_words
 
 _DEGREES = frozenset("lat latitude lon lng long longitude deg degrees".split())
 _LARGE_UNITS = frozenset("t tonne tonnes tons m3 cbm".split())
+# This common form needs no trial of both marks, since its decimals cannot be a group of thousands.
+_PLAIN_DECIMAL = re.compile(r"-?\d+([.,])(?:\d{4,}|\d\d?)", re.ASCII)
 
 
 def marks_of(text: str) -> list[str]:
     """Return the decimal marks with which a text that holds a point or a comma is a number."""
     if "." not in text and "," not in text:
         return []
+    if plain := _PLAIN_DECIMAL.fullmatch(text):
+        return [plain[1]]
     return [mark for mark in ".," if not math.isnan(to_number(text, mark))]
 
 
