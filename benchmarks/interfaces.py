@@ -5,6 +5,7 @@ first:  the first process ever, which has an empty kernel cache and the default 
 large:  very large inputs, as a single pass and with a time limit.
 """
 
+import compileall
 import http.client
 import json
 import logging
@@ -159,6 +160,8 @@ if __name__ == "__main__":
     arguments.add_argument("--scales", nargs="+", type=int, default=[1, 10], help="of passes")
     arguments.add_argument("--repeats", type=int, default=3, help="of passes")
     parsed = arguments.parse_args()
+    # An installed package has its bytecode, which a source tree may lack.
+    compileall.compile_dir(Path(stowline.__file__).parent, quiet=1)
     logging.getLogger("stowline").setLevel(logging.ERROR)
     with tempfile.TemporaryDirectory() as folder:
         PARTS[parsed.part](parsed.problems, folder, parsed)
