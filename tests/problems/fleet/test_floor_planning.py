@@ -2,6 +2,7 @@
 
 import threading
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -242,6 +243,8 @@ def test_training_on_a_floor_remembers_its_goals(tmp_path):
     cells, counts = policy.agent(FLEET).settings.goal_counts[instance.floor.fingerprint()]
     assert np.repeat(cells, counts).tolist() == sorted(instance.tasks)
     assert stowline.solve("fleet", instance, policy=policy, step_ms=0).feasible
+    [shipped_command, _] = policy.parts["constructor"].record.commands
+    assert shipped_command.startswith("stowline train fleet --out")
 
 
 def test_a_request_to_stop_ends_the_search_of_the_step_under_way(monkeypatch):
@@ -260,3 +263,12 @@ def test_a_request_to_stop_ends_the_search_of_the_step_under_way(monkeypatch):
     run = simulate(instance, traffic, controller.Effort(seconds=1000), rng, stop)
     assert stop.is_set()
     assert len(run.actions) == 5
+
+
+def test_a_stored_policy_still_knows_the_goals_of_its_floor():
+    folder = Path(__file__).parents[2] / "stored" / "fleet-floor-1"
+    [instance] = stowline.read("fleet", folder / "floor.txt", robots=20, horizon=20)
+    settings = stowline.Policy.load(folder).for_problem(FLEET).agent(FLEET).settings
+    cells, _ = settings.goal_counts[instance.floor.fingerprint()]
+    assert set(instance.floor.letters[list(cells)]) == {"E", "S"}
+    assert stowline.solve("fleet", instance, policy=folder, step_ms=0).feasible

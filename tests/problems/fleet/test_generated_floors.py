@@ -4,7 +4,7 @@ import pytest
 from stowline.core.errors import InputError
 from stowline.problems.fleet import tasks
 from stowline.problems.fleet.connectivity import main_part
-from stowline.problems.fleet.generator import KINDS, generate
+from stowline.problems.fleet.generator import KINDS, MIN_DENSITY, generate
 from stowline.problems.fleet.instance import FleetInstance, FleetSettings, Floor
 from stowline.problems.fleet.validation import validate
 
@@ -22,12 +22,12 @@ def goals_of(rows, num_robots=4, horizon=200):
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("size", [8, 9, None])
 def test_floors_are_connected_and_valid(kind, size):
-    least, most = KINDS[kind].densities
+    _, most = KINDS[kind].densities
     for instance in generate(FleetSettings(floor=kind, size=size, horizon=50), 8, rng()):
         validate(instance)
         num_free = np.count_nonzero(instance.floor.letters != "@")
         assert len(main_part(instance.floor)) == num_free
-        assert least * num_free - 1 <= instance.num_robots <= most * num_free + 1
+        assert MIN_DENSITY * num_free - 1 <= instance.num_robots <= most * num_free + 1
         assert (size or 24) <= instance.floor.width <= (size or 40)
         assert ({"E", "S"} <= set(instance.floor.letters)) == (kind == "warehouse")
 
