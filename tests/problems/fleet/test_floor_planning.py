@@ -260,7 +260,7 @@ def test_a_request_to_stop_ends_the_search_of_the_step_under_way(monkeypatch):
         return True
 
     monkeypatch.setattr(controller, "improve", interrupted_slice)
-    run = simulate(instance, traffic, controller.Effort(seconds=1000), rng, stop)
+    run = simulate(instance, traffic, controller.SearchBudget(seconds=1000), rng, stop)
     assert stop.is_set()
     assert len(run.actions) == 5
 

@@ -24,7 +24,7 @@ MIN_SLICE = 150  # It stops when that would be fewer nodes than this.
 MAX_SLICE = 10**6  # The search notices a request to stop after at most so many nodes.
 
 
-class Effort(NamedTuple):
+class SearchBudget(NamedTuple):
     """The limits of each step. The search stops at the first of them."""
 
     seconds: float = math.inf
@@ -36,7 +36,7 @@ class Effort(NamedTuple):
         return min(self.iterations / num_robots, in_time)
 
 
-NO_SEARCH = Effort(iterations=0)
+NO_SEARCH = SearchBudget(iterations=0)
 
 
 class Controller:
@@ -47,7 +47,7 @@ class Controller:
         num_robots: The number of robots.
         following: Whether a robot may enter a cell in the step in which another leaves it.
         service_time: A robot waits for this many steps at each goal.
-        effort: The limits of each step.
+        budget: The limits of each step.
         rng: It seeds the ties and the search.
 
     Attributes:
@@ -63,14 +63,14 @@ class Controller:
         num_robots: int,
         following: bool,
         service_time: int,
-        effort: Effort,
+        budget: SearchBudget,
         rng: np.random.Generator,
     ):
         floor_graph = traffic.floor_graph
         turning = floor_graph.turning
-        self.effort = effort
+        self.budget = budget
         self.stop = threading.Event()
-        self.window = params.window(effort.nodes_a_robot(num_robots), turning, following)
+        self.window = params.window(budget.nodes_a_robot(num_robots), turning, following)
         self.robots = np.zeros(num_robots, records.ROBOT)
         self.planner = Planner(
             graph=floor_graph.graph,
@@ -103,20 +103,20 @@ class Controller:
         self.is_first = False
         self._had_obstacles = has_obstacles
         if self.window > 1:
-            self._improve(started + self.effort.seconds)
+            self._improve(started + self.budget.seconds)
 
     def _improve(self, deadline: float) -> None:
         """Search in slices, each of which takes a share of the time that is left."""
         began = clock()
         now = began
         num_nodes = 0
-        while num_nodes < self.effort.iterations and not self.stop.is_set():
+        while num_nodes < self.budget.iterations and not self.stop.is_set():
             in_time = SLICE_SHARE * self._speed * (deadline - now)
             if in_time < MIN_SLICE:
                 # One slow step, as when the process was paused, must not end the search for good.
                 self._speed = min(self._speed * (1 if num_nodes else 2), NODES_A_SECOND * 2)
                 return
-            work = int(min(in_time, self.effort.iterations - num_nodes, MAX_SLICE))
+            work = int(min(in_time, self.budget.iterations - num_nodes, MAX_SLICE))
             if not improve(self.planner, self._search, num_nodes == 0, work):
                 return
             num_nodes += work

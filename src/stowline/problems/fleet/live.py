@@ -20,7 +20,7 @@ from stowline.jit.timer import clock
 from stowline.policy.file import Policy
 from stowline.problems.fleet import tasks
 from stowline.problems.fleet.connectivity import main_part
-from stowline.problems.fleet.controller import Controller, Effort
+from stowline.problems.fleet.controller import Controller, SearchBudget
 from stowline.problems.fleet.guidance import priced_floor
 from stowline.problems.fleet.instance import COMPASS, MAX_ROBOTS, FleetInstance, Floor
 from stowline.problems.fleet.io import cell_tables, exports, floors, sightings
@@ -86,7 +86,7 @@ class LiveFleet:
         problem = problems.get("fleet")
         self.floor = _read_floor(floor, options.pop("closed", None))
         self._following = bool(following)
-        self._effort, self._seed = _limits(options, problem.solver.default_seconds)
+        self._budget, self._seed = _limits(options, problem.solver.default_seconds)
         if not (isinstance(robots, Integral) and 1 <= int(robots) <= MAX_ROBOTS):
             raise InputError(f"robots must be a whole number from 1 to {MAX_ROBOTS:,}")
         num_robots = int(robots)
@@ -94,7 +94,8 @@ class LiveFleet:
         example = FleetInstance(
             "floor", self.floor, starts, main_part(self.floor), 1, bool(turning)
         )
-        self._traffic = priced_floor(problem, example, agent_of(problem, policy, rule), self._seed)
+        agent = agent_of(problem, policy, rule)
+        self._traffic = priced_floor(problem, example, agent, self._budget, self._seed)
         self._floor_graph = self._traffic.floor_graph
         self._controller = self._new_controller(num_robots)
         self._rehearse(starts)
@@ -138,7 +139,7 @@ class LiveFleet:
 
     def _new_controller(self, num_robots: int) -> Controller:
         rng = stream(self._seed, "moves")
-        return Controller(self._traffic, num_robots, self._following, 0, self._effort, rng)
+        return Controller(self._traffic, num_robots, self._following, 0, self._budget, rng)
 
     def _rehearse(self, starts: np.ndarray) -> None:
         """Plan once, so that the first real tick does not wait for kernels to compile or load."""
@@ -191,8 +192,8 @@ def _read_floor(source: Any, closed: Any) -> Floor:
     return site.floor
 
 
-def _limits(given: dict[str, Any], default_seconds: float) -> tuple[Effort, int]:
-    """Return the effort of each tick and the seed, from the keywords that set them."""
+def _limits(given: dict[str, Any], default_seconds: float) -> tuple[SearchBudget, int]:
+    """Return the budget of each tick and the seed, from the keywords that set them."""
     if unknown := given.keys() - {"step_ms", "iterations", "seed"}:
         raise InputError(f"LiveFleet has no option {min(unknown)!r}")
     values = {name: np.asarray(value).tolist() for name, value in given.items()}
@@ -203,4 +204,4 @@ def _limits(given: dict[str, Any], default_seconds: float) -> tuple[Effort, int]
     seconds = math.inf if options.iterations else default_seconds
     if step_ms is not None:
         seconds = step_ms / 1000
-    return Effort(SEARCH_SHARE * seconds, options.iterations or math.inf), options.seed
+    return SearchBudget(SEARCH_SHARE * seconds, options.iterations or math.inf), options.seed

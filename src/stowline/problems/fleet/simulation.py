@@ -7,7 +7,7 @@ import numpy as np
 
 from stowline.jit.timer import clock
 from stowline.problems.fleet import instance as letters
-from stowline.problems.fleet.controller import Controller, Effort
+from stowline.problems.fleet.controller import Controller, SearchBudget
 from stowline.problems.fleet.instance import EAST, NO_CELL, FleetInstance
 from stowline.problems.fleet.kernels.records import Run
 from stowline.problems.fleet.kernels.transition import advance
@@ -40,7 +40,7 @@ def action_letters(actions: np.ndarray, turning: bool) -> str:
 def simulate(
     instance: FleetInstance,
     traffic: TrafficAssignment,
-    effort: Effort,
+    budget: SearchBudget,
     rng: np.random.Generator,
     stop: threading.Event,
 ) -> PlayedRun:
@@ -48,7 +48,7 @@ def simulate(
     floor_graph = traffic.floor_graph
     num_robots = instance.num_robots
     controller = Controller(
-        traffic, num_robots, instance.following, instance.service_time, effort, rng
+        traffic, num_robots, instance.following, instance.service_time, budget, rng
     )
     controller.stop = stop
     run = Run(

@@ -11,7 +11,7 @@ from stowline.core.results import Answer
 from stowline.core.rng import stream
 from stowline.core.solver import Player, SearchLimits
 from stowline.jit.timer import clock
-from stowline.problems.fleet.controller import NO_SEARCH, Effort
+from stowline.problems.fleet.controller import NO_SEARCH, SearchBudget
 from stowline.problems.fleet.guidance import priced_floor
 from stowline.problems.fleet.instance import FleetInstance
 from stowline.problems.fleet.simulation import simulate
@@ -49,21 +49,21 @@ class FleetSolver(OnlineSolver):
         """Return the moves of the window search, at the edge costs of a rule or a network."""
         if limits.decoder or limits.width:
             raise InputError("a fleet is decided online: it cannot keep the best of several runs")
-        effort = Effort(limits.deadline - clock(), limits.iterations or math.inf)
-        return _play(problem, instance, agent, effort, limits.seed, limits.stop)
+        budget = SearchBudget(limits.deadline - clock(), limits.iterations or math.inf)
+        return _play(problem, instance, agent, budget, limits.seed, limits.stop)
 
 
 def _play(
     problem: Problem,
     instance: FleetInstance,
     agent: Agent,
-    effort: Effort,
+    budget: SearchBudget,
     seed: int,
     stop: threading.Event,
 ) -> Answer:
     started = clock()
-    traffic = priced_floor(problem, instance, agent, seed)
-    run = simulate(instance, traffic, effort, stream(seed, "moves"), stop)
+    traffic = priced_floor(problem, instance, agent, budget, seed)
+    run = simulate(instance, traffic, budget, stream(seed, "moves"), stop)
     method = agent.name if run.window == 1 else f"{agent.name}, searching {run.window} steps ahead"
     solution = run.solution(instance.turning)
     return Answer(
