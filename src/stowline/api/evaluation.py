@@ -59,6 +59,9 @@ def evaluate(
     runs: int = 8,
     seeds: int | None = None,
     fleet_sizes: Sequence[int] | str | None = None,
+    move_minutes: float | None = None,
+    move_cost: float | None = None,
+    currency: str | None = None,
     report: FilePath | None = None,
     time_limit: float | None = None,
     step_ms: float | None = None,
@@ -88,6 +91,10 @@ def evaluate(
         seeds: Where robots are compared on a single instance, it is played with this many seeds.
         fleet_sizes: This adds the throughput of so many robots, as in `[100, 200]` or "100,200".
             With "auto", the numbers are chosen around the instance's own.
+        move_minutes: A yard's verdict counts each move that is saved as so many minutes of crane
+            time. Without it, the verdict assumes 2 and says so.
+        move_cost: A yard's verdict also gives the saving in money, at this cost for one move.
+        currency: This text, such as "EUR", stands after each amount of money.
         report: A self-contained HTML page is written to this path.
         time_limit: This adds a search of so many seconds an instance, with and without the policy.
         step_ms: Where every step is a search, this is its time limit in milliseconds.
@@ -100,6 +107,9 @@ def evaluate(
         quiet: If true, the replays of an online problem show no progress bar on a terminal.
         **options: These are the problem's options for reading, such as `start` or `capacity`.
     """
+    # This is slow to import, and no other command needs it.
+    from stowline.evaluation.replay_saving import MoveRates
+
     problem = problem_of(problem)
     time_limit = time_limit_of(problem, time_limit, step_ms)
     solve_options = solve_options_of(
@@ -114,13 +124,14 @@ def evaluate(
     if seeds is not None and not 1 <= seeds <= MAX_RUNS:
         raise InputError(f"--seeds lies between 1 and {MAX_RUNS:,}")
     sizes = _fleet_sizes(fleet_sizes)
+    rates = MoveRates(move_minutes, move_cost, currency)
     own_rules = load_rules(problem, rules)
     player = player_of(problem, policy, pair)
     given = instances_of(problem, source, options, player.policy)
     require_single_pass(problem, given, "evaluate")
     test_set = _test_set(player, given, instances, settings, solve_options.seed)
     comparison = _compare(
-        player, test_set, own_rules, runs, solve_options=solve_options,
+        player, test_set, own_rules, runs, solve_options=solve_options, rates=rates,
         with_ablation=bool(report or own_rules), quiet=quiet, seeds=seeds, fleet_sizes=sizes,
     )  # fmt: skip
     if report:

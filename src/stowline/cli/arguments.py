@@ -14,7 +14,7 @@ from typing import Annotated, get_args, get_origin, get_type_hints
 import msgspec
 
 from stowline.core.env import EnvSettings
-from stowline.core.evaluator import OnlineEvaluator, ThroughputEvaluator
+from stowline.core.evaluator import OnlineEvaluator, ReplayEvaluator, ThroughputEvaluator
 from stowline.core.problem import Problem
 from stowline.core.solver import Decoder
 from stowline.thesis.presets import PRESETS as THESIS_PRESETS
@@ -101,6 +101,7 @@ def evaluate(parser: ArgumentParser, problem: Problem) -> None:
     runs_help = _help_if(splits_gap, "passes to split the gap over (default: 8)")
     parser.add_argument("--runs", type=int, default=8, metavar="N", help=runs_help)
     _add_throughput_options(parser, problem)
+    _add_move_rates(parser, problem)
     parser.add_argument("--json", action="store_true", help="print JSON instead of a table")
     parser.add_argument("--report", type=Path, metavar="HTML", help="write a self-contained page")
     quiet_help = _help_if(problem.solver.is_online, "show no progress")
@@ -206,6 +207,15 @@ def _add_throughput_options(parser: ArgumentParser, problem: Problem) -> None:
         parser.add_argument("--seeds", type=_count, metavar="N", help=seeds_help)
         sizes_help = "also try these numbers of robots, as in 100,200,300; or auto"
         parser.add_argument("--fleet-sizes", metavar="N,...", help=sizes_help)
+
+
+def _add_move_rates(parser: ArgumentParser, problem: Problem) -> None:
+    if isinstance(problem.evaluator, ReplayEvaluator):
+        minutes_help = "the crane minutes that one move takes (default: an assumed 2)"
+        parser.add_argument("--move-minutes", type=float, metavar="M", help=minutes_help)
+        cost_help = "what one move costs, to give the saving in money"
+        parser.add_argument("--move-cost", type=float, metavar="AMOUNT", help=cost_help)
+        parser.add_argument("--currency", metavar="TEXT", help="the unit of that cost, as in EUR")
 
 
 def _add_training_run(parser: ArgumentParser) -> None:

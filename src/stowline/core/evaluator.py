@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import date
 from typing import Any, Generic, NamedTuple
 
 import numpy as np
@@ -147,16 +148,27 @@ class Occupancy(NamedTuple):
     capacity: str  # It includes its unit, as in "3,096 TEU".
 
 
+class Period(NamedTuple):
+    """The scored part of one or more histories, with its first and last local dates."""
+
+    first: date
+    last: date
+    days: float  # The days of several histories are added up.
+
+
 class Tally(NamedTuple):
     """A checked replay. Its arrays list the scored jobs, in the same order for every method."""
 
     days: np.ndarray  # Each job's time is counted from the first scored moment.
     costs: np.ndarray
+    moves: np.ndarray  # These are the extra moves, which perfect decisions would not need.
+    period: Period
     groups: Mapping[str, np.ndarray]  # The report breaks the costs down by these labels.
     totals: Mapping[str, float]  # These few figures are columns of the main table.
     details: Mapping[str, float]  # These figures appear only in the report and in JSON.
     occupancy: Occupancy | None = None
-    caveat: str = ""  # This clause says what a record of the real operation leaves out.
+    caveat: str = ""  # These sentences say what a record of the real operation leaves out.
+    breaches: Mapping[str, int] = {}  # A record counts its moves that broke a rule, by kind.
 
 
 class Calibration(NamedTuple):
@@ -176,14 +188,16 @@ class ReplayEvaluator(Evaluator[InstanceT]):
     Args:
         cost_name: This names what is counted, such as "relocations".
         job_name: This names what it is counted for, such as "retrieval".
+        explanations: They say in a sentence what the policy and each rule do, by name.
+        about_moves: Given the histories, says in a few sentences what counts as an extra move.
+        about_frames: This says how to read a picture of the replay.
         verdict: Given a history and the settings of a policy's parts, returns the history scored
             only where they have not seen it, and notes for the report.
         tally: Returns the costs of the scored jobs in a solution, or raises `Infeasible`.
         recorded: Returns the tally of what was really done, if the history says.
         hindsight: Returns the same history with its future known.
         stresses: Given a history and a seed, returns copies with worse information, by name.
-        frames: Given a history, a solution and a count, returns functions that each draw one
-            moment of the replay on matplotlib axes.
+        frames: Given a history, a solution and a count, returns so many moments of the replay.
         beginning: Given a history and a size, returns as much of its beginning as has that size.
         allows_threads: Says whether several replays may run at once.
         calibration: Given the scored histories and a policy's settings, judges its forecasts.
@@ -191,12 +205,15 @@ class ReplayEvaluator(Evaluator[InstanceT]):
 
     cost_name: str
     job_name: str
+    explanations: Mapping[str, str]
+    about_moves: Callable[[Sequence[InstanceT]], str]
+    about_frames: str
     verdict: Callable[..., tuple[InstanceT, list[str]]]
     tally: Callable[[InstanceT, Solution], Tally]
     recorded: Callable[[InstanceT], Tally | None]
     hindsight: Callable[[InstanceT], InstanceT]
     stresses: Callable[[InstanceT, int], Mapping[str, InstanceT]]
-    frames: Callable[[InstanceT, Solution, int], Sequence[Callable[[Any], None]]]
+    frames: Callable[[InstanceT, Solution, int], Sequence[Frame]]
     beginning: Callable[[InstanceT, int], InstanceT] = lambda history, size: history
     allows_threads: bool = False
     calibration: Callable[[Sequence[InstanceT], Any], Calibration | None] = lambda *_: None

@@ -15,10 +15,11 @@ from stowline.core.env import Agent
 from stowline.core.errors import InputError
 from stowline.core.evaluator import OnlineEvaluator, ReplayEvaluator, ThroughputEvaluator
 from stowline.core.results import Instance
-from stowline.evaluation.ablation import ablate_rules
+from stowline.evaluation.ablation import RuleAblation, ablate_rules
 from stowline.evaluation.comparison import Comparison, Section, compare_instances
 from stowline.evaluation.online import compare_online
 from stowline.evaluation.replay import ReplayComparison, compare_replays, count_threads
+from stowline.evaluation.replay_saving import MoveRates
 from stowline.evaluation.tasks import TaskRunner
 from stowline.evaluation.throughput import ThroughputOptions, compare_throughput
 from stowline.solving.options import SolveOptions
@@ -37,6 +38,7 @@ class CompareOptions(NamedTuple):
         quiet: If false, a terminal shows the progress of an online problem's comparison.
         seeds: A comparison of throughput plays a single instance with this many seeds.
         fleet_sizes: It also tries these numbers of robots, or with "auto" some that suit the floor.
+        rates: A comparison of replays turns the moves that are saved into time and money by these.
     """
 
     source: str
@@ -47,6 +49,7 @@ class CompareOptions(NamedTuple):
     quiet: bool = True
     seeds: int | None = None
     fleet_sizes: Sequence[int] | Literal["auto"] = ()
+    rates: MoveRates = MoveRates()
 
 
 def compare(
@@ -55,6 +58,9 @@ def compare(
     """Compare the policy with every rule, and with the reference if the problem has one."""
     problem = player.problem
     runner = TaskRunner(quiet=options.quiet)
+    uses_replays = isinstance(problem.evaluator, ReplayEvaluator)
+    if options.rates != MoveRates() and not uses_replays:
+        raise InputError(f"--move-minutes and --move-cost do not apply to {problem.name}")
     if isinstance(problem.evaluator, ThroughputEvaluator):
         wanted = ThroughputOptions(options.solve_options, options.seeds, options.fleet_sizes)
         return compare_throughput(player, instances, options.source, wanted, options.rules, runner)
@@ -66,21 +72,22 @@ def compare(
         )
 
     seed = options.solve_options.seed
-    uses_replays = isinstance(problem.evaluator, ReplayEvaluator)
     if uses_replays and options.solve_options.asks_for_search:
         raise InputError(f"{problem.name} is decided online: there is no search to compare")
 
     runner = TaskRunner()
     if uses_replays:
         runner = TaskRunner(count_threads(player, instances, options.rules), options.quiet)
-    ablation = []
-    if options.with_ablation:
-        ablation = ablate_rules(problem, player.agent(), options.rules, instances, seed, runner)
+
+    def ablation() -> Sequence[RuleAblation]:
+        if not options.with_ablation:
+            return []
+        return ablate_rules(problem, player.agent(), options.rules, instances, seed, runner)
 
     if uses_replays:
         replays = compare_replays(player, instances, options.source, seed, options.rules, runner)
-        return replace(replays, ablation=ablation)
+        return replace(replays, ablation=ablation(), rates=options.rates)
     comparison = compare_instances(
         player, instances, options.source, options.solve_options, options.rules
     )
-    return replace(comparison, ablation=ablation, sections=options.extra_sections(comparison))
+    return replace(comparison, ablation=ablation(), sections=options.extra_sections(comparison))

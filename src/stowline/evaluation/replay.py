@@ -3,13 +3,13 @@
 A history, such as a terminal's log, is one long instance. Its jobs share a stock, so they are not
 independent, and the intervals come from a bootstrap over blocks of days. Every method replays it
 with a few tie-break seeds. The policy and the best rules then replay it again with its future
-known, which gives the hindsight bound, and with worse information, which gives the stress tests.
+known, which shows what hindsight is worth, and with worse information, which gives the stresses.
 """
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -18,14 +18,21 @@ import numpy as np
 from stowline.core.cores import available_cores
 from stowline.core.env import Agent
 from stowline.core.errors import Infeasible
-from stowline.core.evaluator import Calibration, Occupancy, ReplayEvaluator, Tally
+from stowline.core.evaluator import Calibration, Occupancy, Period, ReplayEvaluator, Tally
 from stowline.core.problem import Problem
 from stowline.core.results import Instance, Solution, data_frame
 from stowline.core.rng import stream
 from stowline.evaluation import replay_report
 from stowline.evaluation.ablation import RuleAblation
 from stowline.evaluation.methods import Method, list_methods
-from stowline.evaluation.statistics import Estimate, block_bootstrap, estimate_columns, plain_values
+from stowline.evaluation.replay_saving import MoveRates, MoveSaving
+from stowline.evaluation.statistics import (
+    Estimate,
+    block_bootstrap,
+    consecutive_days,
+    estimate_columns,
+    plain_values,
+)
 from stowline.evaluation.tasks import TaskRunner
 from stowline.evaluation.text import Text
 from stowline.policy.file import Policy
@@ -40,9 +47,9 @@ SEED_BUDGET = 60_000  # A history of this size averages its tie-breaks out by it
 MAX_THREADS = 4  # Checking holds the GIL, so more would only wait for it.
 MAX_SIZE_AT_ONCE = 1_000_000  # The histories that threads replay at once may add up to this size.
 RECORDED = "as operated"
-BOUND = "hindsight bound"
-BOUND_NOTE = "The hindsight bound is the best result found with the true departures known ({})."
-LEADING_RULES = 3  # This many of the best rules take part in the bound and the stress tests.
+HINDSIGHT = "with hindsight"
+HINDSIGHT_NOTE = "With the true departures known, the best result came from {}."
+LEADING_RULES = 3  # This many of the best rules also replay with other information.
 
 
 def evaluator_of(problem: Problem) -> ReplayEvaluator:
@@ -64,6 +71,21 @@ class Replays(NamedTuple):
     def costs(self) -> np.ndarray:
         """The cost of every job, with the shape (seeds, jobs)."""
         return np.array([np.concatenate([tally.costs for tally in run]) for run in self.tallies])
+
+    @property
+    def moves(self) -> np.ndarray:
+        """The extra moves for every job, with the shape (seeds, jobs)."""
+        return np.array([np.concatenate([tally.moves for tally in run]) for run in self.tallies])
+
+    @property
+    def total_moves(self) -> float | None:
+        """The extra moves of all scored days, averaged over the seeds, or None after a failure."""
+        return float(self.moves.sum(axis=1).mean()) if self.tallies else None
+
+    @property
+    def days(self) -> np.ndarray:
+        """The number of each job's day, with the histories laid end to end."""
+        return consecutive_days([tally.days for tally in self.tallies[0]])
 
     @property
     def totals(self) -> dict[str, float]:
@@ -128,7 +150,7 @@ class Saving(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class ReplayComparison:
-    """What `evaluate` returns for an online problem. Printing it shows the table and verdict."""
+    """What `evaluate` returns for an online problem. Printing it shows the verdict first."""
 
     problem: Problem
     policy: Policy
@@ -142,12 +164,14 @@ class ReplayComparison:
     stresses: Mapping[str, Saving | None]
     solution: Solution  # This is the policy's, on the first history.
     ablation: Sequence[RuleAblation] = ()
+    rates: MoveRates = field(default_factory=MoveRates)
 
     def __repr__(self) -> str:
-        return f"<ReplayComparison of {len(self.methods)} methods, {replay_report.title(self)}>"
+        scored = f"{self.jobs:,} {self.evaluator.job_name}s from {self.source}"
+        return f"<ReplayComparison of {len(self.methods)} methods, {scored}, seed {self.seed}>"
 
     def __str__(self) -> str:
-        return self.describe().render()
+        return replay_report.printed(self)
 
     @property
     def evaluator(self) -> ReplayEvaluator:
@@ -168,6 +192,45 @@ class ReplayComparison:
     def unit(self) -> str:
         """The unit of every cost, as in "relocations per retrieval"."""
         return f"{self.evaluator.cost_name} per {self.evaluator.job_name}"
+
+    @property
+    def period(self) -> Period:
+        """The scored period of all histories together."""
+        tallies = next(method.tallies[0] for method in self.replays if method.tallies)
+        firsts, lasts, days = zip(*(tally.period for tally in tallies), strict=True)
+        return Period(min(firsts), max(lasts), sum(days))
+
+    @property
+    def costs_are_moves(self) -> bool:
+        """Whether the cost of each replay is just its extra moves."""
+        return all(np.array_equal(method.costs, method.moves) for method in self.replays)
+
+    @property
+    def breaches(self) -> dict[str, int]:
+        """The recorded moves that broke a rule, by kind and with the commonest first."""
+        tallies = self.recorded.all_tallies if self.recorded else []
+        return dict(sum((Counter(tally.breaches) for tally in tallies), Counter()).most_common())
+
+    @cached_property
+    def verdict(self) -> MoveSaving | None:
+        """What the policy saves in extra moves, against the rule that makes the fewest."""
+        rules = _ranked(method for method in self.replays if method.role == "rule")
+        return self._move_saving(min(rules, key=lambda rule: rule.moves.mean(), default=None))
+
+    @cached_property
+    def verdict_as_operated(self) -> MoveSaving | None:
+        """What the policy saves in extra moves, against what was really done."""
+        return self._move_saving(self.recorded)
+
+    def _move_saving(self, other: Replays | None) -> MoveSaving | None:
+        policy = self.replays[0]
+        if other is None or other.total_moves is None or policy.total_moves is None:
+            return None
+        rng = stream(self.seed, "bootstrap")
+        saved = block_bootstrap(policy.days, other.moves, policy.moves, rng).times(self.jobs)
+        return MoveSaving(
+            other.name, policy.total_moves, other.total_moves, saved, self.period.days, self.rates
+        )
 
     @cached_property
     def calibration(self) -> Calibration | None:
@@ -221,16 +284,22 @@ class ReplayComparison:
     def to_dict(self) -> dict[str, Any]:
         """Return the comparison as plain values, as `--json` prints it."""
         methods = [
-            plain_values(vars(outcome)) | {"details": replays.details}
+            plain_values(vars(outcome))
+            | {"details": replays.details, "extra_moves": replays.total_moves}
             for outcome, replays in zip(self.methods.values(), self.replays, strict=True)
         ]
         occupancy = self.replays[0].occupancy
+        first, last, days = self.period
         return {
             "problem": self.problem.name,
             "source": self.source,
             "seed": self.seed,
             "unit": self.unit,
             "jobs": self.jobs,
+            "period": {"first": first.isoformat(), "last": last.isoformat(), "days": days},
+            "verdict": self.verdict and self.verdict.to_dict(),
+            "verdict_as_operated": self.verdict_as_operated and self.verdict_as_operated.to_dict(),
+            "breaches": self.breaches,
             "notes": list(self.notes),
             "occupancy": occupancy and {"mean": occupancy.mean, "peak": occupancy.peak},
             "best_rule": self.saving and self.saving.rule,
@@ -316,9 +385,9 @@ def compare_replays(
 
     if recorded := _recorded(problem, scored):
         replays.append(recorded)
-    if best := next(iter(_ranked(stressed.pop(BOUND))), None):
-        replays.append(Replays(BOUND, "bound", best.tallies))
-        notes.append(BOUND_NOTE.format(best.name))
+    if best := next(iter(_ranked(stressed.pop(HINDSIGHT))), None):
+        replays.append(Replays(HINDSIGHT, "bound", best.tallies))
+        notes.append(HINDSIGHT_NOTE.format(best.name))
     return ReplayComparison(
         problem=problem,
         policy=player.policy,
@@ -384,7 +453,7 @@ def _variants(
     """Return the histories with hindsight, and under each stress that applies to all of them."""
     evaluator = evaluator_of(problem)
     stresses = [evaluator.stresses(history, seed) for history in histories]
-    return {BOUND: [evaluator.hindsight(history) for history in histories]} | {
+    return {HINDSIGHT: [evaluator.hindsight(history) for history in histories]} | {
         name: [stressed[name] for stressed in stresses]
         for name in stresses[0]
         if all(name in stressed for stressed in stresses)
@@ -393,15 +462,9 @@ def _variants(
 
 def _estimate(method: Replays, base: Replays | None, seed: int) -> Estimate:
     """Return the cost for each job, less that of `base`."""
-    # The histories are laid end to end, so that each day has its own number.
-    days = []
-    first_day = 0
-    for tally in method.tallies[0]:
-        days.append(first_day + tally.days.astype(int))
-        first_day = days[-1].max() + 1
     base_costs = base.costs if base else np.zeros_like(method.costs[:1])
     rng = stream(seed, "bootstrap")
-    return block_bootstrap(np.concatenate(days), method.costs, base_costs, rng)
+    return block_bootstrap(method.days, method.costs, base_costs, rng)
 
 
 def _not_negative(cost: Estimate) -> Estimate:

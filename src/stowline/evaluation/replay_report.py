@@ -1,116 +1,235 @@
-"""Put a comparison of replays into words and cells, and into one self-contained HTML page."""
+"""Lay out a comparison of replays for the terminal, and as one self-contained HTML page.
+
+Both give the verdict first, then the evidence, and the diagnostics last.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
+from stowline.core.evaluator import Frame
 from stowline.evaluation.ablation import ablation_tables
-from stowline.evaluation.statistics import Estimate
-from stowline.evaluation.text import Table, Text
+from stowline.evaluation.replay_verdict import Verdict, format_count, format_percent, write_verdict
+from stowline.evaluation.statistics import Estimate, sign_of
+from stowline.evaluation.text import OWN_RULE, Table, Text, render
 
 if TYPE_CHECKING:
-    from stowline.evaluation.replay import Outcome, ReplayComparison, Saving
+    from stowline.evaluation.replay import ReplayComparison, Saving
 
 FRAMES = 40  # The report shows this many moments of the policy's replay.
 LEGEND = (
-    "Ranges are 95% intervals from a bootstrap over blocks of days, on the mean of the seeds; "
-    "'vs policy' is paired on the same days. A replay takes arrivals and departures as fixed, so "
-    "it estimates a gain and does not prove one."
+    "The ranges are 95% intervals, from a bootstrap over blocks of days. 'vs policy' is a method's "
+    "{unit} less the policy's on the same days, so a range above zero means that the policy did "
+    "better. Each figure is a mean over the runs with different tie-breaks."
 )
+ABOUT_CRANE_HOURS = (
+    "'crane hours' is all the work of the cranes, with their travel, by the layout's crane times."
+)
+ABOUT_STRESSES = (
+    "The policy and the best rules replayed the same days with less information about departures. "
+    "The figures are {unit}."
+)
+ABOUT_BREACHES = (
+    "The terminal's recorded moves broke these rules of the layout, which every replay must keep. "
+    "Each move counts once, under the first rule that it broke."
+)
+ABOUT_ABLATION = (
+    "The policy chooses among stacks that rules propose. Here it replayed the log once without "
+    "each proposer, from the start and for at most 20,000 arrivals. A built-in proposer has a row "
+    "only if the change in cost is too large to be chance."
+)
+ROLE_EXPLANATIONS = {
+    "rule": OWN_RULE,
+    "member": "This is another way to play the same policy.",
+    "recorded": "This is what the terminal really did, as its move log records it.",
+    "bound": (
+        "This is the best result of the policy and the three best rules when they are told every "
+        "true departure. No terminal knows that much, and a better result may be possible."
+    ),
+}
+
+
+class Section(NamedTuple):
+    """A table with its heading, and with the sentences that explain it."""
+
+    heading: str
+    table: Table
+    about: str
+
+
+class Bar(NamedTuple):
+    """One method in the page's chart of extra moves."""
+
+    name: str
+    role: str
+    label: str
+    share: float  # This is its length, as a share of the longest bar's.
 
 
 def describe(comparison: ReplayComparison) -> Text:
-    """Return the title, tables and findings, which the terminal and the report share."""
-    stresses = [
-        f"With {name}, {_saving_clause(saving)}."
-        for name, saving in comparison.stresses.items()
-        if saving
-    ]
-    failures = [
-        f"{method.name} is not feasible: {method.failure}."
-        for method in comparison.methods.values()
-        if method.failure
-    ]
-    forecasts = comparison.calibration.findings if comparison.calibration else []
-    return Text(
-        title(comparison),
-        [_methods_table(comparison), *ablation_tables(comparison.ablation)],
-        [*_main_findings(comparison), *stresses, *forecasts, *failures, *comparison.notes],
-        LEGEND,
-    )
+    """Return the headline, the tables and the findings, without their layout."""
+    verdict = write_verdict(comparison)
+    sections = [*_evidence(comparison), *_ablation(comparison)]
+    findings = [verdict.result, *verdict.warnings, *verdict.paragraphs.values()]
+    findings += [*_notes(comparison, verdict), *_on_forecasts(comparison)]
+    return Text(verdict.headline, [each.table for each in sections], findings, sections[0].about)
 
 
-def title(comparison: ReplayComparison) -> str:
-    """Return a line that says which jobs were scored."""
-    scored = f"{comparison.jobs:,} {comparison.evaluator.job_name}s from {comparison.source}"
-    return f"{comparison.problem.name}: {scored}, seed {comparison.seed}"
+def printed(comparison: ReplayComparison) -> str:
+    """Return the text for a terminal."""
+    verdict = write_verdict(comparison)
+    items: list[str | Table] = [f"{verdict.headline}."]
+    items += [f"  {amount} {unit} ({interval})" for amount, unit, interval in verdict.key_figures]
+    labelled = [f"{label}: {text}" for label, text in verdict.paragraphs.items()]
+    for paragraph in (verdict.result, *verdict.warnings, *labelled):
+        items += ["", paragraph]
+    methods, *further = _evidence(comparison)
+    items += ["", methods.heading, methods.table, methods.about, ""]
+    items += [f"{name}: {line}" for name, line in _explanations(comparison).items()]
+    for heading, table, about in [*further, *_ablation(comparison)]:
+        items += ["", heading, table, about]
+    notes = [*_notes(comparison, verdict), *_on_forecasts(comparison)]
+    return render([*items, "", "Notes", *(f"- {note}" for note in notes)])
 
 
 def html(comparison: ReplayComparison) -> str:
     """Return the report."""
     from stowline.evaluation import figures, report
 
-    frames: Sequence[Callable[[Any], None]] = ()
+    frames: Sequence[Frame] = ()
     if comparison.solution:
         frames = comparison.evaluator.frames(comparison.instances[0], comparison.solution, FRAMES)
-    costs = {name: method.cost for name, method in comparison.methods.items() if method.cost}
+    verdict = write_verdict(comparison)
     return report.render_page(
         "replay.html",
-        **describe(comparison)._asdict(),
-        main_findings=_main_findings(comparison),
-        unit=comparison.unit,
-        bars=figures.bars(costs, comparison.unit),
-        breakdowns=_breakdown_tables(comparison),
+        title=verdict.headline,
+        verdict=verdict,
+        job_name=comparison.evaluator.job_name,
+        bars=_bars(comparison),
+        frames=[(frame.caption, figures.replay_frame(frame.draw)) for frame in frames],
+        about_frames=comparison.evaluator.about_frames,
+        evidence=_evidence(comparison),
+        explanations=_explanations(comparison),
+        notes=_notes(comparison, verdict),
+        diagnostics=[*_breakdowns(comparison), *_details(comparison), *_ablation(comparison)],
         calibration=comparison.calibration,
-        details=_details_table(comparison),
-        frames=[figures.replay_frame(draw) for draw in frames],
         **report.policy_values(comparison.policy),
     )
 
 
+def _bars(comparison: ReplayComparison) -> list[Bar]:
+    """Return each method's extra moves for 100 jobs, with the fewest first."""
+    feasible = [method for method in comparison.replays if method.tallies]
+    rates = {method.name: 100 * float(method.moves.mean()) for method in feasible}
+    longest = max(rates.values()) or 1
+    bars = [
+        Bar(method.name, method.role, f"{rates[method.name]:.1f}", rates[method.name] / longest)
+        for method in feasible
+    ]
+    return sorted(bars, key=lambda bar: bar.share)
+
+
+def _explanations(comparison: ReplayComparison) -> dict[str, str]:
+    known = comparison.evaluator.explanations
+    return {
+        method.name: known["policy"]
+        if method.role == "policy"
+        else known.get(method.name) or ROLE_EXPLANATIONS[method.role]
+        for method in comparison.replays
+    }
+
+
+def _notes(comparison: ReplayComparison, verdict: Verdict) -> list[str]:
+    failures = [
+        f"{method.name} is not feasible: {method.failure}."
+        for method in comparison.replays
+        if method.failure
+    ]
+    notes = [note for note in comparison.notes if note not in verdict.warnings]
+    return [*failures, *notes, f"The seed is {comparison.seed}."]
+
+
+def _on_forecasts(comparison: ReplayComparison) -> list[str]:
+    return comparison.calibration.findings if comparison.calibration else []
+
+
+def _evidence(comparison: ReplayComparison) -> list[Section]:
+    """Return the table of methods, followed by those of any stresses and breaches."""
+    legend = f"{LEGEND.format(unit=comparison.unit)} {ABOUT_CRANE_HOURS}"
+    sections = [Section("Every method on the scored days", _methods_table(comparison), legend)]
+    stresses = [_stress_row(name, saving) for name, saving in comparison.stresses.items() if saving]
+    if stresses:
+        table = Table(["with", "policy", "best rule", "the policy's saving"], stresses)
+        about = ABOUT_STRESSES.format(unit=comparison.unit)
+        sections.append(Section("If less were known", table, about))
+    if comparison.breaches:
+        rows = [[kind, f"{count:,}"] for kind, count in comparison.breaches.items()]
+        table = Table(["what was wrong with the move", "moves"], rows)
+        sections.append(Section("Recorded moves that broke the layout", table, ABOUT_BREACHES))
+    return sections
+
+
 def _methods_table(comparison: ReplayComparison) -> Table:
     methods = comparison.methods.values()
-    totals = list(dict.fromkeys(name for method in methods for name in method.totals))
+    names = dict.fromkeys(name for method in methods for name in method.totals)
+    # The breaches have a table of their own.
+    totals = [name for name in names if name != "breaches"]
     rows = [
         [
             method.name,
+            _format_total(replays.total_moves),
             "not feasible" if method.failure else _format_range(method.cost),
             _format_range(method.versus_policy, signed=True),
             *(_format_total(method.totals.get(name)) for name in totals),
         ]
-        for method in methods
+        for method, replays in zip(methods, comparison.replays, strict=True)
     ]
-    return Table(["method", comparison.unit, "vs policy", *totals], rows)
+    return Table(["method", "extra moves", comparison.unit, "vs policy", *totals], rows)
 
 
-def _breakdown_tables(comparison: ReplayComparison) -> dict[str, Table]:
+def _stress_row(name: str, saving: Saving) -> list[str]:
+    """Return the two costs under one stress, and the saving as a share of the rule's cost."""
+    mean, low, high = saving.saved
+    costs = [name, f"{saving.rule_cost - mean:.3f}", f"{saving.rule_cost:.3f} ({saving.rule})"]
+    if low is None or high is None or not saving.rule_cost:
+        return [*costs, "a loss" if sign_of(saving.saved) < 0 else "not shown"]
+    share, least, most = (format_percent(value / saving.rule_cost) for value in (mean, low, high))
+    amount = {1: share, 0: "not shown", -1: f"a loss, {share}"}[sign_of(saving.saved)]
+    return [*costs, f"{amount} ({least} to {most})"]
+
+
+def _ablation(comparison: ReplayComparison) -> list[Section]:
+    tables = ablation_tables(comparison.ablation)
+    return [Section("Which proposals the policy needs", table, ABOUT_ABLATION) for table in tables]
+
+
+def _breakdowns(comparison: ReplayComparison) -> list[Section]:
     names = [method.name for method in comparison.replays if method.tallies]
-    tables: dict[str, Table] = {}
+    sections = []
     for grouping, groups in comparison.breakdowns().items():
         rows = [
             [label, *(f"{costs[name]:.3f}" if name in costs else "" for name in names)]
             for label, costs in groups.items()
         ]
-        tables[grouping] = Table([grouping, *names], rows)
-    return tables
+        about = f"The figures are {comparison.unit}."
+        sections.append(Section(f"Results by {grouping}", Table([grouping, *names], rows), about))
+    return sections
 
 
-def _details_table(comparison: ReplayComparison) -> Table:
+def _details(comparison: ReplayComparison) -> list[Section]:
     columns = {method.name: method.details for method in comparison.replays if method.details}
     labels = dict.fromkeys(label for details in columns.values() for label in details)
     rows = [
         [label, *(_format_total(details.get(label)) for details in columns.values())]
         for label in labels
     ]
-    return Table(["", *columns], rows)
+    about = "The figures cover the scored days."
+    return [Section("Occupancy and load", Table(["", *columns], rows), about)] if rows else []
 
 
 def _format_total(value: float | None) -> str:
-    if value is None:
-        return ""
-    # A mean over seeds must not round a rare event down to none.
-    return f"{value:.1f}" if 0 < value < 1 else f"{value:,.0f}"
+    return "" if value is None else format_count(value)
 
 
 def _format_range(estimate: Estimate | None, signed: bool = False) -> str:
@@ -120,89 +239,3 @@ def _format_range(estimate: Estimate | None, signed: bool = False) -> str:
     mean, low, high = estimate
     interval = "" if low is None else f" ({low:{sign}.3f} to {high:{sign}.3f})"
     return f"{mean:{sign}.3f}{interval}"
-
-
-def _main_findings(comparison: ReplayComparison) -> list[str]:
-    findings = [_headline(comparison), _beside_recorded(comparison), _occupancy(comparison)]
-    return [finding for finding in findings if finding]
-
-
-def _headline(comparison: ReplayComparison) -> str:
-    """Return the verdict against the best rule."""
-    saving = comparison.saving
-    if saving is None:
-        return ""
-    jobs = comparison.jobs
-    cost_name = comparison.evaluator.cost_name
-    mean, low, high = saving.saved
-    if low is None or high is None:
-        return f"A saving against the best rule, {saving.rule}, is not shown: too few days to tell."
-    span = f"95% interval {low * jobs:,.0f} to {high * jobs:,.0f}"
-    if saving.shown:
-        return (
-            f"The policy saves {mean * jobs:,.0f} {cost_name} "
-            f"({mean / saving.rule_cost:.0%}) against the best rule, {saving.rule}: "
-            f"a replay's estimate, {span}."
-        )
-    if high < 0:
-        saved = f"{cost_name} saved are {mean * jobs:,.0f}"
-        return f"The policy loses to the best rule, {saving.rule}: {saved}, {span}."
-    return f"A saving against the best rule, {saving.rule}, is not shown: the {span} includes zero."
-
-
-def _beside_recorded(comparison: ReplayComparison) -> str:
-    """Return the policy's result beside what was really done, with the limits of comparing them."""
-    record = comparison.recorded
-    if record is None:
-        return ""
-    policy = next(iter(comparison.methods.values()))
-    recorded = comparison.methods[record.name]
-    if recorded.cost is None or policy.cost is None:
-        return ""
-    limits = ["The replay takes arrivals and departures as fixed", record.caveat]
-    return (
-        f"The policy's replay has {policy.cost.mean:.3f} {comparison.unit}, against "
-        f"{recorded.cost.mean:.3f} {record.name}: {_difference(recorded)}. "
-        f"{', and '.join(filter(None, limits))}."
-    )
-
-
-def _difference(recorded: Outcome) -> str:
-    """Return a clause that says how the policy's cost differs from the recorded one."""
-    if not (recorded.cost and recorded.cost.mean and recorded.versus_policy):
-        return "the log records none, so the two cannot be compared"
-    mean, low, high = recorded.versus_policy
-    if low is None or high is None:
-        return "there are too few days to tell them apart"
-    if low <= 0 <= high:
-        return "a difference is not shown, since its 95% interval includes zero"
-    least, most = sorted(abs(bound) / recorded.cost.mean for bound in (low, high))
-    change = f"{abs(mean) / recorded.cost.mean:.0%} {'fewer' if mean > 0 else 'more'}"
-    return f"that is {change} (95% interval {least:.0%} to {most:.0%})"
-
-
-def _occupancy(comparison: ReplayComparison) -> str:
-    """Return how full the site is in the policy's replay, and how full it really was."""
-    replayed = comparison.replays[0].occupancy
-    if replayed is None:
-        return ""
-    text = (
-        f"In the policy's replay, the {comparison.problem.name}'s occupancy is {replayed.mean:.0%} "
-        f"of {replayed.capacity} on average and {replayed.peak:.0%} at its peak"
-    )
-    record = comparison.recorded
-    if record and (real := record.occupancy):
-        text += f"; {record.name}, it was {real.mean:.0%} and {real.peak:.0%}"
-    return f"{text}."
-
-
-def _saving_clause(saving: Saving) -> str:
-    """Return a clause that gives the saving as a share of the rule's cost."""
-    scale = saving.rule_cost or 1
-    mean, low, high = saving.saved
-    if low is None or high is None:
-        return f"a saving against {saving.rule} is not shown"
-    span = f"({low / scale:.0%} to {high / scale:.0%})"
-    if saving.shown or high < 0:
-        return f"the saving against {saving.rule} is {mean / scale:.0%} {span}"
-    return f"a saving against {saving.rule} is not shown {span}"

@@ -1,7 +1,7 @@
 """Means, shares and paired differences, each with its 95% confidence interval."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +20,12 @@ class Estimate(NamedTuple):
     mean: float
     low: float | None
     high: float | None
+
+    def times(self, factor: float) -> "Estimate":
+        """Return the estimate in another unit. The factor must be positive."""
+        if self.low is None or self.high is None:
+            return Estimate(factor * self.mean, None, None)
+        return Estimate(factor * self.mean, factor * self.low, factor * self.high)
 
 
 def mean_of(values: np.ndarray) -> Estimate | None:
@@ -81,6 +87,16 @@ def sign_of(estimate: Estimate | None) -> int:
     if estimate is None or estimate.low is None or estimate.high is None:
         return 0
     return int(estimate.low > 0) - int(estimate.high < 0)
+
+
+def consecutive_days(histories: Sequence[np.ndarray]) -> np.ndarray:
+    """Return the day of each job, given its time in days, with the histories laid end to end."""
+    days = []
+    first_day = 0
+    for times in histories:
+        days.append(first_day + times.astype(int))
+        first_day = days[-1].max() + 1
+    return np.concatenate(days)
 
 
 def block_bootstrap(

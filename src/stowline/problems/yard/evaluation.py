@@ -1,15 +1,18 @@
 """Decide which part of a log is scored, and count what happens there."""
 
+import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from datetime import date
 from typing import Any
 
 import numpy as np
 
 from stowline.core.errors import InputError
-from stowline.core.evaluator import Occupancy, Tally
+from stowline.core.evaluator import Occupancy, Period, Tally
 from stowline.core.rng import stream
+from stowline.core.words import counted
 from stowline.io.dates import DAY, HOUR, stamp
 from stowline.problems.yard import check, fitting, operated, simulator
 from stowline.problems.yard.dwell import leaks
@@ -28,6 +31,31 @@ HIDDEN_SHARE = 0.25
 ROLLED_SHARE = 0.15
 LOCATED_SHARE = 0.9  # A move log shows occupancy if it gives a block for this share of retrievals.
 NEVER = 1e4 * DAY
+EXPLANATIONS = {
+    "policy": "The learned policy picks among the stacks that the rules propose.",
+    "random": "This rule takes any legal stack.",
+    "lowest": "This rule takes the lowest legal stack.",
+    "category": "This rule stacks containers of one call, port and weight class together.",
+    "minmax": "This rule takes the stack whose first departure is due soonest after its own.",
+    "reshuffles": "This rule takes the stack with the fewest containers that should leave earlier.",
+    "risk": "This rule takes the stack where blocking is least likely, and avoids wasting room.",
+}
+BAY_LEFT = "a rehandle left a bay that still had room"
+# The checker's words for these breaches name a bay or a container, which would split one kind.
+BREACH_KINDS = {
+    r"bay \d+ is not for .*": "the bay is not for containers of that length",
+    r"it would stand too close to .*": "it stood too close to dangerous goods",
+    BAY_HAS_ROOM: BAY_LEFT,
+    "its own block still has room": "a rehandle left a block that still had room",
+}
+
+
+def about_moves(logs: Sequence[Log]) -> str:
+    """Return the sentences that say which moves the verdict counts."""
+    text = "An extra move is a relocation, which lifts a container out of the way of another"
+    if any(log.layout.housekeeping for log in logs):
+        text += ", or a housekeeping move in a crane's idle time"
+    return f"{text}. A container that finds no slot and overflows counts as {OVERFLOW_COST} moves."
 
 
 def verdict(log: Log, *settings: YardSettings) -> tuple[Log, list[str]]:
@@ -78,7 +106,7 @@ def _notes(log: Log) -> list[str]:
     ]
     if log.layout.housekeeping:
         notes.append(
-            "Housekeeping moves are not counted as relocations. "
+            "Housekeeping moves count as extra moves, but not as relocations. "
             "'all moves' adds them to the placements, relocations and retrievals."
         )
     if log.layout.pool:
@@ -88,7 +116,10 @@ def _notes(log: Log) -> list[str]:
             "and every method may take another member."
         )
     if weight := log.layout.crane.weight:
-        notes.append(f"Each crane minute counts as {weight:g} relocations in these figures.")
+        notes.append(
+            f"Each crane minute counts as {weight:g} relocations in the relocations per retrieval, "
+            "and adds nothing to the extra moves."
+        )
         if log.moves:
             notes.append("'as operated' is left out, because a move log gives no crane times.")
     if note := too_exact(log.visits):
@@ -114,18 +145,21 @@ def tally(log: Log, moves: Iterable[Mapping[str, Any]]) -> Tally:
     details = _occupancy_details(meters) | _peak_moves(log, scored)
     if log.layout.pool:
         details["substitutions"] = int((scored.instead_of >= 0).sum())
-    return _tally(log, _charge(log, scored, seconds), _blocks_left(log, scored))._replace(
+    is_relocation = scored.kind == Kind.RELOCATE
+    is_housekeeping = scored.kind == Kind.HOUSEKEEPING
+    step_costs = is_relocation + log.layout.crane.weight / 60 * seconds * ~is_housekeeping
+    costs = _charge(log, scored, step_costs)
+    extra_moves = _charge(log, scored, is_relocation | is_housekeeping)
+    return _tally(log, costs, extra_moves, _blocks_left(log, scored))._replace(
         totals=totals, details=details, occupancy=_occupancy(meters)
     )
 
 
-def _charge(log: Log, steps: Steps, seconds: np.ndarray) -> np.ndarray:
-    """Return the cost that each visit's retrieval bears, given the crane's time for each step."""
+def _charge(log: Log, steps: Steps, costs: np.ndarray) -> np.ndarray:
+    """Return what each visit's retrieval bears of the steps' costs and of the overflows."""
     is_retrieval = steps.kind == Kind.RETRIEVE
     retrievals = np.append(steps.booking[is_retrieval], _jobs(log)[-1])
     next_retrieval = retrievals[is_retrieval.cumsum() - is_retrieval]
-    costs = (steps.kind == Kind.RELOCATE) + log.layout.crane.weight / 60 * seconds
-    costs[steps.kind == Kind.HOUSEKEEPING] = 0
     leaves = np.isfinite(log.visits.departure[steps.booking])
     overflowed = np.where(leaves, steps.booking, next_retrieval)[steps.overflows]
     overflows = np.bincount(overflowed, minlength=log.size)
@@ -167,40 +201,64 @@ def recorded(log: Log) -> Tally | None:
     jobs = _jobs(log)
     rehandles, blocks, meters = operated.follow(log, jobs)
     scored_kinds = Counter(move.kind for move in log.moves if move.time >= log.scored_from)
-    breaches = operated.count_breaches(log)
+    breaches = _by_kind(operated.count_breaches(log))
     totals = {
         "overflows": 0,
         "housekeeping moves": scored_kinds["housekeeping"],
         "breaches": breaches.total(),
     }
+    extra_moves = rehandles
+    # A replay that may not keep house gets no credit for sparing the terminal's housekeeping.
     if log.layout.housekeeping:
         totals["all moves"] = scored_kinds.total()
+        extra_moves = rehandles + _recorded_housekeeping(log, jobs)
     labels = np.array([blocks.get(visit, "unknown") for visit in jobs.tolist()])
-    result = _tally(log, rehandles, labels)._replace(totals=totals, caveat=_caveat(breaches))
+    result = _tally(log, rehandles, extra_moves, labels)._replace(
+        totals=totals,
+        caveat=_caveat(log, scored_kinds["housekeeping"], breaches),
+        breaches=breaches,
+    )
     located = sum(blocks.get(visit) in meters.blocks for visit in jobs.tolist())
     if located < LOCATED_SHARE * len(jobs):
         return result
     return result._replace(details=_occupancy_details(meters), occupancy=_occupancy(meters))
 
 
-def _caveat(breaches: Counter[str]) -> str:
+def _recorded_housekeeping(log: Log, jobs: np.ndarray) -> np.ndarray:
+    """Return the scored housekeeping moves of a move log, each charged to the next retrieval."""
+    times = np.array([move.time for move in log.moves if move.kind == "housekeeping"])
+    following = np.searchsorted(log.visits.departure[jobs], times[times >= log.scored_from])
+    return np.bincount(jobs[np.minimum(following, len(jobs) - 1)], minlength=log.size)
+
+
+def _by_kind(breaches: Counter[str]) -> Counter[str]:
+    """Return the counts of the checker's breaches, added up by their kind."""
+    kinds = Counter[str]()
+    for breach, count in breaches.items():
+        matches = (kind for pattern, kind in BREACH_KINDS.items() if re.fullmatch(pattern, breach))
+        kinds[next(matches, breach)] += count
+    return kinds
+
+
+def _caveat(log: Log, housekeeping_moves: int, breaches: Counter[str]) -> str:
     """Return why the recorded result and a replay's cannot simply be compared."""
-    caveat = (
-        "'as operated' counts only the rehandles that the log records, "
-        "with housekeeping moves counted apart"
-    )
+    caveat = "Only the moves that the log records are counted."
+    if housekeeping_moves and not log.layout.housekeeping:
+        moves = counted(housekeeping_moves, "housekeeping move")
+        caveat += f" The count leaves out {moves}, since the replay makes none."
     if not breaches:
         return caveat
-    caveat += (
-        f". The replay keeps rules of the layout that {breaches.total():,} recorded moves broke"
-    )
     [(commonest, count)] = breaches.most_common(1)
-    if commonest != BAY_HAS_ROOM:
-        return f"{caveat}, most often because {commonest}"
-    return (
-        f"{caveat}: {count:,} rehandles left a bay that still had room. If the terminal allows "
-        "that, put relocate_within_bay = false at the top of the layout"
+    caveat += (
+        f" The replay keeps rules of the layout that {breaches.total():,} recorded moves broke, "
+        f"in {count:,} cases because {commonest}."
     )
+    if commonest == BAY_LEFT:
+        caveat += (
+            " If the terminal allows that, put relocate_within_bay = false at the top of the "
+            "layout."
+        )
+    return caveat
 
 
 def _jobs(log: Log) -> np.ndarray:
@@ -210,8 +268,11 @@ def _jobs(log: Log) -> np.ndarray:
     return scored[np.argsort(departure[scored], kind="stable")]
 
 
-def _tally(log: Log, costs: np.ndarray, blocks: np.ndarray) -> Tally:
-    """Return a tally without totals, from each visit's cost and each scored retrieval's block."""
+def _tally(log: Log, costs: np.ndarray, moves: np.ndarray, blocks: np.ndarray) -> Tally:
+    """Return a tally without totals.
+
+    The costs and the extra moves are given for each visit, and the blocks for each scored one.
+    """
     jobs = _jobs(log)
     start = log.scored_from if np.isfinite(log.scored_from) else log.departures[0]
     days = (log.visits.departure[jobs] - start) / DAY
@@ -222,7 +283,12 @@ def _tally(log: Log, costs: np.ndarray, blocks: np.ndarray) -> Tally:
         "block": blocks,
         "outbound mode": np.array(MODES)[log.visits.mode[jobs]],
     }
-    return Tally(days, costs[jobs], groups, totals={}, details={})
+    period = Period(_date(log, start), _date(log, log.departures[-1]), float(days[-1]))
+    return Tally(days, costs[jobs], moves[jobs], period, groups, totals={}, details={})
+
+
+def _date(log: Log, time: float) -> date:
+    return date.fromisoformat(stamp(time, log.zone)[:10])
 
 
 def _occupancy(meters: Meters) -> Occupancy:
@@ -239,9 +305,14 @@ def _occupancy_details(meters: Meters) -> dict[str, float]:
 
 
 def beginning(log: Log, size: int) -> Log:
-    """Return the log up to about its first `size` arrivals, besides any starting stock."""
+    """Return the log up to about its first `size` arrivals, besides any starting stock.
+
+    It reaches at least to the first retrieval, so that there is something to score.
+    """
     arrivals = np.sort(log.visits.arrival[log.visits.stack < 0])
-    return log.until(arrivals[size - 1]) if size < len(arrivals) else log
+    if size >= len(arrivals):
+        return log
+    return log.until(max([arrivals[size - 1], *log.departures[:1]]))
 
 
 def hindsight(log: Log) -> Log:

@@ -88,7 +88,7 @@ class Log:
     # For a verdict: the risk rule decides before `take_over`, so that all methods share a stock.
     take_over: float = -math.inf
     scored_from: float = -math.inf
-    clairvoyant: bool = False  # Every plan is exact. Only the hindsight bound uses this.
+    clairvoyant: bool = False  # Every plan is exact. Only replays with hindsight use this.
     feature_names: tuple[str, ...] = ()  # They name the columns of `visits.features`.
     known_on_arrival: tuple[str, ...] = ()  # The user vouches for these features.
     is_read: bool = False  # It comes from a user's tables, and not from the simulator.

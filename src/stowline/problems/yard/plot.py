@@ -1,12 +1,13 @@
 """Draw the yard from above: each stack's height, and which stacks will need digging."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from stowline.core.evaluator import Frame
 from stowline.io.dates import stamp
 from stowline.problems.yard import check
 from stowline.problems.yard.ground import positions
@@ -17,6 +18,10 @@ from stowline.problems.yard.steps import OUTSIDE
 Moves = Sequence[Mapping[str, Any]]
 GAP = 2  # This many cells lie between blocks.
 MARGIN = 0.07  # A stack leaves this much of a cell free all round, so that its length shows.
+ABOUT_FRAMES = (
+    "The blocks are seen from above, and a darker stack is higher. An orange dot marks a stack in "
+    "which a container stands on one that will leave before it, so it will need a relocation."
+)
 
 
 class _Map(NamedTuple):
@@ -44,23 +49,31 @@ def plot(axes: Any, log: Log, moves: Moves | None) -> None:
     if moves:
         arrivals = np.sort(log.visits.arrival)
         present = np.arange(log.size) - np.searchsorted(log.departures, arrivals, "right")
-        [draw] = _frames(log, moves, [arrivals[present.argmax()]])
-        draw(axes)
+        [frame] = _frames(log, moves, [arrivals[present.argmax()]])
+        frame.draw(axes)
+        legend = "darker: higher stack; dot: will need a relocation"
+        axes.set_xlabel(f"{frame.caption}\n{legend}", fontsize="small")
     axes.set(xticks=[], yticks=[])
 
 
-def frames(log: Log, moves: Moves, count: int) -> list[Callable[[Any], None]]:
-    """Return functions that draw `count` evenly spaced moments of the scored period."""
+def frames(log: Log, moves: Moves, count: int) -> list[Frame]:
+    """Return `count` evenly spaced moments of the scored period."""
     departures = log.departures
     moments = np.linspace(max(log.scored_from, departures[0]), departures[-1], count).round()
     return _frames(log, moves, moments.tolist())
 
 
-def _frames(log: Log, moves: Moves, moments: Sequence[float]) -> list[Callable[[Any], None]]:
+def _frames(log: Log, moves: Moves, moments: Sequence[float]) -> list[Frame]:
     yard_map = _arrange(log.layout)
     return [
-        partial(_draw, log, yard_map, scene) for scene in _scenes(log, moves, moments, yard_map)
+        Frame(_caption(log, scene), partial(_draw, log, yard_map, scene))
+        for scene in _scenes(log, moves, moments, yard_map)
     ]
+
+
+def _caption(log: Log, scene: _Scene) -> str:
+    minute = stamp(scene.time, log.zone)[:16].replace("T", " ")
+    return f"{minute}; in the overflow area: {scene.in_overflow:,}"
 
 
 def _scenes(log: Log, moves: Moves, moments: Sequence[float], yard_map: _Map) -> Iterator[_Scene]:
@@ -160,8 +173,3 @@ def _draw(log: Log, yard_map: _Map, scene: _Scene, axes: Any) -> None:
     )
     axes.set(xlim=(0, yard_map.width), ylim=(yard_map.height, 0), aspect="equal")
     axes.set(xticks=[], yticks=[], frame_on=False)
-    axes.set_xlabel(
-        f"{stamp(scene.time, log.zone)}; in the overflow area: {scene.in_overflow:,}\n"
-        "darker: higher stack; dot: will need a relocation",
-        fontsize="small",
-    )

@@ -1,0 +1,272 @@
+"""Say what a comparison of replays shows, in the words of a terminal's manager."""
+
+from __future__ import annotations
+
+import math
+from datetime import date
+from typing import TYPE_CHECKING, NamedTuple
+
+from stowline.core.words import counted
+from stowline.evaluation.replay_saving import DAYS_A_YEAR, MoveSaving
+from stowline.evaluation.statistics import MIN_BOOTSTRAP_DAYS, Estimate
+
+if TYPE_CHECKING:
+    from stowline.evaluation.replay import ReplayComparison
+
+GENERATED = "the generator"
+WARNING = "Warning"
+
+
+class KeyFigure(NamedTuple):
+    """One of the yearly savings that stand at the top of the page."""
+
+    amount: str
+    unit: str
+    interval: str
+
+
+class Verdict(NamedTuple):
+    """The opening of a report.
+
+    Args:
+        outcome: This is "gain", "loss" or "not shown".
+        headline: This gives the verdict in one line.
+        key_figures: These are the yearly savings. There are none unless a gain is shown.
+        result: This paragraph sets the policy beside the best rule.
+        warnings: Each gives a reason to distrust the result.
+        paragraphs: These give the rest of the verdict, by their labels.
+    """
+
+    outcome: str
+    headline: str
+    key_figures: list[KeyFigure]
+    result: str
+    warnings: list[str]
+    paragraphs: dict[str, str]
+
+
+def write_verdict(comparison: ReplayComparison) -> Verdict:
+    """Return the verdict, which claims only what the intervals support."""
+    saving = comparison.verdict
+    paragraphs = {
+        "Against what the terminal did": _beside_recorded(comparison),
+        "What was compared": f"{_what_was_compared(comparison)} {_occupancy(comparison)}".strip(),
+        "A caution on the crane hours": _by_crane_times(comparison),
+        "How to read it": _how_to_read(comparison),
+    }
+    return Verdict(
+        outcome=saving.outcome if saving else "not shown",
+        headline=_headline(saving),
+        key_figures=_key_figures(saving) if saving else [],
+        result=_result(comparison),
+        warnings=[note for note in comparison.notes if note.startswith(WARNING)],
+        paragraphs={label: text for label, text in paragraphs.items() if text},
+    )
+
+
+def format_count(value: float) -> str:
+    """Return a mean of counts. A small one keeps a decimal, so that percentages of it add up."""
+    if abs(value) < 100 and not math.isclose(value, round(value)):
+        return f"{value:.1f}"
+    return f"{round(value):,}"
+
+
+def format_percent(share: float) -> str:
+    """Return a share as a percentage, with a decimal where it would otherwise round to nothing."""
+    return f"{share:.1%}" if 0 < abs(share) < 0.01 else f"{share:.0%}"
+
+
+def _rounded(value: float) -> str:
+    """Return a positive estimate with two significant digits, since it has no more."""
+    decimals = 1 - math.floor(math.log10(value))
+    return f"{round(value, decimals):,.{max(0, decimals)}f}"
+
+
+def _headline(saving: MoveSaving | None) -> str:
+    if saving is None:
+        return "The policy could not be compared with a rule"
+    if yearly := saving.yearly:
+        moves = _rounded(yearly.moves.mean)
+        return f"The policy saves about {moves} moves a year against the best rule"
+    if saving.outcome == "loss":
+        return "The policy makes more moves than the best rule"
+    return "A saving against the best rule is not shown"
+
+
+def _key_figures(saving: MoveSaving) -> list[KeyFigure]:
+    yearly = saving.yearly
+    if yearly is None:
+        return []
+    rates = saving.rates
+    minutes = f"{rates.minutes_or_default:g} minute{'' if rates.minutes == 1 else 's'}"
+    if rates.minutes is None:
+        minutes = f"an assumed {minutes}"
+    figures = [
+        _key_figure(yearly.moves, "moves a year"),
+        _key_figure(yearly.crane_hours, f"crane hours a year, at {minutes} a move"),
+    ]
+    if yearly.money:
+        currency = f"{rates.currency} " if rates.currency else ""
+        unit = f"{currency}a year, at {rates.cost:,.12g} {currency}a move"
+        figures.append(_key_figure(yearly.money, unit))
+    return figures
+
+
+def _key_figure(amount: Estimate, unit: str) -> KeyFigure:
+    assert amount.low and amount.high
+    interval = f"95% interval {_rounded(amount.low)} to {_rounded(amount.high)}"
+    return KeyFigure(_rounded(amount.mean), unit, interval)
+
+
+def _result(comparison: ReplayComparison) -> str:
+    saving = comparison.verdict
+    if saving is None:
+        return "The policy or every rule failed to replay the log, so no saving is claimed."
+    counts = (
+        f"On the scored days, the policy made {format_count(saving.policy_moves)} extra moves, "
+        f"and the best rule, '{saving.against}', made {format_count(saving.other_moves)}."
+    )
+    sentences = [counts, _difference(saving), _by_cost(comparison)]
+    return " ".join(filter(None, sentences))
+
+
+def _difference(saving: MoveSaving) -> str:
+    """Return a sentence that says how far apart the two counts are, and whether that is chance."""
+    mean, low, high = saving.moves_saved
+    if low is None or high is None:
+        return (
+            f"It takes {MIN_BOOTSTRAP_DAYS} scored days or more to tell a saving from chance, "
+            "so no saving is claimed."
+        )
+    if low == high == 0:
+        return "There is no difference, so no saving is claimed."
+    if saving.outcome == "not shown":
+        return (
+            f"The difference could be chance: its 95% interval runs from {format_count(-low)} "
+            f"more moves for the policy to {format_count(high)} fewer. No saving is claimed."
+        )
+    least, most = sorted((abs(low), abs(high)))
+    change = f"That is {format_count(abs(mean))} {'fewer' if mean > 0 else 'more'} for the policy"
+    if saving.other_moves:
+        change += f", or {format_percent(abs(mean) / saving.other_moves)}"
+    change += f", with a 95% interval of {format_count(least)} to {format_count(most)} moves."
+    return change if mean > 0 else f"{change} It is a loss, so no saving is claimed."
+
+
+def _by_cost(comparison: ReplayComparison) -> str:
+    """Return the result by the problem's cost, if that is not simply the extra moves."""
+    saving = comparison.saving
+    if saving is None or comparison.costs_are_moves:
+        return ""
+    mean, low, high = saving.saved
+    counts = (
+        f"By the cost that training lowers, in {comparison.unit}, the policy has "
+        f"{saving.rule_cost - mean:.3f} against {saving.rule_cost:.3f} for {saving.rule}"
+    )
+    if saving.shown:
+        return f"{counts}, which is a gain."
+    if low is not None and high is not None and high < 0:
+        return f"{counts}, which is a loss."
+    return f"{counts}, which could be chance."
+
+
+def _by_crane_times(comparison: ReplayComparison) -> str:
+    """Return a caution if the replay's own cranes save under half of the hours that are claimed."""
+    saving = comparison.verdict
+    if not (saving and saving.yearly):
+        return ""
+    policy_hours = comparison.replays[0].totals["crane hours"]
+    rule_hours = comparison.methods[saving.against].totals["crane hours"]
+    claimed_hours = saving.moves_saved.mean * saving.rates.minutes_or_default / 60
+    if rule_hours - policy_hours >= claimed_hours / 2:
+        return ""
+    saved = "no crane time saved"
+    if policy_hours < rule_hours:
+        yearly_hours = (rule_hours - policy_hours) * DAYS_A_YEAR / saving.days
+        saved = f"a smaller saving, of about {_rounded(yearly_hours)} hours a year"
+    return (
+        f"The layout's own crane times, which include travel between jobs, show {saved}: "
+        f"the cranes worked {policy_hours:,.1f} hours for the policy and {rule_hours:,.1f} for "
+        f"{saving.against} on the scored days."
+    )
+
+
+def _beside_recorded(comparison: ReplayComparison) -> str:
+    """Return the policy's result beside what was really done, with the limits of comparing them."""
+    saving = comparison.verdict_as_operated
+    record = comparison.recorded
+    if saving is None or record is None:
+        return ""
+    if not saving.other_moves:
+        return "The log records no extra moves, so the two cannot be compared."
+    sentences = [
+        f"The log records {format_count(saving.other_moves)} extra moves on the same days.",
+        _difference(saving),
+    ]
+    if yearly := saving.yearly:
+        amount, unit, interval = _key_figure(yearly.moves, "moves a year")
+        worth = f"{_rounded(yearly.crane_hours.mean)} crane hours"
+        if yearly.money:
+            worth += f" or {_rounded(yearly.money.mean)} {saving.rates.currency or 'in money'}"
+        sentences.append(f"It comes to about {amount} {unit} ({interval}), worth {worth}.")
+    return " ".join([*sentences, record.caveat])
+
+
+def _what_was_compared(comparison: ReplayComparison) -> str:
+    histories = comparison.instances
+    if comparison.source == GENERATED:
+        subject = f"{len(histories):,} simulated terminals"
+        if len(histories) == 1:
+            subject = "a simulated terminal"
+    elif len(histories) == 1:
+        subject = f"the log {histories[0].name}"
+    else:
+        subject = counted(len(histories), "log")
+    rules = counted(sum(method.role == "rule" for method in comparison.replays), "stacking rule")
+    period = comparison.period
+    days = f"{period.days:,.0f} days" if period.days >= 10 else f"{period.days:.1f} days"
+    if len(histories) > 1:
+        days += " in all"
+    return (
+        f"Stowline replayed {subject} with the learned policy and with {rules}. It scored "
+        f"{counted(comparison.jobs, comparison.evaluator.job_name)} from "
+        f"{_format_dates(period.first, period.last)} ({days})."
+    )
+
+
+def _format_dates(first: date, last: date) -> str:
+    first_year = "" if first.year == last.year else f" {first.year}"
+    return f"{first.day} {first:%B}{first_year} to {last.day} {last:%B %Y}"
+
+
+def _occupancy(comparison: ReplayComparison) -> str:
+    """Return how full the site is in the policy's replay, and how full it really was."""
+    replayed = comparison.replays[0].occupancy
+    if replayed is None:
+        return ""
+    text = (
+        f"In the policy's replay, the {comparison.problem.name} of {replayed.capacity} was "
+        f"{replayed.mean:.0%} full on average and {replayed.peak:.0%} full at its peak."
+    )
+    record = comparison.recorded
+    if record and (real := record.occupancy):
+        text += f" As operated, it was {real.mean:.0%} and {real.peak:.0%} full."
+    return text
+
+
+def _how_to_read(comparison: ReplayComparison) -> str:
+    sentences = [
+        comparison.evaluator.about_moves(comparison.instances),
+        "These are a replay's estimates, which take arrivals and departures as fixed.",
+    ]
+    savings = (comparison.verdict, comparison.verdict_as_operated)
+    if any(saving and saving.yearly for saving in savings):
+        sentences.append(
+            f"The yearly figures scale the scored days up to {DAYS_A_YEAR} at one terminal, so "
+            "they assume the same traffic and occupancy all year."
+        )
+        if comparison.rates.minutes is None:
+            sentences.append("Give the minutes that a move takes at yours with --move-minutes.")
+        if comparison.rates.cost is None:
+            sentences.append("Give --move-cost to see the saving in money.")
+    return " ".join(filter(None, sentences))
