@@ -144,5 +144,9 @@ def step_frame(draw: Callable[[Any], None]) -> Figure:
 def replay_frame(draw: Callable[[Any], None]) -> Figure:
     """Return one moment of a replay, which `draw` puts on the axes that it is given."""
     figure = Figure((WIDE_INCHES, 1.3 * PANEL_INCHES))
-    draw(figure.add_axes((0.01, 0.1, 0.98, 0.88)))
+    axes = figure.add_axes((0.01, 0.01, 0.98, 0.98))
+    draw(axes)
+    # The figure takes the shape of the picture, so that a phone shows no empty margins.
+    height = min(WIDE_INCHES * axes.get_data_ratio(), 1.6 * PANEL_INCHES)
+    figure.set_size_inches(height / axes.get_data_ratio(), height)
     return figure

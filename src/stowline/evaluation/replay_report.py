@@ -10,7 +10,13 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from stowline.core.evaluator import Frame
 from stowline.evaluation.ablation import ablation_tables
-from stowline.evaluation.replay_verdict import Verdict, format_count, format_percent, write_verdict
+from stowline.evaluation.replay_verdict import (
+    RESULT,
+    Verdict,
+    format_count,
+    format_percent,
+    write_verdict,
+)
 from stowline.evaluation.statistics import Estimate, sign_of
 from stowline.evaluation.text import OWN_RULE, Table, Text, render
 
@@ -18,17 +24,18 @@ if TYPE_CHECKING:
     from stowline.evaluation.replay import ReplayComparison, Saving
 
 FRAMES = 40  # The report shows this many moments of the policy's replay.
+ABOUT_COUNTS = (
+    "A replay's figures are means over its runs, which break ties differently. 'crane hours' is "
+    "all the work of the cranes in the blocks, with their travel, by the layout's crane times."
+)
 LEGEND = (
     "The ranges are 95% intervals, from a bootstrap over blocks of days. 'vs policy' is a method's "
-    "{unit} less the policy's on the same days, so a range above zero means that the policy did "
-    "better. Each figure is a mean over the runs with different tie-breaks."
-)
-ABOUT_CRANE_HOURS = (
-    "'crane hours' is all the work of the cranes, with their travel, by the layout's crane times."
+    "figure less the policy's on the same days. A range that lies wholly above zero there shows "
+    "that the policy did better, even where their own ranges overlap."
 )
 ABOUT_STRESSES = (
     "The policy and the best rules replayed the same days with less information about departures. "
-    "The figures are {unit}."
+    "The last two columns are {unit}."
 )
 ABOUT_BREACHES = (
     "The terminal's recorded moves broke these rules of the layout, which every replay must keep. "
@@ -71,9 +78,10 @@ def describe(comparison: ReplayComparison) -> Text:
     """Return the headline, the tables and the findings, without their layout."""
     verdict = write_verdict(comparison)
     sections = [*_evidence(comparison), *_ablation(comparison)]
-    findings = [verdict.result, *verdict.warnings, *verdict.paragraphs.values()]
+    paragraphs = dict(verdict.paragraphs)
+    findings = [paragraphs.pop(RESULT), *verdict.warnings, *paragraphs.values()]
     findings += [*_notes(comparison, verdict), *_on_forecasts(comparison)]
-    return Text(verdict.headline, [each.table for each in sections], findings, sections[0].about)
+    return Text(verdict.headline, [each.table for each in sections], findings, LEGEND)
 
 
 def printed(comparison: ReplayComparison) -> str:
@@ -82,7 +90,7 @@ def printed(comparison: ReplayComparison) -> str:
     items: list[str | Table] = [f"{verdict.headline}."]
     items += [f"  {amount} {unit} ({interval})" for amount, unit, interval in verdict.key_figures]
     labelled = [f"{label}: {text}" for label, text in verdict.paragraphs.items()]
-    for paragraph in (verdict.result, *verdict.warnings, *labelled):
+    for paragraph in (*verdict.warnings, *labelled):
         items += ["", paragraph]
     methods, *further = _evidence(comparison)
     items += ["", methods.heading, methods.table, methods.about, ""]
@@ -155,12 +163,14 @@ def _on_forecasts(comparison: ReplayComparison) -> list[str]:
 
 
 def _evidence(comparison: ReplayComparison) -> list[Section]:
-    """Return the table of methods, followed by those of any stresses and breaches."""
-    legend = f"{LEGEND.format(unit=comparison.unit)} {ABOUT_CRANE_HOURS}"
-    sections = [Section("Every method on the scored days", _methods_table(comparison), legend)]
+    """Return the tables of methods, followed by those of any stresses and breaches."""
+    sections = [
+        Section("Every method on the scored days", _counts_table(comparison), ABOUT_COUNTS),
+        Section("How sure the differences are", _intervals_table(comparison), LEGEND),
+    ]
     stresses = [_stress_row(name, saving) for name, saving in comparison.stresses.items() if saving]
     if stresses:
-        table = Table(["with", "policy", "best rule", "the policy's saving"], stresses)
+        table = Table(["with", "the policy's saving", "policy", "best rule"], stresses)
         about = ABOUT_STRESSES.format(unit=comparison.unit)
         sections.append(Section("If less were known", table, about))
     if comparison.breaches:
@@ -170,33 +180,39 @@ def _evidence(comparison: ReplayComparison) -> list[Section]:
     return sections
 
 
-def _methods_table(comparison: ReplayComparison) -> Table:
-    methods = comparison.methods.values()
-    names = dict.fromkeys(name for method in methods for name in method.totals)
+def _counts_table(comparison: ReplayComparison) -> Table:
+    totals = {method.name: method.totals for method in comparison.replays}
     # The breaches have a table of their own.
-    totals = [name for name in names if name != "breaches"]
+    names = dict.fromkeys(name for each in totals.values() for name in each if name != "breaches")
     rows = [
         [
             method.name,
-            _format_total(replays.total_moves),
-            "not feasible" if method.failure else _format_range(method.cost),
-            _format_range(method.versus_policy, signed=True),
-            *(_format_total(method.totals.get(name)) for name in totals),
+            "not feasible" if method.failure else _format_total(method.total_moves),
+            *(_format_total(totals[method.name].get(name)) for name in names),
         ]
-        for method, replays in zip(methods, comparison.replays, strict=True)
+        for method in comparison.replays
     ]
-    return Table(["method", "extra moves", comparison.unit, "vs policy", *totals], rows)
+    return Table(["method", "extra moves", *names], rows)
+
+
+def _intervals_table(comparison: ReplayComparison) -> Table:
+    rows = [
+        [method.name, _format_range(method.cost), _format_range(method.versus_policy, signed=True)]
+        for method in comparison.methods.values()
+        if not method.failure
+    ]
+    return Table(["method", comparison.unit, "vs policy"], rows)
 
 
 def _stress_row(name: str, saving: Saving) -> list[str]:
     """Return the two costs under one stress, and the saving as a share of the rule's cost."""
     mean, low, high = saving.saved
-    costs = [name, f"{saving.rule_cost - mean:.3f}", f"{saving.rule_cost:.3f} ({saving.rule})"]
+    costs = [f"{saving.rule_cost - mean:.3f}", f"{saving.rule_cost:.3f} ({saving.rule})"]
     if low is None or high is None or not saving.rule_cost:
-        return [*costs, "a loss" if sign_of(saving.saved) < 0 else "not shown"]
+        return [name, "a loss" if sign_of(saving.saved) < 0 else "not shown", *costs]
     share, least, most = (format_percent(value / saving.rule_cost) for value in (mean, low, high))
     amount = {1: share, 0: "not shown", -1: f"a loss, {share}"}[sign_of(saving.saved)]
-    return [*costs, f"{amount} ({least} to {most})"]
+    return [name, f"{amount} ({least} to {most})", *costs]
 
 
 def _ablation(comparison: ReplayComparison) -> list[Section]:

@@ -7,7 +7,7 @@ from datetime import date
 from typing import TYPE_CHECKING, NamedTuple
 
 from stowline.core.words import counted
-from stowline.evaluation.replay_saving import DAYS_A_YEAR, MoveSaving
+from stowline.evaluation.replay_saving import DAYS_A_YEAR, DEFAULT_MOVE_MINUTES, MoveSaving
 from stowline.evaluation.statistics import MIN_BOOTSTRAP_DAYS, Estimate
 
 if TYPE_CHECKING:
@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 GENERATED = "the generator"
 WARNING = "Warning"
+KINDS_OF_MOVE = ("relocations", "housekeeping moves", "overflows")
+RESULT = "Against the best rule"
 
 
 class KeyFigure(NamedTuple):
@@ -32,15 +34,13 @@ class Verdict(NamedTuple):
         outcome: This is "gain", "loss" or "not shown".
         headline: This gives the verdict in one line.
         key_figures: These are the yearly savings. There are none unless a gain is shown.
-        result: This paragraph sets the policy beside the best rule.
         warnings: Each gives a reason to distrust the result.
-        paragraphs: These give the rest of the verdict, by their labels.
+        paragraphs: These give the verdict in full, by their labels.
     """
 
     outcome: str
     headline: str
     key_figures: list[KeyFigure]
-    result: str
     warnings: list[str]
     paragraphs: dict[str, str]
 
@@ -48,17 +48,19 @@ class Verdict(NamedTuple):
 def write_verdict(comparison: ReplayComparison) -> Verdict:
     """Return the verdict, which claims only what the intervals support."""
     saving = comparison.verdict
+    caution = _by_crane_times(comparison)
     paragraphs = {
-        "Against what the terminal did": _beside_recorded(comparison),
         "What was compared": f"{_what_was_compared(comparison)} {_occupancy(comparison)}".strip(),
-        "A caution on the crane hours": _by_crane_times(comparison),
+        RESULT: _result(comparison),
+        "A caution on the crane hours": caution,
+        "Against what the terminal did": _beside_recorded(comparison),
         "How to read it": _how_to_read(comparison),
     }
+    key_figures = _key_figures(saving, has_caution=bool(caution)) if saving else []
     return Verdict(
         outcome=saving.outcome if saving else "not shown",
         headline=_headline(saving),
-        key_figures=_key_figures(saving) if saving else [],
-        result=_result(comparison),
+        key_figures=key_figures,
         warnings=[note for note in comparison.notes if note.startswith(WARNING)],
         paragraphs={label: text for label, text in paragraphs.items() if text},
     )
@@ -76,6 +78,10 @@ def format_percent(share: float) -> str:
     return f"{share:.1%}" if 0 < abs(share) < 0.01 else f"{share:.0%}"
 
 
+def _bound(moves: float) -> str:
+    return format_count(round(moves) if moves >= 10 else moves)
+
+
 def _rounded(value: float) -> str:
     """Return a positive estimate with two significant digits, since it has no more."""
     decimals = 1 - math.floor(math.log10(value))
@@ -84,16 +90,16 @@ def _rounded(value: float) -> str:
 
 def _headline(saving: MoveSaving | None) -> str:
     if saving is None:
-        return "The policy could not be compared with a rule"
+        return "The learned policy could not be compared with a rule"
     if yearly := saving.yearly:
         moves = _rounded(yearly.moves.mean)
-        return f"The policy saves about {moves} moves a year against the best rule"
+        return f"The learned policy saves about {moves} moves a year against the best rule"
     if saving.outcome == "loss":
-        return "The policy makes more moves than the best rule"
-    return "A saving against the best rule is not shown"
+        return "The learned policy makes more moves than the best rule"
+    return "No saving is shown for the learned policy against the best rule"
 
 
-def _key_figures(saving: MoveSaving) -> list[KeyFigure]:
+def _key_figures(saving: MoveSaving, has_caution: bool) -> list[KeyFigure]:
     yearly = saving.yearly
     if yearly is None:
         return []
@@ -101,9 +107,12 @@ def _key_figures(saving: MoveSaving) -> list[KeyFigure]:
     minutes = f"{rates.minutes_or_default:g} minute{'' if rates.minutes == 1 else 's'}"
     if rates.minutes is None:
         minutes = f"an assumed {minutes}"
+    hours = f"crane hours a year, at {minutes} a move"
+    if has_caution:
+        hours += ", but see the caution below"
     figures = [
         _key_figure(yearly.moves, "moves a year"),
-        _key_figure(yearly.crane_hours, f"crane hours a year, at {minutes} a move"),
+        _key_figure(yearly.crane_hours, hours),
     ]
     if yearly.money:
         currency = f"{rates.currency} " if rates.currency else ""
@@ -123,11 +132,31 @@ def _result(comparison: ReplayComparison) -> str:
     if saving is None:
         return "The policy or every rule failed to replay the log, so no saving is claimed."
     counts = (
-        f"On the scored days, the policy made {format_count(saving.policy_moves)} extra moves, "
+        f"The policy made {format_count(saving.policy_moves)} extra moves on those days, "
         f"and the best rule, '{saving.against}', made {format_count(saving.other_moves)}."
     )
-    sentences = [counts, _difference(saving), _by_cost(comparison)]
+    about_moves = comparison.evaluator.about_moves(comparison.instances)
+    sentences = [
+        counts,
+        _difference(saving),
+        about_moves,
+        _kinds_of_move(comparison, saving),
+        _by_cost(comparison),
+    ]
     return " ".join(filter(None, sentences))
+
+
+def _kinds_of_move(comparison: ReplayComparison, saving: MoveSaving) -> str:
+    """Return what the two counts consist of, unless that is relocations alone."""
+    policy = comparison.replays[0].totals
+    rule = comparison.methods[saving.against].totals
+    kinds = [kind for kind in KINDS_OF_MOVE if policy.get(kind) or rule.get(kind)]
+    if set(kinds) <= {"relocations"}:
+        return ""
+    counts = [
+        f"{format_count(policy[kind])} {kind} against {format_count(rule[kind])}" for kind in kinds
+    ]
+    return f"The policy had {', and '.join(counts)}."
 
 
 def _difference(saving: MoveSaving) -> str:
@@ -142,14 +171,17 @@ def _difference(saving: MoveSaving) -> str:
         return "There is no difference, so no saving is claimed."
     if saving.outcome == "not shown":
         return (
-            f"The difference could be chance: its 95% interval runs from {format_count(-low)} "
-            f"more moves for the policy to {format_count(high)} fewer. No saving is claimed."
+            f"The difference could be chance: its 95% interval runs from {_bound(-low)} "
+            f"more moves for the policy to {_bound(high)} fewer. No saving is claimed."
         )
     least, most = sorted((abs(low), abs(high)))
-    change = f"That is {format_count(abs(mean))} {'fewer' if mean > 0 else 'more'} for the policy"
+    # The difference must be that of the two counts as they are printed.
+    decimals = 0 if min(saving.policy_moves, saving.other_moves) >= 100 else 1
+    apart = abs(round(saving.other_moves, decimals) - round(saving.policy_moves, decimals))
+    change = f"That is {format_count(apart)} {'fewer' if mean > 0 else 'more'} for the policy"
     if saving.other_moves:
         change += f", or {format_percent(abs(mean) / saving.other_moves)}"
-    change += f", with a 95% interval of {format_count(least)} to {format_count(most)} moves."
+    change += f", with a 95% interval of {_bound(least)} to {_bound(most)} moves."
     return change if mean > 0 else f"{change} It is a loss, so no saving is claimed."
 
 
@@ -161,7 +193,7 @@ def _by_cost(comparison: ReplayComparison) -> str:
     mean, low, high = saving.saved
     counts = (
         f"By the cost that training lowers, in {comparison.unit}, the policy has "
-        f"{saving.rule_cost - mean:.3f} against {saving.rule_cost:.3f} for {saving.rule}"
+        f"{saving.rule_cost - mean:.3f} against {saving.rule_cost:.3f} for '{saving.rule}'"
     )
     if saving.shown:
         return f"{counts}, which is a gain."
@@ -175,8 +207,10 @@ def _by_crane_times(comparison: ReplayComparison) -> str:
     saving = comparison.verdict
     if not (saving and saving.yearly):
         return ""
-    policy_hours = comparison.replays[0].totals["crane hours"]
-    rule_hours = comparison.methods[saving.against].totals["crane hours"]
+    policy = comparison.replays[0].totals
+    rule = comparison.methods[saving.against].totals
+    policy_hours = policy["crane hours"]
+    rule_hours = rule["crane hours"]
     claimed_hours = saving.moves_saved.mean * saving.rates.minutes_or_default / 60
     if rule_hours - policy_hours >= claimed_hours / 2:
         return ""
@@ -184,10 +218,12 @@ def _by_crane_times(comparison: ReplayComparison) -> str:
     if policy_hours < rule_hours:
         yearly_hours = (rule_hours - policy_hours) * DAYS_A_YEAR / saving.days
         saved = f"a smaller saving, of about {_rounded(yearly_hours)} hours a year"
+    has_overflows = any(totals.get("overflows") for totals in (policy, rule))
+    left_out = " That leaves out all work in the overflow area." if has_overflows else ""
     return (
         f"The layout's own crane times, which include travel between jobs, show {saved}: "
         f"the cranes worked {policy_hours:,.1f} hours for the policy and {rule_hours:,.1f} for "
-        f"{saving.against} on the scored days."
+        f"'{saving.against}' on the scored days.{left_out}"
     )
 
 
@@ -219,7 +255,7 @@ def _what_was_compared(comparison: ReplayComparison) -> str:
         if len(histories) == 1:
             subject = "a simulated terminal"
     elif len(histories) == 1:
-        subject = f"the log {histories[0].name}"
+        subject = f"the log '{histories[0].name}'"
     else:
         subject = counted(len(histories), "log")
     rules = counted(sum(method.role == "rule" for method in comparison.replays), "stacking rule")
@@ -256,8 +292,7 @@ def _occupancy(comparison: ReplayComparison) -> str:
 
 def _how_to_read(comparison: ReplayComparison) -> str:
     sentences = [
-        comparison.evaluator.about_moves(comparison.instances),
-        "These are a replay's estimates, which take arrivals and departures as fixed.",
+        "A replay takes arrivals and departures as fixed, so its figures are estimates.",
     ]
     savings = (comparison.verdict, comparison.verdict_as_operated)
     if any(saving and saving.yearly for saving in savings):
@@ -266,7 +301,10 @@ def _how_to_read(comparison: ReplayComparison) -> str:
             "they assume the same traffic and occupancy all year."
         )
         if comparison.rates.minutes is None:
-            sentences.append("Give the minutes that a move takes at yours with --move-minutes.")
+            sentences.append(
+                f"The {DEFAULT_MOVE_MINUTES:g} minutes for a move are an assumption, "
+                "which --move-minutes replaces."
+            )
         if comparison.rates.cost is None:
-            sentences.append("Give --move-cost to see the saving in money.")
+            sentences.append("Use --move-cost to see the saving in money.")
     return " ".join(filter(None, sentences))

@@ -386,19 +386,33 @@ def test_recorded_moves_of_one_instant_breach_only_what_they_would_in_any_order(
     log = make_log(layout(block(bays=2, tiers=2)), *visits)
     first_hour = "0 place b A-1-1-2; 0 place a A-1-1-1; 0 place c A-1-2-1"
     tally = operated(log, f"{first_hour}; {second_hour}")
-    assert tally.totals == {"overflows": 0, "housekeeping moves": 0, "breaches": breaches}
+    assert tally.totals == {
+        "relocations": 1,
+        "overflows": 0,
+        "housekeeping moves": 0,
+        "breaches": breaches,
+    }
     assert tally.costs.tolist() == [1]
-    assert ("recorded moves broke" in tally.caveat) == (breaches > 0)
+    assert ("1 recorded move broke" in tally.caveat) == (breaches > 0)
+
+
+def test_recorded_breaches_are_counted_by_kind_whichever_bay_they_name():
+    visits = visit("a", 0, 1), visit("b", 1), visit("c", 1), visit("d", 1)
+    log = make_log(layout(block(bays=4, paired_bays=True, closed=[[2, 1]])), *visits)
+    script = "0 place a A-6-1-1; 1 retrieve a; 1 place b A-5-1-1; 1 place c A-7-2-1"
+    assert operated(log, f"{script}; 1 place d A-2-1-1").breaches == {
+        "the bay is not for containers of that length": 2,
+        "the stack is closed": 1,
+    }
 
 
 def test_the_picture_shows_long_containers_across_two_positions_and_the_overflow():
     axes = Figure().add_subplot()
-    YARD.evaluator.frames(MIXED, parse(MIXED_MOVES), 2)[0](axes)
+    YARD.evaluator.frames(MIXED, parse(MIXED_MOVES), 2)[0].draw(axes)
     lengths = [round(path.get_extents().width) for path in axes.collections[0].get_paths()]
     assert lengths == [2, 1]
-    axes = Figure().add_subplot()
-    YARD.evaluator.frames(CROWDED, parse(CROWDED_MOVES), 2)[0](axes)
-    assert "in the overflow area: 2" in axes.get_xlabel()
+    frame = YARD.evaluator.frames(CROWDED, parse(CROWDED_MOVES), 2)[0]
+    assert "in the overflow area: 2" in frame.caption
 
 
 def random_block(name, rng):
@@ -573,7 +587,7 @@ def test_costs_pictures_and_exports_follow_a_trade():
         "4 retrieve a"
     )
     axes = Figure().add_subplot()
-    YARD.evaluator.frames(log, moves, 2)[0](axes)
+    YARD.evaluator.frames(log, moves, 2)[0].draw(axes)
     assert len(axes.lines[0].get_xdata()) == 0
     assert YARD.evaluator.tally(log, moves).details["substitutions"] == 1
     lines = export([(log, YARD.checker.result(log, Answer(moves, "paper")))]).splitlines()
@@ -621,11 +635,20 @@ def test_housekeeping_needs_a_rule_and_a_time():
         YARD.checker.audit(tidied(), moves)
 
 
+def test_recorded_housekeeping_is_an_extra_move_only_if_the_replay_may_keep_house_too():
+    script = f"{STACKED}; 1 housekeeping b A-2-1-1; 3 retrieve a"
+    assert operated(tidied(), script).moves.tolist() == [1]
+    tally = operated(make_log(layout(block(bays=2)), visit("a", 0, 3), visit("b")), script)
+    assert tally.moves.tolist() == [0]
+    assert "leaves out 1 housekeeping move," in tally.caveat
+
+
 def test_housekeeping_is_counted_apart():
     moves = parse(f"{STACKED}; 1 housekeeping b A-2-1-1; 3 retrieve a")
-    totals = YARD.evaluator.tally(tidied(), moves).totals
-    assert (totals["housekeeping moves"], totals["all moves"]) == (1, 4)
+    tally = YARD.evaluator.tally(tidied(), moves)
+    assert (tally.totals["housekeeping moves"], tally.totals["all moves"]) == (1, 4)
+    assert (tally.costs.tolist(), tally.moves.tolist()) == ([0], [1])
     axes = Figure().add_subplot()
-    YARD.evaluator.frames(tidied(), moves, 1)[0](axes)
+    YARD.evaluator.frames(tidied(), moves, 1)[0].draw(axes)
     [outline] = axes.collections[0].get_paths()
     assert math.floor(outline.get_extents().x0) == 1

@@ -12,8 +12,7 @@ from stowline import Policy, problems
 from stowline.api.inputs import policy_of
 from stowline.core.env import WithoutProposer
 from stowline.evaluation import replay, replay_report
-from stowline.evaluation.replay import Saving
-from stowline.evaluation.statistics import Estimate, block_bootstrap
+from stowline.evaluation.statistics import block_bootstrap
 from stowline.io.dates import DAY, stamp
 from stowline.problems.yard import check, events, simulator
 from stowline.problems.yard.instance import Move, YardSettings
@@ -91,7 +90,7 @@ def test_the_verdict_starts_from_one_stock_after_training_stopped_even_in_anothe
     assert "trained on all" in YARD.evaluator.verdict(LOG.until(cut), settings)[1][0]
 
 
-def test_evaluate_reports_rules_a_bound_stresses_and_breakdowns(policy, tmp_path):
+def test_evaluate_reports_rules_hindsight_stresses_and_breakdowns(policy, tmp_path):
     blocks = tuple(
         type(block)(
             f"<b>{block.name}", block.bays, block.rows, block.tiers, block.lengths_ft, block.cargo
@@ -101,13 +100,18 @@ def test_evaluate_reports_rules_a_bound_stresses_and_breakdowns(policy, tmp_path
     log = replace(LOG, layout=type(LOG.layout)(blocks))
     comparison = stowline.evaluate("yard", log, policy=policy, report=tmp_path / "r.html")
     costs = {name: outcome.cost.mean for name, outcome in comparison.methods.items()}
-    assert list(costs) == ["policy", *YARD.rules.built_in, "hindsight bound"]
-    assert costs["hindsight bound"] < costs["policy"] < costs["lowest"] < costs["random"]
+    assert list(costs) == ["policy", *YARD.rules.built_in, "with hindsight"]
+    assert costs["with hindsight"] < costs["policy"] < costs["lowest"] < costs["random"]
     assert comparison.saving.saved.mean == pytest.approx(
         min(costs[name] for name in YARD.rules.built_in) - costs["policy"]
     )
     assert comparison.jobs == (LOG.departures >= comparison.instances[0].scored_from).sum()
     assert len(comparison.stresses) == 2
+    saved = comparison.saving.saved.times(comparison.jobs)
+    assert comparison.verdict.moves_saved == pytest.approx(saved)
+    changes = [row.dropped for row in comparison.ablation]
+    assert all(low <= mean <= high for mean, low, high in changes)
+    assert any(low < high for _, low, high in changes)
     assert comparison.to_dict()["breakdowns"].keys() == {"week", "block", "outbound mode"}
     page = (tmp_path / "r.html").read_text()
     assert (
@@ -130,6 +134,7 @@ def test_weighted_crane_time_counts_in_the_verdict():
     result = stowline.solve("yard", log, rule="minmax")
     tally = YARD.evaluator.tally(replace(log, scored_from=log.start), result.solution)
     assert tally.costs.sum() == pytest.approx(result.cost)
+    assert tally.moves.sum() == result.details["relocations"] + 2 * result.details["overflows"]
 
 
 def test_a_tally_over_the_whole_log_equals_the_checked_result():
@@ -144,26 +149,6 @@ def test_a_tally_over_the_whole_log_equals_the_checked_result():
         < tally.details["block A: mean occupancy, %"]
         < tally.details["block A: peak occupancy, %"]
         < 100
-    )
-
-
-@pytest.mark.parametrize(
-    ("saved", "words"),
-    [
-        ((0.1, 0.05, 0.15), "saves"),
-        ((0.1, -0.01, 0.21), "not shown"),
-        ((0.1, None, None), "not shown"),
-        ((-0.1, -0.15, -0.05), "loses"),
-    ],
-)
-def test_the_headline_claims_only_what_the_interval_supports(comparison, saved, words):
-    headline = replay_report.describe(
-        replace(comparison, saving=Saving("risk", 0.4, Estimate(*saved)))
-    ).findings[0]
-    assert (
-        words in headline
-        and "risk" in headline
-        and ("replay's estimate" in headline) == (words == "saves")
     )
 
 
@@ -217,11 +202,11 @@ def test_the_findings_set_the_policy_beside_the_operation_at_its_occupancy():
     operated = comparison.methods["as operated"]
     assert operated.totals["breaches"] == 0
     text = replay_report.describe(comparison)
-    _, beside, occupancy, *notes = text.findings
-    assert f"{policy:.3f} relocations per retrieval, against {operated.cost.mean:.3f}" in beside
-    assert f"{1 - policy / operated.cost.mean:.0%} fewer" in beside
-    assert "as fixed" in beside and "housekeeping" in beside
-    assert occupancy.count(f"{comparison.to_dict()['occupancy']['mean']:.0%}") == 2
+    _, compared, beside, *notes = [line for line in text.findings if "crane times" not in line]
+    assert f"records {round(operated.cost.mean * comparison.jobs):,} extra moves" in beside
+    assert f"fewer for the policy, or {1 - policy / operated.cost.mean:.0%}," in beside
+    assert "moves a year" in beside and "as fixed" in notes[0]
+    assert compared.count(f"{comparison.to_dict()['occupancy']['mean']:.0%}") == 2
     assert "Three rows were left out." in notes
     header, rows = text.tables[0]
     assert [row[header.index("overflows")] for row in rows] == ["0"] * len(rows)

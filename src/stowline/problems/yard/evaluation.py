@@ -138,15 +138,19 @@ def tally(log: Log, moves: Iterable[Mapping[str, Any]]) -> Tally:
     is_scored = steps.time >= log.scored_from
     seconds = crane_seconds(log, steps)[is_scored]
     scored = steps.where(is_scored)
-    totals = {"overflows": int(scored.overflows.sum()), "crane hours": float(seconds.sum() / HOUR)}
+    is_relocation = scored.kind == Kind.RELOCATE
+    is_housekeeping = scored.kind == Kind.HOUSEKEEPING
+    totals: dict[str, float] = {
+        "relocations": int(is_relocation.sum()),
+        "overflows": int(scored.overflows.sum()),
+    }
     if log.layout.housekeeping:
-        totals["housekeeping moves"] = int((scored.kind == Kind.HOUSEKEEPING).sum())
+        totals["housekeeping moves"] = int(is_housekeeping.sum())
         totals["all moves"] = len(scored.kind)
+    totals["crane hours"] = float(seconds.sum() / HOUR)
     details = _occupancy_details(meters) | _peak_moves(log, scored)
     if log.layout.pool:
         details["substitutions"] = int((scored.instead_of >= 0).sum())
-    is_relocation = scored.kind == Kind.RELOCATE
-    is_housekeeping = scored.kind == Kind.HOUSEKEEPING
     step_costs = is_relocation + log.layout.crane.weight / 60 * seconds * ~is_housekeeping
     costs = _charge(log, scored, step_costs)
     extra_moves = _charge(log, scored, is_relocation | is_housekeeping)
@@ -203,6 +207,7 @@ def recorded(log: Log) -> Tally | None:
     scored_kinds = Counter(move.kind for move in log.moves if move.time >= log.scored_from)
     breaches = _by_kind(operated.count_breaches(log))
     totals = {
+        "relocations": scored_kinds["relocate"],
         "overflows": 0,
         "housekeeping moves": scored_kinds["housekeeping"],
         "breaches": breaches.total(),
@@ -249,9 +254,10 @@ def _caveat(log: Log, housekeeping_moves: int, breaches: Counter[str]) -> str:
     if not breaches:
         return caveat
     [(commonest, count)] = breaches.most_common(1)
+    cases = "each time" if len(breaches) == 1 else f"in {counted(count, 'case')}"
     caveat += (
-        f" The replay keeps rules of the layout that {breaches.total():,} recorded moves broke, "
-        f"in {count:,} cases because {commonest}."
+        " The replay keeps rules of the layout that "
+        f"{counted(breaches.total(), 'recorded move')} broke, {cases} because {commonest}."
     )
     if commonest == BAY_LEFT:
         caveat += (
