@@ -1,8 +1,8 @@
 """The part of a problem that says how methods are compared on it."""
 
+import datetime
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import date
 from typing import Any, Generic, NamedTuple
 
 import numpy as np
@@ -151,8 +151,8 @@ class Occupancy(NamedTuple):
 class Period(NamedTuple):
     """The scored part of one or more histories, with its first and last local dates."""
 
-    first: date
-    last: date
+    first: datetime.date
+    last: datetime.date
     days: float  # The days of several histories are added up.
 
 

@@ -232,6 +232,12 @@ class ReplayComparison:
         """What the policy saves in extra moves, against what was really done."""
         return self._move_saving(self.recorded)
 
+    @property
+    def unbeaten_rules(self) -> list[str]:
+        """The rules against which no saving of extra moves is shown."""
+        savings = (self._move_saving(method) for method in self.replays if method.role == "rule")
+        return [saving.against for saving in savings if saving and saving.outcome != "gain"]
+
     def _move_saving(self, other: Replays | None) -> MoveSaving | None:
         policy = self.replays[0]
         if other is None or other.total_moves is None or policy.total_moves is None:

@@ -29,6 +29,7 @@ ABOUT_COUNTS = (
     "all the work of the cranes in the blocks, with their travel, by the layout's crane times."
 )
 LEGEND = (
+    "This is the cost that training lowers, in which overflows count as relocations too. "
     "The ranges are 95% intervals, from a bootstrap over blocks of days. 'vs policy' is a method's "
     "figure less the policy's on the same days. A range that lies wholly above zero there shows "
     "that the policy did better, even where their own ranges overlap."
@@ -184,6 +185,8 @@ def _counts_table(comparison: ReplayComparison) -> Table:
     totals = {method.name: method.totals for method in comparison.replays}
     # The breaches have a table of their own.
     names = dict.fromkeys(name for each in totals.values() for name in each if name != "breaches")
+    if not any(each.get("housekeeping moves") for each in totals.values()):
+        names.pop("housekeeping moves", None)
     rows = [
         [
             method.name,

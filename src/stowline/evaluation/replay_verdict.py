@@ -52,6 +52,7 @@ def write_verdict(comparison: ReplayComparison) -> Verdict:
     paragraphs = {
         "What was compared": f"{_what_was_compared(comparison)} {_occupancy(comparison)}".strip(),
         RESULT: _result(comparison),
+        "What is counted": _about_moves(comparison),
         "A caution on the crane hours": caution,
         "Against what the terminal did": _beside_recorded(comparison),
         "How to read it": _how_to_read(comparison),
@@ -135,14 +136,18 @@ def _result(comparison: ReplayComparison) -> str:
         f"The policy made {format_count(saving.policy_moves)} extra moves on those days, "
         f"and the best rule, '{saving.against}', made {format_count(saving.other_moves)}."
     )
-    about_moves = comparison.evaluator.about_moves(comparison.instances)
-    sentences = [
-        counts,
-        _difference(saving),
-        about_moves,
-        _kinds_of_move(comparison, saving),
-        _by_cost(comparison),
-    ]
+    result = f"{counts} {_difference(saving)}"
+    if saving.outcome == "gain" and (unbeaten := comparison.unbeaten_rules):
+        names = " and ".join(f"'{name}'" for name in unbeaten)
+        result += f" Against {names}, however, the difference could be chance."
+    return result
+
+
+def _about_moves(comparison: ReplayComparison) -> str:
+    """Return what an extra move is, and what the verdict's counts consist of."""
+    sentences = [comparison.evaluator.about_moves(comparison.instances)]
+    if saving := comparison.verdict:
+        sentences += [_kinds_of_move(comparison, saving), _by_cost(comparison)]
     return " ".join(filter(None, sentences))
 
 
@@ -156,7 +161,7 @@ def _kinds_of_move(comparison: ReplayComparison, saving: MoveSaving) -> str:
     counts = [
         f"{format_count(policy[kind])} {kind} against {format_count(rule[kind])}" for kind in kinds
     ]
-    return f"The policy had {', and '.join(counts)}."
+    return f"Beside '{saving.against}', the policy had {', and '.join(counts)}."
 
 
 def _difference(saving: MoveSaving) -> str:

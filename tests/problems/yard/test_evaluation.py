@@ -202,7 +202,7 @@ def test_the_findings_set_the_policy_beside_the_operation_at_its_occupancy():
     operated = comparison.methods["as operated"]
     assert operated.totals["breaches"] == 0
     text = replay_report.describe(comparison)
-    _, compared, beside, *notes = [line for line in text.findings if "crane times" not in line]
+    _, compared, _, beside, *notes = [line for line in text.findings if "crane times" not in line]
     assert f"records {round(operated.cost.mean * comparison.jobs):,} extra moves" in beside
     assert f"fewer for the policy, or {1 - policy / operated.cost.mean:.0%}," in beside
     assert "moves a year" in beside and "as fixed" in notes[0]

@@ -117,6 +117,13 @@ def test_a_gain_that_comes_from_overflows_says_so(real):
     assert "no crane time saved" in text and "leaves out all work in the overflow area" in text
 
 
+def test_a_gain_names_a_worse_rule_that_it_does_not_clearly_beat(real):
+    erratic = replays("minmax", "rule", [0] * 10 + [20] * 10)
+    comparison = scripted(real, replays("policy", "policy", 7), replays("risk", "rule", 8), erratic)
+    assert (comparison.verdict.outcome, comparison.verdict.against) == ("gain", "risk")
+    assert "Against 'minmax', however, the difference could be chance" in words(comparison)
+
+
 def test_a_policy_that_failed_has_no_verdict(real):
     failed = Replays("policy", "policy", [], failure="it broke a rule")
     comparison = scripted(real, failed, replays("risk", "rule", 8))
