@@ -1,13 +1,14 @@
 """The part of a problem that says how methods are compared on it."""
 
+import datetime
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Generic, NamedTuple
 
 import numpy as np
 
 from stowline.core.env import Agent
-from stowline.core.results import Answer, InstanceT, Solution
+from stowline.core.results import Answer, InstanceT, Result, Solution
 
 
 class Reference(NamedTuple):
@@ -26,11 +27,24 @@ class Evaluator(Generic[InstanceT]):
         test_instances: `evaluate` generates this many instances by default.
         reference: This solver stands beside the rules.
         incumbent: Returns the name and the cost of what the user does today, if the input says.
+        saving_parts: Given an instance and a result, splits the saving against the incumbent into
+            named parts, which add up to the whole.
+        instance_name: This names an instance, such as "day".
+        unit: Returns the unit of an instance's cost, such as "km".
+        date: Returns the day that an instance belongs to, so that savings can be scaled to a year.
+        explanations: They say in a sentence what the policy and each rule do, by name.
+        note: Given the instances and the policy, returns what a reader of the verdict must know.
     """
 
     test_instances: int
     reference: Reference | None = None
     incumbent: Callable[[InstanceT], tuple[str, float] | None] = lambda instance: None
+    saving_parts: Callable[[InstanceT, Result], Mapping[str, float]] = lambda instance, result: {}
+    instance_name: str = "instance"
+    unit: Callable[[InstanceT], str] = lambda instance: "units of cost"
+    date: Callable[[InstanceT], datetime.date | None] = lambda instance: None
+    explanations: Mapping[str, str] = field(default_factory=dict)
+    note: Callable[[Sequence[InstanceT], Any], str] = lambda instances, policy: ""
 
     @property
     def reference_name(self) -> str | None:
@@ -67,22 +81,16 @@ class OnlineEvaluator(Evaluator[InstanceT]):
     """Compares online methods that search at every step, by giving all of them the same effort.
 
     Args:
-        instance_name: This names an instance, such as "day".
         job_name: This names what a solution may leave unassigned, such as "order".
         iterations: Each step's search makes so many, unless the user sets a limit.
-        unit: Returns the unit of an instance's cost, such as "km".
-        explanations: They say in a sentence what the policy and each rule do, by name.
         unseen: Given instances and a policy, returns those that the policy has not seen, and notes
             for the report. If there are none, all are played and no verdict is given.
         hindsight: Solves an instance with its future known.
         frames: Given an instance and a solution, returns a picture of each step.
     """
 
-    instance_name: str
     job_name: str
     iterations: int
-    unit: Callable[[InstanceT], str]
-    explanations: Mapping[str, str]
     unseen: Callable[[Sequence[InstanceT], Any], tuple[Sequence[InstanceT], Sequence[str]]]
     hindsight: Callable[[InstanceT, OnlinePlay], Hindsight] | None = None
     frames: Callable[[InstanceT, Solution], Sequence[Frame]] = lambda instance, solution: ()
@@ -117,7 +125,6 @@ class ThroughputEvaluator(Evaluator[InstanceT]):
 
     Args:
         seeds: A single instance is played with this many seeds, unless the user sets a number.
-        explanations: They say in a sentence what the policy and each rule do, by name.
         knows_floor: Says whether a policy with the given settings trained on an instance's floor.
         disturbances: Given an instance and a seed, returns disturbed copies by name, mildest first.
         with_robots: Given an instance, a number and a seed, returns a copy with so many robots.
@@ -129,7 +136,6 @@ class ThroughputEvaluator(Evaluator[InstanceT]):
     """
 
     seeds: int
-    explanations: Mapping[str, str]
     knows_floor: Callable[[InstanceT, Any], bool]
     disturbances: Callable[[InstanceT, int], Mapping[str, InstanceT]]
     with_robots: Callable[[InstanceT, int, int], InstanceT]

@@ -6,6 +6,7 @@ Every method sees the same instances, so differences between methods are paired.
 
 import logging
 import math
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -17,16 +18,18 @@ import numpy as np
 from stowline.core.env import Agent
 from stowline.core.errors import MissingExtra
 from stowline.core.problem import Problem
-from stowline.core.results import Instance, Result, data_frame
+from stowline.core.results import Answer, Instance, Result, data_frame
 from stowline.evaluation import comparison_report
 from stowline.evaluation.ablation import RuleAblation
 from stowline.evaluation.methods import Method, Role, list_methods
+from stowline.evaluation.savings import Difference, difference
 from stowline.evaluation.statistics import (
     SAME_COST,
     Estimate,
     estimate_columns,
     mean_of,
     percent_above,
+    percent_of_means,
     plain_values,
     share_of,
 )
@@ -76,10 +79,13 @@ class Summary:
         solved: The share of the instances that it solved.
         cost: Its mean cost on those instances.
         optimal: The share of the proven optima that it reached.
-        gap: Its cost above the proven optima, in per cent.
-        versus_policy: Its cost above the policy's, in per cent, where both solved the instance.
+        gap: The mean of the percentages by which its costs exceed the proven optima.
+        versus_policy: The mean of those by which they exceed the policy's, where both solved.
         seconds: The mean time for an instance.
         decision_seconds: The mean time for a decision, if the method counts decisions.
+        total_gap: The percentage by which its mean cost exceeds that of the proven optima.
+        total_versus_policy: That by which its mean cost exceeds the policy's, where both solved.
+            Tables show these two, because they agree with the mean costs.
     """
 
     name: str
@@ -91,6 +97,8 @@ class Summary:
     versus_policy: Estimate | None
     seconds: float
     decision_seconds: float | None
+    total_gap: Estimate | None
+    total_versus_policy: Estimate | None
 
 
 class Section(NamedTuple):
@@ -103,7 +111,7 @@ class Section(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Comparison:
-    """What `evaluate` returns. Printing it shows the table of methods and the verdict."""
+    """What `evaluate` returns. Printing it shows the verdict and the table of methods."""
 
     problem: Problem
     policy: Policy
@@ -113,6 +121,7 @@ class Comparison:
     trials: Sequence[Trial]  # The policy's single pass comes first.
     ablation: Sequence[RuleAblation] = ()
     sections: Sequence[Section] = ()
+    search_options: SolveOptions | None = None  # They are given if searches were compared.
 
     def __repr__(self) -> str:
         return f"<Comparison of {len(self.trials)} methods, {comparison_report.title(self)}>"
@@ -146,7 +155,71 @@ class Comparison:
         """The rule that solves the most instances, and among those the cheapest."""
         methods = self.methods.values()
         rules = [method for method in methods if method.role == "rule" and method.solved]
-        return min(rules, key=_rank, default=None)
+        has_one_unit = len(self._units()) == 1
+        return min(rules, key=partial(_rank, by_total=has_one_unit), default=None)
+
+    @property
+    def unit(self) -> str:
+        """The unit of the costs."""
+        unit, *others = self._units()
+        return "units of cost" if others else unit
+
+    @property
+    def contender(self) -> Trial:
+        """The method that the verdict is about: the policy, with the search if there is one."""
+        return next(iter(self.with_role("search")), self.trials[0])
+
+    @property
+    def baseline(self) -> Trial | None:
+        """The method that the verdict is against: what the user does today, or the best rule."""
+        return next(iter(self.with_role("present")), self._best_rule_trial())
+
+    @property
+    def best_without_learning(self) -> Trial | None:
+        """The best search that the policy does not guide, or without searches the best rule."""
+        methods = self.methods
+        searches = self.with_role("search")[1:]
+        if not searches:
+            return self._best_rule_trial()
+        return min(searches, key=lambda trial: _rank(methods[trial.name], by_total=True))
+
+    @property
+    def saving(self) -> Difference | None:
+        """What the contender saves against the baseline. Costs in several units have no mean."""
+        baseline = self.baseline
+        if baseline is None or len(self._units()) > 1:
+            return None
+        return difference(self.contender, baseline)
+
+    @property
+    def saving_parts(self) -> dict[str, Estimate]:
+        """The parts of the saving against what the user does today, if the problem splits it."""
+        if not self.with_role("present"):
+            return {}
+        parts = [
+            self.problem.evaluator.saving_parts(instance, result)
+            for instance, result in zip(self.instances, self.contender.results, strict=True)
+            if result and result.feasible
+        ]
+        names = dict.fromkeys(name for each in parts for name in each)
+        means = {name: mean_of(np.array([each.get(name, 0) for each in parts])) for name in names}
+        return {name: mean for name, mean in means.items() if mean}
+
+    def with_role(self, role: Role) -> list[Trial]:
+        """Return the trials of one kind of method."""
+        return [trial for trial in self.trials if trial.role == role]
+
+    def by_unit(self) -> list["Comparison"]:
+        """Return a comparison for each unit of cost, with the one of the most instances first."""
+        groups = []
+        for indices in sorted(self._units().values(), key=len, reverse=True):
+            instances = [self.instances[index] for index in indices]
+            trials = [
+                trial._replace(results=[trial.results[index] for index in indices])
+                for trial in self.trials
+            ]
+            groups.append(replace(self, instances=instances, trials=trials))
+        return groups
 
     @property
     def searches(self) -> dict[str, Estimate | None]:
@@ -155,7 +228,7 @@ class Comparison:
         return {trial.name: percent_above(trial.costs, trials[0].costs) for trial in trials[1:]}
 
     def describe(self) -> Text:
-        """Return the title, the tables and the findings."""
+        """Return the findings, the tables and their legend."""
         return comparison_report.describe(self)
 
     def to_html(self) -> str:
@@ -176,6 +249,7 @@ class Comparison:
             "searches": plain_values(self.searches),
             "reliance": [rule.to_dict() for rule in self.ablation],
         }
+        values.update(self._verdict_values())
         for section in self.sections:
             values.update(section.values)
         values["instances"] = self._instance_values(set(trained_on))
@@ -188,6 +262,27 @@ class Comparison:
         `cost_high`. What is unknown is NaN.
         """
         return data_frame(map(_frame_row, self.methods.values())).set_index("method")
+
+    def _units(self) -> dict[str, list[int]]:
+        """Return the indices of the instances, by the unit of their cost."""
+        indices = defaultdict(list)
+        for index, instance in enumerate(self.instances):
+            indices[self.problem.evaluator.unit(instance)].append(index)
+        return indices
+
+    def _best_rule_trial(self) -> Trial | None:
+        rule = self.best_rule
+        return next((trial for trial in self.trials if rule and trial.name == rule.name), None)
+
+    def _verdict_values(self) -> dict[str, Any]:
+        """Return the keys of `to_dict` that hold the verdict."""
+        savings = []
+        for group in self.by_unit():
+            if saving := group.saving:
+                parts = plain_values(group.saving_parts)
+                further = {"unit": group.unit, "verdict": saving.verdict, "parts": parts}
+                savings.append(plain_values(saving._asdict()) | further)
+        return {"savings": savings}
 
     def _instance_values(self, trained_on: set[str]) -> list[dict[str, Any]]:
         values = []
@@ -222,7 +317,8 @@ def compare_instances(
         further_trials = [_search_trial(name, solve, instances) for name, solve in searches.items()]
     if reference := _reference_trial(problem, instances):
         further_trials.append(reference)
-    return replace(single_passes, trials=[*trials, *further_trials])
+    search_options = options if options.asks_for_search else None
+    return replace(single_passes, trials=[*trials, *further_trials], search_options=search_options)
 
 
 def _single_pass_trial(
@@ -253,14 +349,23 @@ def _incumbent_trial(problem: Problem, instances: Sequence[Instance]) -> Trial |
     """Return the costs of what the user does today, if every instance records it."""
     results = []
     for instance in instances:
-        incumbent = problem.evaluator.incumbent(instance)
-        if incumbent is None:
+        result = _incumbent(problem, instance)
+        if result is None:
             return None
-        name, cost = incumbent
-        results.append(
-            Result(instance.name, cost, feasible=True, seconds=0.0, method=name, solution=None)
-        )
+        results.append(result)
     return Trial(f"present: {results[0].method}", "present", results, seconds=0.0)
+
+
+def _incumbent(problem: Problem, instance: Instance) -> Result | None:
+    """Return the result of the user's own plan or present method, if the instance has one."""
+    if plan := problem.solver.initial_solution(instance):
+        return problem.checker.result(instance, Answer(plan, "your plan"))
+    incumbent = problem.evaluator.incumbent(instance)
+    if incumbent is None:
+        return None
+    name, cost = incumbent
+    is_feasible = cost < math.inf
+    return Result(instance.name, cost if is_feasible else None, is_feasible, 0.0, name, None)
 
 
 def _searches(
@@ -323,6 +428,7 @@ def summarise(trial: Trial, optima: np.ndarray, policy_costs: np.ndarray) -> Sum
     was_run = ~np.isnan(costs)
     is_solved = np.isfinite(costs)
     has_optimum = np.isfinite(optima)
+    is_policy = trial.role == "policy"
     return Summary(
         trial.name,
         trial.role,
@@ -330,16 +436,19 @@ def summarise(trial: Trial, optima: np.ndarray, policy_costs: np.ndarray) -> Sum
         cost=mean_of(costs[is_solved]),
         optimal=share_of(costs[has_optimum] <= optima[has_optimum] * (1 + SAME_COST)),
         gap=percent_above(costs, optima),
-        versus_policy=None if trial.role == "policy" else percent_above(costs, policy_costs),
+        versus_policy=None if is_policy else percent_above(costs, policy_costs),
         seconds=trial.seconds,
         decision_seconds=trial.decision_seconds,
+        total_gap=percent_of_means(costs, optima),
+        total_versus_policy=None if is_policy else percent_of_means(costs, policy_costs),
     )
 
 
-def _rank(rule: Summary) -> tuple[float, float]:
-    """Return a key that sorts better rules first."""
-    solved = rule.solved.mean if rule.solved else 0
-    cost = rule.versus_policy or rule.cost
+def _rank(method: Summary, by_total: bool) -> tuple[float, float]:
+    """Return a key that sorts better methods first. Costs in several units have no total."""
+    solved = method.solved.mean if method.solved else 0
+    margin = method.total_versus_policy if by_total else method.versus_policy
+    cost = margin or method.cost
     return -solved, cost.mean if cost else math.inf
 
 
@@ -352,6 +461,8 @@ def _frame_row(method: Summary) -> dict[str, Any]:
         **estimate_columns("optimal", method.optimal),
         **estimate_columns("gap", method.gap),
         **estimate_columns("versus_policy", method.versus_policy),
+        **estimate_columns("total_gap", method.total_gap),
+        **estimate_columns("total_versus_policy", method.total_versus_policy),
         "seconds": method.seconds,
         "decision_seconds": method.decision_seconds or math.nan,
     }

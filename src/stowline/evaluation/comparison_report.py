@@ -2,168 +2,258 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from stowline.evaluation.ablation import ablation_tables
-from stowline.evaluation.statistics import Estimate
-from stowline.evaluation.text import Table, Text, format_duration, format_estimate, format_share
+from stowline.core.words import counted
+from stowline.evaluation import verdict
+from stowline.evaluation.ablation import RuleAblation, ablation_tables
+from stowline.evaluation.statistics import paired, sign_of
+from stowline.evaluation.text import (
+    OWN_RULE,
+    Table,
+    Text,
+    format_cost,
+    format_duration,
+    format_estimate,
+    format_share,
+    list_names,
+)
 
 if TYPE_CHECKING:
-    from stowline.core.results import Instance, Result
+    from matplotlib.figure import Figure
+
     from stowline.evaluation.comparison import Comparison, Summary, Trial
 
 PICTURED_INSTANCES = 3
-NAMED_INSTANCES = 5  # The warning about instances from training names this many of them.
 LEGEND = (
-    "± is a 95% interval. Cost is the mean over the instances solved. Gap is above the proven "
-    "optimum; 'vs policy' is the cost above the policy's single pass, paired on the instances that "
-    "both solved. Times are for one instance at a time, set-up included."
+    "± is a 95% interval. Cost is the mean for one {noun}, in {unit}. 'vs policy' says how far "
+    "that mean lies above the policy's. Times are for one {noun} at a time, set-up included."
 )
+ABOUT_FAILURES = (
+    "Where a method or the policy did not solve every {noun}, both costs are means over those that "
+    "both solved."
+)
+ABOUT_GAP = "Gap says how far the mean cost lies above the mean of the proven optima."
+ABOUT_ABLATION = (
+    "The policy agrees with a rule when it makes that rule's move. The cost without a rule is that "
+    "of the policy when it may not use the rule."
+)
+# These lines explain the methods that a problem does not explain itself, by name or else by role.
+EXPLANATIONS = {
+    "policy steering": "The search runs, and a learned network chooses its operators.",
+    "fixed steering": "The search runs with one tuned setting throughout, and learns nothing.",
+    "uniform steering": "The search runs, and its operators are drawn at random.",
+    "roulette steering": "The search runs, and draws the operators that did well more often.",
+}
+ROLE_EXPLANATIONS = {
+    "policy": "A learned network makes each decision, in one pass and without a search.",
+    "member": "This is another way to play the policy's first network and its specialist.",
+    "rule": OWN_RULE,
+    "present": "This is what you do today, as your input describes it.",
+    "search": "Several continuations are tried side by side, guided by the method that is named.",
+    "reference": "This classical solver gives the optima that the others are measured by.",
+}
 
 
 def describe(comparison: Comparison) -> Text:
-    """Return the title, tables and findings, which the terminal and the report share."""
-    tables = [_methods_table(comparison)]
-    findings = [_verdict(comparison), _search_margins(comparison)]
-    for section in comparison.sections:
-        tables += section.tables
-        findings += section.findings
-    tables += ablation_tables(comparison.ablation)
-    findings += [_missing_optima(comparison), _training_warning(comparison)]
-    return Text(title(comparison), tables, [finding for finding in findings if finding], LEGEND)
+    """Return the verdict and its evidence, which the terminal and the report share."""
+    text = _without_diagnostics(comparison)
+    tables, remarks = _diagnostics(comparison)
+    return text._replace(tables=[*text.tables, *tables], remarks=[*text.remarks, *remarks])
 
 
 def title(comparison: Comparison) -> str:
     """Return a line that says which instances were compared."""
-    count = len(comparison.instances)
-    noun = "instance" if count == 1 else "instances"
+    instances = counted(len(comparison.instances), comparison.problem.evaluator.instance_name)
     origin = f"{comparison.source}, seed {comparison.seed}"
-    return f"{comparison.problem.name}: {count:,} {noun} from {origin}"
+    return f"{comparison.problem.name}: {instances} from {origin}"
 
 
 def html(comparison: Comparison) -> str:
     """Return the report."""
     from stowline.evaluation import figures, report
 
-    solutions = [
-        figures.solutions(comparison.problem, solved) for solved in _pictured_results(comparison)
-    ]
-    margins = {
-        name: method.versus_policy
-        for name, method in comparison.methods.items()
-        if method.versus_policy
-    }
-    margins_label = "cost above the policy's single pass (%)"
+    groups = comparison.by_unit()
     traced = [trial for trial in comparison.trials if _has_trace(trial)]
+    pictured = range(min(PICTURED_INSTANCES, len(comparison.instances)))
     return report.render_page(
         "comparison.html",
-        **describe(comparison)._asdict(),
-        differences=figures.bars(margins, margins_label) if margins else None,
+        text=_without_diagnostics(comparison),
+        verdicts=len(groups),
+        problem=comparison.problem,
+        margins=[chart for group in groups if (chart := _margins_chart(group, len(groups) > 1))],
+        solutions=[_solution_pictures(comparison, index) for index in pictured],
         progress=figures.search_progress(traced) if traced else None,
-        solutions=solutions,
+        diagnostics=_diagnostics(comparison),
         **report.policy_values(comparison.policy),
     )
 
 
-def _pictured_results(comparison: Comparison) -> list[list[tuple[Instance, Result]]]:
-    """Return the results of the policy, the best rule and the reference on the first instances."""
-    best_rule = comparison.best_rule
-    trials = [
-        trial
-        for trial in comparison.trials
-        if trial.role in ("policy", "reference") or (best_rule and trial.name == best_rule.name)
+def _without_diagnostics(comparison: Comparison) -> Text:
+    tables = _cost_tables(comparison)
+    remarks = [_missing_optima(comparison)]
+    for section in comparison.sections:
+        tables += section.tables
+        remarks += section.findings
+    return Text(
+        title(comparison),
+        tables,
+        verdict.paragraphs(comparison),
+        _legend(comparison, tables),
+        remarks=list(filter(None, remarks)),
+        about_methods={trial.name: _explanation(comparison, trial) for trial in comparison.trials},
+    )
+
+
+def _explanation(comparison: Comparison, trial: Trial) -> str:
+    explanations = {**EXPLANATIONS, **comparison.problem.evaluator.explanations}
+    return explanations.get(trial.name, ROLE_EXPLANATIONS[trial.role])
+
+
+def _legend(comparison: Comparison, tables: Sequence[Table]) -> str:
+    columns = {name for table in tables for name in table.header}
+    sentences = [LEGEND]
+    if "policy's cost" in columns:
+        sentences.append(ABOUT_FAILURES)
+    if "gap %" in columns:
+        sentences.append(ABOUT_GAP)
+    unit = comparison.unit if len(comparison.by_unit()) == 1 else "the unit that the table names"
+    return " ".join(sentences).format(noun=comparison.problem.evaluator.instance_name, unit=unit)
+
+
+def _cost_tables(comparison: Comparison) -> list[Table]:
+    """Return tables in which every percentage follows from two means that stand beside it."""
+    groups = comparison.by_unit()
+    times = _time_columns(comparison)
+    if len(groups) == 1:
+        return _tables_in_one_unit(comparison, "method", times)
+    tables = []
+    for group in groups:
+        tables += _tables_in_one_unit(group, verdict.instances_in_unit(group), {})
+    return [*tables, _table("method", comparison, times)]
+
+
+def _tables_in_one_unit(
+    comparison: Comparison, heading: str, times: Mapping[str, Sequence[str]]
+) -> list[Table]:
+    """Return the table of costs. Gaps that rest on other instances get a table of their own."""
+    methods = list(comparison.methods.values())
+    policy_costs = comparison.trials[0].costs
+    optima = comparison.optima
+    costs = {
+        "solved": [format_share(method.solved) for method in methods],
+        **_paired_columns(comparison, policy_costs, "policy's cost"),
+        "vs policy %": [format_estimate(each.total_versus_policy, signed=True) for each in methods],
+    }
+    if len(set(costs["policy's cost"]) - {""}) <= 1:
+        del costs["policy's cost"]
+    gaps = {
+        "optimal": [format_share(method.optimal) for method in methods],
+        "gap %": [format_estimate(method.total_gap) for method in methods],
+    }
+    proven = int(np.isfinite(optima).sum())
+    is_complete = np.isfinite([optima, *(trial.costs for trial in comparison.trials)]).all()
+    if is_complete or not proven:
+        return [_table(heading, comparison, {**costs, **gaps, **times})]
+    instances = counted(proven, comparison.problem.evaluator.instance_name)
+    beside_optima = {**_paired_columns(comparison, optima, "optimum"), **gaps}
+    return [
+        _table(heading, comparison, {**costs, **times}),
+        _table(f"{instances} with a proven optimum", comparison, beside_optima),
     ]
+
+
+def _paired_columns(comparison: Comparison, base: np.ndarray, name: str) -> dict[str, list[str]]:
+    """Return each method's mean cost and that of a base, on the instances where both are known."""
+    columns: dict[str, list[str]] = {"cost": [], name: []}
+    for trial in comparison.trials:
+        costs, base_costs = paired(trial.costs, base)
+        if not np.isfinite(base).any():
+            costs = trial.costs[np.isfinite(trial.costs)]
+        columns["cost"].append(format_cost(costs.mean()) if len(costs) else "")
+        columns[name].append(format_cost(base_costs.mean()) if len(base_costs) else "")
+    return columns
+
+
+def _time_columns(comparison: Comparison) -> dict[str, list[str]]:
+    trials = comparison.trials
+    return {
+        "a decision": [format_duration(trial.decision_seconds) for trial in trials],
+        "an instance": [format_duration(trial.seconds) for trial in trials],
+    }
+
+
+def _table(heading: str, comparison: Comparison, columns: Mapping[str, Sequence[str]]) -> Table:
+    """Return a row for each method, without the columns that would say nothing."""
+    shown = {name: cells for name, cells in columns.items() if set(cells) - {"", "100%"}}
+    names = [trial.name for trial in comparison.trials]
+    return Table([heading, *shown], [list(row) for row in zip(names, *shown.values(), strict=True)])
+
+
+def _missing_optima(comparison: Comparison) -> str:
+    """Return how many instances lack a gap, if the problem has a solver that proves optima."""
+    count = len(comparison.instances)
+    unproven = count - np.count_nonzero(comparison.optima >= 0)
+    if unproven == 0 or comparison.problem.evaluator.reference is None:
+        return ""
+    instances = counted(count, comparison.problem.evaluator.instance_name)
+    return f"For {unproven:,} of the {instances} there is no proven optimum, and therefore no gap."
+
+
+def _diagnostics(comparison: Comparison) -> tuple[list[Table], list[str]]:
+    """Return the rule ablation, without the rows that show nothing but noise."""
+    shown = [row for row in comparison.ablation if _is_informative(comparison, row)]
+    noise = [row.rule for row in comparison.ablation if row not in shown]
+    remarks = [ABOUT_ABLATION] if shown else []
+    if noise:
+        rules = list_names(noise, limit=len(noise))
+        remarks.append(
+            f"The policy's cost is not shown to change when it loses one of these rules: {rules}."
+        )
+    return ablation_tables(shown), remarks
+
+
+def _is_informative(comparison: Comparison, row: RuleAblation) -> bool:
+    """Return whether a row shows an effect, only counts agreement, or is of a user's own rule."""
+    is_compared = any(trial.name == row.rule for trial in comparison.trials)
+    is_own = is_compared and row.rule not in comparison.problem.rules.built_in
+    return is_own or row.dropped is None or sign_of(row.dropped) != 0
+
+
+def _margins_chart(comparison: Comparison, names_unit: bool) -> Figure | None:
+    """Return a bar for each method's cost above the policy's, or for the share that it solved."""
+    from stowline.evaluation import figures
+
+    methods = comparison.methods
+    if any(_has_failures(method) for method in methods.values()):
+        shares = {name: each.solved.times(100) for name, each in methods.items() if each.solved}
+        return figures.bars(shares, "share solved (%)")
+    margins = {name: each.total_versus_policy for name, each in methods.items()}
+    known = {name: margin for name, margin in margins.items() if margin}
+    cost = comparison.unit if names_unit else "cost"
+    return figures.bars(known, f"{cost} above the policy's (%)") if known else None
+
+
+def _has_failures(method: Summary) -> bool:
+    return method.solved is not None and method.solved.mean < 1
+
+
+def _solution_pictures(comparison: Comparison, index: int) -> list[Figure]:
+    """Return the solutions of one instance by the contender, the best rule and the reference."""
+    from stowline.evaluation import figures
+
+    best_rule = comparison.best_rule
+    rules = [trial for trial in comparison.trials if best_rule and trial.name == best_rule.name]
     pictures = []
-    for index, instance in enumerate(comparison.instances[:PICTURED_INSTANCES]):
-        results = [trial.results[index] for trial in trials]
-        pictures.append([(instance, result) for result in results if result])
+    for trial in [comparison.contender, *rules, *comparison.with_role("reference")]:
+        if result := trial.results[index]:
+            solved = (comparison.instances[index], result)
+            pictures.append(figures.solution(comparison.problem, solved, trial.name))
     return pictures
 
 
 def _has_trace(trial: Trial) -> bool:
     return any(result.trace for result in trial.results if result)
-
-
-def _methods_table(comparison: Comparison) -> Table:
-    """Return a row for each method, without the columns that would say nothing."""
-    methods = list(comparison.methods.values())
-    columns = {
-        "method": [method.name for method in methods],
-        "solved": [format_share(method.solved) for method in methods],
-        "optimal": [format_share(method.optimal) for method in methods],
-        "cost": [_format_cost(method.cost) for method in methods],
-        "gap %": [format_estimate(method.gap) for method in methods],
-        "vs policy %": [format_estimate(method.versus_policy, signed=True) for method in methods],
-        "a decision": [format_duration(method.decision_seconds) for method in methods],
-        "an instance": [format_duration(method.seconds) for method in methods],
-    }
-    shown = {name: cells for name, cells in columns.items() if set(cells) - {"", "100%"}}
-    return Table(list(shown), [list(row) for row in zip(*shown.values(), strict=True)])
-
-
-def _format_cost(cost: Estimate | None) -> str:
-    if cost is None:
-        return ""
-    decimals = 2 if cost.mean >= 10 else 3
-    return f"{cost.mean:,.{decimals}f}"
-
-
-def _verdict(comparison: Comparison) -> str:
-    """Return the verdict against the best rule. Solving more instances counts before cost."""
-    rule = comparison.best_rule
-    if rule is None:
-        return ""
-    policy = comparison.methods[comparison.trials[0].name]
-    if policy.solved and rule.solved and policy.solved.mean != rule.solved.mean:
-        return (
-            f"The policy solves {format_share(policy.solved)} of the instances; "
-            f"the best rule, {rule.name}, solves {format_share(rule.solved)}."
-        )
-    return _cost_verdict(rule)
-
-
-def _cost_verdict(rule: Summary) -> str:
-    margin = rule.versus_policy
-    if margin is None or margin.low is None or margin.high is None:
-        return f"Too few instances to tell the policy from the best rule, {rule.name}."
-    if margin.low > 0:
-        outcome = "beats"
-    elif margin.high < 0:
-        outcome = "loses to"
-    else:
-        outcome = "is not shown to differ from"
-    return (
-        f"The policy {outcome} the best rule, {rule.name}, whose cost is {margin.mean:+.2f}% "
-        f"against it (95% interval {margin.low:+.2f} to {margin.high:+.2f})."
-    )
-
-
-def _search_margins(comparison: Comparison) -> str:
-    margins = [
-        f"{name} {format_estimate(margin, signed=True)}%"
-        for name, margin in comparison.searches.items()
-        if margin
-    ]
-    if not margins:
-        return ""
-    return f"Against the search with the policy, at equal effort: {'; '.join(margins)}."
-
-
-def _missing_optima(comparison: Comparison) -> str:
-    count = len(comparison.instances)
-    proven = np.count_nonzero(comparison.optima >= 0)
-    if proven == count:
-        return ""
-    return f"{count - proven:,} of {count:,} instances have no proven optimum, and no gap."
-
-
-def _training_warning(comparison: Comparison) -> str:
-    seen = comparison.trained_on
-    if not seen:
-        return ""
-    names = ", ".join(seen[:NAMED_INSTANCES])
-    if len(seen) > NAMED_INSTANCES:
-        names += ", ..."
-    return f"Warning: the policy was trained on {len(seen):,} of these instances: {names}"

@@ -2,6 +2,7 @@
 
 import io
 import math
+import textwrap
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -18,8 +19,11 @@ if TYPE_CHECKING:
 
 PANEL_INCHES = 3.2
 WIDE_INCHES = 2.4 * PANEL_INCHES
+CHART_INCHES = 1.7 * PANEL_INCHES  # A chart of this width can still be read on a phone.
+MIN_CURVE_POINTS = 3  # A line between two points says nothing of how learning went.
 SOLUTIONS_PER_ROW = 3
 TITLE_CHARACTERS = 40
+LABEL_CHARACTERS = 24
 CURVE_TITLES = {
     "test/reward": "mean reward",
     "test/cost": "mean cost, where solved",
@@ -43,12 +47,26 @@ def solutions(problem: Problem, solved: Sequence[tuple[Instance, Result]]) -> Fi
     figure = Figure((side * columns, side * rows), layout="constrained")
     for panel, (instance, result) in enumerate(solved, 1):
         axes = figure.add_subplot(rows, columns, panel)
-        problem.writer.plot(axes, instance, result.solution)
-        failure = "not solved" if result.solution is None else "partly solved"
-        outcome = failure if result.cost is None else f"{result.cost:,.7g}"
-        title = f"{result.instance[:TITLE_CHARACTERS]}\n{result.method}: {outcome}"
-        axes.set_title(title, fontsize="medium", parse_math=False)
+        _draw_solution(axes, problem, (instance, result), result.method)
     return figure
+
+
+def solution(problem: Problem, solved: tuple[Instance, Result], method: str) -> Figure:
+    """Return one method's solution, as a panel that a page sets beside those of other methods."""
+    figure = Figure((1.15 * PANEL_INCHES, 1.15 * PANEL_INCHES), layout="constrained")
+    _draw_solution(figure.add_subplot(), problem, solved, method)
+    return figure
+
+
+def _draw_solution(
+    axes: Any, problem: Problem, solved: tuple[Instance, Result], method: str
+) -> None:
+    instance, result = solved
+    problem.writer.plot(axes, instance, result.solution)
+    failure = "not solved" if result.solution is None else "partly solved"
+    outcome = failure if result.cost is None else f"{result.cost:,.7g}"
+    title = f"{result.instance[:TITLE_CHARACTERS]}\n{method}: {outcome}"
+    axes.set_title(title, fontsize="medium", parse_math=False)
 
 
 def learning_curves(
@@ -56,9 +74,17 @@ def learning_curves(
     titles: Mapping[str, str] = CURVE_TITLES,
     x_metric: str = "steps",
 ) -> Figure:
-    """Return a panel for each metric that has a title, with a line for each run that logged it."""
+    """Return a panel for each metric that has a title, with a line for each run that logged it.
+
+    Runs with too few points are left out, so the figure may have no axes.
+    """
+    runs = {
+        label: curve
+        for label, curve in runs.items()
+        if len(curve.get(x_metric, ())) >= MIN_CURVE_POINTS
+    }
     metrics = [metric for metric in titles if any(metric in curve for curve in runs.values())]
-    width = PANEL_INCHES * 1.15 * max(2, len(metrics))
+    width = PANEL_INCHES * 1.15 * max(1, len(metrics))
     figure = Figure((width, PANEL_INCHES), layout="constrained")
     for panel, metric in enumerate(metrics, 1):
         axes = figure.add_subplot(1, len(metrics), panel)
@@ -75,7 +101,7 @@ def learning_curves(
 
 def search_progress(trials: Sequence["Trial"]) -> Figure:
     """Return each search's best cost against time, in per cent above the best that any found."""
-    figure = Figure((WIDE_INCHES, PANEL_INCHES), layout="constrained")
+    figure = Figure((CHART_INCHES, PANEL_INCHES), layout="constrained")
     axes = figure.add_subplot()
     best_costs = np.min([trial.costs for trial in trials], axis=0)
     for trial in trials:
@@ -92,19 +118,20 @@ def search_progress(trials: Sequence["Trial"]) -> Figure:
     axes.set(xlabel="seconds", ylabel="% above the best found")
     axes.set_yscale("symlog", linthresh=0.1)
     axes.grid(alpha=0.3)
-    figure.legend(fontsize="small", loc="outside right upper")
+    axes.legend(fontsize="small", loc="upper right")
     return figure
 
 
 def bars(estimates: Mapping[str, "Estimate"], label: str) -> Figure:
     """Return a horizontal bar for each estimate, with its interval."""
-    figure = Figure((WIDE_INCHES, 0.9 + 0.32 * len(estimates)), layout="constrained")
+    figure = Figure((CHART_INCHES, 0.9 + 0.32 * len(estimates)), layout="constrained")
     axes = figure.add_subplot()
     for row, (name, (mean, low, high)) in enumerate(estimates.items()):
         margins = None if low is None or high is None else [[mean - low], [high - mean]]
         colour = "tab:orange" if name == "policy" else "tab:blue"
         axes.barh(row, mean, xerr=margins, color=colour, capsize=3)
-    axes.set_yticks(range(len(estimates)), list(estimates), parse_math=False)
+    names = [textwrap.fill(name, LABEL_CHARACTERS) for name in estimates]
+    axes.set_yticks(range(len(estimates)), names, parse_math=False)
     axes.set(xlabel=label, ylim=(len(estimates) - 0.5, -0.5), axisbelow=True)
     axes.grid(axis="x", alpha=0.3)
     return figure

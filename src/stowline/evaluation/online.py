@@ -61,12 +61,6 @@ class OnlineComparison(Comparison):
     notes: Sequence[str]
     is_unseen: bool  # It is false if the policy was trained on all of the instances.
 
-    @property
-    def unit(self) -> str:
-        """The unit of the costs."""
-        units = {self.evaluator.unit(instance) for instance in self.instances}
-        return units.pop() if len(units) == 1 else "units of cost"
-
     @cached_property
     def unassignable(self) -> np.ndarray:
         """The number of jobs in each instance that every method left out."""
@@ -98,6 +92,7 @@ class OnlineComparison(Comparison):
             method = summarise(trial, complete.get(HINDSIGHT, unknown), policy_costs)
             if trial.name not in complete:
                 method = replace(method, cost=None, gap=None, versus_policy=None)
+                method = replace(method, total_gap=None, total_versus_policy=None)
             methods[trial.name] = replace(method, optimal=None)
         return methods
 
@@ -113,7 +108,7 @@ class OnlineComparison(Comparison):
         return min(rules, key=rank, default=None)
 
     @cached_property
-    def saving(self) -> Saving | None:
+    def saving(self) -> Saving | None:  # type: ignore[override]
         """The verdict against the best rule. Assigning jobs counts before cost."""
         rule = self.best_rule
         if rule is None:
@@ -159,7 +154,10 @@ class OnlineComparison(Comparison):
             method["unassigned"] = int(self.unassigned[method["name"]].sum())
         for instance, count in zip(values["instances"], self.unassignable.tolist(), strict=True):
             instance["unassignable"] = count
-        return values | {
+        return values
+
+    def _verdict_values(self) -> dict[str, Any]:
+        return {
             "unit": self.unit,
             "time_limit": self.options.time_limit,
             "iterations": self.options.iterations,

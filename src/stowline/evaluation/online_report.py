@@ -6,11 +6,14 @@ import math
 from typing import TYPE_CHECKING
 
 from stowline.core.words import counted
+from stowline.evaluation.savings import saving_predicate, yearly_sentences
 from stowline.evaluation.statistics import Estimate
 from stowline.evaluation.text import (
     OWN_RULE,
     Table,
     Text,
+    describe_instances,
+    format_amount,
     format_duration,
     format_estimate,
     format_limits,
@@ -21,8 +24,8 @@ if TYPE_CHECKING:
 
 LEGEND = (
     "± is a 95% interval, paired by {instance}. Cost is the mean for a {instance}, in {unit}. "
-    "'vs policy' is the cost above the policy's. A method that leaves {job}s unserved shows no "
-    "cost, since that would flatter it."
+    "'vs policy' says how far that mean lies above the policy's. A method that leaves {job}s "
+    "unserved shows no cost, since that would flatter it."
 )
 ABOUT_HINDSIGHT = (
     "Gap is the cost above hindsight, which is the best that a search found with each {instance}'s "
@@ -39,7 +42,9 @@ def describe(comparison: OnlineComparison) -> Text:
         instance=evaluator.instance_name, job=evaluator.job_name, unit=comparison.unit
     )
     findings = [*_main_findings(comparison), *notes(comparison)]
-    return Text(_title(comparison), [_methods_table(comparison)], findings, legend)
+    lines = {name: evaluator.explanations.get(name, OWN_RULE) for name in comparison.outcomes}
+    tables = [_methods_table(comparison)]
+    return Text(_title(comparison), tables, findings, legend, about_methods=lines)
 
 
 def notes(comparison: OnlineComparison) -> list[str]:
@@ -64,13 +69,13 @@ def html(comparison: OnlineComparison) -> str:
     instance = comparison.instances[comparison.typical]
     solution = comparison.outcomes[comparison.trials[0].name][comparison.typical].result.solution
     frames = () if solution is None else evaluator.frames(instance, solution)
-    gaps = {name: each.gap for name, each in methods.items() if each.gap and each.gap.mean}
+    gaps = {name: gap for name, each in methods.items() if (gap := each.total_gap) and gap.mean}
     return report.render_page(
         "online.html",
-        **describe(comparison)._asdict(),
-        main_findings=_main_findings(comparison),
+        text=describe(comparison),
+        verdicts=1,
+        problem=comparison.problem,
         gaps=figures.bars(gaps, "cost above hindsight (%)") if gaps else None,
-        explanations={name: evaluator.explanations.get(name, OWN_RULE) for name in methods},
         instance_name=evaluator.instance_name,
         step_name=comparison.problem.solver.timed_step,
         about_typical=_about_typical(comparison),
@@ -80,12 +85,15 @@ def html(comparison: OnlineComparison) -> str:
     )
 
 
-def _title(comparison: OnlineComparison) -> str:
+def _effort(comparison: OnlineComparison) -> str:
     options = comparison.options
     limits = format_limits(options.time_limit, options.iterations)
-    effort = f"{limits} a {comparison.problem.solver.timed_step}"
+    return f"{limits} a {comparison.problem.solver.timed_step}"
+
+
+def _title(comparison: OnlineComparison) -> str:
     instances = counted(len(comparison.instances), comparison.evaluator.instance_name)
-    origin = f"{comparison.source}, {effort}, seed {comparison.seed}"
+    origin = f"{comparison.source}, {_effort(comparison)}, seed {comparison.seed}"
     return f"{comparison.problem.name}: {instances} from {origin}"
 
 
@@ -94,14 +102,14 @@ def _methods_table(comparison: OnlineComparison) -> Table:
     evaluator = comparison.evaluator
     methods = list(comparison.methods.values())
     unassigned = [comparison.unassigned[method.name].sum() for method in methods]
-    gaps = [None if method.role == "reference" else method.gap for method in methods]
+    gaps = [None if method.role == "reference" else method.total_gap for method in methods]
     step_name = comparison.problem.solver.timed_step
     columns = {
         "method": [method.name for method in methods],
         f"{evaluator.job_name}s unserved": [f"{count:,}" for count in unassigned],
-        "cost": [_amount(method.cost.mean, 5) if method.cost else "" for method in methods],
+        "cost": [format_amount(method.cost.mean, 5) if method.cost else "" for method in methods],
         "gap %": [format_estimate(gap) for gap in gaps],
-        "vs policy %": [format_estimate(method.versus_policy, signed=True) for method in methods],
+        "vs policy %": [format_estimate(each.total_versus_policy, signed=True) for each in methods],
         f"a {step_name}": [format_duration(method.decision_seconds) for method in methods],
         f"a {evaluator.instance_name}": [format_duration(method.seconds) for method in methods],
     }
@@ -114,7 +122,7 @@ def _instances_table(comparison: OnlineComparison) -> Table:
         if count := comparison.unassigned[name][index]:
             return f"{count:,} unserved"
         cost = comparison.outcomes[name][index].cost
-        return "not feasible" if cost == math.inf else _amount(cost, 5)
+        return "not feasible" if cost == math.inf else format_amount(cost, 5)
 
     rows = [
         [instance.name, *(cell(name, index) for name in comparison.outcomes)]
@@ -124,7 +132,11 @@ def _instances_table(comparison: OnlineComparison) -> Table:
 
 
 def _main_findings(comparison: OnlineComparison) -> list[str]:
-    findings = [_headline(comparison), _beside_hindsight(comparison)]
+    findings = [
+        _headline(comparison),
+        _what_was_compared(comparison),
+        _beside_hindsight(comparison),
+    ]
     return [finding for finding in findings if finding]
 
 
@@ -143,7 +155,7 @@ def _headline(comparison: OnlineComparison) -> str:
         "not shown": f"A gain against {rule}, is not shown.",
     }
     sentences = [verdicts[saving.verdict], _jobs_sentence(comparison, saving)]
-    sentences.append(_cost_sentence(comparison, saving))
+    sentences += [_cost_sentence(comparison, saving), _yearly_sentences(comparison, saving)]
     return " ".join(filter(None, sentences))
 
 
@@ -168,31 +180,44 @@ def _cost_sentence(comparison: OnlineComparison, saving: Saving) -> str:
         subject = (
             f"On the {counted(saving.instances, noun)} on which both served {jobs}, the policy"
         )
-    mean, low, high = saving.saved
-    if mean == low == high == 0:
-        return f"{subject} costs the same as the rule."
-    share = f" ({abs(mean) / saving.rule_cost:.1%})" if saving.rule_cost else ""
-    amount = f"{_amount(abs(mean))} {comparison.unit}"
-    change = f"saves {amount} a {noun}" if mean >= 0 else f"costs {amount} a {noun} more"
-    if low is None or high is None:
-        return f"{subject} {change}{share}, but one {noun} is too few to tell."
-    least, most = (low, high) if mean >= 0 else (-high, -low)
-    interval = f"95% interval of {_amount(least)} to {_amount(most)}"
-    if low <= 0 <= high:
-        return f"{subject} {change}{share}, but the {interval} includes zero."
-    return f"{subject} {change}{share}, with a {interval}."
+    return f"{subject} {saving_predicate(saving.saved, saving.rule_cost, comparison.unit, noun)}"
+
+
+def _yearly_sentences(comparison: OnlineComparison, saving: Saving) -> str:
+    """Return the saving for a year, unless it is not shown or holds for only some of the days."""
+    is_complete = saving.instances == len(comparison.instances)
+    if saving.saved is None or saving.verdict == "not shown" or not is_complete:
+        return ""
+    evaluator = comparison.evaluator
+    dates = [evaluator.date(instance) for instance in comparison.instances]
+    return yearly_sentences(saving.saved, dates, comparison.unit, evaluator.instance_name)
+
+
+def _what_was_compared(comparison: OnlineComparison) -> str:
+    evaluator = comparison.evaluator
+    names = [instance.name for instance in comparison.instances]
+    noun = evaluator.instance_name
+    instances = describe_instances(names, noun, comparison.source, comparison.seed)
+    rules = counted(len(comparison.with_role("rule")), "rule")
+    jobs = counted(sum(instance.size for instance in comparison.instances), evaluator.job_name)
+    return (
+        f"The learned policy was compared with {rules} on {instances}. That makes {jobs} in all. "
+        f"Every method had the same search, of {_effort(comparison)}, so a difference comes from "
+        "its decisions and not from the search."
+    )
 
 
 def _beside_hindsight(comparison: OnlineComparison) -> str:
     methods = comparison.methods
-    gap: Estimate | None = methods[comparison.trials[0].name].gap
+    gap: Estimate | None = methods[comparison.trials[0].name].total_gap
     if gap is None:
         return ""
     noun = comparison.evaluator.instance_name
     if gap.mean <= 0:
         return f"Knowing each {noun} in advance, the search found nothing cheaper than the policy."
     rule = comparison.best_rule
-    of_rule = f", and the best rule {rule.gap.mean:.1f}% more" if rule and rule.gap else ""
+    rule_gap = rule.total_gap if rule else None
+    of_rule = f", and the best rule {rule_gap.mean:.1f}% more" if rule_gap else ""
     hindsight = f"the best plan found with each {noun} known in advance"
     return f"The policy costs {gap.mean:.1f}% more than {hindsight}{of_rule}."
 
@@ -207,9 +232,3 @@ def _about_typical(comparison: OnlineComparison) -> str:
         f"This is what the policy did on {name}, which is the middle one when the {noun}s are "
         f"ranked by its result against {comparison.saving.rule}."
     )
-
-
-def _amount(value: float, digits: int = 3) -> str:
-    """Return a cost with at least so many significant digits, and without an exponent."""
-    decimals = max(0, digits - 1 - math.floor(math.log10(abs(value)))) if value else 0
-    return f"{value:,.{min(decimals, 6)}f}"

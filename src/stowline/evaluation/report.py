@@ -25,9 +25,13 @@ def render_page(template: str, **values: Any) -> str:
 def policy_values(policy: Policy) -> dict[str, Any]:
     """Return the values for `policy.html`, which shows how a policy was trained."""
     records = {name: part.record for name, part in policy.parts.items()}
-    curves = {name: record.curve for name, record in records.items() if record.curve}
+    curves = {name: record.curve for name, record in records.items()}
+    panels = [
+        figures.learning_curves(curves, {metric: title})
+        for metric, title in figures.CURVE_TITLES.items()
+    ]
     return {
-        "curves": figures.learning_curves(curves),
+        "curves": [panel for panel in panels if panel.axes],
         "parts": {name: (record, json.dumps(record.config)) for name, record in records.items()},
     }
 

@@ -21,6 +21,12 @@ class Estimate(NamedTuple):
     low: float | None
     high: float | None
 
+    def times(self, factor: float) -> "Estimate":
+        """Return the estimate in another unit. The factor must be positive."""
+        if self.low is None or self.high is None:
+            return Estimate(factor * self.mean, None, None)
+        return Estimate(factor * self.mean, factor * self.low, factor * self.high)
+
 
 def mean_of(values: np.ndarray) -> Estimate | None:
     """Return the mean with Student's t interval, or None if there are no values.
@@ -52,10 +58,19 @@ def share_of(hits: np.ndarray) -> Estimate | None:
     return Estimate(share, low, high)
 
 
+def paired(values: np.ndarray, base: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return both arrays where both are finite. Values that differ by rounding become equal."""
+    are_known = np.isfinite(values) & np.isfinite(base)
+    values = values[are_known]
+    base = base[are_known]
+    return np.where(np.abs(values - base) > SAME_COST * np.abs(base), values, base), base
+
+
 def percent_above(costs: np.ndarray, base: np.ndarray) -> Estimate | None:
     """Return by how many per cent `costs` exceed `base`, on the instances where both are known.
 
-    Each instance's difference is relative, so that large instances do not dominate the mean.
+    Each instance's difference is relative, so that large instances do not dominate the mean. The
+    result need not agree with the two mean costs, so beside those use `percent_of_means`.
     """
     has_ratio = (base != 0) | (costs == base)
     comparable = np.isfinite(costs) & np.isfinite(base) & has_ratio
@@ -69,11 +84,15 @@ def percent_of_means(values: np.ndarray, base: np.ndarray) -> Estimate | None:
     """Return by how many per cent the mean of `values` exceeds that of `base`, which is paired.
 
     The interval is that of a ratio of means, by the delta method. It is None if the base is zero.
+    Only the instances on which both are known count.
     """
-    if not base.any():
+    values, base = paired(values, base)
+    if not base.sum():
         return None
     ratio = values.mean() / base.mean()
-    return mean_of(100 * (ratio - 1 + (values - ratio * base) / base.mean()))
+    excess = ratio - 1 + (values - ratio * base) / base.mean()
+    # Where a cost is a negative reward, a higher cost must still give a positive percentage.
+    return mean_of(100 * excess if base.mean() > 0 else -100 * excess)
 
 
 def sign_of(estimate: Estimate | None) -> int:

@@ -1,7 +1,9 @@
 """Tables and formatted numbers, which the terminal and the HTML reports share."""
 
+import math
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
 from typing import TYPE_CHECKING, NamedTuple
 
 from stowline.core.words import counted
@@ -12,6 +14,8 @@ if TYPE_CHECKING:
 
 LINE_WIDTH = 120  # Text that does not go to a terminal is wrapped after this many characters.
 OWN_RULE = "This is one of your own rules."  # A report says this where it explains each rule.
+GENERATOR = "the generator"  # This is the source of a comparison whose instances are generated.
+NAMED_INSTANCES = 5
 
 
 class Table(NamedTuple):
@@ -28,10 +32,18 @@ class Text(NamedTuple):
     tables: Sequence[Table]
     findings: Sequence[str]
     legend: str
+    remarks: Sequence[str] = ()  # They are minor findings, which stand below the tables.
+    about_methods: Mapping[str, str] = MappingProxyType({})  # Each method has a line, by name.
 
     def render(self) -> str:
-        """Return the text as it is printed."""
-        return render([self.title, *self.tables, *self.findings, "", self.legend])
+        """Return the text as it is printed: the findings, and then the evidence under its title."""
+        items: list[str | Table] = []
+        for finding in self.findings:
+            items += [finding, ""]
+        items += [self.title, *self.tables, self.legend, *self.remarks]
+        if self.about_methods:
+            items += ["", *(f"{name}: {line}" for name, line in self.about_methods.items())]
+        return render(items)
 
 
 def render(items: Sequence[str | Table]) -> str:
@@ -64,6 +76,39 @@ def _rich_table(table: Table) -> "rich.table.Table":
     for row in table.rows:
         layout.add_row(*row)
     return layout
+
+
+def list_names(names: Sequence[str], limit: int = NAMED_INSTANCES) -> str:
+    """Return names as in "a, b and c". Those beyond the limit are only counted."""
+    shown = list(names[:limit])
+    if len(names) > limit:
+        shown.append(f"{len(names) - limit:,} more")
+    *others, last = shown
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def describe_instances(names: Sequence[str], noun: str, source: str, seed: int) -> str:
+    """Return words that say which instances were compared, and name those of a user."""
+    if source == GENERATOR:
+        return f"{counted(len(names), f'generated {noun}')}, drawn with seed {seed}"
+    return f"{counted(len(names), noun)} of yours: {list_names(names)}"
+
+
+def format_amount(value: float, digits: int = 3) -> str:
+    """Return a cost with at least so many significant digits, and without an exponent."""
+    decimals = max(0, digits - 1 - math.floor(math.log10(abs(value)))) if value else 0
+    return f"{value:,.{min(decimals, 6)}f}"
+
+
+def format_rounded(value: float) -> str:
+    """Return an extrapolated amount with three significant digits and no more."""
+    return format_amount(float(f"{value:.3g}"))
+
+
+def format_cost(cost: float) -> str:
+    """Return a mean cost as a table shows it."""
+    decimals = 2 if abs(cost) >= 10 else 3
+    return f"{cost:,.{decimals}f}"
 
 
 def format_share(estimate: Estimate | None) -> str:

@@ -22,6 +22,7 @@ from stowline.core.results import Instance, Result
 from stowline.evaluation import throughput_report
 from stowline.evaluation.comparison import Comparison, Summary, Trial, summarise
 from stowline.evaluation.methods import Role
+from stowline.evaluation.savings import VERDICTS
 from stowline.evaluation.statistics import (
     Estimate,
     estimate_columns,
@@ -39,8 +40,6 @@ from stowline.solving.runner import Runner
 
 if TYPE_CHECKING:
     import pandas
-
-VERDICTS = {1: "gain", 0: "not shown", -1: "loss"}
 
 
 class ThroughputOptions(NamedTuple):
@@ -200,14 +199,7 @@ class ThroughputComparison(Comparison):
             run["goals_per_step"] = {
                 trial.name: float(_details(trial, "goals_per_step")[index]) for trial in self.trials
             }
-        return values | {
-            "time_limit": self.options.time_limit,
-            "iterations": self.options.iterations,
-            "gains": [_gain_values(gain) for gain in self.gains],
-            "disturbances": [_variation_values(each) for each in self.disturbances],
-            "fleet_sizes": [_variation_values(each) for each in self.fleet_sizes],
-            "notes": throughput_report.notes(self),
-        }
+        return values
 
     def to_frame(self) -> "pandas.DataFrame":
         """Return the data frame of any comparison, with further columns for the throughput."""
@@ -220,6 +212,16 @@ class ThroughputComparison(Comparison):
             }
             frame.loc[name, list(columns)] = list(columns.values())
         return frame
+
+    def _verdict_values(self) -> dict[str, Any]:
+        return {
+            "time_limit": self.options.time_limit,
+            "iterations": self.options.iterations,
+            "gains": [_gain_values(gain) for gain in self.gains],
+            "disturbances": [_variation_values(each) for each in self.disturbances],
+            "fleet_sizes": [_variation_values(each) for each in self.fleet_sizes],
+            "notes": throughput_report.notes(self),
+        }
 
 
 def compare_throughput(

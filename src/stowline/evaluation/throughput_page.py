@@ -6,7 +6,7 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from stowline.evaluation import figures, report, throughput_report
-from stowline.evaluation.text import OWN_RULE, Table
+from stowline.evaluation.text import Table
 from stowline.evaluation.throughput import ThroughputComparison, Variation
 
 WIDE_ASPECT = 1.6  # Two pictures of a wider floor stand one below the other.
@@ -18,11 +18,10 @@ def html(comparison: ThroughputComparison) -> str:
     scenes = [_scene(comparison, each) for each in (calm, comparison.disturbances[-1])]
     rows = scenes[0]["rows"]
     aspect = len(rows[0]) / len(rows)
-    explanations = comparison.evaluator.explanations
-    names = [planner.agent.name for planner in comparison.planners]
     return report.render_page(
         "throughput.html",
-        title=throughput_report.title(comparison),
+        text=comparison.describe(),
+        verdicts=1,
         words=throughput_report,
         comparison=comparison,
         scenes=scenes,
@@ -30,7 +29,6 @@ def html(comparison: ThroughputComparison) -> str:
         waiting=_waiting(comparison, aspect),
         directions=_directions(comparison, aspect),
         sizes_chart=_sizes_chart(comparison) if comparison.fleet_sizes else None,
-        explanations={name: explanations.get(name, OWN_RULE) for name in names},
         by_run=_runs_table(comparison),
         **report.policy_values(comparison.policy),
     )

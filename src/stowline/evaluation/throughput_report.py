@@ -7,7 +7,15 @@ from typing import TYPE_CHECKING
 
 from stowline.core.results import Result
 from stowline.core.words import counted
-from stowline.evaluation.text import Table, Text, format_estimate, format_limits
+from stowline.evaluation.text import (
+    OWN_RULE,
+    Table,
+    Text,
+    describe_instances,
+    format_estimate,
+    format_limits,
+    list_names,
+)
 
 if TYPE_CHECKING:
     from stowline.evaluation.throughput import Gain, ThroughputComparison, Variation
@@ -19,7 +27,7 @@ LEGEND = (
 )
 OVER_SEEDS = "over the planner's seeds, which all play the same starts and tasks"
 OVER_INSTANCES = "over the instances, and is wide where they differ much"
-NAMED_INSTANCES = 5
+ABOUT_SEARCH = "In every step, a search improves the robots' next few moves."
 
 
 def describe(comparison: ThroughputComparison) -> Text:
@@ -27,10 +35,13 @@ def describe(comparison: ThroughputComparison) -> Text:
     tables = [methods_table(comparison), variations_table("disturbance", comparison.disturbances)]
     if comparison.fleet_sizes:
         tables.append(variations_table("robots", comparison.fleet_sizes))
-    findings = [*verdicts(comparison), about_disturbances(comparison), about_sizes(comparison)]
-    findings += notes(comparison)
+    verdict, *without_search = verdicts(comparison)
+    findings = [verdict, what_was_compared(comparison), *without_search]
+    findings += [about_disturbances(comparison), about_sizes(comparison), *notes(comparison)]
+    findings = list(filter(None, findings))
     full_legend = f"{legend(comparison)} {about_variations(comparison)}"
-    return Text(title(comparison), tables, list(filter(None, findings)), full_legend)
+    lines = _about_methods(comparison)
+    return Text(title(comparison), tables, findings, full_legend, about_methods=lines)
 
 
 def title(comparison: ThroughputComparison) -> str:
@@ -58,12 +69,15 @@ def what_was_compared(comparison: ThroughputComparison) -> str:
     robots = _span([result.details["robots"] for result in results], "robot")
     steps = _span([result.details["steps"] for result in results], "step")
     instances = comparison.distinct_instances
-    where = instances[0].name if len(instances) == 1 else f"each of {len(instances):,} floors"
+    names = [instance.name for instance in instances]
+    where = describe_instances(names, "floor", comparison.source, comparison.seed)
     repeats = f", {len(results):,} times over" if len(results) > len(instances) else ""
     rules = {planner.agent.name for planner in comparison.planners if planner.role == "rule"}
     return (
-        f"We simulated {robots} on {where} for {steps}{repeats}. The learned policy and "
-        f"{counted(len(rules), 'rule')} got the same tasks, with {_effort(comparison)}."
+        f"The learned policy was compared with {counted(len(rules), 'rule')} on {where}. Each "
+        f"method steered {robots} for {steps}{repeats}, with the same tasks and "
+        f"{_effort(comparison)}. A goal is a place that a robot is sent to, and in one step a "
+        "robot can move by one cell."
     )
 
 
@@ -138,6 +152,15 @@ def variations_table(heading: str, variations: Sequence[Variation]) -> Table:
     return Table([heading, *variations[0].results, "gain %", "longest waits"], rows)
 
 
+def _about_methods(comparison: ThroughputComparison) -> dict[str, str]:
+    explanations = comparison.evaluator.explanations
+    names = [planner.agent.name for planner in comparison.planners]
+    lines = {name: explanations.get(name, OWN_RULE) for name in names}
+    if comparison.planners[0].searches:
+        lines["+ search"] = ABOUT_SEARCH
+    return lines
+
+
 def _effort(comparison: ThroughputComparison) -> str:
     limits = format_limits(comparison.options.time_limit, comparison.options.iterations)
     return f"a search of {limits} a step" if limits else "no search"
@@ -171,8 +194,7 @@ def _about_training(comparison: ThroughputComparison) -> str:
         return f"The policy was not trained on {floors}."
     floors = "this floor"
     if len(instances) > 1:
-        further = ", ..." if len(names) > NAMED_INSTANCES else ""
-        floors = f"the floor of {', '.join(names[:NAMED_INSTANCES])}{further}"
+        floors = f"the floor of {list_names(names)}"
     note = f"The policy was trained on {floors}, so its result there says nothing of other floors."
     if any(map(comparison.policy.trained_on, instances)):
         note += " Its training was also given the same tasks, which may flatter it."

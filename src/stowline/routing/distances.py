@@ -12,6 +12,11 @@ SAMPLE_SIZE = 1000
 MIN_STAND_IN = 1e9  # From here on, such numbers are no distances even if they differ.
 
 
+def distance_unit(cities: Cities) -> str:
+    """Return the unit of the distances. It is only known for latitudes and longitudes."""
+    return "km" if cities.metric in ("great-circle", "GEO") else "units of distance"
+
+
 def longest_road(matrix: np.ndarray) -> float:
     """Return the largest distance that is neither infinite nor far above all the shorter ones."""
     return _tops_below_gaps(matrix)[-1]

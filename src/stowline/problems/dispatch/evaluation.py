@@ -46,12 +46,13 @@ def _unseen(given: Sequence[Day], policy: Any) -> tuple[Sequence[Day], Sequence[
     return new, notes
 
 
-EVALUATOR = OnlineEvaluator(
+EVALUATOR: OnlineEvaluator[Day] = OnlineEvaluator(
     test_instances=30,
     instance_name="day",
     job_name="order",
     iterations=1000,
     unit=cost_unit,
+    date=lambda day: history.date_of(day.name),
     explanations=EXPLANATIONS,
     unseen=_unseen,
     hindsight=hindsight.hindsight,

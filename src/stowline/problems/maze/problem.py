@@ -7,7 +7,6 @@ import numpy as np
 
 from stowline.core.checker import Checker
 from stowline.core.env import Agent
-from stowline.core.evaluator import Evaluator, Reference
 from stowline.core.problem import Problem
 from stowline.core.problem_io import Reader, Writer, one_by_one
 from stowline.core.results import Answer, Solution
@@ -18,6 +17,7 @@ from stowline.policy.networks import CNN
 from stowline.policy.planner import Planner
 from stowline.problems.maze import bfs, check, generator, plot
 from stowline.problems.maze.env import MazeEnv
+from stowline.problems.maze.evaluation import EVALUATOR, shortest_answer
 from stowline.problems.maze.instance import Maze, MazeSettings
 from stowline.problems.maze.io import files
 from stowline.problems.maze.presets import PRESETS
@@ -45,7 +45,7 @@ class MazeSolver(BeamSolver):
     ) -> Answer:
         """Return a shortest path."""
         agent = player.agent()
-        shortest = _reference(instance)
+        shortest = shortest_answer(instance)
         if shortest.solution is None or not _fits(instance, agent):
             return shortest
         [walked] = self.single_passes(problem, [instance], agent, limits.seed)
@@ -77,11 +77,6 @@ def _solution(instance: Maze, env: MazeEnv, row: int) -> Solution:
     return env.path(row)
 
 
-def _reference(instance: Maze) -> Answer:
-    path = bfs.shortest_path(instance)
-    return Answer(path, "bfs", len(path) - 1 if path else 0, optimal=True)
-
-
 class MazeProblem(Problem[Maze]):
     """The problem of finding a shortest path through a grid."""
 
@@ -97,6 +92,4 @@ class MazeProblem(Problem[Maze]):
     rules = Rules(RULES, propose=False)
     policies = PolicySpec(PRESETS, Path(__file__).with_name(FILE_NAME))
     solver = MazeSolver()
-    evaluator = Evaluator(
-        test_instances=2000, reference=Reference("bfs", _reference, is_quick=True)
-    )
+    evaluator = EVALUATOR

@@ -25,6 +25,8 @@ def audit(wave: Wave, carts: Carts) -> tuple[float, dict[str, Any]]:
             "present_distance": present.distance,
             "saved": round(saved, 6),
             "saved_share": round(saved / (present.distance or 1), 4),
+            "saved_by_routing": round(present.distance - present.rerouted_distance, 6),
+            "saved_by_batching": round(present.rerouted_distance - details["distance"], 6),
         }
     return cost, details
 

@@ -59,6 +59,7 @@ class PresentMethod(NamedTuple):
     method: str
     cost: float
     distance: float
+    rerouted_distance: float  # The same carts walk this far under the wave's own routing.
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,6 +78,8 @@ class Wave:
     # These are the texts of further columns, by role, with an entry for each line.
     labels: Mapping[str, Sequence[str]] = field(default_factory=dict, repr=False)
     unassigned: Sequence[Unassigned] = field(default=(), repr=False)
+    # Each line has a quantity, which is NaN if it is no number. Without any, each counts as 1.
+    quantities: np.ndarray | None = field(default=None, repr=False)
 
     @property
     def size(self) -> int:

@@ -1,6 +1,7 @@
 """What the site's present method costs: its recorded carts, or first come, first served."""
 
 import logging
+import math
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from stowline.problems.picking import check
 from stowline.problems.picking.instance import PresentMethod, Wave
+from stowline.problems.picking.prepared import PreparedWave
 from stowline.problems.picking.rules import BatchingPlanner, orders_and_carts
 from stowline.problems.picking.walking_order import walking_orders
 
@@ -15,6 +17,8 @@ log = logging.getLogger("stowline")
 
 # If a recorded cart holds more capacities than this, its id names a trolley that made many trips.
 MAX_RECORDED_LOAD = 1.5
+# In several blocks, the present carts of a wave with more lines than this keep their quick routes.
+MAX_SEARCHED_LINES = 20_000
 
 
 def present_method(wave: Wave, routing: str) -> PresentMethod:
@@ -29,14 +33,24 @@ def present_method(wave: Wave, routing: str) -> PresentMethod:
     rows_by_cart = defaultdict(list)
     for row, cart in zip(wave.lines.row.tolist(), cart_of_line, strict=True):
         rows_by_cart[cart].append(row)
+    number_of = {cart: number for number, cart in enumerate(rows_by_cart)}
+    numbers = np.array([number_of[cart] for cart in cart_of_line], np.int64)
     if routing == "as-listed":
         carts = list(rows_by_cart.values())
     else:
-        number_of = {cart: number for number, cart in enumerate(rows_by_cart)}
-        numbers = np.array([number_of[cart] for cart in cart_of_line], np.int64)
         carts = walking_orders(planner, numbers)
     cost, details = check.price(wave, carts, planner.routing)
-    return PresentMethod(f"{batching}, {routing}", cost, details["distance"])
+    distance = details["distance"]
+    rerouted = distance if routing == wave.routing else _rerouted_distance(wave, numbers)
+    return PresentMethod(f"{batching}, {routing}", cost, distance, rerouted)
+
+
+def _rerouted_distance(wave: Wave, cart_of_line: np.ndarray) -> float:
+    """Return how far these carts walk under the wave's own routing."""
+    deadline = math.inf if len(cart_of_line) <= MAX_SEARCHED_LINES else -math.inf
+    carts = walking_orders(PreparedWave(wave), cart_of_line, deadline)
+    _, details = check.price(wave, carts, wave.routing)
+    return details["distance"]
 
 
 def _has_recorded_trips(wave: Wave) -> bool:

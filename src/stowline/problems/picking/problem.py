@@ -1,7 +1,6 @@
 """Order picking as a `Problem`."""
 
 import logging
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -10,7 +9,6 @@ from typing import get_args
 from stowline.core.checker import Checker
 from stowline.core.env import Agent
 from stowline.core.errors import InputError
-from stowline.core.evaluator import Evaluator, Reference
 from stowline.core.problem import Problem
 from stowline.core.problem_io import Reader, Writer, one_by_one
 from stowline.core.results import Answer, Solution, Unassigned
@@ -18,6 +16,7 @@ from stowline.core.simulator import PolicySpec, Rules, Simulator
 from stowline.policy.file import FILE_NAME
 from stowline.policy.networks import prior_rule
 from stowline.problems.picking import check, env, exact, generator, plot
+from stowline.problems.picking.evaluation import EVALUATOR
 from stowline.problems.picking.instance import PickingSettings, RuleName, Wave
 from stowline.problems.picking.io import files, pick_lists
 from stowline.problems.picking.io.options import PickingOptions
@@ -52,15 +51,6 @@ class PickingSolver(LocalSearchSolver):
     def pass_times(self, instance: Wave) -> PassTimes:
         """Return how long the single passes take."""
         return pass_times(instance)
-
-
-def _incumbent(instance: Wave) -> tuple[str, float] | None:
-    """Return the name and the cost of the site's present method, if the wave has one."""
-    if instance.present is None:
-        return None
-    # Like every other method, the present one has no cost where it leaves orders out.
-    cost = math.inf if instance.unassigned else instance.present.cost
-    return instance.present.method, cost
 
 
 def _unassigned(instance: Wave, solution: Solution) -> Sequence[Unassigned]:
@@ -103,8 +93,4 @@ class PickingProblem(Problem[Wave]):
     rules = Rules(RULES)
     policies = PolicySpec(PRESETS, Path(__file__).with_name(FILE_NAME))
     solver = PickingSolver()
-    evaluator = Evaluator(
-        test_instances=50,
-        reference=Reference("set-partitioning", exact.set_partitioning),
-        incumbent=_incumbent,
-    )
+    evaluator = EVALUATOR

@@ -21,7 +21,7 @@ from stowline.problems.relocation.instance import Bay, RelocationSettings
 from stowline.problems.relocation.io import benchmarks, files, writing
 from stowline.problems.relocation.io.options import RelocationOptions
 from stowline.problems.relocation.presets import PRESETS
-from stowline.problems.relocation.rules import RULES
+from stowline.problems.relocation.rules import EXPLANATIONS, RULES
 from stowline.solving.decoding import log_softmax, single_pass
 from stowline.solving.incumbent import PassTimes, find_incumbent, search_or_incumbent
 from stowline.solving.solvers import BeamSolver
@@ -69,6 +69,10 @@ def _solution(instance: Bay, env: RelocationEnv, row: int) -> Solution:
     return env.moves(instance, row)
 
 
+def _cost_unit(bay: Bay) -> str:
+    return "crane seconds" if bay.places else "relocations"
+
+
 class RelocationProblem(Problem[Bay]):
     """The container relocation problem, with restricted moves."""
 
@@ -82,4 +86,6 @@ class RelocationProblem(Problem[Bay]):
     rules = Rules(RULES)
     policies = PolicySpec(PRESETS, Path(__file__).with_name(FILE_NAME))
     solver = RelocationSolver()
-    evaluator = Evaluator(test_instances=500)
+    evaluator = Evaluator(
+        test_instances=500, instance_name="bay", unit=_cost_unit, explanations=EXPLANATIONS
+    )

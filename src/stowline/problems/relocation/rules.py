@@ -14,3 +14,10 @@ RULES = {
     **{name: Agent(name, prior_rule, RelocationSettings(rule=name)) for name in get_args(RuleName)},
     "look-ahead": Agent("look-ahead", prior_rule, RelocationSettings()),
 }
+EXPLANATIONS = {
+    "policy": "A trained network chooses the stack, and sees what look-ahead expects of each.",
+    "lowest": "A container in the way goes to the stack with the fewest containers.",
+    "reshuffle-index": "It goes to the stack with the fewest containers that leave before it.",
+    "minmax": "It goes where it blocks nothing and fits most tightly, or else blocks latest.",
+    "look-ahead": "It goes where minmax then finishes most cheaply. Nothing is learned.",
+}

@@ -14,10 +14,11 @@ from stowline.problems.tsp import check, generator, plot
 from stowline.problems.tsp.env import TourEnv, make_env
 from stowline.problems.tsp.io import files
 from stowline.problems.tsp.presets import PRESETS
-from stowline.problems.tsp.rules import RULES, baselines, training_baselines
+from stowline.problems.tsp.rules import EXPLANATIONS, RULES, baselines, training_baselines
 from stowline.problems.tsp.settings import TspSettings
 from stowline.routing import exact, free_ends
 from stowline.routing.cities import Cities
+from stowline.routing.distances import distance_unit
 from stowline.routing.tour_search import OPERATOR_SET, TourSearch
 from stowline.solving.incumbent import PassTimes
 from stowline.solving.solvers import LocalSearchSolver
@@ -89,4 +90,10 @@ class TspProblem(Problem[Cities]):
     rules = Rules(RULES, for_settings=baselines, for_training=training_baselines)
     policies = PolicySpec(PRESETS, Path(__file__).with_name(FILE_NAME))
     solver = TspSolver()
-    evaluator = Evaluator(test_instances=200, reference=Reference("or-tools", _reference))
+    evaluator = Evaluator(
+        test_instances=200,
+        reference=Reference("or-tools", _reference),
+        instance_name="tour",
+        unit=distance_unit,
+        explanations=EXPLANATIONS,
+    )

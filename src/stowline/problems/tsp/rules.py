@@ -49,3 +49,16 @@ def training_baselines(settings: TspSettings) -> Sequence[Agent]:
     if settings.environment == "thesis":
         return [RULES[name] for name in settings.heuristics or THESIS_RULES if name in RULES]
     return list(RULES.values())
+
+
+EXPLANATIONS = {
+    "policy": "At each step, a trained network chooses whose city to add among several rules.",
+    "nn": "The tour's end goes on to the nearest unvisited city.",
+    "mr": "The tour's end goes on to the city that would be dearest to reach later.",
+    "nn2": "It works like nn, but grows the tour at its start.",
+    "mr2": "It works like mr, but grows the tour at its start.",
+    "insertion": "In turn, the city farthest from the tour is inserted where it adds least.",
+    "look-ahead": "It adds the city after which the planned tour is shortest, and learns nothing.",
+    PRIOR_ALONE: "This is the policy's own look-ahead, without its network.",
+    "or-tools": "The solver CP-SAT looks for the shortest tour, and for a proof of that.",
+}

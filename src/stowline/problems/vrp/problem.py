@@ -14,8 +14,9 @@ from stowline.problems.vrp.instance import Customers, VrpSettings
 from stowline.problems.vrp.io import exports, files
 from stowline.problems.vrp.io.options import VrpOptions
 from stowline.problems.vrp.presets import PRESETS
-from stowline.problems.vrp.rules import RULES
+from stowline.problems.vrp.rules import EXPLANATIONS, RULES
 from stowline.problems.vrp.solver import VrpSolver
+from stowline.routing.distances import distance_unit
 from stowline.routing.vehicles.model import RoutingModel
 
 
@@ -42,4 +43,8 @@ class VrpProblem(Problem[Customers | RoutingModel]):
     rules = Rules(RULES)
     policies = PolicySpec(PRESETS, Path(__file__).with_name(FILE_NAME))
     solver = VrpSolver()
-    evaluator = Evaluator(test_instances=100)
+    evaluator = Evaluator(
+        test_instances=100,
+        unit=lambda customers: distance_unit(customers.places),
+        explanations=EXPLANATIONS,
+    )

@@ -20,6 +20,14 @@ RULES: dict[str, Agent] = {
     name: Agent(name, prior_rule, VrpSettings(heuristics=(name,), rounds=1)) for name in _BASELINES
 }
 RULES["look-ahead"] = Agent("look-ahead", prior_rule, VrpSettings())
+EXPLANATIONS = {
+    "policy": "In each round, a trained network adopts the fullest routes of one rule's plan.",
+    "savings": "Clarke and Wright's rule joins the two routes whose joining saves most, in turn.",
+    "sweep": "Vehicles are filled with customers in the order of their angle around the depot.",
+    "nearest": "A vehicle goes on to the nearest customer that it can still serve.",
+    "regret": "The customer who would lose most by not getting the best route is inserted first.",
+    "look-ahead": "In each round it adopts the shortest plan. It is the policy without learning.",
+}
 
 _SAVINGS_SHAPES = {"savings": 1.0, "savings-0.6": 0.6, "savings-1.4": 1.4, "savings-1.8": 1.8}
 _HEURISTICS = {

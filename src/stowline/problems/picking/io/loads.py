@@ -4,6 +4,7 @@ import string
 
 import numpy as np
 
+from stowline.core.errors import InputError
 from stowline.io.tables import Table
 from stowline.io.units import KILOGRAMS, weight_unit
 from stowline.problems.picking.io.options import PickingOptions
@@ -29,6 +30,19 @@ def order_loads(table: Table, first_row: np.ndarray, options: PickingOptions) ->
     else:
         raise table.error("a capacity in weight needs the column weight or unit_weight")
     return np.bincount(first_row, loads)[first_row]
+
+
+def listed_quantities(table: Table) -> np.ndarray | None:
+    """Return the quantities for the pick lists. They are all NaN if some cannot be read.
+
+    A capacity in orders or in weight may not need them, so a bad one must not stop the run here.
+    """
+    if "quantity" not in table:
+        return None
+    try:
+        return table.numbers("quantity", optional=True)[:, 0]
+    except InputError:
+        return np.full(len(table), np.nan)
 
 
 def _quantities(table: Table) -> np.ndarray:

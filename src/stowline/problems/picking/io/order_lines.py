@@ -39,6 +39,7 @@ class OrderLines(NamedTuple):
     due: np.ndarray | None
     release: np.ndarray
     labels: dict[str, np.ndarray]
+    quantity: np.ndarray | None
 
 
 def read(source: object, name: str, options: PickingOptions) -> list[Wave]:
@@ -87,8 +88,9 @@ def _order_lines(
         release = timing.releases(table, waves, options)
     labels = {role: np.array(table.texts(role)) for role in LABELS if role in table}
     return OrderLines(
-        table.indices + 1, orders, waves, x, position, first_row, order_load, due, release, labels
-    )
+        table.indices + 1, orders, waves, x, position, first_row, order_load, due, release, labels,
+        loads.listed_quantities(table),
+    )  # fmt: skip
 
 
 def _waves(
@@ -131,6 +133,7 @@ def _wave(lines: OrderLines, rows: np.ndarray, layout: Layout, options: PickingO
         shift=shift,
         labels={role: texts[rows].tolist() for role, texts in lines.labels.items()},
         unassigned=unassigned,
+        quantities=None if lines.quantity is None else lines.quantity[rows],
     )
 
 
