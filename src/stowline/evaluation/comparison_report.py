@@ -33,26 +33,24 @@ LEGEND = (
     "that mean lies above the policy's. Times are for one {noun} at a time, set-up included."
 )
 ABOUT_FAILURES = (
-    "Where a method or the policy did not solve every {noun}, both costs are means over those that "
-    "both solved."
+    "Where a method or the policy did not solve every {noun}, the row rests on those that both "
+    "solved, and shows the policy's cost on them too."
 )
 ABOUT_GAP = "Gap says how far the mean cost lies above the mean of the proven optima."
-ABOUT_ABLATION = (
-    "The policy agrees with a rule when it makes that rule's move. The cost without a rule is that "
-    "of the policy when it may not use the rule."
-)
+ABOUT_AGREEMENT = "The policy agrees with a rule when it makes the move that the rule proposes."
 # These lines explain the methods that a problem does not explain itself, by name or else by role.
 EXPLANATIONS = {
     "policy steering": "The search runs, and a learned network chooses its operators.",
     "fixed steering": "The search runs with one tuned setting throughout, and learns nothing.",
     "uniform steering": "The search runs, and its operators are drawn at random.",
     "roulette steering": "The search runs, and draws the operators that did well more often.",
+    "keep the plan": "To keep the plan is to go on with the plan of the round before.",
 }
 ROLE_EXPLANATIONS = {
     "policy": "A learned network makes each decision, in one pass and without a search.",
     "member": "This is another way to play the policy's first network and its specialist.",
     "rule": OWN_RULE,
-    "present": "This is what you do today, as your input describes it.",
+    "present": "This is what you do today, as your files and options describe it.",
     "search": "Several continuations are tried side by side, guided by the method that is named.",
     "reference": "This classical solver gives the optima that the others are measured by.",
 }
@@ -148,8 +146,9 @@ def _tables_in_one_unit(
         **_paired_columns(comparison, policy_costs, "policy's cost"),
         "vs policy %": [format_estimate(each.total_versus_policy, signed=True) for each in methods],
     }
-    if len(set(costs["policy's cost"]) - {""}) <= 1:
-        del costs["policy's cost"]
+    # The policy's cost is repeated only where a row rests on other instances than its own does.
+    usual = costs["policy's cost"][0]
+    costs["policy's cost"] = ["" if cell == usual else cell for cell in costs["policy's cost"]]
     gaps = {
         "optimal": [format_share(method.optimal) for method in methods],
         "gap %": [format_estimate(method.total_gap) for method in methods],
@@ -193,6 +192,12 @@ def _table(heading: str, comparison: Comparison, columns: Mapping[str, Sequence[
     return Table([heading, *shown], [list(row) for row in zip(names, *shown.values(), strict=True)])
 
 
+def _without_empty_columns(table: Table) -> Table:
+    columns = zip(table.header, *table.rows, strict=True)
+    header, *rows = zip(*(column for column in columns if any(column[1:])), strict=True)
+    return Table(header, rows)
+
+
 def _missing_optima(comparison: Comparison) -> str:
     """Return how many instances lack a gap, if the problem has a solver that proves optima."""
     count = len(comparison.instances)
@@ -207,13 +212,18 @@ def _diagnostics(comparison: Comparison) -> tuple[list[Table], list[str]]:
     """Return the rule ablation, without the rows that show nothing but noise."""
     shown = [row for row in comparison.ablation if _is_informative(comparison, row)]
     noise = [row.rule for row in comparison.ablation if row not in shown]
-    remarks = [ABOUT_ABLATION] if shown else []
+    remarks = [ABOUT_AGREEMENT] if shown else []
     if noise:
         rules = list_names(noise, limit=len(noise))
         remarks.append(
             f"The policy's cost is not shown to change when it loses one of these rules: {rules}."
         )
-    return ablation_tables(shown), remarks
+    # Some rules only make proposals, and so have no line among the methods.
+    explanations = {**EXPLANATIONS, **comparison.problem.evaluator.explanations}
+    methods = comparison.methods
+    proposers = [row.rule for row in comparison.ablation if row.rule not in methods]
+    remarks += [explanations[name] for name in proposers if name in explanations]
+    return [_without_empty_columns(table) for table in ablation_tables(shown)], remarks
 
 
 def _is_informative(comparison: Comparison, row: RuleAblation) -> bool:

@@ -132,11 +132,8 @@ def _instances_table(comparison: OnlineComparison) -> Table:
 
 
 def _main_findings(comparison: OnlineComparison) -> list[str]:
-    findings = [
-        _headline(comparison),
-        _what_was_compared(comparison),
-        _beside_hindsight(comparison),
-    ]
+    findings = [_headline(comparison), _what_was_compared(comparison)]
+    findings += [_yearly_saving(comparison), _beside_hindsight(comparison)]
     return [finding for finding in findings if finding]
 
 
@@ -155,7 +152,7 @@ def _headline(comparison: OnlineComparison) -> str:
         "not shown": f"A gain against {rule}, is not shown.",
     }
     sentences = [verdicts[saving.verdict], _jobs_sentence(comparison, saving)]
-    sentences += [_cost_sentence(comparison, saving), _yearly_sentences(comparison, saving)]
+    sentences.append(_cost_sentence(comparison, saving))
     return " ".join(filter(None, sentences))
 
 
@@ -183,10 +180,12 @@ def _cost_sentence(comparison: OnlineComparison, saving: Saving) -> str:
     return f"{subject} {saving_predicate(saving.saved, saving.rule_cost, comparison.unit, noun)}"
 
 
-def _yearly_sentences(comparison: OnlineComparison, saving: Saving) -> str:
+def _yearly_saving(comparison: OnlineComparison) -> str:
     """Return the saving for a year, unless it is not shown or holds for only some of the days."""
-    is_complete = saving.instances == len(comparison.instances)
-    if saving.saved is None or saving.verdict == "not shown" or not is_complete:
+    saving = comparison.saving
+    if saving is None or saving.saved is None or saving.verdict == "not shown":
+        return ""
+    if saving.instances < len(comparison.instances):
         return ""
     evaluator = comparison.evaluator
     dates = [evaluator.date(instance) for instance in comparison.instances]

@@ -203,6 +203,30 @@ def test_the_verdict_is_plain(costs, verdict, words):
     assert words in comparison.describe().findings[0]
 
 
+def test_the_tables_percentages_follow_from_its_mean_costs():
+    comparison = comparison_of(policy=[10, 990], rule=[20, 980], hindsight=[5, 795])
+    header, rows = comparison.describe().tables[0]
+    rule = dict(zip(header, rows[1], strict=True))
+    assert (rule["cost"], rule["gap %"][:5], rule["vs policy %"][:5]) == (
+        "500.00",
+        "25.00",
+        "+0.00",
+    )
+
+
+def test_a_shown_saving_on_dated_days_is_scaled_to_a_year():
+    undated = comparison_of(policy=[90, 91, 89], rule=[100, 100, 100])
+    names = ["2026-03-02", "2026-03-03", "2026-03-09"]  # These are two Mondays and a Tuesday.
+    days = [dataclasses.replace(undated.instances[0], name=name) for name in names]
+    dated = dataclasses.replace(undated, instances=days)
+    text = " ".join(dated.describe().findings)
+    assert "about 1,040 units of distance, with a 95% interval of 782 to 1,300" in text
+    assert "a year as 104 days" in text
+    assert "year" not in str(dataclasses.replace(dated, is_unseen=False))
+    days = [dataclasses.replace(days[0], name="generated")] * 3
+    assert "year" not in str(dataclasses.replace(undated, instances=days))
+
+
 def test_a_rule_that_leaves_orders_out_never_looks_cheaper():
     comparison = comparison_of(
         policy=[90, 90], lazy=[50, (5, [1])], sound=[99, 98], hindsight=[9, 9]

@@ -191,7 +191,8 @@ def test_pick_lists_keep_users_text_as_text(cli, write, tmp_path):
             tmp_path / "p.png",
         )
     assert "2 carts walk 10" in done.err and ",'=1+1," in (tmp_path / "p.csv").read_text()
-    assert "<td>&lt;b&gt;x" in (tmp_path / "p.html").read_text()
+    page = (tmp_path / "p.html").read_text()
+    assert "<td>&lt;b&gt;x" in page and "<b>" not in page
 
 
 @pytest.mark.parametrize(

@@ -25,7 +25,8 @@ EXPLANATIONS = {
 }
 ABOUT_PARTS = (
     "Routing's part is what your present carts save when they are walked by the new routes. "
-    "Batching's part is what the new carts save on top of that."
+    "Batching's part is what the new carts save on top of that. If your pickers walk in another "
+    "way than the one named above, say so with --present."
 )
 ONLY_BATCHING = "All methods route their carts in the same way, so they differ only in batching."
 # The name of a wave ends in its day or its release time, if the waves are those of a date column.

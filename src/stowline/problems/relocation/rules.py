@@ -20,4 +20,5 @@ EXPLANATIONS = {
     "reshuffle-index": "It goes to the stack with the fewest containers that leave before it.",
     "minmax": "It goes where it blocks nothing and fits most tightly, or else blocks latest.",
     "look-ahead": "It goes where minmax then finishes most cheaply. Nothing is learned.",
+    "minmax-1": "The rule minmax-1 proposes minmax's best stack, minmax-2 its second, and so on.",
 }

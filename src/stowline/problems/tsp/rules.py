@@ -60,5 +60,7 @@ EXPLANATIONS = {
     "insertion": "In turn, the city farthest from the tour is inserted where it adds least.",
     "look-ahead": "It adds the city after which the planned tour is shortest, and learns nothing.",
     PRIOR_ALONE: "This is the policy's own look-ahead, without its network.",
+    "nn-2nd": "A name such as nn-2nd stands for the second nearest city.",
+    "insertion2": "The rule insertion2 works like insertion, but grows the tour at its start.",
     "or-tools": "The solver CP-SAT looks for the shortest tour, and for a proof of that.",
 }

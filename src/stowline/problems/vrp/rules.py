@@ -27,6 +27,7 @@ EXPLANATIONS = {
     "nearest": "A vehicle goes on to the nearest customer that it can still serve.",
     "regret": "The customer who would lose most by not getting the best route is inserted first.",
     "look-ahead": "In each round it adopts the shortest plan. It is the policy without learning.",
+    "savings-0.6": "In a name such as savings-0.6, the number weighs the leg that a join adds.",
 }
 
 _SAVINGS_SHAPES = {"savings": 1.0, "savings-0.6": 0.6, "savings-1.4": 1.4, "savings-1.8": 1.8}
