@@ -93,10 +93,10 @@ def test_a_comparison_prints_its_table_and_verdict(kind, request):
     comparison = request.getfixturevalue(kind)
     text = comparison.describe()
     printed = " ".join(str(comparison).split())
-    assert printed.startswith(text.findings[0])
-    assert text.title in printed
+    assert printed.startswith(text.title)
     assert all(name in printed for name in comparison.methods)
     assert "best rule" in text.findings[0]
+    assert text.findings[0] in printed
     assert len(repr(comparison)) < 100
 
 

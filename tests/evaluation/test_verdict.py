@@ -112,7 +112,7 @@ def test_the_verdict_is_in_the_problems_unit_and_claims_no_more_than_is_shown(
     comparison = comparison_of(policy=costs, rule=[100] * len(costs))
     headline, compared = comparison.describe().findings
     assert words in headline
-    assert "of yours: bay0" in compared
+    assert "of yours (bay0" in compared
     [saving] = json.loads(json.dumps(comparison.to_dict(), allow_nan=False))["savings"]
     assert saving["verdict"] == verdict
 
@@ -161,14 +161,11 @@ def test_a_year_has_52_of_each_weekday_in_the_data():
     assert yearly_sentences(saved, [*weekdays, None], "km", "day") == ""
 
 
-def test_ablation_rows_that_are_only_noise_are_dropped():
-    ablation = [
-        RuleAblation("needed", 0.7, Estimate(5, 4, 6)),
-        RuleAblation("spare", 0.1, Estimate(0.1, -1, 1.2)),
-    ]
+def test_a_rule_that_only_proposes_is_explained_below_the_ablation():
+    ablation = [RuleAblation("minmax-1", 0.7, Estimate(5, 4, 6))]
     text = replace(comparison_of(policy=[1], minmax=[2]), ablation=ablation).describe()
-    assert [row[0] for row in text.tables[-1].rows] == ["needed"]
-    assert text.remarks[-1].endswith("loses one of these rules: spare.")
+    assert text.tables[-1].rows[0][0] == "minmax-1"
+    assert "proposes minmax's best stack" in text.remarks[-1]
 
 
 @pytest.mark.parametrize(("points", "panels"), [(2, 0), (3, 1)])

@@ -9,8 +9,8 @@ import numpy as np
 
 from stowline.core.words import counted
 from stowline.evaluation import verdict
-from stowline.evaluation.ablation import RuleAblation, ablation_tables
-from stowline.evaluation.statistics import paired, sign_of
+from stowline.evaluation.ablation import ablation_tables
+from stowline.evaluation.statistics import paired
 from stowline.evaluation.text import (
     OWN_RULE,
     Table,
@@ -19,7 +19,7 @@ from stowline.evaluation.text import (
     format_duration,
     format_estimate,
     format_share,
-    list_names,
+    question_about,
 )
 
 if TYPE_CHECKING:
@@ -97,10 +97,11 @@ def _without_diagnostics(comparison: Comparison) -> Text:
         tables += section.tables
         remarks += section.findings
     return Text(
-        title(comparison),
+        question_about(comparison.problem.name),
         tables,
         verdict.paragraphs(comparison),
         _legend(comparison, tables),
+        caption=title(comparison),
         remarks=list(filter(None, remarks)),
         about_methods={trial.name: _explanation(comparison, trial) for trial in comparison.trials},
     )
@@ -192,12 +193,6 @@ def _table(heading: str, comparison: Comparison, columns: Mapping[str, Sequence[
     return Table([heading, *shown], [list(row) for row in zip(names, *shown.values(), strict=True)])
 
 
-def _without_empty_columns(table: Table) -> Table:
-    columns = zip(table.header, *table.rows, strict=True)
-    header, *rows = zip(*(column for column in columns if any(column[1:])), strict=True)
-    return Table(header, rows)
-
-
 def _missing_optima(comparison: Comparison) -> str:
     """Return how many instances lack a gap, if the problem has a solver that proves optima."""
     count = len(comparison.instances)
@@ -209,28 +204,15 @@ def _missing_optima(comparison: Comparison) -> str:
 
 
 def _diagnostics(comparison: Comparison) -> tuple[list[Table], list[str]]:
-    """Return the rule ablation, without the rows that show nothing but noise."""
-    shown = [row for row in comparison.ablation if _is_informative(comparison, row)]
-    noise = [row.rule for row in comparison.ablation if row not in shown]
-    remarks = [ABOUT_AGREEMENT] if shown else []
-    if noise:
-        rules = list_names(noise, limit=len(noise))
-        remarks.append(
-            f"The policy's cost is not shown to change when it loses one of these rules: {rules}."
-        )
-    # Some rules only make proposals, and so have no line among the methods.
+    """Return the rule ablation, and a line for each of its rules that is none of the methods."""
+    if not comparison.ablation:
+        return [], []
+    tables = ablation_tables(comparison.ablation)
     explanations = {**EXPLANATIONS, **comparison.problem.evaluator.explanations}
     methods = comparison.methods
-    proposers = [row.rule for row in comparison.ablation if row.rule not in methods]
-    remarks += [explanations[name] for name in proposers if name in explanations]
-    return [_without_empty_columns(table) for table in ablation_tables(shown)], remarks
-
-
-def _is_informative(comparison: Comparison, row: RuleAblation) -> bool:
-    """Return whether a row shows an effect, only counts agreement, or is of a user's own rule."""
-    is_compared = any(trial.name == row.rule for trial in comparison.trials)
-    is_own = is_compared and row.rule not in comparison.problem.rules.built_in
-    return is_own or row.dropped is None or sign_of(row.dropped) != 0
+    proposers = [row[0] for table in tables for row in table.rows if row[0] not in methods]
+    lines = [explanations[name] for name in proposers if name in explanations]
+    return tables, [ABOUT_AGREEMENT, *lines]
 
 
 def _margins_chart(comparison: Comparison, names_unit: bool) -> Figure | None:

@@ -134,6 +134,7 @@ def bars(estimates: Mapping[str, "Estimate"], label: str) -> Figure:
     axes.set_yticks(range(len(estimates)), names, parse_math=False)
     axes.set(xlabel=label, ylim=(len(estimates) - 0.5, -0.5), axisbelow=True)
     axes.grid(axis="x", alpha=0.3)
+    figure.set_layout_engine("constrained", w_pad=0.15)  # The last tick's label needs the room.
     return figure
 
 

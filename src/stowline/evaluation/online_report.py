@@ -17,6 +17,7 @@ from stowline.evaluation.text import (
     format_duration,
     format_estimate,
     format_limits,
+    question_about,
 )
 
 if TYPE_CHECKING:
@@ -44,7 +45,8 @@ def describe(comparison: OnlineComparison) -> Text:
     findings = [*_main_findings(comparison), *notes(comparison)]
     lines = {name: evaluator.explanations.get(name, OWN_RULE) for name in comparison.outcomes}
     tables = [_methods_table(comparison)]
-    return Text(_title(comparison), tables, findings, legend, about_methods=lines)
+    question = question_about(comparison.problem.name)
+    return Text(question, tables, findings, legend, _title(comparison), about_methods=lines)
 
 
 def notes(comparison: OnlineComparison) -> list[str]:
@@ -74,7 +76,6 @@ def html(comparison: OnlineComparison) -> str:
         "online.html",
         text=describe(comparison),
         verdicts=1,
-        problem=comparison.problem,
         gaps=figures.bars(gaps, "cost above hindsight (%)") if gaps else None,
         instance_name=evaluator.instance_name,
         step_name=comparison.problem.solver.timed_step,

@@ -25,9 +25,9 @@ def render_page(template: str, **values: Any) -> str:
 def policy_values(policy: Policy) -> dict[str, Any]:
     """Return the values for `policy.html`, which shows how a policy was trained."""
     records = {name: part.record for name, part in policy.parts.items()}
-    curves = {name: record.curve for name, record in records.items()}
     panels = [
-        figures.learning_curves(curves, {metric: title})
+        figures.learning_curves({name: record.curve}, {metric: f"{name}\n{title}"})
+        for name, record in records.items()
         for metric, title in figures.CURVE_TITLES.items()
     ]
     return {

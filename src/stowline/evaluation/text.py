@@ -32,15 +32,16 @@ class Text(NamedTuple):
     tables: Sequence[Table]
     findings: Sequence[str]
     legend: str
+    caption: str = ""  # This line above the tables says what was run, with its seed.
     remarks: Sequence[str] = ()  # They are minor findings, which stand below the tables.
     about_methods: Mapping[str, str] = MappingProxyType({})  # Each method has a line, by name.
 
     def render(self) -> str:
-        """Return the text as it is printed: the findings, and then the evidence under its title."""
-        items: list[str | Table] = []
-        for finding in self.findings:
-            items += [finding, ""]
-        items += [self.title, *self.tables, self.legend, *self.remarks]
+        """Return the text as it is printed: the findings first, and then the evidence."""
+        items: list[str | Table] = [self.title]
+        for paragraph in filter(None, [*self.findings, self.caption]):
+            items += ["", paragraph]
+        items += [*self.tables, self.legend, *self.remarks]
         if self.about_methods:
             items += ["", *(f"{name}: {line}" for name, line in self.about_methods.items())]
         return render(items)
@@ -78,6 +79,11 @@ def _rich_table(table: Table) -> "rich.table.Table":
     return layout
 
 
+def question_about(problem_name: str) -> str:
+    """Return the title of a comparison of costs, which its verdict answers."""
+    return f"{problem_name}: what does the policy save?"
+
+
 def list_names(names: Sequence[str], limit: int = NAMED_INSTANCES) -> str:
     """Return names as in "a, b and c". Those beyond the limit are only counted."""
     shown = list(names[:limit])
@@ -90,8 +96,9 @@ def list_names(names: Sequence[str], limit: int = NAMED_INSTANCES) -> str:
 def describe_instances(names: Sequence[str], noun: str, source: str, seed: int) -> str:
     """Return words that say which instances were compared, and name those of a user."""
     if source == GENERATOR:
-        return f"{counted(len(names), f'generated {noun}')}, drawn with seed {seed}"
-    return f"{counted(len(names), noun)} of yours: {list_names(names)}"
+        return f"{counted(len(names), f'generated {noun}')} (seed {seed})"
+    which = list_names(names) if len(names) <= NAMED_INSTANCES else f"{names[0]} to {names[-1]}"
+    return f"{counted(len(names), noun)} of yours ({which})"
 
 
 def format_amount(value: float, digits: int = 3) -> str:

@@ -41,7 +41,8 @@ def describe(comparison: ThroughputComparison) -> Text:
     findings = list(filter(None, findings))
     full_legend = f"{legend(comparison)} {about_variations(comparison)}"
     lines = _about_methods(comparison)
-    return Text(title(comparison), tables, findings, full_legend, about_methods=lines)
+    question = f"{comparison.problem.name}: how many goals do the robots reach?"
+    return Text(question, tables, findings, full_legend, title(comparison), about_methods=lines)
 
 
 def title(comparison: ThroughputComparison) -> str:
@@ -85,7 +86,7 @@ def verdicts(comparison: ThroughputComparison) -> list[str]:
     """Return the verdict against the best rule, and then the one without the search."""
     main, *others = comparison.gains
     sentences = [f"The policy {_outcome(main)}"]
-    return sentences + [f"Without the search, it {_outcome(gain)}" for gain in others]
+    return sentences + [f"Without the search, the policy {_outcome(gain)}" for gain in others]
 
 
 def notes(comparison: ThroughputComparison) -> list[str]:

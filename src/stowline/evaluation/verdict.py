@@ -69,8 +69,8 @@ def _what_was_compared(comparison: Comparison) -> str:
         return f"{text} Each search had {effort} for each {noun}."
     if comparison.problem.solver.can_stop_early:
         text += (
-            " The policy and the rules made one pass each. To measure the search that `solve` adds,"
-            " give --time-limit."
+            " The policy and the rules made one pass each. To measure the search that normally"
+            " follows, give --time-limit."
         )
     return text
 

@@ -72,7 +72,7 @@ def test_every_method_plays_with_the_search_and_without():
     assert comparison.methods["pibt"].goals_versus_policy == (-75, -75, -75)
     assert comparison.best_rule.name == "traffic + search"
     text = comparison.describe()
-    assert text.title == "fleet: pair with 1 robot, a search of 1 ms a step, seeds 0 to 4"
+    assert text.caption == "fleet: pair with 1 robot, a search of 1 ms a step, seeds 0 to 4"
     assert text.findings[0] == (
         "The policy reaches 100.0% more goals than the best rule, traffic, with a 95% interval of "
         "100.0% to 100.0%. That is 1.00 goals a step against 0.50."

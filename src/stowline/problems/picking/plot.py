@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from stowline.core.words import counted
 from stowline.problems.picking.instance import Wave
 from stowline.problems.picking.layout import Layout, Point
 
@@ -29,7 +30,8 @@ def plot(axes: Any, wave: Wave, carts: Sequence[Sequence[int]] | None) -> None:
         axes.plot(*(_path(layout, picks) + offset).T, color=f"C{number}", linewidth=1.2)
         axes.plot(*(picks + offset).T, "o", color=f"C{number}", markersize=3.5)
     axes.plot(*layout.entrance.point, "s", color="black")
-    axes.set(yticks=[], xlabel=f"the first {len(drawn)} of {len(carts)} carts")
+    which = f"the first {len(drawn)} of " if len(drawn) < len(carts) else ""
+    axes.set(yticks=[], xlabel=f"{which}{counted(len(carts), 'cart')}")
 
 
 def _draw_aisles(axes: Any, layout: Layout) -> np.ndarray:

@@ -129,7 +129,7 @@ def _printed_pages(wave: Wave, result: Result) -> Iterator[str]:
     of_location = ["aisle", "position", *(name for name in LABELS[:2] if name in wave.labels)]
     of_line = ["tote", "order", *(name for name in LABELS[2:] if name in wave.labels)]
     total_name = "total" if "quantity" in wave.labels else "lines"
-    header = _cells("th", ["visit", *of_location, total_name, *of_line, "picked"])
+    header = _cells("th", ["visit", *of_location, total_name, *of_line, "✓"])
     for cart, group in groupby(_stops(wave, result), attrgetter("cart")):
         stops = list(group)
         distance = result.details["distances"][cart - 1]
