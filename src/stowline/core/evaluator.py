@@ -1,8 +1,8 @@
 """The part of a problem that says how methods are compared on it."""
 
-import datetime
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import date
 from typing import Any, Generic, NamedTuple
 
 import numpy as np
@@ -31,7 +31,7 @@ class Evaluator(Generic[InstanceT]):
             named parts, which add up to the whole.
         instance_name: This names an instance, such as "day".
         unit: Returns the unit of an instance's cost, such as "km".
-        date: Returns the day that an instance belongs to, so that savings can be scaled to a year.
+        date_of: Returns the day of an instance, so that savings can be scaled to a year.
         explanations: They say in a sentence what the policy and each rule do, by name.
         note: Given the instances and the policy, returns what a reader of the verdict must know.
     """
@@ -42,7 +42,7 @@ class Evaluator(Generic[InstanceT]):
     saving_parts: Callable[[InstanceT, Result], Mapping[str, float]] = lambda instance, result: {}
     instance_name: str = "instance"
     unit: Callable[[InstanceT], str] = lambda instance: "units of cost"
-    date: Callable[[InstanceT], datetime.date | None] = lambda instance: None
+    date_of: Callable[[InstanceT], date | None] = lambda instance: None
     explanations: Mapping[str, str] = field(default_factory=dict)
     note: Callable[[Sequence[InstanceT], Any], str] = lambda instances, policy: ""
 

@@ -189,7 +189,7 @@ def _yearly_saving(comparison: OnlineComparison) -> str:
     if saving.instances < len(comparison.instances):
         return ""
     evaluator = comparison.evaluator
-    dates = [evaluator.date(instance) for instance in comparison.instances]
+    dates = [evaluator.date_of(instance) for instance in comparison.instances]
     return yearly_sentences(saving.saved, dates, comparison.unit, evaluator.instance_name)
 
 

@@ -92,7 +92,7 @@ def _yearly_saving(comparison: Comparison) -> str:
     if saving is None or saving.instances < len(comparison.instances):
         return ""
     evaluator = comparison.problem.evaluator
-    dates = [evaluator.date(instance) for instance in comparison.instances]
+    dates = [evaluator.date_of(instance) for instance in comparison.instances]
     return yearly_sentences(saving.saved, dates, comparison.unit, evaluator.instance_name)
 
 

@@ -80,7 +80,7 @@ EVALUATOR: Evaluator[Wave] = Evaluator(
     saving_parts=_saving_parts,
     instance_name="wave",
     unit=_cost_unit,
-    date=_date,
+    date_of=_date,
     explanations=EXPLANATIONS,
     note=_note,
 )
