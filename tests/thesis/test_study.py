@@ -63,6 +63,9 @@ def test_training_on_one_instance_logs_the_thesiss_metrics(tmp_path):
 
 
 def test_the_study_reports_shortened_runs_and_resumes(cli, tmp_path, monkeypatch):
+    # These runs are so short that their curves would be left out.
+    monkeypatch.setattr("stowline.evaluation.figures.MIN_CURVE_POINTS", 1)
+
     # Tiny networks and batches: this tests the study's course, not its results.
     def tiny(run):
         ppo = {**run.settings.get("ppo", {}), "memory": 64, "minibatch": 64, "epochs": 1}
