@@ -22,6 +22,12 @@ class Fault(NamedTuple):
     message: str
     value: str = ""  # the cell's text, if that is all that `message` adds to `cause`
 
+    @classmethod
+    def of_cell(cls, source: str | Path, cell: Cell, why: str) -> "Fault":
+        """Return the fault of one cell. `why` is said of its text, as in `is not a date`."""
+        line, column, text = cell
+        return cls(source, line, f"{column} {why}", f"{column} is {text!r}, which {why}", text)
+
 
 class BadRows(InputError):
     """Some rows cannot be read. `can_skip` says that `--bad-rows skip` would leave them out."""

@@ -8,8 +8,7 @@ import numpy as np
 
 from stowline.core.errors import InputError
 from stowline.io.bad_rows import Fault
-from stowline.io.cells import header_key
-from stowline.io.joins import Record
+from stowline.io.cells import Record, header_key
 from stowline.io.sheets import Sheet
 from stowline.io.totals import total_rows
 

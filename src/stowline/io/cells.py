@@ -8,15 +8,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+Record = tuple[str, ...]  # These are the cells of one row.
+
 HEADER_WITHIN = 30  # rows of titles and notes that may stand above the header
 UNCALCULATED = "a formula without a value (open the workbook in a spreadsheet and save it)"
 SPREADSHEET_ERRORS = frozenset(
     ("#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!", UNCALCULATED)
 )
 ROUNDED_FROM = 1e15  # Spreadsheets keep 15 digits of a number.
-_ROUNDED = re.compile(
-    r"[1-9]([.,]\d+)?[eE]\+(0[6-9]|[1-9]\d+)"
-)  # Smaller numbers are shown in full.
+# Spreadsheets show smaller numbers in full.
+_ROUNDED = re.compile(r"[1-9]([.,]\d+)?[eE]\+(0[6-9]|[1-9]\d+)")
 _SPACING = str.maketrans({"−": "-", "\u00a0": " ", "\u202f": " ", "'": " ", "’": " "})
 _BLANKS = frozenset(("", "-", "n/a", "#n/a", "na", "nan", "nat", "none", "null", "\\n"))
 _WHOLE_WITH_DECIMAL = re.compile(r"(-?\d+)[.,]0")
@@ -107,6 +108,25 @@ def to_number(text: str, mark: str = ".") -> float:
         return float(text.replace(" ", "").replace(thousands, "").replace(mark, "."))
     except ValueError:
         return math.nan
+
+
+def to_number_with_either_mark(text: str) -> float:
+    """Return the number written with a decimal point or else with a decimal comma, or NaN."""
+    number = to_number(text)
+    return to_number(text, ",") if math.isnan(number) else number
+
+
+def is_number(text: str) -> bool:
+    """Return whether a text is a number with either decimal mark."""
+    return not math.isnan(to_number_with_either_mark(text))
+
+
+def number_of_letters(letters: str) -> int:
+    """Return the number for letters that count as a spreadsheet's columns do: A is 1, AA is 27."""
+    number = 0
+    for letter in letters.upper():
+        number = 26 * number + ord(letter) - ord("A") + 1
+    return number
 
 
 def header_key(header: str) -> str:

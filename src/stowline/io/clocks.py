@@ -1,9 +1,7 @@
 """Columns of times. One notation is settled for each, from its header and all its values."""
 
-import math
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import datetime, timedelta, tzinfo
 from typing import Annotated, Literal, NamedTuple
 
@@ -13,12 +11,11 @@ from msgspec import Meta
 from stowline.core.errors import InputError
 from stowline.io import notations
 from stowline.io.bad_rows import BadRows, Fault
-from stowline.io.body import Body
-from stowline.io.cells import Cell, is_blank, to_number
-from stowline.io.dates import TimeOptions, TimeReader, to_seconds
-from stowline.io.dials import clock_minutes, read_dials
+from stowline.io.cells import Cell, is_blank, is_number
+from stowline.io.dates import TimeOptions, TimeReader, find_zone, on_local_clock, to_seconds
+from stowline.io.dials import clock_minutes, is_clock, read_dials
 from stowline.io.durations import has_unit, span_minutes
-from stowline.io.spellings import from_patterns, readings, spelling
+from stowline.io.spellings import from_patterns, is_date, spelling
 from stowline.io.table import Table
 from stowline.io.units import MINUTES, time_unit
 
@@ -74,10 +71,8 @@ class Times(NamedTuple):
             return self.minutes
         first = 60 * float(np.nanmin(self.minutes))
         offset = first - to_seconds(datetime(1970, 1, 1) + timedelta(seconds=first), self.zone)
-        reader = TimeReader(TimeOptions())
-        reader.given_zone = self.zone
         distinct, inverse = np.unique(60 * self.minutes - offset, return_inverse=True)
-        local = np.array([reader.on_the_wall(seconds) for seconds in distinct.tolist()])
+        local = np.array([on_local_clock(seconds, self.zone) for seconds in distinct.tolist()])
         return local[inverse].reshape(self.minutes.shape) / 60
 
 
@@ -94,12 +89,9 @@ def read_ranges(table: Table, options: ClockOptions, role: str, needs_unit: bool
     """Return the starts and the ends of a column of windows such as 08:00-12:00, 9-5 or 1-5 PM."""
     halves = table.parse(role, _halves)
     # Each half becomes a column of its own, so that all that follows can treat them as usual.
-    header = table.header._replace(cells=(table.heading(role),) * 2)
-    body = Body(table.lines, list(halves), {})
-    places = {"opens": 0, "closes": 1}
-    split = replace(table, header=header, places=places, body=body, indices=np.arange(len(table)))
-    split = replace(split, skipped=np.zeros(0, int))
-    return _read(split, options, tuple(places), needs_unit, is_range=True)
+    headers = dict.fromkeys(("opens", "closes"), table.heading(role))
+    split = table.with_records(headers, table.lines, list(halves))
+    return _read(split, options, tuple(headers), needs_unit, is_range=True)
 
 
 def dated_rows(table: Table, role: str) -> np.ndarray:
@@ -107,7 +99,7 @@ def dated_rows(table: Table, role: str) -> np.ndarray:
 
     def has_date(text: str) -> bool:
         first, *_ = _BETWEEN_DATES.split(text.strip("[]() "))
-        return bool(first) and not _is_clock(first) and _is_date(table, Cell(0, role, first))
+        return bool(first) and not is_clock(first) and _is_date(table, Cell(0, role, first))
 
     return np.array(table.parse(role, has_date), bool)
 
@@ -144,12 +136,13 @@ def _read(
     if are_hours:
         is_dial = options.times in ("12h", "24h") or (is_range and _runs_backwards(*columns))
     else:
-        is_dial = any(map(_is_clock, given))
+        is_dial = any(map(is_clock, given))
     if is_dial:
         return Times(read_dials(table, columns, options.times, is_range or are_hours), "clock")
     if any(_is_date(table, cell) for cell in given.values()):
         reader = TimeReader(options)
-        return _on_the_wall(np.array(reader.columns(table, *roles)), reader)
+        seconds = np.array(reader.columns(table, *roles))
+        return _local_dates(seconds, reader.zone)
     if any(map(has_unit, given)):
         minutes = [table.parse(role, _spelt_minutes) for role in roles]
         return Times(np.array(minutes), "minutes")
@@ -185,7 +178,7 @@ def _read_numbers(
     if notation == "serial":
         return Times(notations.to_minutes(values - _SERIAL_OF_1970, "day"), "dates", "day")
     seconds = values / 1000 if notation == "unix-ms" else values
-    return _on_the_wall(seconds, TimeReader(options))._replace(unit="s")
+    return _local_dates(seconds, find_zone(options.timezone))._replace(unit="s")
 
 
 def _from_digits(
@@ -194,20 +187,19 @@ def _from_digits(
     minutes = notations.to_minutes(values, notation)
     if notation == "hhmm":
         minutes = np.where(values % 1 > 0, notations.to_minutes(values, "hh.mm"), minutes)
-    cause = f"is no time in the form {notation}"
     faults = [
-        Fault(table.source, line, f"{role} {cause}", f"{role} is {text!r}, which {cause}", text)
+        Fault.of_cell(table.source, cell, f"is no time in the form {notation}")
         for role, is_bad in zip(roles, np.isnan(minutes) & np.isfinite(values), strict=True)
-        for line, _, text in table.select(is_bad).cells(role)
+        for cell in table.select(is_bad).cells(role)
     ]
     if faults:
         raise BadRows(faults)
     return minutes
 
 
-def _on_the_wall(seconds: np.ndarray, reader: TimeReader) -> Times:
+def _local_dates(seconds: np.ndarray, zone: tzinfo | None) -> Times:
     first = float(np.nanmin(seconds))
-    return Times((seconds - first + reader.on_the_wall(first)) / 60, "dates", zone=reader.zone)
+    return Times((seconds - first + on_local_clock(first, zone)) / 60, "dates", zone=zone)
 
 
 def _runs_backwards(starts: list[Cell], ends: list[Cell]) -> bool:
@@ -215,17 +207,12 @@ def _runs_backwards(starts: list[Cell], ends: list[Cell]) -> bool:
     return any(start.text and end.text and int(end.text) < int(start.text) for start, end in pairs)
 
 
-def _is_clock(text: str) -> bool:
-    return not math.isnan(clock_minutes(text))
-
-
 def _is_date(table: Table, cell: Cell) -> bool:
     if table.mapping and from_patterns(cell.text, table.mapping.patterns(cell.column)):
         return True
-    if not math.isnan(to_number(cell.text)) or not math.isnan(to_number(cell.text, ",")):
+    if is_number(cell.text):
         return _COMPACT_DATE.fullmatch(cell.text) is not None and spelling(cell.text) is not None
-    parts = spelling(cell.text)
-    return bool(readings(parts.date)) if isinstance(parts, tuple) else parts is not None
+    return is_date(cell.text)
 
 
 def _spelt_minutes(text: str) -> float:

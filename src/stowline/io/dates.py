@@ -14,8 +14,8 @@ from msgspec import Meta
 from stowline.core.errors import InputError
 from stowline.io.bad_rows import BadRows, Fault
 from stowline.io.cells import TypedDate
+from stowline.io.date_orders import Evidence
 from stowline.io.options import TableOptions
-from stowline.io.orders import Evidence
 from stowline.io.sheets import Sheet
 from stowline.io.spellings import YEARS, Spelling, from_iso, from_patterns, readings, spelling
 from stowline.io.table import Table
@@ -59,6 +59,13 @@ def to_seconds(moment: datetime, zone: tzinfo | None) -> float:
     return moment.timestamp()
 
 
+def on_local_clock(seconds: float, zone: tzinfo | None) -> float:
+    """Return the same moment, counted as if the zone's clocks showed UTC."""
+    if math.isnan(seconds) or zone is None:
+        return seconds
+    return to_seconds(datetime.fromtimestamp(seconds, zone).replace(tzinfo=None), None)
+
+
 def stamp(seconds: float, zone: tzinfo | None) -> str:
     """Return a time in ISO 8601, with an offset if there is a zone."""
     moment = datetime.fromtimestamp(seconds, zone) if zone else _EPOCH + timedelta(seconds=seconds)
@@ -72,8 +79,8 @@ def stamps(seconds: np.ndarray, zone: tzinfo | None) -> list[str]:
     midnights = [datetime.fromtimestamp(0, UTC) + timedelta(day) for day in days.tolist()]
     offsets = np.array([_offset(midnight, zone) for midnight in midnights])
     next_offsets = np.array([_offset(midnight + timedelta(1), zone) for midnight in midnights])
-    on_the_wall = (distinct + offsets[day_of]).astype(np.int64).astype("datetime64[s]")
-    texts = on_the_wall.astype(f"S{_STAMP_LENGTH}").astype(str).astype(object)
+    local = (distinct + offsets[day_of]).astype(np.int64).astype("datetime64[s]")
+    texts = local.astype(f"S{_STAMP_LENGTH}").astype(str).astype(object)
     if zone:
         suffixes = [stamp(DAY * day, zone)[_STAMP_LENGTH:] for day in days.tolist()]
         texts += np.array(suffixes, object)[day_of]
@@ -110,10 +117,8 @@ class TimeReader:
         return self.given_zone or (UTC if True in self._examples else None)
 
     def on_the_wall(self, seconds: float) -> float:
-        """Return the same moment, counted as if the local clock showed UTC."""
-        if math.isnan(seconds) or self.zone is None:
-            return seconds
-        return to_seconds(datetime.fromtimestamp(seconds, self.zone).replace(tzinfo=None), None)
+        """Return `on_local_clock` in the zone of the times that have been read."""
+        return on_local_clock(seconds, self.zone)
 
     def later_reading(self, seconds: np.ndarray) -> np.ndarray:
         """Return the second reading of times in the hour that autumn repeats.
@@ -134,7 +139,7 @@ class TimeReader:
         for table in tables:
             for role in roles:
                 if role in table and (table.sheet, role) not in self._parsed:
-                    self._survey(table.whole(), role)
+                    self._parse_column(table.whole(), role)
 
     def columns(self, table: Table, *roles: str) -> list[np.ndarray]:
         """Return the times of each role, with NaN where a cell is blank or a column is missing."""
@@ -151,7 +156,7 @@ class TimeReader:
             raise BadRows(dict.fromkeys(faults))
         return columns
 
-    def _survey(self, table: Table, role: str) -> None:
+    def _parse_column(self, table: Table, role: str) -> None:
         """Parse a column's distinct texts, and note what they say about the order."""
         counts = Counter(filter(None, table.texts(role)))
         _refuse_half_converted(table, role, list(counts))
@@ -201,9 +206,9 @@ class TimeReader:
                 raise question.within(table.source, table.lines[texts.index(text)]) from None
         if failures:
             raise BadRows(
-                Fault(table.source, line, f"{role} {why}", f"{role} is {text!r}, which {why}", text)
-                for line, text in zip(table.lines.tolist(), texts, strict=True)
-                if (why := failures.get(text))
+                Fault.of_cell(table.source, cell, failures[cell.text])
+                for cell in table.cells(role)
+                if cell.text in failures
             )
         return np.array([seconds[text] for text in texts], float)
 

@@ -45,6 +45,11 @@ def clock_minutes(text: str) -> float:
     return math.nan if time is None or time.is_bare else time.minutes
 
 
+def is_clock(text: str) -> bool:
+    """Return whether a text is a time of day, and no bare number."""
+    return not math.isnan(clock_minutes(text))
+
+
 def read_dials(
     table: Table, columns: Sequence[Sequence[Cell]], dial: str | None, allows_bare: bool
 ) -> np.ndarray:
@@ -89,12 +94,11 @@ def _parse_all(
         time = _parse(text)
         if time and (allows_bare or not time.is_bare or time.is_padded):
             times[text] = time
-    cause = "is no time like 08:30"
     faults = [
-        Fault(table.source, line, f"{role} {cause}", f"{role} is {text!r}, which {cause}", text)
+        Fault.of_cell(table.source, cell, "is no time like 08:30")
         for column in columns
-        for line, role, text in column
-        if text not in times
+        for cell in column
+        if cell.text not in times
     ]
     if faults:
         raise BadRows(faults)

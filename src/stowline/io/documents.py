@@ -78,5 +78,11 @@ class Document:
         return sheet
 
 
+def with_index_as_column(frame: Any) -> Any:
+    """Return a data frame in which an index with a name, which only pandas has, is a column."""
+    index = getattr(frame, "index", None)
+    return frame if getattr(index, "name", None) is None else frame.reset_index()
+
+
 def _listed(names: list[str]) -> str:
     return ", ".join(map(repr, names))

@@ -7,10 +7,10 @@ import math
 import re
 from collections.abc import Callable, Sequence
 
-from stowline.io import clocks
-from stowline.io.cells import to_number
+from stowline.io.cells import to_number_with_either_mark
+from stowline.io.dials import clock_minutes, is_clock
 from stowline.io.roles import AMOUNT_UNITS, AMOUNT_WORDS, TIME_UNITS, UNITS, Fits, header_words
-from stowline.io.spellings import readings, spelling
+from stowline.io.spellings import is_date
 
 MOST = 0.8  # A column fits if this share of its cells does, so that a typo cannot hide it.
 _MEASURES = (AMOUNT_WORDS | AMOUNT_UNITS | TIME_UNITS) - {"g", "l", "t", "s", "h"} | frozenset(
@@ -94,8 +94,7 @@ def number_in(text: str) -> float:
     match = _QUANTITY.fullmatch(text)
     if match and match[2].casefold() in UNITS:
         text = match[1]
-    number = to_number(text)
-    return to_number(text, ",") if math.isnan(number) else number
+    return to_number_with_either_mark(text)
 
 
 def numbers(header: str, texts: Sequence[str]) -> bool:
@@ -122,14 +121,14 @@ def durations(header: str, texts: Sequence[str]) -> bool:
         return False
     if header_has(*_OTHER_MEASURES)(header, texts) and not header_has(*TIME_UNITS)(header, texts):
         return False
-    if mostly(lambda text: 0 <= clocks.clock_minutes(text) < 4 * 60)(header, texts):
+    if mostly(lambda text: 0 <= clock_minutes(text) < 4 * 60)(header, texts):
         return True
     return numbers(header, texts) and not any(number_in(text) < 0 for text in texts)
 
 
 def clock_times(header: str, texts: Sequence[str]) -> bool:
     """Return whether a column holds times of day, such as 08:30, 8 am or 0830."""
-    if mostly(_is_clock)(header, texts):
+    if mostly(is_clock)(header, texts):
         return True
     has_leading_zero = any(text.startswith("0") and len(text) > 3 for text in texts)
     return has_leading_zero and mostly(_BARE_CLOCK.fullmatch)(header, texts)
@@ -140,30 +139,19 @@ def clock_ranges(header: str, texts: Sequence[str]) -> bool:
 
     def is_range(text: str) -> bool:
         ends = _RANGE.split(text)
-        return len(ends) == 2 and ends[0][:1].isdigit() and _is_clock(ends[1])
+        return len(ends) == 2 and ends[0][:1].isdigit() and is_clock(ends[1])
 
     return mostly(is_range)(header, texts)
 
 
 def dates(header: str, texts: Sequence[str]) -> bool:
     """Return whether a column holds dates, with or without times. Bare numbers do not count."""
-    return mostly(lambda text: math.isnan(number_in(text)) and _is_date(text))(header, texts)
+    return mostly(lambda text: math.isnan(number_in(text)) and is_date(text))(header, texts)
 
 
 def times(header: str, texts: Sequence[str]) -> bool:
     """Return whether a column holds times of day or dates."""
     return clock_times(header, texts) or dates(header, texts)
-
-
-def _is_clock(text: str) -> bool:
-    return not math.isnan(clocks.clock_minutes(text))
-
-
-def _is_date(text: str) -> bool:
-    written = spelling(text)
-    if isinstance(written, tuple):
-        return any(readings(written.date).values())
-    return written is not None
 
 
 def _are_codes(texts: Sequence[str]) -> bool:

@@ -6,6 +6,8 @@ import zipfile
 from pathlib import PurePosixPath
 from xml.etree import ElementTree
 
+from stowline.io.cells import number_of_letters
+
 _FORMULA = re.compile(rb"<(?:\w+:)?f[ >/]")
 _WORKBOOK = "xl/workbook.xml"
 _RELATIONS = "xl/_rels/workbook.xml.rels"
@@ -24,7 +26,8 @@ def uncalculated(data: bytes, sheet_name: str) -> list[tuple[int, int]]:
         row_number = int(row.get("r", row_number + 1))
         column_number = 0
         for cell in row:
-            column_number = _column_number(cell.get("r", "")) or column_number + 1
+            letters = "".join(filter(str.isalpha, cell.get("r", "")))
+            column_number = number_of_letters(letters) or column_number + 1
             # A formula whose result is an empty text has been calculated.
             is_text = cell.get("t") == "str" and cell.find("{*}v") is not None
             has_value = is_text or cell.findtext("{*}v") or cell.find("{*}is") is not None
@@ -47,10 +50,3 @@ def _sheet_xml(data: bytes, sheet_name: str) -> bytes:
         relations = ElementTree.fromstring(archive.read(_RELATIONS))
         target = next(item.attrib["Target"] for item in relations if item.get("Id") == key)
         return archive.read(str(PurePosixPath("/xl", target)).removeprefix("/"))
-
-
-def _column_number(reference: str) -> int:
-    number = 0
-    for letter in filter(str.isalpha, reference.upper()):
-        number = 26 * number + ord(letter) - ord("A") + 1
-    return number

@@ -5,11 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from stowline.core.errors import InputError
-from stowline.io.cells import HEADER_WITHIN, header_key
-from stowline.io.joins import Record
+from stowline.io.cells import HEADER_WITHIN, Record, header_key
 from stowline.io.options import TableOptions, ignored_headers, told_columns
 from stowline.io.questions import columns_option
-from stowline.io.roles import Role, Roles, as_roles, is_qualified
+from stowline.io.roles import Role, Roles, as_roles, is_qualified, role_by_words
 from stowline.io.sheets import Sheet
 
 
@@ -100,11 +99,16 @@ def choose_columns(sheet: Sheet, header: Header, roles: Roles, all_mapped: bool)
         raise InputError(f"no column is named {missing[0]}", sheet.source, line)
     for role, columns in header.candidates.items():
         if len(columns) > 1 and not as_roles(roles)[role].takes_first:
-            rivals = " and ".join(repr(cells[column]) for column in columns)
-            choices = (columns_option({role: labels[column]}, sheet.options) for column in columns)
-            cause = f"{rivals} could each be {role}; choose with {' or '.join(choices)}"
-            raise InputError(cause, sheet.source, line)
+            raise InputError(about_rivals(cells, role, columns, sheet.options), sheet.source, line)
     return {role: header.candidates[role][0] for role in roles if role in header.candidates}
+
+
+def about_rivals(cells: Record, role: str, columns: Sequence[int], options: TableOptions) -> str:
+    """Return the question for several columns under a header that could each have one role."""
+    labels = column_labels(cells)
+    rivals = " and ".join(repr(cells[column]) for column in columns)
+    choices = (columns_option({role: labels[column]}, options) for column in columns)
+    return f"{rivals} could each be {role}; choose with {' or '.join(choices)}"
 
 
 def _told(sheet: Sheet, roles: Roles) -> dict[str, str]:
@@ -169,9 +173,7 @@ def _by_words(
     for column, cell in enumerate(cells):
         if column in taken or not any(map(str.isalpha, cell)) or header_key(cell) in aliases:
             continue
-        scores = {name: role.score(cell) for name, role in worded.items()}
-        highest = max(scores.values(), default=0)
-        best = [name for name, score in scores.items() if score == highest]
-        if highest and len(best) == 1 and best[0] not in known:
-            found.setdefault(best[0], []).append(column)
+        best = role_by_words(cell, worded)
+        if best and best not in known:
+            found.setdefault(best, []).append(column)
     return found

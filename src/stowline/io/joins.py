@@ -2,9 +2,7 @@
 
 from collections.abc import Sequence
 
-from stowline.io.cells import HEADER_WITHIN, TypedDate, header_key, is_blank
-
-Record = tuple[str, ...]
+from stowline.io.cells import HEADER_WITHIN, Record, TypedDate, header_key, is_blank
 
 
 def with_joined(records: list[Record], name: str) -> tuple[list[Record], Record]:
@@ -13,7 +11,9 @@ def with_joined(records: list[Record], name: str) -> tuple[list[Record], Record]
     The rows stay as they are if no header has both, or if one has the whole name.
     """
     date_key, _, clock_key = map(header_key, name.partition("+"))
-    for position, header in enumerate(records[:HEADER_WITHIN] if clock_key else ()):
+    if not clock_key:
+        return records, ()
+    for position, header in enumerate(records[:HEADER_WITHIN]):
         keys = list(map(header_key, header))
         if name in header or date_key not in keys or clock_key not in keys:
             continue

@@ -74,6 +74,14 @@ def as_roles(roles: Roles) -> dict[str, Role]:
     return {name: role if isinstance(role, Role) else Role(role) for name, role in roles.items()}
 
 
+def role_by_words(header: str, roles: Mapping[str, Role]) -> str | None:
+    """Return the role that a header's words point to more than to any other, if there is one."""
+    scores = {name: role.score(header) for name, role in roles.items()}
+    highest = max(scores.values(), default=0)
+    best = [name for name, score in scores.items() if score == highest]
+    return best[0] if highest and len(best) == 1 else None
+
+
 def header_words(header: str) -> list[str]:
     """Return a header's words in lower case, split at spaces, punctuation and camel case."""
     return [word.casefold() for word in _WORD_BREAK.split(header) if word]

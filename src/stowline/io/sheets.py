@@ -10,9 +10,17 @@ import numpy as np
 
 from stowline.core.errors import InputError
 from stowline.io.bad_rows import BadRows, Fault
-from stowline.io.cells import Cell, TypedNumber, cell_text, is_blank, to_number
+from stowline.io.cells import (
+    Cell,
+    Record,
+    TypedNumber,
+    cell_text,
+    is_blank,
+    to_number,
+    to_number_with_either_mark,
+)
 from stowline.io.decimals import certain_marks, decimal_mark, marks_of
-from stowline.io.joins import Record, with_joined
+from stowline.io.joins import with_joined
 from stowline.io.mappings import mapping_of
 from stowline.io.options import TableOptions, told_columns
 from stowline.io.splitting import delimiter_of, split
@@ -131,10 +139,9 @@ class Sheet:
         if not cell.text:
             cause = f"{cell.column} is empty"
             return Fault(self.source, cell.line, cause, cause)
-        if any(np.isfinite(to_number(cell.text, mark)) for mark in ".,"):
-            cause = "has another decimal mark than its column; correct it, or give --decimal"
-            message = f"{cell.column} is {cell.text!r}, which {cause}"
-            return Fault(self.source, cell.line, f"{cell.column} {cause}", message, cell.text)
+        if np.isfinite(to_number_with_either_mark(cell.text)):
+            why = "has another decimal mark than its column; correct it, or give --decimal"
+            return Fault.of_cell(self.source, cell, why)
         message = f"{cell.column} is {cell.text!r}, which is not a finite number"
         return Fault(self.source, cell.line, f"{cell.column} is not a number", message, cell.text)
 

@@ -93,6 +93,12 @@ def spelling(text: str) -> datetime | Spelling | None:
     return None
 
 
+def is_date(text: str) -> bool:
+    """Return whether a text is a date in some order of day, month and year."""
+    parts = spelling(text)
+    return bool(readings(parts.date)) if isinstance(parts, Spelling) else parts is not None
+
+
 def from_iso(text: str) -> datetime | None:
     """Return the moment in an ISO 8601 text such as 2026-03-02 or 2026-03-02T14:15+01:00."""
     # Python would take the 14.30 in "2026-03-02 14.30" for a fraction of a second past 14:00.

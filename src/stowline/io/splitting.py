@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from stowline.core.errors import InputError
+from stowline.io.cells import Record
 from stowline.io.files import has_escapes, unescaped
-from stowline.io.joins import Record
 
 _FIGURES = re.compile(r"[-+]?\d[\d.,:/ T-]*")  # a number, a date or a time
 _ADVICE = 'close it, or remove it; inside quotes, write a quote as ""'

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -17,13 +17,13 @@ from stowline.io.cells import (
     SPREADSHEET_ERRORS,
     Cell,
     Merged,
+    Record,
     is_blank,
     is_rounded,
     without_decimal,
 )
 from stowline.io.decimals import is_amount
 from stowline.io.headers import column_labels, ignored_columns
-from stowline.io.joins import Record
 from stowline.io.mappings import TableMapping
 from stowline.io.questions import about_unread
 from stowline.io.roles import Role, header_words
@@ -108,9 +108,26 @@ class Table:
         every = np.arange(len(self.body.records))
         return self._unchecked(np.delete(every, list(self.body.malformed)))
 
+    def with_records(
+        self, headers: Mapping[str, str], lines: np.ndarray, records: list[Record]
+    ) -> "Table":
+        """Return a table of other cells from the same sheet, given each of their roles' header."""
+        return replace(
+            self,
+            header=self.header._replace(cells=tuple(headers.values())),
+            places={role: column for column, role in enumerate(headers)},
+            body=Body(lines, records, {}),
+            indices=np.arange(len(records)),
+            skipped=np.zeros(0, int),
+        )
+
     def column(self, index: int) -> list[str]:
         """Return the cells of any column as they are written."""
         return [cells[index] for cells in self._records]
+
+    def filled_cells(self, index: int) -> list[str]:
+        """Return the cells of any column that are not blank, in all rows that are well formed."""
+        return [text for text in self.whole().column(index) if not is_blank(text)]
 
     def texts(self, role: str, keep: Sequence[str] = ()) -> list[str]:
         """Return a role's cells after the mapping's values, empty if blank or without a column.
@@ -141,14 +158,12 @@ class Table:
         """Return `texts` that tell things apart, which a spreadsheet must not have rounded."""
         texts = self.texts(role, keep)
         if self.is_checked and any(map(is_rounded, set(texts))):
-            pairs = zip(self.lines.tolist(), texts, strict=True)
-            refuse_rounded((Cell(line, role, text) for line, text in pairs), self.source)
+            refuse_rounded(self._cells(role, texts), self.source)
         return texts
 
     def cells(self, role: str) -> list[Cell]:
         """Return a role's texts, each with its line."""
-        pairs = zip(self.lines.tolist(), self.texts(role), strict=True)
-        return [Cell(line, role, text) for line, text in pairs]
+        return self._cells(role, self.texts(role))
 
     def names(self, role: str, may_be_na: bool = False) -> list[str]:
         """Return texts that no row may lack, with a spreadsheet's `7.0` put right.
@@ -166,9 +181,7 @@ class Table:
 
     def name_cells(self, role: str) -> list[Cell]:
         """Return cells that name something, so that a city called Nan is no blank."""
-        texts = self.identifiers(role, _NAMES_LIKE_BLANKS)
-        pairs = zip(self.lines.tolist(), texts, strict=True)
-        return [Cell(line, role, text) for line, text in pairs]
+        return self._cells(role, self.identifiers(role, _NAMES_LIKE_BLANKS))
 
     def parse(self, role: str, function: Callable[[str], T]) -> list[T]:
         """Return what `function` makes of each cell, calling it once for each distinct text.
@@ -241,11 +254,10 @@ class Table:
         tests = {role: fits for role in vacant if (fits := self.roles[role].fits)}
         if self.mapping or not tests:
             return {}
-        whole = self.whole()
         labels = column_labels(self.header.cells)
         fitting = {}
         for index, header in self.unread(*self.places).items():
-            texts = [text for text in whole.column(index) if not is_blank(text)]
+            texts = self.filled_cells(index)
             roles = [role for role, fits in tests.items() if texts and fits(header, texts)]
             if roles:
                 words = set(header_words(header))
@@ -253,8 +265,14 @@ class Table:
                 fitting[labels[index]] = sorted(roles, key=is_remote.__getitem__)
         return fitting
 
+    def _cells(self, role: str, texts: list[str]) -> list[Cell]:
+        pairs = zip(self.lines.tolist(), texts, strict=True)
+        return [Cell(line, role, text) for line, text in pairs]
+
     def _refuse_merged_amounts(self, roles: Sequence[str]) -> None:
-        for role in filter(is_amount, roles if self.sheet.has_merged_cells else ()):
+        if not self.sheet.has_merged_cells:
+            return
+        for role in filter(is_amount, roles):
             cause = f"{role} is merged with the cell above, so it may be for each row or for all"
             covered = [isinstance(text, Merged) for text in self.texts(role)]
             self.refuse(covered, f"{cause}; unmerge them")

@@ -4,8 +4,7 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 
-from stowline.io.cells import to_number
-from stowline.io.joins import Record
+from stowline.io.cells import Record, to_number_with_either_mark
 
 _TOTAL = (
     r"(?:totals?|totale[ns]?|totaal|totalt|totaux|sum|summe|summa|suma|somme|gesamt\w*|insgesamt"
@@ -63,5 +62,4 @@ def _sums_up(cells: Record, above: Sequence[Record], column: int) -> bool:
 
 
 def _number(text: str) -> float:
-    number = to_number(text or "0")
-    return to_number(text, ",") if math.isnan(number) else number
+    return to_number_with_either_mark(text or "0")

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from stowline.core.errors import InputError
+from stowline.io.documents import with_index_as_column
 from stowline.io.files import stem
 from stowline.io.tables import Document, Sheet, TableOptions
 from stowline.routing.cities import Cities
@@ -42,8 +43,7 @@ def from_frame(frame: Any, options: TableOptions) -> Cities:
     columns = list(frame.columns)
     if len(index) == len(columns) and set(index) == set(columns):
         return Cities(matrix=frame.loc[columns].to_numpy(), ids=columns)
-    if getattr(getattr(frame, "index", None), "name", None) is not None:
-        frame = frame.reset_index()
+    frame = with_index_as_column(frame)
     return city_table.read(Sheet.from_frame(frame, options), "cities")
 
 

@@ -5,7 +5,6 @@ beside it, a matrix is told from a list of points by the one value along its dia
 """
 
 import logging
-import math
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -13,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stowline.core.errors import InputError
-from stowline.io.cells import HEADER_WITHIN
+from stowline.io.cells import HEADER_WITHIN, is_number
 from stowline.io.tables import (
     Cell,
     Row,
@@ -70,7 +69,7 @@ def _find_square(sheet: Sheet) -> _Square | None:
             return _Square(below, labels=top)
         if width == len(below) + 1 and _has_diagonal(rows[start:]):
             return _Square(rows[start:], labels=None)
-        if width > 1 and all(_is_number(text) for text in top.cells if text):
+        if width > 1 and all(is_number(text) for text in top.cells if text):
             break  # A row of numbers is no title, so the matrix cannot begin below it.
     return None
 
@@ -116,12 +115,8 @@ def is_labelled(rows: list[Row]) -> bool:
 def _has_diagonal(rows: list[Row]) -> bool:
     """Return whether the diagonal holds one value, such as 0, 9999 or nothing."""
     diagonal = {_text(row, index) for index, row in enumerate(rows)}
-    values = {to_number(text.replace(",", ".")) if _is_number(text) else text for text in diagonal}
+    values = {to_number(text.replace(",", ".")) if is_number(text) else text for text in diagonal}
     return len(values) == 1 and (len(rows) > 1 or values == {0})
-
-
-def _is_number(text: str) -> bool:
-    return not (math.isnan(to_number(text)) and math.isnan(to_number(text, ",")))
 
 
 def is_no_road(text: str) -> bool:
@@ -130,7 +125,7 @@ def is_no_road(text: str) -> bool:
 
 
 def _is_distance(text: str) -> bool:
-    return _is_number(text) or is_no_road(text)
+    return is_number(text) or is_no_road(text)
 
 
 def _matrix(sheet: Sheet, rows: list[Row], labels: Row | None, name: str) -> Cities:

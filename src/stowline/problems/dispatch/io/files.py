@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from stowline.core.errors import InputError
+from stowline.io.documents import with_index_as_column
 from stowline.io.files import stem
 from stowline.io.options import with_mapping_loaded
 from stowline.io.tables import Document
@@ -62,8 +63,7 @@ def _convert(data: Any, options: DispatchOptions) -> Day | OrderTable:
         return dataclasses.replace(data, model=model, forecast=forecast) if forecast else data
     if not hasattr(data, "columns"):
         raise InputError("dispatch takes a file, a data frame or a Day")
-    if getattr(getattr(data, "index", None), "name", None) is not None:
-        data = data.reset_index()
+    data = with_index_as_column(data)
     return order_table.read(Document(data, tables.for_stops(options)), "orders", options)
 
 

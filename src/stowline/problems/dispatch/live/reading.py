@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from stowline.core.errors import InputError
 from stowline.io.clocks import clock_minutes, dated_rows, read_times
 from stowline.io.dates import find_zone
+from stowline.io.documents import with_index_as_column
 from stowline.io.options import with_mapping_loaded
 from stowline.io.tables import Document, Table
 from stowline.problems.dispatch import patterns
@@ -97,8 +98,7 @@ def waves_of(waves: str | Sequence[Any] | None, options: DispatchOptions) -> lis
 def rows_of(table: Any, name: str) -> list[Row]:
     """Return the rows of a data frame, or of a list of mappings."""
     if hasattr(table, "columns"):
-        if getattr(getattr(table, "index", None), "name", None) is not None:
-            table = table.reset_index()
+        table = with_index_as_column(table)
         headers = list(table.columns)
         cells = zip(*(table[header] for header in headers), strict=True)
         return [dict(zip(headers, row, strict=True)) for row in cells]

@@ -9,6 +9,7 @@ import msgspec
 import numpy as np
 
 from stowline.core.errors import Infeasible, InputError
+from stowline.io.documents import with_index_as_column
 from stowline.io.files import stem
 from stowline.io.options import with_mapping_loaded
 from stowline.io.tables import Document
@@ -63,8 +64,7 @@ def convert(data: Any, options: VrpOptions) -> Customers | RoutingModel:
     if isinstance(data, Customers):
         return _from_customers(data, options)
     if hasattr(data, "columns"):
-        if getattr(getattr(data, "index", None), "name", None) is not None:
-            data = data.reset_index()
+        data = with_index_as_column(data)
         document = Document(data, tables.for_stops(options))
         return _from_table(document, "customers", options, "the data frame")
     tables.refuse_table_options(options)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 
 from stowline.core.errors import InputError
+from stowline.io.cells import number_of_letters
 from stowline.problems.yard.instance import TRAIN, TRUCK, UNKNOWN, VESSEL
 from stowline.problems.yard.layout import Layout, cargo_name
 
@@ -116,10 +117,7 @@ def slot_number(text: str) -> int:
         return int(match[1])
     if not re.fullmatch("[A-Za-z]{1,2}", text):
         raise InputError(f"{text!r} is not a bay, row or tier number")
-    number = 0
-    for letter in text.upper():
-        number = 26 * number + ord(letter) - ord("A") + 1
-    return number
+    return number_of_letters(text)
 
 
 def kind_reader(kinds: str | None) -> Callable[[str], str]:

@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Sequence
 
 from stowline.io import fits
-from stowline.io.cells import is_blank
 from stowline.io.questions import columns_option, ignore_option
 from stowline.io.tables import Table
 from stowline.problems.yard.io import codes, columns, features
@@ -63,7 +62,7 @@ def _check_clock(table: Table, role: str) -> None:
     heading = table.unread(*table.places).get(neighbour)
     if not heading:
         return
-    texts = [text for text in table.column(neighbour) if not is_blank(text)]
+    texts = table.filled_cells(neighbour)
     if not fits.clock_times(heading, texts):
         return
     both = f"{table.heading(role)}+{heading}"

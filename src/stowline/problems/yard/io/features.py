@@ -10,7 +10,7 @@ import numpy as np
 from msgspec.structs import replace as changed
 
 from stowline.core.errors import InputError
-from stowline.io.cells import SPREADSHEET_ERRORS, TypedNumber, to_number
+from stowline.io.cells import SPREADSHEET_ERRORS, TypedNumber, to_number, to_number_with_either_mark
 from stowline.io.headers import column_labels, columns_named, ignored_columns
 from stowline.io.mappings import NEAR_MISS
 from stowline.io.tables import Table
@@ -113,7 +113,7 @@ def labels_of(table: Table, role: str) -> np.ndarray:
 
 def _with_decimal_points(table: Table, role: str, texts: set[str]) -> dict[str, str]:
     """Return the numbers of a column of numbers as they are written with a decimal point."""
-    numbers = [text for text in texts if any(math.isfinite(to_number(text, mark)) for mark in ".,")]
+    numbers = [text for text in texts if math.isfinite(to_number_with_either_mark(text))]
     marked = [text for text in numbers if not isinstance(text, TypedNumber) and not text.isdigit()]
     if not marked or len(numbers) < NUMERIC_SHARE * len(texts):
         return {}

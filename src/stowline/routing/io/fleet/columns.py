@@ -11,13 +11,12 @@ import numpy as np
 from stowline.io import fits
 from stowline.io.body import Body
 from stowline.io.cells import HEADER_WITHIN, is_blank
-from stowline.io.headers import column_labels, columns_named, ignored_columns
+from stowline.io.headers import about_rivals, column_labels, columns_named, ignored_columns
 from stowline.io.options import TableOptions, told_columns
-from stowline.io.questions import about_unread, columns_option
+from stowline.io.questions import about_unread
 from stowline.io.roles import Role
 from stowline.io.tables import Document, Row, Sheet, Table
 from stowline.routing.io.stops import headers, words
-from stowline.routing.io.stops.columns import filled_cells
 from stowline.routing.io.stops.measures import CURRENCY
 
 _VEHICLE = ("vehicle", "vehicles", "truck", "van", "driver")
@@ -154,17 +153,14 @@ def find_fleet(source: Any, options: TableOptions, kinds: Collection[str]) -> Ta
     header = Row(sheet.lines[position], sheet.records[position])
     body = Body.under(sheet, position, [columns[0] for columns in candidates.values()])
     table = Table(sheet, header, {}, body, np.arange(len(body.records)))
-    labels = column_labels(header.cells)
     for role, theirs in told_columns(options).items():
         if is_role(role) and not columns_named(header.cells, {role: [theirs]}):
             raise table.error(f"no column is named {theirs}")
     for role, columns in candidates.items():
         if role == "name":
-            columns = [max(columns, key=lambda column: len(set(filled_cells(table, column))))]
+            columns = [max(columns, key=lambda column: len(set(table.filled_cells(column))))]
         if len(columns) > 1:
-            rivals = " and ".join(repr(header.cells[column]) for column in columns)
-            choices = (columns_option({role: labels[column]}, options) for column in columns)
-            raise table.error(f"{rivals} could each be {role}; choose with {' or '.join(choices)}")
+            raise table.error(about_rivals(header.cells, role, columns, options))
         table.places[role] = columns[0]
     return table
 
@@ -174,7 +170,7 @@ def ask(table: Table, options: TableOptions) -> None:
     labels = column_labels(table.header.cells)
     unread = {}
     for column, header in table.unread(*table.places).items():
-        texts = filled_cells(table, column)
+        texts = table.filled_cells(column)
         roles = [role for role, test in _HINTS.items() if role not in table and test(header, texts)]
         is_number = fits.numbers(header, texts)
         load = headers.load_header(header)

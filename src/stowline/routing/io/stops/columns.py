@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from stowline.io import fits
-from stowline.io.cells import header_key, is_blank
+from stowline.io.cells import header_key
 from stowline.io.headers import find_header
 from stowline.io.options import told_columns
 from stowline.io.roles import Role, as_roles
@@ -113,11 +113,6 @@ def find_customers(document: Document, matrix: Cities | None, further: Mapping[s
     return _with_id(replace(table, roles=COLUMNS), matrix)
 
 
-def filled_cells(table: Table, column: int) -> list[str]:
-    """Return the cells of a column that are not blank, in all rows."""
-    return [text for text in table.whole().column(column) if not is_blank(text)]
-
-
 def _with_id(table: Table, matrix: Cities | None) -> Table:
     """Return the table with the first column that tells its rows apart as the id.
 
@@ -137,12 +132,12 @@ def _with_id(table: Table, matrix: Cities | None) -> Table:
 
     def rank(column: int) -> tuple[bool, ...]:
         key = header_key(headers[column])
-        cells = filled_cells(table, column)
+        cells = table.filled_cells(column)
         is_name = key.endswith(("name", "label", "city"))
         return not _are_labels_of(matrix, cells), column != table.places.get("id"), is_name
 
     for column in sorted(columns, key=rank):
-        if len(set(filled_cells(table, column))) == len(table.whole()):
+        if len(set(table.filled_cells(column))) == len(table.whole()):
             return replace(table, places=table.places | {"id": column})
     return table
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from stowline.io.cells import header_key
 from stowline.io.options import TableOptions, told_columns
-from stowline.io.roles import Role, header_words, is_qualified
+from stowline.io.roles import Role, header_words, is_qualified, role_by_words
 
 WEIGHT = "weight"
 VOLUME = "volume"
@@ -104,10 +104,7 @@ def best_role(header: str, roles: Mapping[str, Role]) -> str | None:
     # A name leaves out what is in brackets, which may settle the role, as in `Time (start)`.
     if name and not re.search(r"[(\[]", header):
         return name
-    scores = {name: role.score(header) for name, role in roles.items()}
-    highest = max(scores.values())
-    best = [name for name, score in scores.items() if score == highest]
-    return best[0] if highest and len(best) == 1 else name
+    return role_by_words(header, roles) or name
 
 
 def named_roles(options: TableOptions) -> list[str]:

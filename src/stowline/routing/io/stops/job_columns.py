@@ -14,7 +14,7 @@ from stowline.io.headers import column_labels
 from stowline.io.roles import Role
 from stowline.io.tables import Table
 from stowline.routing.io.stops import depots, headers, words
-from stowline.routing.io.stops.columns import COLUMNS, filled_cells
+from stowline.routing.io.stops.columns import COLUMNS
 from stowline.routing.io.stops.options import StopOptions
 
 _OF_A_JOB = ("job", "task", "visit")
@@ -85,7 +85,7 @@ def with_job_columns(table: Table, options: StopOptions) -> Table:
     found = defaultdict(list)
     for column, header in table.unread(*table.places).items():
         role = _role_of(header, table)
-        texts = filled_cells(table, column)
+        texts = table.filled_cells(column)
         if role is None and words.are_job_types(texts):
             role = "type"
         if role and role not in table and _says_something(role, column, table, options):
@@ -108,7 +108,7 @@ def offers(table: Table, skills: Collection[str]) -> dict[str, list[str]]:
     labels = column_labels(table.header.cells)
     found = {}
     for column, header in table.unread(*table.places).items():
-        texts = filled_cells(table, column)
+        texts = table.filled_cells(column)
         if all(fits.number_in(text) == 0 for text in texts):
             continue
         roles = [role for role, hint in _HINTS.items() if re.search(hint, header, re.IGNORECASE)]
@@ -131,7 +131,7 @@ def restrictions(table: Table, skills: Collection[str]) -> dict[str, list[str]]:
     for column, header in table.unread(*table.places).items():
         if headers.best_role(header, JOB_COLUMNS) in ("required", "optional", "loading"):
             continue
-        texts = [text for text in filled_cells(table, column) if text.casefold() not in words.NO]
+        texts = [text for text in table.filled_cells(column) if text.casefold() not in words.NO]
         names_skill = any(len(key) > 2 and key in words.key(header) for key in skills)
         if texts and (names_skill or _RESTRICTION.search(header)):
             found[labels[column]] = []
@@ -158,7 +158,7 @@ def _is_kind_of_demand(kind: str, table: Table) -> bool:
 
 
 def _says_something(role: str, column: int, table: Table, options: StopOptions) -> bool:
-    texts = filled_cells(table, column)
+    texts = table.filled_cells(column)
     if role in ("optional", "required"):
         is_flag = fits.share(words.is_yes_or_no, texts) >= fits.MOST
         default = words.NO if role == "optional" else words.YES

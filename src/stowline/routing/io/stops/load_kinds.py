@@ -11,7 +11,6 @@ from stowline.io.headers import column_labels
 from stowline.io.questions import columns_option, ignore_option
 from stowline.io.tables import Table
 from stowline.routing.io.stops import loads
-from stowline.routing.io.stops.columns import filled_cells
 from stowline.routing.io.stops.headers import kinds_in, load_header, load_role, named_roles
 from stowline.routing.io.stops.options import StopOptions
 
@@ -45,7 +44,7 @@ def with_load_columns(stops: Table, fleet: Table, options: StopOptions) -> Table
     labels = column_labels(stops.header.cells)
     given = set(places)
     for column, header in stops.unread(*places.keys() - SIDES).items():
-        role = _role_of(header, filled_cells(stops, column), stops, fleet)
+        role = _role_of(header, stops.filled_cells(column), stops, fleet)
         if role is None or role in given or column in places.values():
             continue
         if role in places:
@@ -68,7 +67,7 @@ def offers(stops: Table, fleet: Table) -> dict[str, list[str]]:
     return {
         labels[column]: [load_role("demand", kind) for kind in sorted(vacant)]
         for column, header in stops.unread(*stops.places).items()
-        if vacant and _could_be_loads(header, filled_cells(stops, column))
+        if vacant and _could_be_loads(header, stops.filled_cells(column))
     }
 
 

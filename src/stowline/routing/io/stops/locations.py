@@ -12,7 +12,6 @@ from stowline.io.tables import Table
 from stowline.routing.cities import Cities, Id
 from stowline.routing.io import city_table
 from stowline.routing.io.stops import travel, words
-from stowline.routing.io.stops.columns import filled_cells
 from stowline.routing.io.stops.profiles import Roads
 
 _OF_A_PLACE = re.compile(r"location|address|site|place|node|matrix|\bloc\b", re.IGNORECASE)
@@ -83,7 +82,7 @@ def _location_column(table: Table, matrix: Cities) -> int | None:
     headers = table.unread(*table.places.keys() - {"id"})
     places = [column for column, header in headers.items() if _OF_A_PLACE.search(header)]
     if isinstance(matrix.ids, range):
-        places = [own for own in places if all(map(str.isdecimal, filled_cells(table, own) or "-"))]
+        places = [own for own in places if all(map(str.isdecimal, table.filled_cells(own) or "-"))]
         # A matrix without labels may follow the rows, with one more for a depot that has none.
         follows_rows = matrix.size - len(table.body.records) in (0, 1)
         places = [own for own in places if "index" in headers[own].casefold() or not follows_rows]
@@ -91,7 +90,7 @@ def _location_column(table: Table, matrix: Cities) -> int | None:
     labels = set(map(str, matrix.ids))
 
     def share(column: int) -> float:
-        texts = filled_cells(table, column)
+        texts = table.filled_cells(column)
         return sum(without_decimal(text) in labels for text in texts) / max(1, len(texts))
 
     if "id" in table and share(table.places["id"]) == 1 and _has_distinct_ids(table):

@@ -10,7 +10,7 @@ from stowline.io.questions import about_unread
 from stowline.io.roles import header_words
 from stowline.io.tables import Table, header_key
 from stowline.routing.io.stops import depots
-from stowline.routing.io.stops.columns import COLUMNS, filled_cells
+from stowline.routing.io.stops.columns import COLUMNS
 from stowline.routing.io.stops.options import StopOptions
 
 _WINDOW_ROLES = ("opens", "closes", "window")
@@ -66,7 +66,7 @@ def _unread(table: Table, options: StopOptions) -> dict[str, list[str]]:
     labels = column_labels(table.header.cells)
     found = {}
     for column, header in table.unread(*table.places).items():
-        texts = filled_cells(table, column)
+        texts = table.filled_cells(column)
         if options.fleet is not None and _is_named("demand", header) and _are_zeros(texts):
             continue
         roles = fitting.get(labels[column], [])

@@ -3,13 +3,13 @@
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from stowline.core.errors import InputError
-from stowline.io.body import Body
+from stowline.io.cells import Record
 from stowline.io.clocks import Times, read_ranges, read_times
 from stowline.io.tables import Table
 from stowline.routing.io.stops.headers import numbers_in
@@ -106,7 +106,8 @@ def read_spans(table: Table, stems: Sequence[str], number: str, options: StopOpt
     texts = [text for own in cells for text in own]
     if not texts:
         return _pair(table, opens, closes, options)
-    column = _one_column(table, window, table.heading(window), table.lines[rows], texts)
+    records: list[Record] = [(text,) for text in texts]
+    column = table.with_records({window: table.heading(window)}, table.lines[rows], records)
     times = read_ranges(column, options, window, options.has_travel_times)
     return _filled(table, table.heading(window), rows, times)
 
@@ -126,21 +127,9 @@ def _filled(table: Table, header: str, rows: np.ndarray, times: Times) -> Spans:
     )
 
 
-def _one_column(table: Table, role: str, header: str, lines: np.ndarray, texts: list[str]) -> Table:
-    """Return a table of these texts, so that they can be read like any other column."""
-    return replace(
-        table,
-        header=table.header._replace(cells=(header,)),
-        places={role: 0},
-        body=Body(lines, [(text,) for text in texts], {}),
-        indices=np.arange(len(texts)),
-        skipped=np.zeros(0, int),
-    )
-
-
 def _now(stops: Table, options: StopOptions) -> Spans:
     text = "" if options.now is None else str(options.now)
-    column = _one_column(stops, "now", "--now", np.zeros(1, int), [text])
+    column = stops.with_records({"now": "--now"}, np.zeros(1, int), [(text,)])
     try:
         return _pair(column, "now", "no end", options)
     except InputError:
