@@ -35,6 +35,18 @@ def plain(settings: Any) -> Any:
     return msgspec.json.decode(msgspec.json.encode(settings, order="deterministic"))
 
 
+def given_names(settings: Settings, settings_type: type[Settings]) -> list[str]:
+    """Return the names of those settings of a type that do not have their defaults."""
+    names = []
+    for field in msgspec.structs.fields(settings_type):
+        value = getattr(settings, field.name)
+        # A value may be an array or a data frame, which `!=` would compare cell by cell.
+        is_given = value is not None if field.default is None else value != field.default
+        if is_given:
+            names.append(field.name)
+    return names
+
+
 def merge(*layers: Mapping[str, Any]) -> dict[str, Any]:
     """Merge nested settings. Later layers win, and a table of another `kind` replaces the old."""
     merged: dict[str, Any] = {}

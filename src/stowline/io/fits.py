@@ -97,11 +97,16 @@ def number_in(text: str) -> float:
     return to_number_with_either_mark(text)
 
 
+def are_zeros(texts: Sequence[str]) -> bool:
+    """Return whether every cell holds 0, so that the column says nothing."""
+    return all(number_in(text) == 0 for text in texts)
+
+
 def numbers(header: str, texts: Sequence[str]) -> bool:
     """Return whether a column holds numbers that measure something, rather than name it."""
     if not mostly(lambda text: math.isfinite(number_in(text)))(header, texts):
         return False
-    if all(number_in(text) == 0 for text in texts):
+    if are_zeros(texts):
         return False
     return not _MEASURES.isdisjoint(header_words(header)) or not _are_codes(texts)
 

@@ -1,5 +1,6 @@
 """The locations of a routing problem, and the distances between them."""
 
+import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -132,6 +133,15 @@ class Cities:
         """Return the position of each of these ids among the cities."""
         position = {city: index for index, city in enumerate(self.ids)}
         return [position[city] for city in ids]
+
+    def reordered(self, order: np.ndarray) -> "Cities":
+        """Return the same cities, given the position that each new one has among these."""
+        return dataclasses.replace(
+            self,
+            points=None if self.points is None else self.points[order],
+            matrix=None if self.matrix is None else self.matrix[np.ix_(order, order)],
+            ids=[self.ids[index] for index in order],
+        )
 
     def fingerprint(self) -> bytes:
         """Return bytes that are the same for the same cities in any order."""

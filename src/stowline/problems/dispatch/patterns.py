@@ -50,7 +50,7 @@ def pattern_of(days: Sequence[Day]) -> Pattern:
         cutoffs=tuple(float(wave.cutoff) for wave in latest.waves),
         departures=tuple(float(wave.departure) for wave in latest.waves),
         first_day=alike[-1].name,
-        on_globe=_is_on_globe(model),
+        on_globe=model.on_globe,
         depots=tuple(map(str, locations)) if history.has_matrices(model) else (),
         depot_points=tuple(filter(None, history.points_of(model, locations))),
     )
@@ -61,7 +61,7 @@ def fits(pattern: Pattern, model: RoutingModel) -> bool:
     locations = [depot.location for depot in model.depots]
     if history.has_matrices(model):
         return not set(pattern.depots).isdisjoint(map(str, locations))
-    if not (pattern.depot_points and locations) or pattern.on_globe != _is_on_globe(model):
+    if not (pattern.depot_points and locations) or pattern.on_globe != model.on_globe:
         return False
     depots = np.array(history.points_of(model, locations))
     points = np.array([*pattern.depot_points, *(own for day in pattern.days for own in day.points)])
@@ -142,10 +142,6 @@ def _within(samples: Sequence[SampleDay], max_orders: int) -> list[SampleDay]:
     """Return as many of the first days as have that many orders together, but at least one."""
     totals = np.cumsum([len(sample.known) for sample in samples])
     return list(samples[: max(1, int((totals <= max_orders).sum()))])
-
-
-def _is_on_globe(model: RoutingModel) -> bool:
-    return model.on_globe or model.places.metric == "great-circle"
 
 
 def _rounded(values: Sequence[float] | np.ndarray) -> tuple[float, ...]:

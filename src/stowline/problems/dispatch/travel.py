@@ -44,8 +44,8 @@ def travel_times(model: RoutingModel) -> np.ndarray:
     with _lock:
         _entries[model.places] = _Entry(durations, vehicle.pace, travel)
         total = sum(entry.travel.nbytes for entry in _entries.values())
-        for places in list(_entries)[:-1] if total > MAX_BYTES else ():
-            total -= _entries.pop(places).travel.nbytes
+        for places in list(_entries)[:-1]:
             if total <= MAX_BYTES:
                 break
+            total -= _entries.pop(places).travel.nbytes
     return travel

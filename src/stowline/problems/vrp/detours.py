@@ -11,16 +11,16 @@ from typing import NamedTuple
 import numpy as np
 
 from stowline.core.errors import Infeasible
-from stowline.problems.vrp.instance import TOLERANCE, Customers, Fault
+from stowline.problems.vrp.instance import Customers, Fault
 from stowline.routing.check import distance_function
 from stowline.routing.cities import Id
 from stowline.routing.distances import distances_from
 from stowline.routing.vehicles.checking.constraints import check_times
 from stowline.routing.vehicles.checking.nodes import Nodes
 from stowline.routing.vehicles.checking.route import Route
+from stowline.routing.vehicles.checking.timing import SLACK
 
 MOST_ENUMERATED = 7  # Up to this many customers, all routes are tried in a fraction of a second.
-SLACK = 1 + 4 * TOLERANCE  # This is the checker's.
 
 
 class Bounds(NamedTuple):

@@ -12,12 +12,18 @@ from msgspec import Meta
 from stowline.core.errors import InputError
 from stowline.core.settings import Share
 from stowline.routing.cities import MAX_VALUE, Cities, Id
-from stowline.routing.vehicles.model import Client, Depot, RoutingModel, TimeWindows, VehicleType
+from stowline.routing.vehicles.model import (
+    TOLERANCE,
+    Client,
+    Depot,
+    RoutingModel,
+    TimeWindows,
+    VehicleType,
+    format_time,
+)
 from stowline.solving.local_search import SearchSettings
 
 MAX_CUSTOMERS = 30_000
-# Loads and times may exceed a limit by this share, so three demands of 0.1 fit a capacity of 0.3.
-TOLERANCE = 1e-9
 
 RuleName = Literal[
     "savings", "savings-0.6", "savings-1.4", "savings-1.8", "sweep", "nearest", "regret"
@@ -170,10 +176,7 @@ class Customers:
 
     def format_time(self, value: float) -> str | float:
         """Return a moment as the user wrote times: on the clock, or as a plain number."""
-        if not self.clock:
-            return round(value, 6)
-        minutes, seconds = divmod(round(60 * value), 60)
-        return f"{minutes // 60:02}:{minutes % 60:02}:{seconds:02}"
+        return format_time(value, self.clock)
 
     def fingerprint(self) -> bytes:
         """Return bytes that tell this instance from others."""

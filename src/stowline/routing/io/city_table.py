@@ -7,6 +7,7 @@ import numpy as np
 
 from stowline.core.errors import InputError
 from stowline.io.headers import find_header
+from stowline.io.options import told_columns
 from stowline.io.roles import Role
 from stowline.io.tables import (
     Cell,
@@ -82,6 +83,11 @@ def read(sheet: Sheet, name: str) -> Cities:
     return cities
 
 
+def has_coordinates(table: Table) -> bool:
+    """Return whether a table has x and y, or lat and lon."""
+    return any(set(axes) <= table.places.keys() for axes in (PLANE, GLOBE))
+
+
 def points(table: Table, name: str, *used: str) -> Cities:
     """Return cities with coordinates. `used` names the columns that the caller reads itself."""
     axes = _axes(table)
@@ -111,8 +117,7 @@ def _axes(table: Table) -> tuple[str, ...]:
         return plane
     if not all(axis in table for axis in PLANE):
         return GLOBE
-    assignments = (table.sheet.options.columns or "").split(",")
-    named_by_option = {assignment.partition("=")[0].strip() for assignment in assignments}
+    named_by_option = set(told_columns(table.sheet.options))
     named_by_mapping = set(table.mapping.columns if table.mapping else ())
     for named in (named_by_option, named_by_mapping):
         if not named.isdisjoint(PLANE + GLOBE):

@@ -5,12 +5,19 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from stowline.core.errors import InputError
 from stowline.core.results import Result
 from stowline.routing.cities import Cities, Id
 from stowline.routing.io import route_table
 from stowline.routing.vehicles.model import RoutingModel
 
 Feature = dict[str, Any]
+
+
+def require_globe(places: Cities, on_globe: bool, name: str) -> None:
+    """Refuse the instance of this name unless its places have latitudes and longitudes."""
+    if not on_globe or places.points is None:
+        raise InputError(f"GeoJSON needs lat and lon, which {name} does not have")
 
 
 def of_model(model: RoutingModel, result: Result) -> str:

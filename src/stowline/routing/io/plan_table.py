@@ -6,9 +6,8 @@ import numpy as np
 
 from stowline.core.errors import InputError
 from stowline.io.fits import number_in
-from stowline.io.headers import find_header
 from stowline.io.roles import Roles
-from stowline.io.tables import Cell, Document, Table, find_table, read_rows
+from stowline.io.tables import Cell, Document, Table, read_rows
 from stowline.routing.io import user_plan
 from stowline.routing.vehicles.model import RoutingModel
 
@@ -24,10 +23,7 @@ _NOT_IN_A_ROUTE = ("start", "end", "break", "unassigned", "skipped")
 
 def read(document: Document, model: RoutingModel) -> list[list[Cell]]:
     """Return the ids of each vehicle's route, in the order of any `stop` column."""
-    sheet = document.sheet(lambda sheet: find_header(sheet, COLUMNS, ("id",)) is not None)
-    table = find_table(sheet, COLUMNS, ("id",))
-    if table is None:
-        raise sheet.error("expected a header with id, and optionally vehicle and stop")
+    table = user_plan.table_in(document, COLUMNS, "vehicle")
     routes, _ = read_rows(lambda rows: _routes(rows, model), table)
     return routes
 

@@ -84,7 +84,7 @@ def _steps(model: RoutingModel, timetable: Timetable) -> Iterator[Row]:
 
 def left_out_rows(model: RoutingModel, routes: Routes, result: Result) -> Iterator[Row]:
     """Yield the stops that some routes leave out, with the reasons that their result gives."""
-    reasons = {entry["id"]: entry["reason"] for entry in result.details.get("unassigned", ())}
+    reasons = reasons_of(result)
     served = {name for route in routes for name in route}
     for job in check.left_out(model, routes):
         kind = "unassigned" if model.is_required(job) else "skipped"
@@ -94,6 +94,11 @@ def left_out_rows(model: RoutingModel, routes: Routes, result: Result) -> Iterat
         for stop in job.stops:
             if stop.id not in served:
                 yield Row(kind, stop.id, stop.location, reason=reason)
+
+
+def reasons_of(result: Result) -> dict[Id, str]:
+    """Return why each of a result's unassigned stops is left out, by its id."""
+    return {entry["id"]: entry["reason"] for entry in result.details.get("unassigned", ())}
 
 
 def cells_of(row: Row, kinds: int) -> list[object]:

@@ -16,6 +16,7 @@ import numpy as np
 
 from stowline.core.errors import InputError
 from stowline.io.files import stem
+from stowline.io.grids import Line
 from stowline.io.tables import Cell, ids, to_number
 from stowline.routing.cities import MAX_CITIES, MAX_MATRIX, METRICS, Cities, Rounding
 
@@ -155,12 +156,17 @@ def tour_text(name: str, cost: float, nodes: Sequence[int]) -> str:
     return "\n".join(header + body) + "\n"
 
 
+def stripped_lines(text: str) -> list[Line]:
+    """Return all of a text's lines, without the character with which DOS ended a file."""
+    numbered = enumerate(text.split("\n"), 1)
+    return [Line(number, line.strip().rstrip("\x1a")) for number, line in numbered]
+
+
 def parse(text: str, path: Path) -> Document:
     """Return a file's entries and sections. A hyphen or a space in a key is an underscore."""
     document = Document(path)
     section: Lines | None = None
-    for number, raw in enumerate(text.split("\n"), 1):
-        line = raw.strip().rstrip("\x1a")  # DOS ended a file with this character.
+    for number, line in stripped_lines(text):
         if not line or line[0] == "#":
             continue
         if section is not None and not line[0].isalpha():

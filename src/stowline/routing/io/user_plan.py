@@ -2,7 +2,7 @@
 
 import dataclasses
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -57,13 +57,18 @@ def open_plan(source: str, options: TableOptions) -> Document:
     return Document(source, without_columns(options), side=True)
 
 
+def table_in(document: Document, roles: Roles, route_header: str) -> Table:
+    """Return a plan's table. A message about its header calls the column of routes so."""
+    sheet = document.sheet(lambda sheet: find_header(sheet, roles, ("id",)) is not None)
+    table = find_table(sheet, roles, ("id",))
+    if table is None:
+        raise sheet.error(f"expected a header with id, and optionally {route_header} and stop")
+    return table
+
+
 def routes_in(document: Document) -> list[list[Cell]]:
     """Return a table's ids, by any `route` column, and in the order of any `stop` column."""
-    sheet = document.sheet(lambda sheet: find_header(sheet, COLUMNS, ("id",)) is not None)
-    table = find_table(sheet, COLUMNS, ("id",))
-    if table is None:
-        raise sheet.error("expected a header with id, and optionally route and stop")
-    routes, _ = read_rows(_routes, table)
+    routes, _ = read_rows(_routes, table_in(document, COLUMNS, "route"))
     return routes
 
 
@@ -95,13 +100,18 @@ def by_place(cells: Sequence[Cell], ids: Sequence[Id], first: int) -> list[Cell]
     return [cell._replace(text=names.get(cell.text, f"number {cell.text}")) for cell in cells]
 
 
+def id_text(text: str, known: Container[str]) -> str:
+    """Return the text of the id in a plan's cell, given the texts of the known ids."""
+    # Our own CSV guards formulas with an apostrophe, and spreadsheets write 7 as 7.0.
+    return text if text in known else re.sub(r"^'|[.,]0$", "", text)
+
+
 def each_once(cells: Sequence[Cell], ids: Sequence[Id], source: str) -> list[Id]:
     """Return the ids in the order of `cells`, which must name each of them exactly once."""
     unvisited = {str(name): name for name in ids}
     order: list[Id] = []
     for line, _, text in cells:
-        # Our own CSV guards formulas with an apostrophe, and spreadsheets write 7 as 7.0.
-        key = text if text in unvisited else re.sub(r"^'|[.,]0$", "", text)
+        key = id_text(text, unvisited)
         if key not in unvisited:
             is_repeated = any(str(name) == key for name in order)
             fault = "twice" if is_repeated else "but the instance has not"

@@ -3,7 +3,7 @@
 import logging
 import math
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -67,6 +67,31 @@ def read(document: tsplib.Document) -> Content:
     values["is_open"] = type_name.startswith("O")
     depot, *_ = depots_in(document) or places.ids
     return Content(places, values, depot)
+
+
+def text(places: Cities, capacity: float, columns: Mapping[str, Sequence[np.ndarray]]) -> str:
+    """Return a file whose first node is its depot. `columns` has those of each further section."""
+    is_explicit = places.matrix is not None
+    lines = [
+        f"NAME : {places.name}",
+        f"TYPE : {'VRPTW' if 'TIME_WINDOW' in columns else 'CVRP'}",
+        f"DIMENSION : {places.size}",
+        f"EDGE_WEIGHT_TYPE : {'EXPLICIT' if is_explicit else places.metric}",
+        f"CAPACITY : {capacity:.12g}",
+    ]
+    if is_explicit:
+        lines += ["EDGE_WEIGHT_FORMAT : FULL_MATRIX", "EDGE_WEIGHT_SECTION"]
+        lines += map(_line, places.data.tolist())
+    if places.points is not None:
+        columns = {"NODE_COORD": list(places.points.T), **columns}
+    for name, own in columns.items():
+        rows = zip(range(1, places.size + 1), *own, strict=True)
+        lines += [f"{name}_SECTION", *map(_line, rows)]
+    return "\n".join([*lines, "DEPOT_SECTION", "1", str(_END_OF_DEPOTS), "EOF", ""])
+
+
+def _line(numbers: Iterable[float]) -> str:
+    return " ".join(f"{number:.12g}" for number in numbers)
 
 
 def problem_type(document: tsplib.Document) -> str:

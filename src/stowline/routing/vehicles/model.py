@@ -276,6 +276,8 @@ class RoutingModel:
             from stowline.routing.vehicles.validation import validate  # It imports this module.
 
             validate(self)
+        if self.places.metric == "great-circle":
+            object.__setattr__(self, "on_globe", True)  # The class is frozen.
 
     @property
     def name(self) -> str:

@@ -145,7 +145,6 @@ def _normalise_matrices(model: RoutingModel) -> None:
     # The class is frozen, so its fields are normalised through `object`.
     object.__setattr__(model, "durations", durations)
     object.__setattr__(model, "profiles", profiles)
-    object.__setattr__(model, "on_globe", model.on_globe or model.places.metric == "great-circle")
 
 
 class _Rules:

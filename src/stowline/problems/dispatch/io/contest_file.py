@@ -1,7 +1,5 @@
 """The VRPLIB files from which the contest draws its days. Their times are seconds."""
 
-import dataclasses
-from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +7,7 @@ import numpy as np
 from stowline.core.errors import InputError
 from stowline.problems.dispatch.instance import MAX_WAVES
 from stowline.problems.dispatch.io.contest import HOUR, Catalogue
-from stowline.routing.cities import MAX_MATRIX, Cities
+from stowline.routing.cities import MAX_MATRIX
 from stowline.routing.io import tsplib, vrplib
 
 
@@ -30,40 +28,19 @@ def read(text: str, path: Path) -> Catalogue:
     first = places.ids.index(depot)
     order = np.array([first, *range(first), *range(first + 1, places.size)])
     if first:
-        places = _reordered(places, order)
+        places = places.reordered(order)
     demand, opens, closes, service = (column[order] for column in columns)
     return Catalogue(places, demand, opens, closes, service, values["capacity"])
 
 
 def text(catalogue: Catalogue) -> str:
     """Return the text of a file with these customers."""
-    places = catalogue.places
-    is_explicit = places.matrix is not None
-    lines = [
-        f"NAME : {places.name}",
-        "TYPE : VRPTW",
-        f"DIMENSION : {places.size}",
-        f"EDGE_WEIGHT_TYPE : {'EXPLICIT' if is_explicit else places.metric}",
-        f"CAPACITY : {catalogue.capacity:.12g}",
-    ]
-    if is_explicit:
-        lines += ["EDGE_WEIGHT_FORMAT : FULL_MATRIX", "EDGE_WEIGHT_SECTION"]
-        lines += map(_line, places.data.tolist())
-    sections = {
-        "NODE_COORD": [] if places.points is None else list(places.points.T),
+    columns = {
         "DEMAND": [catalogue.demand],
         "SERVICE_TIME": [catalogue.service],
         "TIME_WINDOW": [catalogue.opens, catalogue.closes],
     }
-    for name, columns in sections.items():
-        if columns:
-            rows = zip(range(1, places.size + 1), *columns, strict=True)
-            lines += [f"{name}_SECTION", *map(_line, rows)]
-    return "\n".join([*lines, "DEPOT_SECTION", "1", "-1", "EOF", ""])
-
-
-def _line(numbers: Iterable[float]) -> str:
-    return " ".join(f"{number:.12g}" for number in numbers)
+    return vrplib.text(catalogue.places, catalogue.capacity, columns)
 
 
 def _refuse_other_problems(document: tsplib.Document, is_open: bool) -> None:
@@ -100,12 +77,3 @@ def _refuse_impossible(document: tsplib.Document, catalogue: Catalogue) -> None:
     refuse(catalogue.opens < 0, "TIME_WINDOW_SECTION", "has a negative time")
     refuse(catalogue.closes < catalogue.opens, "TIME_WINDOW_SECTION", "closes before it opens")
     refuse(catalogue.opens > MAX_WAVES * HOUR, "TIME_WINDOW_SECTION", too_late)
-
-
-def _reordered(places: Cities, order: np.ndarray) -> Cities:
-    return dataclasses.replace(
-        places,
-        points=None if places.points is None else places.points[order],
-        matrix=None if places.matrix is None else places.matrix[np.ix_(order, order)],
-        ids=[places.ids[index] for index in order],
-    )

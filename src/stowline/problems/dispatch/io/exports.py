@@ -26,10 +26,8 @@ def export(suffix: str, solved: Sequence[tuple[Day, Result]]) -> str:
 
 def check_export(suffix: str, day: Day) -> None:
     """Refuse, before any solving, a format in which the day cannot be written."""
-    places = day.model.places
-    is_on_globe = day.model.on_globe or places.metric == "great-circle"
-    if suffix == ".geojson" and not (is_on_globe and places.points is not None):
-        raise InputError(f"GeoJSON needs lat and lon, which {day.name} does not have")
+    if suffix == ".geojson":
+        geojson.require_globe(day.model.places, day.model.on_globe, day.name)
 
 
 def texts(day: Day) -> dict[str, str]:

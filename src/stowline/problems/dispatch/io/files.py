@@ -9,11 +9,10 @@ from typing import Any
 from stowline.core.errors import InputError
 from stowline.io.documents import with_index_as_column
 from stowline.io.files import stem
-from stowline.io.options import with_mapping_loaded
 from stowline.io.tables import Document
 from stowline.problems.dispatch import history, patterns
 from stowline.problems.dispatch.instance import Day
-from stowline.problems.dispatch.io import contest_file, order_dates, order_table, table_days
+from stowline.problems.dispatch.io import contest_file, order_table, table_days
 from stowline.problems.dispatch.io.contest import Contest
 from stowline.problems.dispatch.io.options import (
     DispatchOptions,
@@ -22,14 +21,13 @@ from stowline.problems.dispatch.io.options import (
     waves_of,
 )
 from stowline.problems.dispatch.io.order_table import OrderTable
-from stowline.routing.io import city_table, tsplib
+from stowline.routing.io import tsplib
 from stowline.routing.io.stops import tables
 
 
 def read_all(sources: Sequence[Any], options: DispatchOptions) -> list[Day]:
     """Return the days in some files, data frames and `Day`s. Those of tables come last."""
-    roles = (*tables.known_roles(options), *city_table.COLUMNS, *order_dates.ROLES)
-    options = with_mapping_loaded(options, roles)
+    options = order_table.with_mapping(options)
     contents = [
         _read(Path(source), options)
         if isinstance(source, str | PathLike)

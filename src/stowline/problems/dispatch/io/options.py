@@ -8,6 +8,7 @@ from typing import Annotated
 from msgspec import Meta, structs
 
 from stowline.core.errors import InputError
+from stowline.core.settings import given_names
 from stowline.io.clocks import clock_minutes
 from stowline.io.durations import has_unit, span_minutes
 from stowline.problems.dispatch.instance import DispatchSettings, Pattern, Wave
@@ -65,11 +66,9 @@ def waves_of(options: DispatchOptions) -> list[Wave]:
 
 def refuse_others(options: DispatchOptions, allowed: Collection[str], kind: str) -> None:
     """Refuse the options that would have no effect on an input that is no table."""
-    for field in structs.fields(DispatchOptions):
-        value = getattr(options, field.name)
-        is_given = value is not None if field.default is None else value != field.default
-        if is_given and field.name not in allowed:
-            raise InputError(f"--{field.name.replace('_', '-')} does not go with {kind}")
+    for name in given_names(options, DispatchOptions):
+        if name not in allowed:
+            raise InputError(f"--{name.replace('_', '-')} does not go with {kind}")
 
 
 def _departures(waves: str | list[str]) -> list[float]:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stowline.core.errors import InputError
+from stowline.io.options import with_mapping_loaded
 from stowline.io.tables import Document, Table
 from stowline.problems.dispatch import history
 from stowline.problems.dispatch.history import Order
@@ -17,8 +18,9 @@ from stowline.problems.dispatch.instance import MAX_ORDERS, Wave
 from stowline.problems.dispatch.io import order_dates
 from stowline.problems.dispatch.io.options import DispatchOptions, waves_of
 from stowline.problems.dispatch.io.order_dates import Dates
+from stowline.routing.io import city_table
 from stowline.routing.io.stops import depots, model_reader, tables
-from stowline.routing.io.stops.profiles import Roads
+from stowline.routing.io.stops.profiles import RoadMatrices
 from stowline.routing.io.stops.windows import DAY
 from stowline.routing.vehicles.model import RoutingModel
 
@@ -31,10 +33,16 @@ class OrderTable(NamedTuple):
     """What one table says."""
 
     model: RoutingModel  # It has the depots, the fleet and the places of all the days.
-    roads: Roads
+    roads: RoadMatrices
     days: dict[str, list[Order]]  # A table without dates has one day, which has the table's name.
     is_dated: bool
     has_own_ids: bool  # Its locations are the rows of a matrix without labels.
+
+
+def with_mapping(options: DispatchOptions) -> DispatchOptions:
+    """Return the options with their mapping read, and checked against the columns of orders."""
+    roles = (*tables.known_roles(options), *city_table.COLUMNS, *order_dates.ROLES)
+    return with_mapping_loaded(options, roles)
 
 
 def read(document: Document, name: str, options: DispatchOptions) -> OrderTable:
@@ -83,14 +91,9 @@ def _read(
 def _check_rows(stops: Table, dates: Dates, is_depot: np.ndarray, options: DispatchOptions) -> None:
     has_time = np.isfinite(dates.known)
     is_named = options.depot is not None or depots.candidates(stops.whole(), by_place=False)
-    if (
-        (is_depot & has_time).any()
-        and not is_named
-        and options.fleet is None
-        and "demand" not in stops
-    ):
-        cause = "which row is the depot? None is clearly marked as one"
-        raise InputError(f"{cause}; {depots.advice(stops, options)}", stops.source)
+    is_guessed = not is_named and options.fleet is None and "demand" not in stops
+    if is_guessed and (is_depot & has_time).any():
+        raise depots.missing(stops, options)
     has_dates = np.array(list(map(bool, dates.windows)))
     cause = "a depot's hours hold every day, so they are clock times without dates"
     stops.refuse(is_depot & has_dates, cause)

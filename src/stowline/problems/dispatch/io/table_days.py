@@ -15,7 +15,7 @@ from stowline.problems.dispatch.instance import MAX_ORDERS, Day, Pattern, Wave
 from stowline.problems.dispatch.io.order_table import OrderTable
 from stowline.routing.cities import Cities
 from stowline.routing.io.stops import travel
-from stowline.routing.io.stops.profiles import SHARED, Roads
+from stowline.routing.io.stops.profiles import SHARED, RoadMatrices
 from stowline.routing.vehicles.model import RoutingModel
 
 log = logging.getLogger("stowline")
@@ -33,7 +33,7 @@ def days_of(
     return [day for group in groups.values() for day in _history(group, waves, pattern)]
 
 
-def with_places_of(pattern: Pattern, model: RoutingModel, roads: Roads) -> RoutingModel:
+def with_places_of(pattern: Pattern, model: RoutingModel, roads: RoadMatrices) -> RoutingModel:
     """Return a model whose matrices also have those places of a pattern that the `roads` have."""
     points: dict[str, history.Point] = {}
     for day in pattern.days:
@@ -93,7 +93,7 @@ def _merged(tables: Sequence[OrderTable]) -> dict[str, list[Order]]:
 
 
 def _with_places(
-    model: RoutingModel, roads: Roads, points: dict[str, history.Point]
+    model: RoutingModel, roads: RoadMatrices, points: dict[str, history.Point]
 ) -> RoutingModel:
     """Return the model with further places of its labelled matrices, given by the ids' texts."""
     places = model.places

@@ -16,16 +16,19 @@ from stowline.core.errors import InputError
 from stowline.io.clocks import clock_minutes, dated_rows, read_times
 from stowline.io.dates import find_zone
 from stowline.io.documents import with_index_as_column
-from stowline.io.options import with_mapping_loaded
 from stowline.io.tables import Document, Table
 from stowline.problems.dispatch import patterns
 from stowline.problems.dispatch.instance import Wave
-from stowline.problems.dispatch.io import options as dispatch_options, order_dates, table_days
+from stowline.problems.dispatch.io import (
+    options as dispatch_options,
+    order_dates,
+    order_table,
+    table_days,
+)
 from stowline.problems.dispatch.io.options import DispatchOptions
 from stowline.problems.dispatch.io.order_dates import Dates
 from stowline.problems.dispatch.io.order_table import EPOCH
 from stowline.routing.cities import Id
-from stowline.routing.io import city_table
 from stowline.routing.io.stops import model_reader, tables
 from stowline.routing.io.stops.job_columns import WINDOW_ROLES
 from stowline.routing.io.stops.windows import DAY
@@ -125,8 +128,7 @@ def from_table(
     table: Any, options: DispatchOptions, waves: Sequence[Wave], now: Time
 ) -> OpenOrders:
     """Return the orders in a table, which is read as one of past orders is. All are known now."""
-    roles = (*tables.known_roles(options), *city_table.COLUMNS, *order_dates.ROLES)
-    options = with_mapping_loaded(options, roles)
+    options = order_table.with_mapping(options)
     found = tables.find(Document(table, tables.for_stops(options)), options, order_dates.ROLES)
     has_travel_times = tables.with_fleet_speed(options, found.fleet).has_travel_times
     if not (has_travel_times or isinstance(now, Real)):

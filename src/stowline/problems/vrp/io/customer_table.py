@@ -75,7 +75,7 @@ def _draft(table: Table, name: str, options: VrpOptions, matrix: travel.Matrix |
 
 
 def _places(table: Table, name: str, options: VrpOptions) -> Cities:
-    if any(set(axes) <= table.places.keys() for axes in (city_table.PLANE, city_table.GLOBE)):
+    if city_table.has_coordinates(table):
         return city_table.points(table, name, *COLUMNS)
     if options.matrix is None:
         raise InputError("without coordinates, this needs a --matrix", table.source)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from stowline.core.errors import InputError
 from stowline.core.results import Result
@@ -11,7 +11,7 @@ from stowline.problems.vrp.instance import Customers
 from stowline.problems.vrp.io import sol_file
 from stowline.problems.vrp.io.vroom import writer as vroom_writer
 from stowline.routing.cities import Id
-from stowline.routing.io import geojson, route_table
+from stowline.routing.io import geojson, route_table, vrplib
 from stowline.routing.io.geojson import feature
 from stowline.routing.vehicles.model import RoutingModel
 
@@ -48,9 +48,8 @@ def check_export(suffix: str, instance: Customers | RoutingModel) -> None:
     """Refuse, before any solving, a format in which the instance cannot be written."""
     if suffix == vroom_writer.SUFFIX:
         vroom_writer.check_export(_model(instance))
-    is_on_globe = instance.on_globe or instance.places.metric == "great-circle"
-    if suffix == ".geojson" and not (is_on_globe and instance.places.points is not None):
-        raise InputError(f"GeoJSON needs lat and lon, which {instance.name} does not have")
+    if suffix == ".geojson":
+        geojson.require_globe(instance.places, instance.on_globe, instance.name)
 
 
 def outline(result: Result) -> list[str]:
@@ -67,23 +66,11 @@ def texts(customers: Customers | RoutingModel) -> dict[str, str]:
     """Return a generated instance as a VRPLIB file, by its name. None is a `RoutingModel`."""
     if isinstance(customers, RoutingModel):
         raise InputError(f"{customers.name} is not a generated instance, and cannot be written")
-    places = customers.places
-    sections: dict[str, Any] = {"NODE_COORD": places.data.T, "DEMAND": [customers.demand]}
+    columns = {"DEMAND": [customers.demand]}
     if customers.is_timed:
-        sections["TIME_WINDOW"] = [customers.opens, customers.closes]
-        sections["SERVICE_TIME"] = [customers.service]
-    lines = [
-        f"NAME : {places.name}",
-        f"TYPE : {'VRPTW' if customers.is_timed else 'CVRP'}",
-        f"DIMENSION : {places.size}",
-        f"EDGE_WEIGHT_TYPE : {places.metric}",
-        f"CAPACITY : {customers.capacity:.0f}",
-    ]
-    for name, columns in sections.items():
-        lines.append(f"{name}_SECTION")
-        for row in zip(places.ids, *columns, strict=True):
-            lines.append(" ".join(f"{number:.0f}" for number in row))
-    return {f"{places.name}.vrp": "\n".join([*lines, "DEPOT_SECTION", "1", "-1", "EOF", ""])}
+        columns["TIME_WINDOW"] = [customers.opens, customers.closes]
+        columns["SERVICE_TIME"] = [customers.service]
+    return {f"{customers.name}.vrp": vrplib.text(customers.places, customers.capacity, columns)}
 
 
 def _model(instance: Customers | RoutingModel) -> RoutingModel:
@@ -101,7 +88,7 @@ def _csv(solved: Sequence[tuple[Customers | RoutingModel, Result]]) -> str:
     for customers, result in plain:
         rows += [(*visit, "") for visit in _visits(customers, result)]
         demands = _demands(customers)
-        for name, reason in _unassigned(result).items():
+        for name, reason in route_table.reasons_of(result).items():
             rows.append((result.instance, "", "", name, demands[name], "", reason))
     return csv_text([*_Visit._fields, "reason"], rows)
 
@@ -109,10 +96,6 @@ def _csv(solved: Sequence[tuple[Customers | RoutingModel, Result]]) -> str:
 def _demands(customers: Customers) -> dict[Id, float]:
     demands = [int(each) if each.is_integer() else each for each in customers.demand.tolist()]
     return dict(zip(customers.places.ids, demands, strict=True))
-
-
-def _unassigned(result: Result) -> dict[Id, str]:
-    return {entry["id"]: entry["reason"] for entry in result.details.get("unassigned", ())}
 
 
 def _visits(customers: Customers, result: Result) -> Iterator[_Visit]:
@@ -141,7 +124,7 @@ def _geojson(customers: Customers, result: Result) -> str:
             properties = {key: getattr(visit, key) for key in ("id", "route", "stop", "demand")}
             properties["arrival"] = None if visit.time == "" else visit.time
             features.append(feature("Point", positions[visit.id], properties))
-    for name, reason in _unassigned(result).items():
+    for name, reason in route_table.reasons_of(result).items():
         properties = {"id": name, "unassigned": True, "reason": reason}
         features.append(feature("Point", positions[name], properties))
     features += [feature("LineString", path, {"route": route}) for route, path in paths.items()]

@@ -113,11 +113,7 @@ def _finish(draft: Draft, options: VrpOptions, source: Any) -> Customers:
     """Return the instance that a file and the options describe together, with the depot first."""
     values = travel.with_travel_times(_with_fleet(draft.values, options), draft.places, options)
     order = _depot_first(draft, source)
-    points = None if draft.places.points is None else draft.places.points[order]
-    matrix = _reordered(draft.places.matrix, order)
-    ids = [draft.places.ids[index] for index in order]
-    places = dataclasses.replace(draft.places, points=points, matrix=matrix, ids=ids)
-    places = with_rounding(places, options.rounding)
+    places = with_rounding(draft.places.reordered(order), options.rounding)
     values = {key: _reordered(value, order) for key, value in values.items()}
     if "demand" in values:
         values["demand"] = _without_depot_demand(values["demand"], places, options, source)

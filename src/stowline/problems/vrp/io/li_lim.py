@@ -19,7 +19,6 @@ _SIGNATURE = re.compile(
     rf"\s*{_NUMBER}(?:[ \t]+{_NUMBER}){{1,2}}[ \t\r]*\n\s*0(?:[ \t]+{_NUMBER}){{8}}[ \t\r]*(\n|$)"
 )
 _LAST_LINES = ("EOF", "-1")
-_DOS_END_OF_FILE = "\x1a"
 
 
 def is_li_lim(text: str) -> bool:
@@ -29,10 +28,7 @@ def is_li_lim(text: str) -> bool:
 
 def read(text: str, path: Path) -> Benchmark:
     """Return what a file says. Its speed plays no part, as in the published results."""
-    lines = [
-        (number, line.strip().rstrip(_DOS_END_OF_FILE))
-        for number, line in enumerate(_without_comments(text).split("\n"), 1)
-    ]
+    lines = tsplib.stripped_lines(_without_comments(text))
     fleet, *rows = [(number, line) for number, line in lines if line and line not in _LAST_LINES]
     points = []
     places = []

@@ -5,6 +5,7 @@ import dataclasses
 import msgspec
 
 from stowline.core.errors import InputError
+from stowline.core.settings import given_names
 from stowline.io.options import TableOptions
 from stowline.problems.vrp.io import model_plan
 from stowline.problems.vrp.io.options import VrpOptions
@@ -16,10 +17,8 @@ _OPTIONS = ("plan", *TableOptions.__struct_fields__)
 
 def convert(model: RoutingModel, options: VrpOptions) -> RoutingModel:
     """Return the model with its plan checked. The option `plan` replaces the model's own."""
-    defaults = msgspec.structs.asdict(VrpOptions())
-    for key, value in msgspec.structs.asdict(options).items():
-        is_default = value is None if defaults[key] is None else value == defaults[key]
-        if key not in _OPTIONS and not is_default:
+    for key in given_names(options, VrpOptions):
+        if key not in _OPTIONS:
             raise InputError(f"{key} does not go with a RoutingModel, whose own fields say it all")
     if not len(model.plan):
         return model_plan.with_plan(model, options)

@@ -2,7 +2,6 @@
 
 import dataclasses
 import logging
-import re
 from typing import Any
 
 import numpy as np
@@ -61,8 +60,7 @@ def _with_ids(routes: list[list[Cell]], model: RoutingModel, source: str) -> lis
     for vehicle, route in enumerate(routes):
         names = []
         for line, _, text in route:
-            # Our own CSV guards formulas with an apostrophe, and spreadsheets write 7 as 7.0.
-            name = text if text in known else re.sub(r"^'|[.,]0$", "", text)
+            name = user_plan.id_text(text, known)
             if name not in known:
                 raise InputError(f"the plan has {text} but the instance has not", source, line)
             if name in stops and name in seen:

@@ -2,12 +2,13 @@
 
 import re
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from stowline.core.errors import InputError
 from stowline.io.files import stem
+from stowline.io.grids import Line
 from stowline.io.tables import Cell, ids
 from stowline.problems.vrp.io.draft import Draft
 from stowline.routing.cities import Cities
@@ -17,12 +18,6 @@ _COLUMNS = ("number", "x", "y", "demand", "opens", "closes", "service")
 _SIGNATURE = re.compile(r"NUMBER\s+CAPACITY|CUST\s*NO\.?\s+XCOORD", re.IGNORECASE)
 _HEADER = re.compile(r"NUMBER|CUST", re.IGNORECASE)
 _NOT_DATA = re.compile(r"CUST|EOF", re.IGNORECASE)
-_DOS_END_OF_FILE = "\x1a"
-
-
-class _Line(NamedTuple):
-    number: int
-    text: str
 
 
 def is_solomon(text: str) -> bool:
@@ -32,17 +27,14 @@ def is_solomon(text: str) -> bool:
 
 def read(text: str, path: Path) -> Draft:
     """Return what a Solomon file says. Distances are cut to one decimal, as for its optima."""
-    lines = [
-        _Line(number, line.strip().rstrip(_DOS_END_OF_FILE))
-        for number, line in enumerate(text.split("\n"), 1)
-    ]
+    lines = tsplib.stripped_lines(text)
     header = next((line.number for line in lines if _HEADER.match(line.text)), len(lines))
     rows = [line for line in lines[header:] if line.text and not _NOT_DATA.match(line.text)]
     values: dict[str, Any] = {}
     if rows and len(rows[0].text.split()) == 2:
         values["vehicles"], values["capacity"] = tsplib.numbers([rows.pop(0)], path).tolist()
     # A file without any place is reported at its last line.
-    _check_widths(rows or [_Line(len(lines), "")], path)
+    _check_widths(rows or [Line(len(lines), "")], path)
 
     table = tsplib.numbers(list(rows), path).reshape(-1, len(_COLUMNS))
     columns = dict(zip(_COLUMNS, table.T, strict=True))
@@ -53,14 +45,14 @@ def read(text: str, path: Path) -> Draft:
     return Draft(places, values | columns, depot, [row.number for row in rows])
 
 
-def _check_widths(rows: list[_Line], path: Path) -> None:
+def _check_widths(rows: list[Line], path: Path) -> None:
     for row in rows:
         if len(row.text.split()) != len(_COLUMNS):
             cause = "expected a number, x, y, demand, ready time, due date and service time"
             raise InputError(f"{cause}; found {row.text[:60]!r}", path, row.number)
 
 
-def _name(lines: list[_Line], path: Path) -> str:
+def _name(lines: list[Line], path: Path) -> str:
     """Return the file's title, or its stem if it begins with a header."""
     title = next(line.text for line in lines if line.text)
     return stem(path) if title.upper().startswith(("VEHICLE", "NUMBER", "CUST")) else title

@@ -40,9 +40,9 @@ def named_depots(fleet: Table) -> set[str]:
     whole = fleet.whole()
     texts = [*whole.texts("start"), *whole.texts("end")]
     texts += [item for text in whole.texts("reload") for item in words.items(text)]
-    return (
-        set(map(words.key, texts)) - {""} - (set() if "reload" not in fleet else words.NO - {"0"})
-    )
+    keys = set(map(words.key, texts)) - {""}
+    # A column of reloads may say no, but 0 may be the id of a depot.
+    return keys - (words.NO - {"0"}) if "reload" in fleet else keys
 
 
 def axes_of(points: Cities | None) -> Sequence[str]:

@@ -73,14 +73,7 @@ def paces(fleet: Table, unit: str | None) -> np.ndarray:
     fleet.refuse(speeds == 0, "speed is 0")
     found = []
     for speed, text in zip(speeds.tolist(), fleet.texts("speed"), strict=True):
-        written = f"{text} {fleet.heading('speed')}"
-        own = (
-            "mi"
-            if _MILES_AN_HOUR.search(written)
-            else "km"
-            if _KM_AN_HOUR.search(written)
-            else None
-        )
+        own = _unit_of_speed(f"{text} {fleet.heading('speed')}")
         found.append(60 / (speed * _length(own, unit)) if own else travel.pace(speed, unit))
     return np.array(found)
 
@@ -100,6 +93,13 @@ def needs_real_time(fleet: Table) -> bool:
 
 def _without_unit(text: str) -> str:
     return _UNIT_AT_END.sub("", text)
+
+
+def _unit_of_speed(text: str) -> str | None:
+    """Return the unit of distance that a speed is an hour's worth of, if the text names one."""
+    if _MILES_AN_HOUR.search(text):
+        return "mi"
+    return "km" if _KM_AN_HOUR.search(text) else None
 
 
 def _length(unit: str | None, target: str | None) -> float:

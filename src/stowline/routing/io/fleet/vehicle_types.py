@@ -17,7 +17,7 @@ from stowline.routing.io.fleet.ends import Ends
 from stowline.routing.io.stops import measures, skills, travel, words
 from stowline.routing.io.stops.headers import kinds_in, numbers_in
 from stowline.routing.io.stops.options import StopOptions
-from stowline.routing.io.stops.profiles import SHARED, Roads
+from stowline.routing.io.stops.profiles import SHARED, RoadMatrices
 from stowline.routing.io.stops.timeline import Timeline
 from stowline.routing.vehicles.model import Break, VehicleType
 
@@ -32,7 +32,7 @@ class Context(NamedTuple):
     ends: Ends
     capacity: np.ndarray  # It is (rows of the fleet, kinds of load).
     timeline: Timeline
-    roads: Roads
+    roads: RoadMatrices
     unit: str | None  # The distances are in this unit.
     speed: float | None  # This is the speed of the vehicles that have none of their own.
 
@@ -106,7 +106,7 @@ def _counts(fleet: Table) -> list[int | None]:
     return [None if math.isinf(count) else int(count) for count in counts.tolist()]
 
 
-def _profiles(fleet: Table, names: Sequence[Id], roads: Roads) -> list[str | None]:
+def _profiles(fleet: Table, names: Sequence[Id], roads: RoadMatrices) -> list[str | None]:
     """Return each row's profile: the one that it names, or else the one that has its name."""
     by_key = {words.key(name): name for name in roads.names}
 
@@ -137,7 +137,7 @@ def _paces(
     cause = "this vehicle has both a speed and --durations; give it a speed factor instead"
     fleet.refuse(has_matrix & ~np.isnan(paces), cause)
     if context.speed and has_matrix.all():
-        raise InputError("give --speed or --durations, not both")
+        raise InputError(travel.SPEED_OR_DURATIONS)
     paces[has_matrix] = 1.0
     if context.speed:
         paces[np.isnan(paces)] = travel.pace(context.speed, context.unit)

@@ -32,6 +32,12 @@ def advice(table: Table, options: StopOptions) -> str:
     return f"name its id with --depot, or give its place with --depot {axes}"
 
 
+def missing(table: Table, options: StopOptions) -> InputError:
+    """Return the question for a table in which no row is clearly the depot."""
+    cause = "which row is the depot? None is clearly marked as one"
+    return InputError(f"{cause}; {advice(table, options)}", table.source)
+
+
 def candidates(table: Table, by_place: bool = True) -> list[int]:
     """Return the rows that clearly are a depot, by the strongest sign that any row has.
 
@@ -67,8 +73,7 @@ def find(table: Table, places: Cities, options: StopOptions) -> Id:
     whole = table.whole()
     lines = whole.lines[candidates(whole)].tolist()
     if not lines or lines[0] not in table.lines or may_be_malformed(table):
-        cause = "which row is the depot? None is clearly marked as one"
-        raise InputError(f"{cause}; {advice(table, options)}", table.source)
+        raise missing(table, options)
     return places.ids[table.lines.tolist().index(lines[0])]
 
 

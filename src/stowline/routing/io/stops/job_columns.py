@@ -100,7 +100,7 @@ def with_job_columns(table: Table, options: StopOptions) -> Table:
     return replace(table, places=places)
 
 
-def offers(table: Table, skills: Collection[str]) -> dict[str, list[str]]:
+def possible_roles(table: Table, skills: Collection[str]) -> dict[str, list[str]]:
     """Return the unread columns that could have one of these roles, by their labels.
 
     `skills` are the keys of the fleet's skills.
@@ -109,7 +109,7 @@ def offers(table: Table, skills: Collection[str]) -> dict[str, list[str]]:
     found = {}
     for column, header in table.unread(*table.places).items():
         texts = table.filled_cells(column)
-        if all(fits.number_in(text) == 0 for text in texts):
+        if fits.are_zeros(texts):
             continue
         roles = [role for role, hint in _HINTS.items() if re.search(hint, header, re.IGNORECASE)]
         if not fits.numbers(header, texts):
@@ -171,4 +171,4 @@ def _says_something(role: str, column: int, table: Table, options: StopOptions) 
         return bool(rows) and rows <= set(depots.candidates(table.whole()))
     if role in ("vehicle", "sequence"):
         return bool(texts)
-    return not all(fits.number_in(text) == 0 for text in texts)
+    return not fits.are_zeros(texts)

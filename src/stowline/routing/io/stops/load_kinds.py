@@ -57,7 +57,7 @@ def with_load_columns(stops: Table, fleet: Table, options: StopOptions) -> Table
     return replace(stops, places=places)
 
 
-def offers(stops: Table, fleet: Table) -> dict[str, list[str]]:
+def possible_roles(stops: Table, fleet: Table) -> dict[str, list[str]]:
     """Return the unread columns that could be the load for a capacity that has none."""
     used = {kind for side in SIDES for kind in kinds_in(stops.places, side)}
     vacant = kinds_in(fleet.places, "capacity").keys() - used
@@ -72,7 +72,7 @@ def offers(stops: Table, fleet: Table) -> dict[str, list[str]]:
 
 
 def _could_be_loads(header: str, texts: list[str]) -> bool:
-    return fits.amounts(header, texts) and any(fits.number_in(text) != 0 for text in texts)
+    return fits.amounts(header, texts) and not fits.are_zeros(texts)
 
 
 def read(stops: Table, fleet: Table | None, options: StopOptions) -> Loads:

@@ -12,7 +12,7 @@ from stowline.io.tables import Table
 from stowline.routing.cities import Cities, Id
 from stowline.routing.io import city_table
 from stowline.routing.io.stops import travel, words
-from stowline.routing.io.stops.profiles import Roads
+from stowline.routing.io.stops.profiles import RoadMatrices
 
 _OF_A_PLACE = re.compile(r"location|address|site|place|node|matrix|\bloc\b", re.IGNORECASE)
 _OF_A_CUSTOMER = re.compile(r"customer|client|store|shop|post|zip|city|town|name", re.IGNORECASE)
@@ -36,8 +36,7 @@ def with_location_column(table: Table, matrix: Cities | None) -> Table:
 
 def points(table: Table, name: str) -> Cities | None:
     """Return a point for each row, or None if the table has no coordinates."""
-    axes = (city_table.PLANE, city_table.GLOBE)
-    if not any(set(own) <= table.places.keys() for own in axes):
+    if not city_table.has_coordinates(table):
         table.report_ignored(*table.places)
         return None
     # The ids are read elsewhere, since the two rows of a shipment may share one.
@@ -50,7 +49,7 @@ def read(
     ids: Sequence[Id],
     rows: Cities | None,
     further: Mapping[Id, np.ndarray | None],
-    roads: Roads,
+    roads: RoadMatrices,
 ) -> tuple[Cities, list[Id]]:
     """Return the places, and the location of each row followed by those of the `further` depots.
 

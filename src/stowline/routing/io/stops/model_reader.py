@@ -56,7 +56,7 @@ def read_with(tables: Tables, options: StopOptions, function: Callable[[Tables],
         raise InputError("--vehicles does not go with --fleet; give the fleet a column `count`")
     roads = tables.roads._replace(durations=profiles.read_durations(options))
     if options.speed and SHARED in roads.durations:
-        raise InputError("give --speed or --durations, not both")
+        raise InputError(travel.SPEED_OR_DURATIONS)
     stops = tables.stops
     if roads.durations and not roads.distances:
         stops = locations.with_location_column(stops, roads.matrices[0])
@@ -76,13 +76,19 @@ def read_once(tables: Tables, name: str, options: StopOptions, batch: int = 0) -
     reader = _ModelReader(tables, name, options)
     try:
         model = reader.model(validate=not batch)
-        clients = model.clients
-        for start in range(0, len(clients), batch) if batch else ():
-            part = dataclasses.replace(model, clients=clients[start : start + batch], validate=True)
-            model = dataclasses.replace(part, clients=clients, validate=False)
+        if batch:
+            model = _validated_in_batches(model, batch)
     except ModelError as error:
         raise reader.at_its_line(error) from None
     return Reading(model, reader.is_depot, reader.timeline.kinds)
+
+
+def _validated_in_batches(model: RoutingModel, batch: int) -> RoutingModel:
+    clients = model.clients
+    for start in range(0, len(clients), batch):
+        part = dataclasses.replace(model, clients=clients[start : start + batch], validate=True)
+        model = dataclasses.replace(part, clients=clients, validate=False)
+    return model
 
 
 class _ModelReader:
@@ -194,8 +200,7 @@ class _ModelReader:
         """Return the vehicles that the options describe, at each depot."""
         options = self.options
         if not depot_ids:
-            cause = "which row is the depot? None is clearly marked as one"
-            raise InputError(f"{cause}; {depots.advice(self.stops, options)}", self.stops.source)
+            raise depots.missing(self.stops, options)
         if options.vehicles and len(depot_ids) > 1:
             cause = f"--vehicles could be for each of the {len(depot_ids)} depots, or for all"
             raise InputError(f"{cause}; give a --fleet with the columns depot and count")
@@ -248,10 +253,8 @@ class _ModelReader:
         is_real |= self.fleet is not None and rates.needs_real_time(self.fleet)
         is_timed = bool(kinds) or travel.longest_shift(self.options) < math.inf
         if (is_real or (is_timed and self.on_globe)) and not self.options.has_travel_times:
-            raise InputError("these times need a --speed, or a matrix of --durations")
+            raise InputError(travel.NEEDS_TRAVEL_TIMES)
         units = {unit for _, unit in self.roads.durations.values()} - {"min"}
         if units and kinds == {"plain"}:
-            unit = units.pop()
-            advice = f"name their unit, as in closes ({unit}) or --times {unit}"
-            raise InputError(f"the windows are plain numbers; {advice}")
+            raise travel.plain_windows_error(units.pop())
         return has_real_shift or not kinds.isdisjoint(("clock", "dates"))

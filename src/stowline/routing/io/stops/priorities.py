@@ -15,7 +15,7 @@ from stowline.routing.io.stops.options import StopOptions
 _HIGHEST = 100
 _NORMAL = 5
 _LEVELS = {
-    **dict.fromkeys(("low",), 1),
+    "low": 1,
     **dict.fromkeys(("normal", "medium", "standard", "no", "n", "false"), _NORMAL),
     **dict.fromkeys(("high", "yes", "y", "true", "x"), 25),
     **dict.fromkeys(("urgent", "critical"), _HIGHEST),

@@ -21,7 +21,7 @@ _NAME = r"\s*(\w[\w -]*)="
 _KEYS_OF_AN_ANSWER = frozenset(("durations", "distances", "code", "error"))
 
 
-class Roads(NamedTuple):
+class RoadMatrices(NamedTuple):
     """The matrices as they were read, by the name of their profile."""
 
     distances: dict[str, travel.Matrix]

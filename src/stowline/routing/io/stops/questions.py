@@ -4,16 +4,17 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 
-from stowline.io import clocks, fits
+from stowline.io import fits
+from stowline.io.dials import clock_minutes
 from stowline.io.headers import column_labels
 from stowline.io.questions import about_unread
 from stowline.io.roles import header_words
 from stowline.io.tables import Table, header_key
 from stowline.routing.io.stops import depots
 from stowline.routing.io.stops.columns import COLUMNS
+from stowline.routing.io.stops.job_columns import WINDOW_ROLES
 from stowline.routing.io.stops.options import StopOptions
 
-_WINDOW_ROLES = ("opens", "closes", "window")
 # A plan would break a constraint under a header like these, unless a role takes it.
 _UNSUPPORTED = re.compile(
     r"pick.?up|backhaul|skill|priorit|vehicle|driver|prize|penalt|release|preced|compatib|break",
@@ -40,14 +41,16 @@ _LARGEST_GRADE = 12  # Numbers up to this are more often classes or ratings than
 _is_about_past = fits.header_has("order", "ordered", "booking", "booked", "last", "signup")
 
 
-def ask(table: Table, options: StopOptions, offers: Mapping[str, list[str]]) -> None:
+def ask(table: Table, options: StopOptions, possible_roles: Mapping[str, list[str]]) -> None:
     """Stop if unread columns could change the answer, or if several options are missing.
 
-    `offers` has the further roles that some unread columns could have, by their labels.
+    `possible_roles` has the further roles that some unread columns could have, by their labels.
     """
-    unread = {} if table.mapping else _unread(table, options)
-    for label, roles in () if table.mapping else offers.items():
-        unread[label] = list(dict.fromkeys([*roles, *unread.get(label, ())]))
+    unread: dict[str, list[str]] = {}
+    if not table.mapping:
+        unread = _unread(table, options)
+        for label, roles in possible_roles.items():
+            unread[label] = list(dict.fromkeys([*roles, *unread.get(label, ())]))
     missing = []
     if options.fleet is None:
         missing = _missing_options(_with_likely_demand(table, unread), options)
@@ -67,7 +70,7 @@ def _unread(table: Table, options: StopOptions) -> dict[str, list[str]]:
     found = {}
     for column, header in table.unread(*table.places).items():
         texts = table.filled_cells(column)
-        if options.fleet is not None and _is_named("demand", header) and _are_zeros(texts):
+        if options.fleet is not None and _is_named("demand", header) and fits.are_zeros(texts):
             continue
         roles = fitting.get(labels[column], [])
         roles = [role for role in roles if _matters(role, header, texts, table, options)]
@@ -93,7 +96,7 @@ def _likeliest_first(roles: list[str], header: str, texts: list[str]) -> list[st
 
 
 def _is_usual_stop(text: str) -> bool:
-    return fits.number_in(text) <= _USUAL_STOP or clocks.clock_minutes(text) <= _USUAL_STOP
+    return fits.number_in(text) <= _USUAL_STOP or clock_minutes(text) <= _USUAL_STOP
 
 
 def _suggests(role: str, header: str) -> bool:
@@ -129,12 +132,8 @@ def _matters(role: str, header: str, texts: list[str], table: Table, options: St
     return any(fits.number_in(text) > _LARGEST_GRADE for text in texts)
 
 
-def _are_zeros(texts: list[str]) -> bool:
-    return all(fits.number_in(text) == 0 for text in texts)
-
-
 def _is_constraint(header: str, texts: list[str]) -> bool:
-    if _are_zeros(texts):
+    if fits.are_zeros(texts):
         return False
     if _UNSUPPORTED.search(header) or _SECOND.search(header):
         return not fits.is_label(header) or header_words(header)[-1:] == ["id"]
@@ -154,7 +153,7 @@ def _is_named(name: str, header: str) -> bool:
 
 def _missing_options(table: Table, options: StopOptions) -> list[str]:
     whole = table.whole()
-    times = [text for role in _WINDOW_ROLES for text in whole.texts(role) if text]
+    times = [text for role in WINDOW_ROLES for text in whole.texts(role) if text]
     needs_speed = any(":" in text for text in times) or (bool(times) and "lat" in table)
     missing = []
     if "demand" in table and options.capacity is None:

@@ -50,7 +50,7 @@ def with_shipment_column(table: Table) -> Table:
     return table
 
 
-def offers(table: Table) -> dict[str, list[str]]:
+def possible_roles(table: Table) -> dict[str, list[str]]:
     """Return the unread columns that could join pickups to deliveries, by their labels."""
     if "shipment" in table:
         return {}
@@ -107,8 +107,10 @@ def _joining_columns(table: Table) -> dict[int, bool]:
     """
     whole = table.whole()
     is_pickup = pickups(whole)
+    if not is_pickup.any():
+        return {}
     found = {}
-    for column in range(len(table.header.cells) if is_pickup.any() else 0):
+    for column in range(len(table.header.cells)):
         texts = np.array(whole.column(column), object)
         picked = Counter(text for text in texts[is_pickup] if not is_blank(text))
         others = Counter(texts[~is_pickup])

@@ -25,7 +25,7 @@ from stowline.routing.io.stops import (
 from stowline.routing.io.stops.columns import COLUMNS, find_customers
 from stowline.routing.io.stops.headers import named_roles
 from stowline.routing.io.stops.options import StopOptions
-from stowline.routing.io.stops.profiles import Roads
+from stowline.routing.io.stops.profiles import RoadMatrices
 from stowline.routing.io.stops.timeline import split_windows
 
 Options = TypeVar("Options", bound=StopOptions)
@@ -39,7 +39,7 @@ class Tables(NamedTuple):
 
     stops: Table
     fleet: Table | None
-    roads: Roads
+    roads: RoadMatrices
 
 
 def known_roles(options: StopOptions) -> list[str]:
@@ -74,7 +74,7 @@ def find(
 
     `own_roles` are the columns of stops that only the caller's problem has.
     """
-    roads = Roads(profiles.read_distances(options), {})
+    roads = RoadMatrices(profiles.read_distances(options), {})
     named = [role for role in named_roles(options) if job_columns.is_role(role)]
     told = told_columns(for_stops(options))
     if any(role not in (*COLUMNS, *named, *(own_roles or ())) for role in told):
@@ -85,19 +85,19 @@ def find(
         stops = shipments.with_shipment_column(job_columns.with_job_columns(stops, options))
     stops = locations.with_location_column(stops, roads.matrix.places if roads.matrix else None)
     fleet = None
-    offers = shipments.offers(stops)
+    possible_roles = shipments.possible_roles(stops)
     if options.fleet is not None:
         fleet = fleet_columns.find_fleet(options.fleet, options, load_kinds.kinds_among(stops))
         stops = load_kinds.with_load_columns(stops, fleet, options)
-        offers = load_kinds.offers(stops, fleet) | shipments.offers(stops)
-    offers |= job_columns.offers(stops, skills.of_fleet(fleet))
+        possible_roles = load_kinds.possible_roles(stops, fleet) | shipments.possible_roles(stops)
+    possible_roles |= job_columns.possible_roles(stops, skills.of_fleet(fleet))
     if not is_plain(Tables(stops, fleet, roads), options):
-        offers = job_columns.restrictions(stops, skills.of_fleet(fleet)) | offers
+        possible_roles = job_columns.restrictions(stops, skills.of_fleet(fleet)) | possible_roles
     _refuse_seconds_as_distances(roads, fleet, options)
     timed = with_times_of_matrix(options, Tables(stops, fleet, roads))
     if own_roles:
-        offers |= replace(stops, roles=dict(own_roles)).fitting_unread(*own_roles)
-    questions.ask(stops, with_fleet_speed(timed, fleet), offers)
+        possible_roles |= replace(stops, roles=dict(own_roles)).fitting_unread(*own_roles)
+    questions.ask(stops, with_fleet_speed(timed, fleet), possible_roles)
     if fleet is not None:
         fleet_columns.ask(fleet, timed)
     return Tables(stops, fleet, roads)
@@ -123,11 +123,8 @@ def with_times_of_matrix(options: Options, tables: Tables) -> Options:
 def is_plain(tables: Tables, options: StopOptions) -> bool:
     """Return whether there is one depot, one kind of vehicle, and one window and load a stop."""
     whole = tables.stops.whole()
-    if (
-        options.fleet is not None
-        or options.now is not None
-        or options.backhauls not in (None, "mixed")
-    ):
+    orders_backhauls = options.backhauls not in (None, "mixed")
+    if options.fleet is not None or options.now is not None or orders_backhauls:
         return False
     if any(map(job_columns.is_role, whole.places)) or shipments.pickups(whole).any():
         return False
@@ -137,10 +134,12 @@ def is_plain(tables: Tables, options: StopOptions) -> bool:
     if options.depot is not None:
         rows = [row for row, text in enumerate(whole.texts("id")) if text == str(options.depot)][:1]
     loading = whole.select(rows).texts("service")
-    return len(rows) < 2 and not any(_is_some_time(text) for text in loading)
+    return len(rows) < 2 and not any(span_minutes(text) > 0 for text in loading)
 
 
-def _refuse_seconds_as_distances(roads: Roads, fleet: Table | None, options: StopOptions) -> None:
+def _refuse_seconds_as_distances(
+    roads: RoadMatrices, fleet: Table | None, options: StopOptions
+) -> None:
     """Refuse an answer that has only durations as `--matrix`, where real distances matter."""
     if not any(own.has_durations and own.unit is None for own in roads.distances.values()):
         return
@@ -158,7 +157,3 @@ def _is_settled_by_mapping(tables: Tables, options: StopOptions) -> bool:
     if mapping is None or any(map(mapping.has_values, job_columns.JOB_COLUMNS)):
         return False
     return is_plain(tables, options)
-
-
-def _is_some_time(text: str) -> bool:
-    return span_minutes(text) > 0

@@ -17,6 +17,8 @@ from stowline.routing.cities import Cities
 from stowline.routing.io import city_table, files as city_files, json_matrix
 from stowline.routing.io.stops.options import StopOptions
 
+NEEDS_TRAVEL_TIMES = "these times need a --speed, or a matrix of --durations"
+SPEED_OR_DURATIONS = "give --speed or --durations, not both"
 UNIT_OF_SPEED = {"m": "km", "km": "km", "ft": "mi", "mi": "mi"}
 _TOP_SPEED = 1000  # A speed from here on can only be in metres or feet an hour.
 
@@ -94,22 +96,27 @@ def with_travel_times(
         values["shift"] = longest_shift(options)
         values["clock"] = values.get("clock") or has_unit(str(options.shift))
     if options.speed and options.durations is not None:
-        raise InputError("give --speed or --durations, not both")
+        raise InputError(SPEED_OR_DURATIONS)
     if options.speed:
         values["pace"] = pace(options.speed, options.distance_unit or unit_in_file)
     if options.durations is not None:
         matrix, unit = read_durations(options.durations, options)
         values["durations"] = MINUTES[unit] * aligned(matrix, places, "--durations")
         if unit != "min" and has_windows and not in_minutes:
-            advice = f"name their unit, as in closes ({unit}) or --times {unit}"
-            raise InputError(f"the windows are plain numbers; {advice}")
+            raise plain_windows_error(unit)
     if options.has_travel_times:
         values["time_unit"] = "minutes"
     is_timed = has_windows or "shift" in values
     needs_speed = values.get("clock") or in_minutes or (is_timed and values.get("on_globe"))
     if needs_speed and not {"pace", "durations"} & values.keys():
-        raise InputError("these times need a --speed, or a matrix of --durations")
+        raise InputError(NEEDS_TRAVEL_TIMES)
     return values
+
+
+def plain_windows_error(unit: str) -> InputError:
+    """Return the question for windows without a unit, beside durations in this one."""
+    advice = f"name their unit, as in closes ({unit}) or --times {unit}"
+    return InputError(f"the windows are plain numbers; {advice}")
 
 
 def longest_shift(options: StopOptions) -> float:

@@ -42,9 +42,9 @@ def yes_or_no(text: str) -> bool | None:
 def are_job_types(texts: Iterable[str]) -> bool:
     """Return whether a column's cells tell pickups from deliveries."""
     keys = set(map(key, set(texts))) - {"depot"}
-    return bool(keys & {"pickup", "collection", "backhaul"} and keys & DELIVERIES) or (
-        keys == {"p", "d"} or keys == {"pickup"}
-    )
+    has_pickups = not keys.isdisjoint(("pickup", "collection", "backhaul"))
+    has_deliveries = not keys.isdisjoint(DELIVERIES)
+    return (has_pickups and has_deliveries) or keys in ({"p", "d"}, {"pickup"})
 
 
 def nearest(text: str, names: Iterable[str], cutoff: float = 0.75) -> str | None:

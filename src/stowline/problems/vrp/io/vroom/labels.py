@@ -67,7 +67,7 @@ def labels_of(model: RoutingModel) -> Labels:
 def _places(model: RoutingModel) -> dict[Id, Label]:
     places = model.places
     labels = {place: label(location_index=row) for row, place in enumerate(places.ids)}
-    if places.points is not None and (model.on_globe or places.metric == "great-circle"):
+    if places.points is not None and model.on_globe:
         for place, (latitude, longitude) in zip(places.ids, places.points.tolist(), strict=True):
             labels[place]["location"] = [longitude, latitude]
     return labels

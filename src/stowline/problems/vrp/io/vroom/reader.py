@@ -9,12 +9,13 @@ import msgspec
 import numpy as np
 
 from stowline.core.errors import Infeasible, InputError
+from stowline.core.settings import given_names
 from stowline.problems.vrp.io import model_plan
 from stowline.problems.vrp.io.options import VrpOptions
 from stowline.problems.vrp.io.vroom import request as vroom, roads
 from stowline.problems.vrp.io.vroom.labels import Labels, VehicleLabels, label
 from stowline.problems.vrp.io.vroom.request import SECONDS_AN_HOUR, Request
-from stowline.problems.vrp.io.vroom.roads import Roads
+from stowline.problems.vrp.io.vroom.roads import RoadNetwork
 from stowline.problems.vrp.io.vroom.validation import validate
 from stowline.routing.cities import Cities, Id
 from stowline.routing.vehicles import check
@@ -76,10 +77,8 @@ def model_of(request: Request, name: str, options: VrpOptions) -> RoutingModel:
 
 
 def _refuse_other_options(options: VrpOptions) -> None:
-    defaults = msgspec.structs.asdict(VrpOptions())
-    for key, value in msgspec.structs.asdict(options).items():
-        is_default = value is None if defaults[key] is None else value == defaults[key]
-        if key not in _OPTIONS and not is_default:
+    for key in given_names(options, VrpOptions):
+        if key not in _OPTIONS:
             option = f"--{key.replace('_', '-')}"
             raise InputError(f"{option} does not go with VROOM's JSON, whose own keys say it all")
 
@@ -93,7 +92,7 @@ def _stop_ids(request: Request) -> StopIds:
     }
 
 
-def _time_origin(request: Request, network: Roads) -> int:
+def _time_origin(request: Request, network: RoadNetwork) -> int:
     """Return 0 for relative times, and otherwise a timestamp before which no route need start."""
     windows = [(path, window) for path, each in request.windows() for window in each]
     absolute = [path for path, (start, _) in windows if start >= _TIMESTAMPS_FROM]
@@ -108,7 +107,7 @@ def _time_origin(request: Request, network: Roads) -> int:
     return max(0, first - _longest_route(request, network))
 
 
-def _longest_route(request: Request, network: Roads) -> int:
+def _longest_route(request: Request, network: RoadNetwork) -> int:
     """Return a duration that no route exceeds, unless it waits."""
     durations = [matrices["durations"] for matrices in network.profiles.values()]
     leg = max(matrix.max(where=np.isfinite(matrix), initial=0) for matrix in durations)
@@ -181,7 +180,7 @@ def _limit(value: int | None) -> float:
     return math.inf if value is None else value
 
 
-def _vehicle_types(request: Request, network: Roads, origin: int) -> list[VehicleType]:
+def _vehicle_types(request: Request, network: RoadNetwork, origin: int) -> list[VehicleType]:
     depots = {path: f"depot-{place}" for path, place in network.place_of.items()}
     is_timed = _is_timed(request)
     vehicle_types = []
@@ -223,12 +222,12 @@ def _vehicle_types(request: Request, network: Roads, origin: int) -> list[Vehicl
     return vehicle_types
 
 
-def _needs_profiles(network: Roads) -> bool:
+def _needs_profiles(network: RoadNetwork) -> bool:
     """Return whether the model's own two matrices cannot say it all."""
     return len(network.profiles) > 1 or any("costs" in each for each in network.profiles.values())
 
 
-def _road_fields(network: Roads, name: str) -> dict[str, Any]:
+def _road_fields(network: RoadNetwork, name: str) -> dict[str, Any]:
     """Return the model's fields about roads. Durations stand in for distances that are unknown."""
     profiles = {
         key: Profile(each.get("distances", each["durations"]), each["durations"], each.get("costs"))
@@ -249,7 +248,7 @@ def _road_fields(network: Roads, name: str) -> dict[str, Any]:
     }
 
 
-def _labels(request: Request, network: Roads, ids: StopIds, origin: int) -> Labels:
+def _labels(request: Request, network: RoadNetwork, ids: StopIds, origin: int) -> Labels:
     stops = {
         ids[kind, task.id]: label(
             type=kind,

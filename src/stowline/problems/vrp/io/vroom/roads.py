@@ -19,6 +19,7 @@ from stowline.problems.vrp.io.vroom.request import (
 )
 from stowline.routing.cities import MAX_MATRIX, MAX_VALUE
 from stowline.routing.distances import full_matrix
+from stowline.routing.io.stops import travel
 
 # It holds "durations", and perhaps "distances" and "costs", as (places, places).
 Matrices = dict[str, np.ndarray]
@@ -32,7 +33,7 @@ _NO_SERVER = (
 )
 
 
-class Roads(NamedTuple):
+class RoadNetwork(NamedTuple):
     """The places that a document uses, and the matrices of the profiles that it uses."""
 
     sites: dict[int, Site]  # It has a site for each place's id, in the order of the matrices.
@@ -40,7 +41,7 @@ class Roads(NamedTuple):
     profiles: dict[str, Matrices]
 
 
-def read(request: Request, options: VrpOptions) -> Roads:
+def read(request: Request, options: VrpOptions) -> RoadNetwork:
     """Return the places and the matrices, from the document and else from the options."""
     given = _given(request)
     sites, place_of = _places(request, has_matrices=any(given.values()))
@@ -50,7 +51,7 @@ def read(request: Request, options: VrpOptions) -> Roads:
         for name, matrices in given.items()
     }
     _complete(profiles, request, list(sites.values()), options)
-    return Roads(sites, place_of, profiles)
+    return RoadNetwork(sites, place_of, profiles)
 
 
 def _given(request: Request) -> dict[str, dict[str, tuple[str, Raw]]]:
@@ -168,7 +169,7 @@ def _complete(
 def _from_options(sites: list[Site], options: VrpOptions) -> Matrices:
     """Return the matrices of the options. `--durations` and `--speed` win for the durations."""
     if options.speed and options.durations is not None:
-        raise InputError("give --speed or --durations, not both")
+        raise InputError(travel.SPEED_OR_DURATIONS)
     matrices: Matrices = {}
     if options.matrix is not None:
         matrices = table_answer.read(options.matrix, "--matrix", sites)

@@ -75,9 +75,11 @@ def _rows(answer: dict[str, Any], size: int, sites: list[Site]) -> list[int]:
 
 def _waypoints(answer: dict[str, Any]) -> list[tuple[float, float, float]]:
     """Return each row's latitude and longitude, and the metres by which it was moved to a road."""
-    waypoints = []
     sources = answer.get("sources") or answer.get("destinations")
-    for source in sources if isinstance(sources, list) else ():
+    if not isinstance(sources, list):
+        return []
+    waypoints = []
+    for source in sources:
         match source:
             case {"location": [int() | float() as longitude, int() | float() as latitude]}:
                 moved = source.get("distance", source.get("snapped_distance"))
