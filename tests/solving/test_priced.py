@@ -53,7 +53,7 @@ def efforts(monkeypatch):
 
     def recording(encoding, part, effort, seed):
         recorded.append((effort.iterations, effort.deadline - subsets.clock()))
-        return solve(encoding, part, subsets.Effort(20), seed)
+        return solve(encoding, part, subsets.SearchBudget(20), seed)
 
     monkeypatch.setattr(subsets, "solve", recording)
     return recorded

@@ -14,12 +14,12 @@ from stowline.problems.dispatch.rules import RULES
 from stowline.problems.dispatch.waves import DayInPlay
 from stowline.routing.vehicles import subsets
 from stowline.routing.vehicles.encoding import Encoding
-from stowline.routing.vehicles.subsets import Effort, Part
+from stowline.routing.vehicles.subsets import Part, SearchBudget
 
 POSITIONS = np.array([0, 0, 10, 15, 60, -10.0])
 LINE = Cities(np.column_stack([POSITIONS, np.zeros(6)]))
 ONE_VAN = [replace(VANS[0], num_available=1)]
-EFFORT = Effort(50)
+EFFORT = SearchBudget(50)
 URGENT = Client("urgent", 2, time_windows=[(0, 50)], delivery=1)
 BEYOND = Client("beyond", 3, time_windows=[(0, 800)], delivery=1)  # It adds 10 to that route.
 

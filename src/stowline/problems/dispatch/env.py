@@ -22,7 +22,7 @@ from stowline.problems.dispatch.fields import rule_fields
 from stowline.problems.dispatch.generator import generate
 from stowline.problems.dispatch.instance import Day, DispatchSettings
 from stowline.problems.dispatch.waves import DayInPlay
-from stowline.routing.vehicles.subsets import Effort
+from stowline.routing.vehicles.subsets import SearchBudget
 
 SPACE = Space("candidates", (0, len(FEATURES)), (), FEATURES)
 
@@ -49,13 +49,13 @@ class DispatchEnv(PricedEnv):
         self._hurried_iterations = settings.iterations
         self._wave_began = clock()
 
-    def effort(self, share: float = 1.0) -> Effort:
+    def budget(self, share: float = 1.0) -> SearchBudget:
         """Return the limits of a search that may take a share of what is left of a wave."""
         if self.stop.is_set():
             self.iterations = min(self.iterations, self._hurried_iterations)
         now = clock()
         left = self._wave_began + self.seconds - now
-        return Effort(
+        return SearchBudget(
             math.ceil(share * self.iterations) if self.iterations < math.inf else math.inf,
             now + share * left,
         )
@@ -65,7 +65,7 @@ class DispatchEnv(PricedEnv):
         self.buffers.reward[:] = 0
         for row in np.flatnonzero(~self.done).tolist():
             day = self.days[row]
-            solved = day.route(day.prices(actions[row, : len(day.waiting)]), self.effort())
+            solved = day.route(day.prices(actions[row, : len(day.waiting)]), self.budget())
             self._wave_began = clock()
             self.buffers.reward[row] = -day.dispatch(solved)
             self.buffers.terminated[row] = day.is_over

@@ -15,7 +15,7 @@ from stowline.routing.cities import Id
 from stowline.routing.vehicles import subsets
 from stowline.routing.vehicles.data_search import DataSearch
 from stowline.routing.vehicles.encoding import Encoding, Route
-from stowline.routing.vehicles.subsets import Effort, Part
+from stowline.routing.vehicles.subsets import Part, SearchBudget
 
 NAME = "hindsight"
 MIN_ITERATIONS_PER_ORDER = 300
@@ -28,14 +28,14 @@ IGNORES_FLEET = (
 )
 
 
-def hindsight_routes(day: Day, effort: Effort, seed: int) -> tuple[list[list[int]], float]:
+def hindsight_routes(day: Day, budget: SearchBudget, seed: int) -> tuple[list[list[int]], float]:
     """Return routes of orders in which none leaves before it is known, and their cost.
 
     Every vehicle type is unlimited here, so with a limited fleet this may not be a plan.
     """
     arrays = prepared(day)
     orders = np.flatnonzero(arrays.first_wave < len(day.waves))
-    solved = subsets.solve(_with_release_times(day), _part(arrays, orders, 0.0), effort, seed)
+    solved = subsets.solve(_with_release_times(day), _part(arrays, orders, 0.0), budget, seed)
     return [arrays.orders_at(route.stops).tolist() for route in solved.routes], solved.cost
 
 
@@ -93,7 +93,7 @@ def _improved(day: Day, start: list[list[Id]], iterations: float, seed: int) -> 
     search = DataSearch(encoding.data)
     search.begin(search.state_of(encoding.encode(start), np.array([seed], np.uint64)))
     search.unit *= HEAT
-    subsets.anneal(search, Effort(iterations))
+    subsets.anneal(search, SearchBudget(iterations))
     return search.solution()
 
 
@@ -119,8 +119,8 @@ def _by_waves(day: Day, plan: list[Route], iterations: float, seed: int) -> Solu
     solution = {}
     for index, (number, _, departure) in enumerate(day.waves):
         orders = np.flatnonzero(new_wave == index)
-        effort = Effort(math.ceil(iterations * len(orders) / day.size))
-        again = subsets.solve(arrays.encoding, _part(arrays, orders, departure), effort, seed)
+        budget = SearchBudget(math.ceil(iterations * len(orders) / day.size))
+        again = subsets.solve(arrays.encoding, _part(arrays, orders, departure), budget, seed)
         solution[number] = arrays.encoding.decode([*routes[index], *again.routes])
     return solution
 

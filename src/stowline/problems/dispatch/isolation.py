@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from stowline.routing.vehicles import subsets
 from stowline.routing.vehicles.encoding import Encoding, Route
 from stowline.routing.vehicles.problem_data import NEVER
-from stowline.routing.vehicles.subsets import Effort, Part, Solved
+from stowline.routing.vehicles.subsets import Part, SearchBudget, Solved
 
 
 def is_uniform(encoding: Encoding) -> bool:
@@ -49,7 +49,7 @@ def is_uniform(encoding: Encoding) -> bool:
 
 
 def solve_alone(
-    whole: Encoding, part: Part, free: Sequence[Sequence[int]], effort: Effort, seed: int
+    whole: Encoding, part: Part, free: Sequence[Sequence[int]], budget: SearchBudget, seed: int
 ) -> Solved:
     """Return what `subsets.solve` does, from an encoding of the part alone.
 
@@ -74,7 +74,7 @@ def solve_alone(
     own = Encoding(dataclasses.replace(model, clients=orders, vehicle_types=types, validate=False))
     num_available = own.data.vehicle_types["num_available"]
     alone = part._replace(clients=own.clients.client_of, prizes=prizes, num_available=num_available)
-    solved = subsets.solve(own, alone, effort, seed)
+    solved = subsets.solve(own, alone, budget, seed)
 
     client_of = part.clients[own.clients.order].tolist()
     unused = [iter(numbers) for numbers in own.fleet.vehicles]

@@ -17,7 +17,7 @@ from stowline.problems.dispatch.waves import DayInPlay
 from stowline.routing.vehicles import subsets
 from stowline.routing.vehicles.encoding import Encoding, Route
 from stowline.routing.vehicles.model import Client, VehicleType
-from stowline.routing.vehicles.subsets import Effort, Part
+from stowline.routing.vehicles.subsets import Part, SearchBudget
 
 ROUNDS = 3
 FUTURES_PER_ROUND = 8
@@ -27,20 +27,20 @@ POOL_DAYS = 4  # Futures are drawn from as many orders as this many days bring t
 PROMPT = "prompt"  # The vehicle types of this name cannot wait for the next wave.
 
 
-def orders_to_send(day: DayInPlay, effort: Effort) -> np.ndarray:
-    """Return the mask of the waiting orders that should leave now. All samples share the effort."""
+def orders_to_send(day: DayInPlay, budget: SearchBudget) -> np.ndarray:
+    """Return the mask of the waiting orders that should leave now. All samples share the budget."""
     if len(day.waiting) == 0:
         return np.zeros(0, bool)
     futures = _Futures(day)
     is_leaving = np.zeros(len(day.waiting), bool)
     is_staying = np.zeros(len(day.waiting), bool)
     num_left = ROUNDS * FUTURES_PER_ROUND
-    iterations = effort.iterations / num_left
+    iterations = budget.iterations / num_left
     iterations = math.ceil(iterations) if iterations < math.inf else iterations
     for _ in range(ROUNDS):
         votes: list[np.ndarray] = []
-        while len(votes) < FUTURES_PER_ROUND and (now := clock()) < effort.deadline:
-            share = Effort(iterations, now + (effort.deadline - now) / num_left)
+        while len(votes) < FUTURES_PER_ROUND and (now := clock()) < budget.deadline:
+            share = SearchBudget(iterations, now + (budget.deadline - now) / num_left)
             votes.append(futures.vote(is_leaving, is_staying, share))
             num_left -= 1
         if not votes:
@@ -80,7 +80,9 @@ class _Futures:
         can_start = records["earliest_start"].clip(self.now) <= records["latest_start"]
         self.num_available = records["num_available"] * can_start
 
-    def vote(self, is_leaving: np.ndarray, is_staying: np.ndarray, effort: Effort) -> np.ndarray:
+    def vote(
+        self, is_leaving: np.ndarray, is_staying: np.ndarray, budget: SearchBudget
+    ) -> np.ndarray:
         """Return the mask of the waiting orders that leave now in a plan for one more future."""
         client_of = self.encoding.clients.client_of
         pool_size = len(client_of) - self.num_open
@@ -98,7 +100,7 @@ class _Futures:
         prizes = np.full(len(clients), np.inf)
         releases = release_times[self.job_of[clients]]
         part = Part(clients, prizes, self.now, self.num_available, releases)
-        solved = subsets.solve(self.encoding, part, effort, int(self.rng.integers(2**62)))
+        solved = subsets.solve(self.encoding, part, budget, int(self.rng.integers(2**62)))
         must_leave = np.zeros(len(client_of), bool)
         must_leave[: self.num_open] = np.append(is_leaving, np.ones(len(self.day.urgent), bool))
         leaves = np.zeros(len(client_of), bool)

@@ -29,7 +29,7 @@ def urgent_routes(env: DispatchEnv) -> np.ndarray:
     scores = as_late_as_possible(env)
     for row in np.flatnonzero(~env.done).tolist():
         day = env.days[row]
-        solved = day.route(np.full(len(day.waiting), np.inf), env.effort(0.5))
+        solved = day.route(np.full(len(day.waiting), np.inf), env.budget(0.5))
         for route in solved.routes:
             orders = day.orders_of([route])
             if np.isin(orders, day.urgent).any():
@@ -41,7 +41,7 @@ def look_ahead(env: DispatchEnv) -> np.ndarray:
     """Send the orders that leave now in most plans for sampled arrivals of the next wave."""
     scores = as_late_as_possible(env)
     for row in np.flatnonzero(~env.done).tolist():
-        is_sent = orders_to_send(env.days[row], env.effort(SAMPLING_SHARE))
+        is_sent = orders_to_send(env.days[row], env.budget(SAMPLING_SHARE))
         scores[row, np.flatnonzero(is_sent)] = LEAVES
     return scores
 

@@ -11,7 +11,7 @@ from stowline.problems.dispatch.instance import Day, DispatchSettings
 from stowline.problems.dispatch.kernels.company import measure_detours
 from stowline.problems.dispatch.prepared import Prepared, prepared
 from stowline.problems.dispatch.waves import DayInPlay
-from stowline.routing.vehicles.subsets import Effort
+from stowline.routing.vehicles.subsets import SearchBudget
 
 Scores = Callable[[np.ndarray], np.ndarray]
 
@@ -34,7 +34,7 @@ def from_hindsight(
     day = days[int(rng.integers(min(len(days), HINDSIGHT_DAYS)))]
     leaves_with = _hindsight_waves(day)
     play = DayInPlay(day, int(rng.integers(2**62)))
-    effort = Effort(LESSON_EFFORT * settings.iterations)
+    budget = SearchBudget(LESSON_EFFORT * settings.iterations)
     observations = []
     slopes = []
     for wave in range(len(day.waves)):
@@ -45,7 +45,7 @@ def from_hindsight(
         leaves = np.zeros(day.size, bool)
         if len(obs):
             noisy = scores(obs) + rng.normal(0, PRICE_NOISE, len(obs))
-            solved = play.route(play.prices(noisy), effort)
+            solved = play.route(play.prices(noisy), budget)
             leaves[play.orders_of(solved.routes)] = True
         observations.append(obs)
         slopes.append(1.0 * leaves[play.waiting] - (leaves_with[play.waiting] == wave))
@@ -56,8 +56,8 @@ def _hindsight_waves(day: Day) -> np.ndarray:
     """Return the wave with which each order leaves in hindsight, if routes leave late."""
     arrays = prepared(day)
     if "hindsight" not in arrays.cache:
-        effort = Effort(HINDSIGHT_ITERATIONS_PER_ORDER * day.size)
-        routes, _ = hindsight_routes(day, effort, seed=0)
+        budget = SearchBudget(HINDSIGHT_ITERATIONS_PER_ORDER * day.size)
+        routes, _ = hindsight_routes(day, budget, seed=0)
         waves = arrays.last_wave.copy()
         for route in routes:
             _, times = _timed_stops(arrays, route, 0.0)
@@ -83,7 +83,7 @@ def from_later_detours(
     while not play.is_over:
         seen.append((play.waiting, play.observation))
         obs = play.observation.obs
-        play.dispatch(play.route(play.prices(obs[:, 0]), Effort(settings.iterations)))
+        play.dispatch(play.route(play.prices(obs[:, 0]), SearchBudget(settings.iterations)))
 
     trips = arrays.orders["from_depot"] + arrays.orders["to_depot"]
     detours = trips.copy()

@@ -12,7 +12,7 @@ from stowline.problems.dispatch.prepared import prepared
 from stowline.routing.cities import Id
 from stowline.routing.vehicles import check, subsets
 from stowline.routing.vehicles.encoding import Route
-from stowline.routing.vehicles.subsets import Effort, Part, Solved
+from stowline.routing.vehicles.subsets import Part, SearchBudget, Solved
 
 MAX_SCORE = 5.0  # A higher finite score would be a price of some twenty round trips.
 MAX_TRIP_SHARE = 0.99
@@ -68,7 +68,7 @@ class DayInPlay:
         prices = np.minimum(prices, MAX_TRIP_SHARE * self.arrays.round_trip[self.waiting])
         return np.where(scores == np.inf, np.inf, prices)
 
-    def route(self, prices: np.ndarray, effort: Effort) -> Solved:
+    def route(self, prices: np.ndarray, budget: SearchBudget) -> Solved:
         """Return routes for the urgent orders, and for the waiting ones that cost less to add."""
         arrays = self.arrays
         has_price = prices > 0
@@ -81,8 +81,8 @@ class DayInPlay:
             part = part._replace(is_urgent=np.arange(len(orders)) < len(self.urgent))
         seed = (self.seed + self.wave) % 2**64
         if arrays.is_uniform:
-            return subsets.solve(arrays.encoding, part, effort, seed)
-        return solve_alone(arrays.encoding, part, free, effort, seed)
+            return subsets.solve(arrays.encoding, part, budget, seed)
+        return solve_alone(arrays.encoding, part, free, budget, seed)
 
     def orders_of(self, routes: list[Route]) -> np.ndarray:
         """Return the orders that some routes serve."""

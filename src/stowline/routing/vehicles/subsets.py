@@ -33,7 +33,7 @@ class Part(NamedTuple):
     is_urgent: np.ndarray | None = None  # (clients,): one of these outweighs all that are not.
 
 
-class Effort(NamedTuple):
+class SearchBudget(NamedTuple):
     """How long to search. The first of the two limits to be reached ends the search."""
 
     iterations: float = math.inf
@@ -47,14 +47,14 @@ class Solved(NamedTuple):
     cost: float  # It is that of the routes alone.
 
 
-def solve(encoding: Encoding, part: Part, effort: Effort, seed: int) -> Solved:
+def solve(encoding: Encoding, part: Part, budget: SearchBudget, seed: int) -> Solved:
     """Return the best routes that the search finds for a part."""
     if len(part.clients) == 0 or not part.num_available.any():
         return Solved([], 0.0)
     data = _data_of(encoding, part)
     search = DataSearch(data)
     search.begin(search.state_of([], np.array([seed], np.uint64)))
-    anneal(search, effort)
+    anneal(search, budget)
     routes = search.solution()
     served = [stop for route in routes for stop in route.stops if stop > 0]
     prizes = data.clients["prize"]
@@ -65,13 +65,13 @@ def solve(encoding: Encoding, part: Part, effort: Effort, seed: int) -> Solved:
     return Solved(routes, float(cost))
 
 
-def anneal(search: DataSearch, effort: Effort) -> None:
+def anneal(search: DataSearch, budget: SearchBudget) -> None:
     """Run the search at falling temperatures, with the setting of its fixed schedule."""
     operators = search.operator_set
-    total = min(effort.iterations, MAX_ITERATIONS_PER_PAIR * search.size**2)
+    total = min(budget.iterations, MAX_ITERATIONS_PER_PAIR * search.size**2)
     step = max(ITERATIONS_PER_SEGMENT, total / MAX_SEGMENTS)
     started = clock()
-    seconds = effort.deadline - started
+    seconds = budget.deadline - started
     done = 0.0
     elapsed = 0.0
     while done < total and elapsed < seconds:
