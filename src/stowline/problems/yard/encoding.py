@@ -70,14 +70,6 @@ class Encoder:
             self.inbound_calls.setdefault(arrival.inbound_call, len(self.inbound_calls)),
         )
 
-    def accepts(self, layout: Layout) -> np.ndarray:
-        """Return which blocks take each kind of container so far, as (kinds, blocks)."""
-        accepts = [
-            [block.takes_length(length_ft) and block.takes_cargo(cargo) for block in layout.block]
-            for length_ft, cargo in self.kinds
-        ]
-        return np.array(accepts, np.bool_).reshape(-1, len(layout.block))
-
     def site(self, layout: Layout) -> Site:
         """Return the layout as arrays."""
         blocks = []
@@ -93,7 +85,7 @@ class Encoder:
         return Site(
             blocks=np.array(blocks, records.BLOCK),
             stacks=np.concatenate(stacks, dtype=records.STACK),
-            accepts=self.accepts(layout),
+            accepts=layout.accepts(self.kinds),
             separations=np.array(separations, records.SEPARATION),
             operation=_operation(layout),
         )

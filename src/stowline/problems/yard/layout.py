@@ -2,10 +2,12 @@
 
 import json
 import math
+from collections.abc import Iterable
 from datetime import UTC, datetime, tzinfo
 from typing import Annotated, Any, Literal, NamedTuple
 
 import msgspec
+import numpy as np
 from msgspec import Meta
 
 from stowline.core.settings import Count, Settings, Weight
@@ -80,6 +82,18 @@ class Block(Settings, frozen=True):
         """Return whether a bay's number goes with this length, as it must in a paired block."""
         return not self.paired_bays or (bay % 2 == 1) == (length_ft <= SHORT_FT)
 
+    def has_slot(self, bay: int, row: int, tier: int) -> bool:
+        """Return whether the block has a stack at this bay and row, and this tier in it."""
+        return self.has(bay, row) and 1 <= tier <= self.tiers
+
+    def fits_slot(self, slot: "Slot", length_ft: int) -> bool:
+        """Return whether the block has this slot for a container of this length."""
+        return self.has_slot(slot.bay, slot.row, slot.tier) and self.fits_bay(slot.bay, length_ft)
+
+    def overlapping_bays(self, bay: int) -> tuple[int, ...]:
+        """Return the other bay numbers that share a bay's ground. They need not all exist."""
+        return (bay - 1, bay + 1) if self.paired_bays else ()
+
     def bay_position(self, bay: int) -> float:
         """Return where the middle of a bay lies along the block, in bays, counted from 1."""
         return (bay + 1) / 2 if self.paired_bays else bay
@@ -103,6 +117,10 @@ class Block(Settings, frozen=True):
     def takes_cargo(self, cargo: str) -> bool:
         """Return whether the block takes this kind of cargo."""
         return not self.cargo or cargo in map(cargo_name, self.cargo)
+
+    def takes(self, length_ft: int, cargo: str) -> bool:
+        """Return whether the block takes containers of this length and this kind of cargo."""
+        return self.takes_length(length_ft) and self.takes_cargo(cargo)
 
 
 class Separation(Settings, frozen=True):
@@ -218,6 +236,11 @@ class Layout(Settings, frozen=True):
             for bay in block.bay_numbers
             for row in range(1, block.rows + 1)
         ]
+
+    def accepts(self, kinds: Iterable[tuple[int, str]]) -> np.ndarray:
+        """Return which blocks take each pair of a length and a cargo, as (kinds, blocks)."""
+        table = [[block.takes(*kind) for block in self.block] for kind in kinds]
+        return np.array(table, np.bool_).reshape(-1, len(self.block))
 
     def to_toml(self) -> str:
         """Return the text of a layout file, without the settings that have their defaults."""

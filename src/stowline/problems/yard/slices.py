@@ -94,14 +94,8 @@ def _zones(log: Log) -> Iterator[tuple[list[Block], np.ndarray]]:
     kinds, kind_of_visit = np.unique(
         length_numbers * len(cargoes) + cargo_numbers, return_inverse=True
     )
-    accepts = np.array(
-        [
-            [block.takes_length(length) and block.takes_cargo(cargo) for block in blocks]
-            for length, cargo in zip(
-                lengths[kinds // len(cargoes)], cargoes[kinds % len(cargoes)], strict=True
-            )
-        ]
-    )
+    pairs = zip(lengths[kinds // len(cargoes)], cargoes[kinds % len(cargoes)], strict=True)
+    accepts = log.layout.accepts(pairs)
     num_zones, zone_of_block = connected_components(accepts.T @ accepts, directed=False)
     for zone in range(num_zones):
         is_in_zone = zone_of_block == zone

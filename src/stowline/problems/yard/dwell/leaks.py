@@ -70,9 +70,11 @@ class _Stays(NamedTuple):
 
 def check(log: Log) -> None:
     """Raise `InputError` if a feature that the user has not vouched for shows the future."""
+    if not log.is_read:
+        return
     vouched = set(map(name_key, log.known_on_arrival))
     attributes = Attributes(log)
-    for name in log.feature_names if log.is_read else ():
+    for name in log.feature_names:
         if name_key(name) in vouched:
             continue
         if sign := next(_signs(name, _stays(log, attributes.labels(name))), None):
@@ -120,8 +122,9 @@ def _signs(name: str, stays: _Stays) -> Iterator[str]:
     # With a plan, the dwell is known well anyway, and so is whatever follows from that plan.
     ended = stays.ended
     for group in ended.where(~ended.has_plan).groups() or ended.groups():
-        for part in (group, group.filled) if not group.ranks.all() else (group,):
-            yield from _tells_dwell(part)
+        yield from _tells_dwell(group)
+        if not group.ranks.all():
+            yield from _tells_dwell(group.filled)
     by_truck = ended.where(~ended.is_scheduled).filled
     yield from _tells_departure(by_truck)
     for group in stays.groups():

@@ -105,10 +105,8 @@ def _overlaps(records: Records, context: Context) -> Iterator[Fault]:
         if visits.departure[earlier] <= arrival <= visits.departure[later]:
             visits.arrival[later] = arrival
             continue
-        origin = records.origins[later]
-        rival = records.origins[earlier].seen_from(origin)
-        message = f"{visits.container[later]} arrives while its visit from {rival} goes on"
-        yield origin.fault("a container arrives while its visit goes on", message)
+        container = visits.container[later]
+        yield records.origins[later].second_arrival(container, records.origins[earlier])
 
 
 def _notes(context: Context) -> Iterator[str]:

@@ -7,7 +7,7 @@ import numpy as np
 from stowline.core.errors import InputError
 from stowline.problems.yard.instance import MODES, Visits
 from stowline.problems.yard.io.records import listing
-from stowline.problems.yard.layout import SHORT_FT, Block, Layout
+from stowline.problems.yard.layout import SHORT_FT, Layout
 
 SUSPECT_SECONDS = 900
 SUSPECT_SHARE = 0.5
@@ -19,7 +19,7 @@ def ask_what_is_open(visits: Visits, layout: Layout, has_imo_column: bool) -> No
     kinds = _kinds(visits)
     unsettled = []
     for block in layout.block:
-        is_short = {kind[0] <= SHORT_FT for kind in kinds if _takes(block, *kind)}
+        is_short = {kind[0] <= SHORT_FT for kind in kinds if block.takes(*kind)}
         if block.paired_bays is None and len(is_short) == 2:
             unsettled.append(block.name)
     if unsettled:
@@ -47,7 +47,7 @@ def unwelcome(visits: Visits, layout: Layout) -> str | None:
     counts = {
         f"{length_ft} ft {cargo}": count
         for (length_ft, cargo), count in _kinds(visits.where(visits.stack < 0)).items()
-        if not any(_takes(block, length_ft, cargo) for block in layout.block)
+        if not any(block.takes(length_ft, cargo) for block in layout.block)
     }
     if not counts:
         return None
@@ -74,7 +74,3 @@ def too_exact(visits: Visits) -> str | None:
 
 def _kinds(visits: Visits) -> Counter[tuple[int, str]]:
     return Counter(zip(visits.length_ft.tolist(), visits.cargo.tolist(), strict=True))
-
-
-def _takes(block: Block, length_ft: int, cargo: str) -> bool:
-    return block.takes_length(length_ft) and block.takes_cargo(cargo)

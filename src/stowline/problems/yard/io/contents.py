@@ -23,7 +23,9 @@ _WEIGHTS_KG = (1500, 45_000)  # from an empty 20 ft container to an overloaded o
 _is_about_arrival = fits.header_has(
     *"in inbound ib i arrival arrived eta ata from origin pol discharged received".split()
 )
-_is_about_weight = fits.header_has(*"weight wt wgt mass vgm gross gewicht peso poids".split())
+_is_about_weight = fits.header_has(
+    *"weight wt wgt mass vgm gross gewicht peso poids kg t tonnes tons".split()
+)
 _is_part_of_weight = fits.header_has(*"max maximum tare net payload limit".split())
 _is_about_cooling = fits.header_has(
     *"reefer rf refrigerated power plug plugged kühlung kühl koel frigo refrigerado".split()
@@ -81,9 +83,7 @@ def weights(header: str, texts: Sequence[str]) -> bool:
     """Return whether a column could hold gross weights."""
     if _is_part_of_weight(header, texts):
         return False
-    if _is_about_weight(header, texts) or fits.header_has("kg", "t", "tonnes", "tons")(
-        header, texts
-    ):
+    if _is_about_weight(header, texts):
         return fits.mostly(lambda text: fits.number_in(text) >= 0)(header, texts)
     lightest, heaviest = _WEIGHTS_KG
     is_plausible = fits.mostly(lambda text: lightest <= fits.number_in(text) <= heaviest)

@@ -32,11 +32,6 @@ class Export(NamedTuple):
     has_moves: bool  # It has a row for each move, rather than for each visit.
 
 
-def read(path: Path, options: YardOptions) -> list[Log]:
-    """Return the log in a file."""
-    return read_all([path], options)
-
-
 def convert(data: Any, options: YardOptions) -> Log:
     """Return the log in a data frame."""
     return read_all([data], options)[0]
@@ -76,7 +71,8 @@ def inventory(source: Any, layout: Layout, options: YardOptions) -> Visits:
     table = features.added(table, options, is_required=False)
 
     def stacked(rows: Table) -> Visits:
-        return stock.stacked(stock.read(rows, _context(layout, [rows], options)), layout)
+        context = _context(layout, _time_reader([rows], options), options)
+        return stock.stacked(stock.read(rows, context), layout)
 
     visits, _ = read_rows(stacked, table)
     table.report_ignored(*columns.READ_IN_INVENTORY, *features.roles_of(table))
@@ -115,9 +111,14 @@ def _side_tables(options: YardOptions) -> SideTables:
     )
 
 
-def _context(layout: Layout | None, tables: Sequence[Table], options: YardOptions) -> Context:
+def _time_reader(tables: Sequence[Table], options: YardOptions) -> TimeReader:
+    """Return a reader that has seen the dates of all these tables, which share one order."""
     times = TimeReader(options)
     times.settle(tables, columns.TIMES)
+    return times
+
+
+def _context(layout: Layout | None, times: TimeReader, options: YardOptions) -> Context:
     return Context(layout, times, kind_reader(options.kinds), features.names_in(options.features))
 
 
@@ -134,7 +135,7 @@ def _grouped(exports: list[Export], options: YardOptions) -> tuple[list[list[Exp
     try:
         if has_moves and not all(role in table for table in tables for role in columns.MOVE_LOG):
             raise InputError("a move log and a log of visits cannot be read as one log")
-        times = _context(None, tables, options).times
+        times = _time_reader(tables, options)
         order, follow_on = series.in_sequence(tables, times, has_moves)
     except InputError:
         # Logs that cannot be read together may still be read apart.
@@ -153,7 +154,8 @@ def _grouped(exports: list[Export], options: YardOptions) -> tuple[list[list[Exp
 def _drafted(exports: list[Export], sides: SideTables, options: YardOptions) -> Layout:
     """Return a drafted layout if the user has asked for one, and otherwise offer it."""
     tables = [export.table for export in exports if export.has_moves]
-    context = _context(None, [*tables, *filter(None, sides)], options)
+    times = _time_reader([*tables, *filter(None, sides)], options)
+    context = _context(None, times, options)
     layout = draft.drafted(tables, sides.inventory, context)
     if layout is None:
         raise InputError(
@@ -177,12 +179,10 @@ def _log(
     given = {name: table for name, table in sides._asdict().items() if table is not None}
     tables = [*(export.table for export in exports), *given.values()]
     _ask_about_unread(exports, sides)
-    times = _context(layout, tables, options).times
+    times = _time_reader(tables, options)
 
     def assembled(*rows: Table) -> Log:
-        context = Context(
-            layout, times, kind_reader(options.kinds), features.names_in(options.features)
-        )
+        context = _context(layout, times, options)
         side_rows = SideTables(**dict(zip(given, rows[len(exports) :], strict=True)))
         return assemble(rows[: len(exports)], has_moves, side_rows, layout, options.plans, context)
 
@@ -197,8 +197,10 @@ def _log(
     if warning := too_exact(log.visits):
         logger.warning("%s: %s.", name, warning)
     all_notes = (*notes, *skipped, *own_notes)
-    log = replace(log, known_on_arrival=tuple(features.names_in(options.known_on_arrival)))
-    return replace(log, name=name, warm_up_days=options.warm_up, notes=all_notes)
+    vouched = tuple(features.names_in(options.known_on_arrival))
+    return replace(
+        log, name=name, warm_up_days=options.warm_up, notes=all_notes, known_on_arrival=vouched
+    )
 
 
 def _ask_about_unread(exports: list[Export], sides: SideTables) -> None:

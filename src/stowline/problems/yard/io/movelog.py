@@ -186,11 +186,10 @@ def _split(name: str, steps: list[Step], records: Records, faults: list[Fault]) 
 
 def _conflict(name: str, records: Records, row: int, rival_row: int, is_inside: bool) -> Fault:
     origin = records.origins[row]
-    rival = records.origins[rival_row].seen_from(origin)
+    rival = records.origins[rival_row]
     if is_inside:
-        message = f"{name} arrives while its visit from {rival} goes on"
-        return origin.fault("a container arrives while its visit goes on", message)
-    message = f"{name} is moved, but it left on {rival}"
+        return origin.second_arrival(name, rival)
+    message = f"{name} is moved, but it left on {rival.seen_from(origin)}"
     return origin.fault("a container is moved after it left", message)
 
 

@@ -131,9 +131,11 @@ def _revisions(
     for row in np.argsort(known, kind="stable").tolist():
         targets = stays[names[row]] if names[row] else sorted(on_call[calls[row]])
         targets = [visit for visit in targets if visits.departure[visit] > known[row]]
+        if names[row]:
+            targets = targets[:1]  # Only the container's present or next visit is meant.
         is_appointment = not np.isnan(booked[row])
         plan = booked[row] if is_appointment else planned[row]
-        for visit in targets[:1] if names[row] else targets:
+        for visit in targets:
             on_call[call_of[visit]].discard(visit)
             call_of[visit] = str(calls[row]) or call_of[visit]
             on_call[call_of[visit]].add(visit)

@@ -67,9 +67,10 @@ def _splitter(table: Table, block_names: dict[str, str]) -> Splitter | None:
         return None
     texts = list(filter(None, table.texts("position")))
     pattern = table.mapping.position if table.mapping else None
-    for find in (pattern.fullmatch, pattern.search) if pattern else ():
-        if any(map(find, texts)):
-            return functools.partial(_groups, find)
+    if pattern:
+        for find in (pattern.fullmatch, pattern.search):
+            if any(map(find, texts)):
+                return functools.partial(_groups, find)
 
     def separated(text: str) -> Parts | None:
         if _key(text) in block_names:

@@ -48,6 +48,11 @@ class Origin(NamedTuple):
         """Return a fault of this row."""
         return Fault(self.source, self.line, cause, message)
 
+    def second_arrival(self, container: str, first: "Origin") -> Fault:
+        """Return the fault of this row's arrival, during the visit that another row began."""
+        message = f"{container} arrives while its visit from {first.seen_from(self)} goes on"
+        return self.fault("a container arrives while its visit goes on", message)
+
     def seen_from(self, other: "Origin") -> str:
         """Return the words by which a message about another row refers to this one."""
         place = f"line {self.line}"
@@ -178,11 +183,11 @@ def _lengths_and_cargo(
     reefers = []
     in_feet = codes.feet_of_teu if contents.is_in_teu(table.heading("length_ft")) else str
     stated = table.parse("length_ft", lambda text: _size(in_feet(text)))
-    sizes = zip(stated, table.parse("iso", _size), strict=True)
+    coded = table.parse("iso", _size)
     flags = table.parse("reefer", codes.is_flagged)
-    for ((stated_length, stated_reefer), (iso_length, iso_reefer)), flag in zip(
-        sizes, flags, strict=True
-    ):
+    for stated_size, iso_size, flag in zip(stated, coded, flags, strict=True):
+        stated_length, stated_reefer = stated_size
+        iso_length, iso_reefer = iso_size
         lengths.append(stated_length or iso_length)
         reefers.append(stated_reefer or iso_reefer or flag)
     words = texts_of(table, "cargo").tolist()

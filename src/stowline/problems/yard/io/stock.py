@@ -130,7 +130,7 @@ def _sink(visits: Visits) -> None:
 def _exists(slot: Slot | None, layout: Layout) -> bool:
     for block in layout.block:
         if slot and block.name == slot.block:
-            return block.has(slot.bay, slot.row) and 1 <= slot.tier <= block.tiers
+            return block.has_slot(slot.bay, slot.row, slot.tier)
     return False
 
 
@@ -148,7 +148,7 @@ def _misplaced(inventory: Inventory, layout: Layout) -> Iterator[Fault]:
             yield origin.fault("a container has no slot of the layout", message)
             continue
         block = blocks[slot.block]
-        neighbours = (slot.bay - 1, slot.bay + 1) if block.paired_bays else ()
+        neighbours = block.overlapping_bays(slot.bay)
         claims: list[str | Slot] = [name, slot, *(slot._replace(bay=bay) for bay in neighbours)]
         taken = next((claim for claim in claims if claim in lines), None)
         if not block.fits_bay(slot.bay, length_ft):

@@ -8,10 +8,10 @@ import numpy as np
 
 from stowline.io.cells import Cell
 from stowline.io.tables import Table
+from stowline.io.units import KILOGRAMS
 
 LIGHTEST_KG = 100
 HEAVIEST_KG = 100_000
-_KILOGRAMS = {"kg": 1.0, "t": 1000.0, "lb": 0.45359237}
 _CELL_UNIT = re.compile(
     r"(?<=[0-9.])\s*(?:(?P<kg>kgs?|kgm)|(?P<t>m?t|tons?|tonnes?)|(?P<lb>lbs?|pounds))$",
     re.IGNORECASE,
@@ -48,7 +48,7 @@ def weights_of(table: Table) -> np.ndarray:
     in_tonnes = len(plain) > 0 and np.median(plain) <= LIGHTEST_KG
     units[lacks_unit] = "t" if in_tonnes else small_unit
 
-    weights = np.round(numbers * np.array([_KILOGRAMS[unit] for unit in units]), 6)
+    weights = np.round(numbers * np.array([KILOGRAMS[unit] for unit in units]), 6)
     table.refuse(
         (weights < LIGHTEST_KG) | (weights > HEAVIEST_KG),
         "a weight is impossible in its column's unit",

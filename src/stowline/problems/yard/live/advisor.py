@@ -95,7 +95,7 @@ class Advisor:
         fields = self._encoder.container(plan, arrival)
         state = self.state
         if len(self._encoder.kinds) > len(state.site.accepts):
-            site = state.site._replace(accepts=self._encoder.accepts(self._layout))
+            site = state.site._replace(accepts=self._layout.accepts(self._encoder.kinds))
             state = state._replace(site=site)
         if len(self._encoder.ports) > len(state.model.port_ranks):
             ranks = port_ranks(self._parameters, list(self._encoder.ports))

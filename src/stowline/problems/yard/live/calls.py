@@ -1,6 +1,5 @@
 """The calls that a live yard has heard of, and the pools that follow from them."""
 
-from collections import Counter
 from collections.abc import Iterable
 from typing import Protocol
 
@@ -11,7 +10,7 @@ from stowline.io.dates import HOUR
 from stowline.problems.yard.kernels.records import NONE
 from stowline.problems.yard.layout import Layout
 from stowline.problems.yard.live.stays import Facts, News, Plan, Stay, nan_if_none
-from stowline.problems.yard.pools import NO_POOL, SAME_CALL_HOURS, Traits, pool_key
+from stowline.problems.yard.pools import SAME_CALL_HOURS, Traits, pool_key
 
 
 class Call(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -98,40 +97,6 @@ class Calls:
             return revisions if facts.planned in call.superseded else []
         # Nobody has said what the old plan was, and most revisions are delays.
         return revisions if facts.planned < nan_if_none(revisions[-1].planned) else []
-
-
-class PoolCensus:
-    """Numbers the pools that have members, and uses a number again once its pool is empty."""
-
-    def __init__(self) -> None:
-        self._numbers: dict[str, int] = {}
-        self._members = Counter[str]()
-        self._free = [0]  # The first one is higher than any that has been in use.
-
-    def __len__(self) -> int:
-        return self._free[0] + 1
-
-    def number(self, pool: str | None) -> int:
-        """Return a pool's number. One without members has a number that no other has."""
-        return NO_POOL if pool is None else self._numbers.get(pool, self._free[-1])
-
-    def join(self, pool: str | None) -> None:
-        """Count a new member."""
-        if pool is None:
-            return
-        self._members[pool] += 1
-        if pool not in self._numbers:
-            self._numbers[pool] = self._free.pop()
-            self._free = self._free or [len(self._numbers)]
-
-    def leave(self, pool: str | None) -> None:
-        """Count a member less."""
-        if pool is None:
-            return
-        self._members[pool] -= 1
-        if self._members[pool] == 0:
-            del self._members[pool]
-            self._free.append(self._numbers.pop(pool))
 
 
 def has_lapsed(news: News, time: float) -> bool:

@@ -19,7 +19,6 @@ from stowline.problems.yard.io.columns import COLUMNS, SLOT
 from stowline.problems.yard.io.weights import HEAVIEST_KG, LIGHTEST_KG
 from stowline.problems.yard.layout import Layout
 from stowline.problems.yard.live.journal import MOVE_COLUMNS, MoveRow, move_of
-from stowline.problems.yard.live.state import fits
 from stowline.problems.yard.live.stays import Facts
 
 _ATTRIBUTES = (
@@ -95,10 +94,10 @@ class Export:
             if not (slot and slot.block in blocks):
                 continue
             block = blocks[slot.block]
-            sides = (slot.bay - 1, slot.bay + 1) if block.paired_bays else ()
+            sides = block.overlapping_bays(slot.bay)
             overlaps = any(slot._replace(bay=bay) in slots for bay in sides)
             stands = slot.tier == 1 or slot._replace(tier=slot.tier - 1) in slots
-            if stands and not overlaps and fits(block, slot, facts.length_ft):
+            if stands and not overlaps and block.fits_slot(slot, facts.length_ft):
                 stock[move.visit] = (move, arrival, facts)
                 slots.add(slot)
         return dict(sorted(stock.items()))

@@ -31,8 +31,9 @@ from stowline.problems.yard.live.reports import (
     ReservedSlot,
     ShadowReport,
 )
+from stowline.problems.yard.live.setup import settle_setup
 from stowline.problems.yard.live.shadow import MAX_RECENT, AdviceLog
-from stowline.problems.yard.live.state import YardState, forget_summaries, settle_setup
+from stowline.problems.yard.live.state import YardState, forget_summaries
 from stowline.problems.yard.live.store import Store
 from stowline.problems.yard.live.tracker import agent_of
 

@@ -114,7 +114,7 @@ class Reservations:
     def _in_contact(self, stack: Stack) -> Iterator[int]:
         name, bay, row = stack
         block = self._blocks[name]
-        bays = (bay - 1, bay, bay + 1) if block.paired_bays else (bay,)
+        bays = (bay, *block.overlapping_bays(bay))
         # A reach stacker needs the rows in front free, and its container closes off those behind.
         rows = range(1, block.rows + 1) if block.reach_stacker else (row,)
         return self._existing(name, bays, rows)
@@ -122,13 +122,15 @@ class Reservations:
     def _too_close(self, divisions: frozenset[str], other: Reservation) -> Iterator[int]:
         """Yield the stacks where goods of these divisions would be too close to reserved ones."""
         theirs = imo.divisions(other.imo_class, other.cargo)
+        if not theirs:
+            return
         name, other_bay, row = other.stack
         block = self._blocks[name]
-        for rule in self._layout.separation if theirs else ():
+        for rule in self._layout.separation:
             ours, away_from = rule.divisions
-            if (divisions & ours and theirs & away_from) or (
-                divisions & away_from and theirs & ours
-            ):
+            applies = divisions & ours and theirs & away_from
+            applies_in_reverse = divisions & away_from and theirs & ours
+            if applies or applies_in_reverse:
                 covered = positions(block, other_bay)
                 zone = set(range(covered.start - rule.bays, covered.stop + rule.bays))
                 bays = [bay for bay in block.bay_numbers if zone & set(positions(block, bay))]

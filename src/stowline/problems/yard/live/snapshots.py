@@ -16,7 +16,7 @@ from stowline.problems.yard.live.journal import MoveRow
 from stowline.problems.yard.live.messages import Unit
 from stowline.problems.yard.live.reading import Reader
 from stowline.problems.yard.live.reports import Receipt
-from stowline.problems.yard.live.state import YardState, fits
+from stowline.problems.yard.live.state import YardState
 from stowline.problems.yard.live.stays import Plan, Stay
 from stowline.problems.yard.live.tracker import Tracker
 from stowline.problems.yard.live.visits import arrive, depart
@@ -142,9 +142,9 @@ def _breach(tracker: Tracker, stay: Stay, slot: Slot | None) -> str | None:
         return None
     block = tracker.ground.blocks[slot.block]
     facts = stay.facts
-    if not fits(block, slot, facts.length_ft):
+    if not block.fits_slot(slot, facts.length_ft):
         return f"{stay.container}: {slot} is no slot for a {facts.length_ft} ft container"
-    if not (block.takes_length(facts.length_ft) and block.takes_cargo(facts.cargo)):
+    if not block.takes(facts.length_ft, facts.cargo):
         kind = f"{facts.length_ft} ft {facts.cargo}"
         return f"{stay.container}: block {block.name} takes no {kind} container"
     if tracker.ground.stacks[slot[:3]][0].is_short != stay.box.is_short:

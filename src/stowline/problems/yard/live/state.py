@@ -1,33 +1,22 @@
 """A persistent yard's state in memory, and how it is read from its database and written back."""
 
 import io
-from collections.abc import Sequence
 from datetime import tzinfo
 
 import msgspec
 import numpy as np
 
 from stowline.core.env import Agent
-from stowline.core.errors import InputError
-from stowline.io.dates import find_zone
 from stowline.problems.yard.housekeeping import CraneLog
-from stowline.problems.yard.layout import Block, Layout, Slot
+from stowline.problems.yard.layout import Layout
 from stowline.problems.yard.live.advisor import SUMMARIES, TABLES
 from stowline.problems.yard.live.calls import Calls
 from stowline.problems.yard.live.journal import Journal, StoredCalls
 from stowline.problems.yard.live.refits import Refits, Schedule
 from stowline.problems.yard.live.reservations import Reservations
 from stowline.problems.yard.live.shadow import Tallies
-from stowline.problems.yard.live.stays import Stay
 from stowline.problems.yard.live.store import Store, encode
 from stowline.problems.yard.live.tracker import Tracker
-
-
-class Setup(msgspec.Struct, frozen=True):
-    """What a yard was last opened with."""
-
-    layout: Layout
-    timezone: str | None
 
 
 class Progress(msgspec.Struct):
@@ -127,65 +116,6 @@ def forget_summaries(store: Store) -> None:
     """Remove the stored summaries of stacks, which hold for one policy and layout only."""
     for name in SUMMARIES:
         store.put(name, None)
-
-
-def settle_setup(store: Store, layout: Layout, timezone: str | None) -> tzinfo | None:
-    """Record the layout and the zone, unless the stored yard contradicts them. Return the zone."""
-    journal = Journal(store)
-    blob = store.get("setup")
-    stored = msgspec.json.decode(blob, type=Setup) if blob else None
-    if stored and timezone not in (None, stored.timezone) and journal.count_events():
-        known = stored.timezone or "UTC"
-        if timezone != known:
-            cause = f"this yard's times are in {known}, so it cannot go on in {timezone}"
-            raise InputError(cause, store.path.parent)
-    setup = Setup(layout, timezone or (stored.timezone if stored else None))
-    zone = find_zone(setup.timezone)
-    if setup != stored:
-        with store.transaction():
-            if stored and stored.layout != layout:
-                _change_layout(store, journal, stored.layout, layout)
-            store.put("setup", encode(setup))
-    return zone
-
-
-def _change_layout(store: Store, journal: Journal, old: Layout, new: Layout) -> None:
-    stock = journal.stock()
-    if misfits := _misfits(stock, old, new):
-        more = f" and {len(misfits) - 1:,} more" if len(misfits) > 1 else ""
-        cause = f"the layout has changed, and the stock does not fit it: {misfits[0]}{more}"
-        raise InputError(f"{cause}; move those under the old layout first", store.path.parent)
-    forget_summaries(store)
-    if old.pool != new.pool:
-        calls = Calls(new, StoredCalls(store, "outbound_calls"), {})
-        for stay, slot in stock:
-            calls.book(stay, stay.plan)
-            journal.put_stay(stay, slot)
-
-
-def _misfits(stock: Sequence[tuple[Stay, Slot | None]], old: Layout, new: Layout) -> list[str]:
-    """Name the containers that lose their stack, or that only the old layout has room for."""
-    before = {block.name: block for block in old.block}
-    after = {block.name: block for block in new.block}
-    misfits = []
-    for stay, slot in stock:
-        if slot is None:
-            continue
-        block = after.get(slot.block)
-        length_ft = stay.facts.length_ft
-        if (
-            block is None
-            or not block.has(slot.bay, slot.row)
-            or (fits(before[slot.block], slot, length_ft) and not fits(block, slot, length_ft))
-        ):
-            misfits.append(f"{stay.container} at {slot}")
-    return misfits
-
-
-def fits(block: Block, slot: Slot, length_ft: int) -> bool:
-    """Return whether a block has this slot for a container of this length."""
-    is_there = block.has(slot.bay, slot.row) and slot.tier <= block.tiers
-    return is_there and block.fits_bay(slot.bay, length_ft)
 
 
 def _as_bytes(array: np.ndarray) -> bytes:

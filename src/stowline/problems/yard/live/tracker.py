@@ -24,8 +24,9 @@ from stowline.problems.yard.kernels.records import CONTAINER, NONE
 from stowline.problems.yard.layout import Layout, Slot, lifted_weight_kg
 from stowline.problems.yard.live.advice import Advice, Restacking
 from stowline.problems.yard.live.advisor import Advisor, Request, period_of
-from stowline.problems.yard.live.calls import Calls, PoolCensus
+from stowline.problems.yard.live.calls import Calls
 from stowline.problems.yard.live.describer import Describer
+from stowline.problems.yard.live.pool_numbers import PoolNumbers
 from stowline.problems.yard.live.ranking import Candidate
 from stowline.problems.yard.live.reading import stack_name
 from stowline.problems.yard.live.stays import Plan, Stay, nan_if_none
@@ -65,7 +66,7 @@ class Tracker:
         self.latest: float | None = None  # It is the time of the last change.
         self._stacks = layout.stacks()
         self._records: dict[str, np.ndarray] = {}  # Each is (1,) of CONTAINER.
-        self._pools = PoolCensus()
+        self._pools = PoolNumbers()
 
     def start_clock(self, time: float) -> None:
         """Count the hours from this time, unless they have an origin already."""
@@ -220,7 +221,7 @@ class Tracker:
             self.start_clock(min(stay.arrival for stay, _ in stock))
         ground = Ground(self.layout)
         ground.blocks.update(self.ground.blocks)
-        self._pools = PoolCensus()
+        self._pools = PoolNumbers()
         for stay, stack in stock:
             self._join_pool(stay)
             if stack:
