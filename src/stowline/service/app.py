@@ -35,7 +35,9 @@ from stowline.service.live import routes as live_routes
 from stowline.service.live.keeper import YardKeeper
 from stowline.service.messages import (
     CLIENT_GONE,
+    NOT_WARM,
     REFUSALS,
+    RETRY_SOON,
     Refusal,
     SolveAnswer,
     SolveRequest,
@@ -51,7 +53,6 @@ log = logging.getLogger("stowline")
 MAX_LISTED_ERRORS = 5
 MAX_DETAIL_CHARACTERS = 2000
 SHUTDOWN_SECONDS = 3  # Requests have this long to finish once the service is told to stop.
-RETRY_SOON = {"Retry-After": "5"}
 
 
 class ServiceSettings(Settings, frozen=True):
@@ -148,7 +149,7 @@ class _WarmUp:
     def require_done(self) -> None:
         """Refuse the current request if the yard's kernels in this process are not warm yet."""
         if not self._is_done:
-            raise HTTPException(503, "the yard's kernels are not warm yet", RETRY_SOON)
+            raise HTTPException(503, NOT_WARM, RETRY_SOON)
 
     def require_all(self) -> None:
         """Refuse the current request unless a worker is warm too."""

@@ -15,7 +15,7 @@ import prometheus_client as prometheus
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from stowline.service.messages import CLIENT_GONE, MAX_BODY, MAX_WAITING
+from stowline.service.messages import CLIENT_GONE, MAX_BODY, MAX_WAITING, RETRY_SOON
 
 OPEN_ROUTES = ("health", "ready")  # Probes call these, and have no token.
 PAGE_PATH = "/"  # A browser may open this path, and no other.
@@ -112,7 +112,7 @@ class Guard:
             # A stopping server cancels the requests that are left, and would answer them with 500.
             if status is not None:
                 raise
-            stopping = Refused(503, "the service is stopping", {"Retry-After": "5"})
+            stopping = Refused(503, "the service is stopping", RETRY_SOON)
             await stopping.response(scope, receive, send_and_note_status)
         finally:
             # Without a status, the application failed before it answered.

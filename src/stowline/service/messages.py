@@ -1,5 +1,6 @@
 """What requests and answers hold, and their limits."""
 
+from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -13,6 +14,8 @@ MAX_CONTAINERS = 50_000
 MAX_ROWS = 5000  # This and the next limit each table of a request for a wave.
 MAX_COLUMNS = 100
 CLIENT_GONE = 499  # The metrics count an abandoned request under this status, as nginx does.
+RETRY_SOON = {"Retry-After": "5"}
+NOT_WARM = "the yard's kernels are not warm yet"
 
 Name = Annotated[str, Field(max_length=64)]
 Number = Annotated[int, Field(ge=1, le=1_000_000)]
@@ -138,7 +141,9 @@ class SlotRequest(Message):
     top: int = Field(5, ge=1, le=100)
 
 
-class Ranked(Message):
+# The live yard sends it too. Both pydantic and msgspec can send and describe a dataclass.
+@dataclass(slots=True)
+class Ranked:
     """A legal slot, with the policy's preference and its reasons."""
 
     block: str

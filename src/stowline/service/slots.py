@@ -1,6 +1,6 @@
 """The yard's own route, which ranks the slots for a container from a snapshot of the yard."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 from fastapi import FastAPI
 
@@ -34,16 +34,15 @@ def answer(request: SlotRequest, policy: Policy) -> SlotAnswer:
     """Return the best slots for the request's container. No input file can be read meanwhile."""
     with files_in_memory({}):
         advice = _advise(request, policy)
-    slots = [
-        Ranked(
-            **choice.slot._asdict(),
-            preference=choice.preference,
-            chance_of_blocking=choice.chance_of_blocking,
-            reasons=choice.reasons,
-        )
-        for choice in advice
+    return SlotAnswer(slots=ranked(advice))
+
+
+def ranked(advice: Iterable[Advice]) -> list[Ranked]:
+    """Return the library's advice as it is sent."""
+    return [
+        Ranked(*each.slot, float(each.preference), each.chance_of_blocking, each.reasons)
+        for each in advice
     ]
-    return SlotAnswer(slots=slots)
 
 
 def warm(policy: Policy) -> None:

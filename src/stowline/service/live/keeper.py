@@ -13,6 +13,7 @@ from fastapi import HTTPException
 
 from stowline.core.errors import InputError
 from stowline.problems.yard.live.persistent import PersistentYard
+from stowline.service.messages import NOT_WARM, RETRY_SOON
 
 log = logging.getLogger("stowline")
 
@@ -66,7 +67,7 @@ class YardKeeper:
         if not self.warm_up.done():
             await asyncio.wait([self.warm_up], timeout=WARM_UP_WAIT_SECONDS)
         if not self.is_warm:
-            raise HTTPException(503, "the yard's kernels are not warm yet", {"Retry-After": "5"})
+            raise HTTPException(503, NOT_WARM, RETRY_SOON)
 
     async def run(self, job: Callable[..., T], *arguments: Any) -> T:
         """Run a job in the yard's thread, so that it holds up no other route."""

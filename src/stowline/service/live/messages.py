@@ -3,13 +3,13 @@
 These are msgspec's types, because FastAPI's own checking would take longer than the advice.
 """
 
-from typing import Annotated, Self
+from typing import Annotated
 
 from msgspec import Meta
 
-from stowline.problems.yard.live.advice import Advice
 from stowline.problems.yard.live.messages import Location, Message, Name, StockEntry, Time, Unit
 from stowline.problems.yard.live.reports import GivenAdvice, Receipt
+from stowline.service.messages import Ranked
 
 RESERVE_SECONDS = 600.0  # A reservation lasts this long unless the request says otherwise.
 
@@ -58,28 +58,6 @@ class HousekeepingRequest(Message):
 
 class Nothing(Message):
     """An empty object. The body may also be left out."""
-
-
-class Ranked(Message):
-    """A legal slot, with the policy's preference and its reasons."""
-
-    block: str
-    bay: int
-    row: int
-    tier: int
-    preference: float
-    chance_of_blocking: float
-    reasons: list[str]
-
-    @classmethod
-    def of(cls, advice: Advice) -> Self:
-        """Return the library's advice as it is sent."""
-        return cls(
-            **advice.slot._asdict(),
-            preference=float(advice.preference),
-            chance_of_blocking=advice.chance_of_blocking,
-            reasons=advice.reasons,
-        )
 
 
 class AdviceAnswer(Message):

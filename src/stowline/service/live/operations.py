@@ -12,6 +12,7 @@ from starlette.routing import Route
 
 from stowline.core.errors import Conflict, InputError, StorageError
 from stowline.service.live.messages import ConflictAnswer
+from stowline.service.messages import RETRY_SOON
 
 log = logging.getLogger("stowline")
 
@@ -48,7 +49,7 @@ class Operation:
             return json_response(refusal, 409)
         except StorageError as error:
             log.error("%s", error)
-            raise HTTPException(503, str(error), {"Retry-After": "5"}) from None
+            raise HTTPException(503, str(error), RETRY_SOON) from None
 
 
 def json_response(answer: Any, status: int = 200) -> Response:

@@ -15,7 +15,6 @@ from stowline.problems.yard.live.messages import Event
 from stowline.problems.yard.live.reports import Occupancy, ShadowReport
 from stowline.service.live import messages, page
 from stowline.service.live.keeper import YardKeeper
-from stowline.service.live.messages import Ranked
 from stowline.service.live.operations import (
     Operation,
     add_operations,
@@ -23,6 +22,7 @@ from stowline.service.live.operations import (
     json_response,
     require_json,
 )
+from stowline.service.slots import ranked
 
 LOG_NAME = "moves.csv"
 RECENT_ADVICE = 200
@@ -83,7 +83,7 @@ class _Decisions:
         block = None if question.block is None else str(question.block)
         found = await self._keeper.run(self._yard.housekeeping, question.time, block, question.top)
         moves = [
-            messages.HousekeepingMove(container=container, slots=list(map(Ranked.of, advice)))
+            messages.HousekeepingMove(container=container, slots=ranked(advice))
             for container, advice in found
         ]
         return json_response(messages.HousekeepingAnswer(moves=moves))
@@ -117,7 +117,7 @@ class _Decisions:
             question.top,
             reserve_seconds=seconds,
         )
-        slots = list(map(Ranked.of, advice))
+        slots = ranked(advice)
         answer = messages.AdviceAnswer(slots=slots, reserved_seconds=seconds if slots else None)
         return json_response(answer)
 
