@@ -42,6 +42,11 @@ class ProcessGroup(NamedTuple):
         """Return whether this is the worker that validates and writes the files."""
         return self.rank == MAIN_RANK
 
+    def own_seed(self, seed: int) -> int:
+        """Return this worker's seed, given that of the run."""
+        # The rank goes above the 64 bits of a seed, so that no two processes share a stream.
+        return seed + (self.rank << 64)
+
     def all_reduce(self, values: np.ndarray) -> np.ndarray:
         """Return the sum over the workers. All get the same bits, so their weights stay equal."""
         if self.world_size == 1:

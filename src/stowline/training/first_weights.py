@@ -28,7 +28,7 @@ log = logging.getLogger("stowline")
 TUNING_SHARE = 0.12  # Tuning the rules may take this share of the minutes that are left.
 RULE_LOGIT = 5.0  # Among a dozen candidates, this follows a rule in about 19 decisions of 20.
 SCREENING_SHARE = 0.15  # Every candidate is first replayed with this share of the seeds.
-CONTENDER_RATIO = 1.1  # A candidate within this ratio of the best is replayed with all the seeds.
+SHORTLIST_RATIO = 1.1  # A candidate within this ratio of the best is replayed with all the seeds.
 MARGIN = 1.0  # It takes a lead of this many standard errors to pass over a preferred candidate.
 
 
@@ -69,11 +69,11 @@ def best_on_histories(
         return validations[id(candidate.settings)].score(candidate.part, seed_share)
 
     scores = {candidate.name: score(candidate, SCREENING_SHARE) for candidate in candidates}
-    limit = CONTENDER_RATIO * min(scores.values()).cost
-    contenders = [candidate for candidate in candidates if scores[candidate.name].cost <= limit]
-    scores |= {candidate.name: score(candidate) for candidate in contenders}
-    lowest = min(scores[candidate.name] for candidate in contenders)
-    best = next(each for each in contenders if not lowest.beats(scores[each.name], MARGIN))
+    limit = SHORTLIST_RATIO * min(scores.values()).cost
+    shortlist = [candidate for candidate in candidates if scores[candidate.name].cost <= limit]
+    scores |= {candidate.name: score(candidate) for candidate in shortlist}
+    lowest = min(scores[candidate.name] for candidate in shortlist)
+    best = next(each for each in shortlist if not lowest.beats(scores[each.name], MARGIN))
     if not quiet:
         log.info("%s", _announcement(job, best, scores))
     return best.part, validations[id(best.settings)]

@@ -44,8 +44,7 @@ class Learner:
         self.config = config
         self.model = model
         self.process_group = process_group
-        # The rank goes above the 64 bits of a seed, so that no two processes share a stream.
-        self.seed = config.seed + (process_group.rank << 64)
+        self.seed = process_group.own_seed(config.seed)
 
         ppo = config.ppo
         env_ranges = _env_ranges(config)

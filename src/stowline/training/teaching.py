@@ -38,7 +38,7 @@ class Teaching:
         self.model = model
         self.process_group = group
         self.settings = dataset.settings
-        self.seed = job.config.seed + (group.rank << 64)
+        self.seed = group.own_seed(job.config.seed)
         self.optimiser = new_adam(model.flat, job.config.ppo.adam_epsilon)
         simulator = job.problem.simulator
         experts = model.network.experts if isinstance(model.network, Pricer) else {}
@@ -62,8 +62,12 @@ class Teaching:
         """Return the progress as the schedules of the rest of the run should see it."""
         used = self.config.budget.used(progress)
         factor = max(0.0, used - self.share) / (1 - self.share) / used if used else 0.0
-        counts = [round(factor * count) for count in progress[:3]]
-        return Progress(counts[0], counts[1], counts[2], factor * progress.seconds)
+        return Progress(
+            updates=round(factor * progress.updates),
+            steps=round(factor * progress.steps),
+            episodes=round(factor * progress.episodes),
+            seconds=factor * progress.seconds,
+        )
 
     def update(self, progress: Progress, parallel_map: ParallelMap) -> int:
         """Take a gradient step for each round of lessons, and return the number of lessons."""

@@ -53,8 +53,7 @@ class WeightLearner:
         self.model = model
         self.process_group = group
         self.reward_scale = np.zeros(3)  # Advantages are relative, so rewards need no scale.
-        # The rank goes above the 64 bits of a seed, so that no two processes share a stream.
-        self.seed = job.config.seed + (group.rank << 64)
+        self.seed = group.own_seed(job.config.seed)
         self.envs = [make_env(1, 0) for _ in range(job.config.threads)]
         self.teaching = Teaching(job, dataset, model, group)
 
