@@ -87,6 +87,21 @@ def test_a_late_call_leaves_late_and_says_what_is_missed():
     assert ids(decision.unassigned) == ["urgent", "heavy"]
 
 
+@pytest.mark.parametrize("table", [True, False], ids=["rows", "clients"])
+def test_the_date_of_a_return_counts(table):
+    # The first vehicle is back tomorrow, and the second came back last night.
+    away = {1: "2026-03-03T01:00", 2: datetime(2026, 3, 1, 23)}
+    now = "2026-03-02T08:00"
+    if table:
+        decision = decide(now=now, away=away)
+    else:
+        site = RoutingModel(Cities([(0, 0), (9, 0), (0, 7)]), DEPOTS[:1], MIXED[:1], clock=True)
+        order = Client("urgent", 1, time_windows=[(0, 540)])
+        dispatcher = Dispatcher(site, REQUEST["waves"], rule="prize")
+        decision = dispatcher.decide([order], now, away=away, iterations=ITERATIONS)
+    assert [route.vehicle for route in decision.routes] == [2]
+
+
 def test_vehicles_that_are_away_do_not_leave():
     assert [route.vehicle for route in decide(away={1: "09:00", 2: "08:00"}).routes] == [2]
     decision = decide(away={1: "09:00", 2: "08:01"})
@@ -137,7 +152,7 @@ def test_a_policy_decides_a_wave_of_a_file_as_it_does_in_a_replay(tmp_path):
     history[history["id"].isin(["depot", *map(str, known)])].to_csv(
         tmp_path / "open.csv", index=False
     )
-    with mock.patch.object(dispatcher_module, "_agent_of", return_value=agent):
+    with mock.patch.object(dispatcher_module, "agent_of", return_value=agent):
         dispatcher = Dispatcher(**options)
     decision = dispatcher.decide(
         tmp_path / "open.csv", f"{days[-1].name}T08:00", iterations=ITERATIONS

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from datetime import date
 from numbers import Real
 from os import PathLike
 from typing import Any
@@ -115,7 +116,9 @@ class Dispatcher:
             found = reading.from_table(orders, self._options, self.waves, now)
         index, waves = self._waves_at(found.now)
         day = self._day(found, waves, index)
-        back_by = _back_by(day.model, away or {}, self._options.timezone)
+        timezone = self._options.timezone
+        today = found.today or reading.date_of(now, "now", timezone)
+        back_by = _back_by(day.model, away or {}, timezone, today)
         decision = self._play(day, index, back_by, options)
         decision.waiting.extend(PricedOrder(name, 0.0, None) for name in found.later)
         for name in found.missed:
@@ -163,7 +166,7 @@ class Dispatcher:
 
 
 def _back_by(
-    model: RoutingModel, away: Mapping[int, Time], timezone: str | None
+    model: RoutingModel, away: Mapping[int, Time], timezone: str | None, today: date | None
 ) -> dict[int, float]:
     """Return when the vehicles are back, by their indices in the model."""
     indices = dict(enumerate(limited_vehicles(model), 1))
@@ -173,5 +176,6 @@ def _back_by(
             known = f"they are numbered from 1 to {len(indices)}"
             advice = known if indices else "only a limited fleet has numbered vehicles"
             raise InputError(f"there is no vehicle {number!r} to be away; {advice}")
-        back_by[indices[number]] = moment_of(moment, f"the return of vehicle {number}", timezone)
+        name = f"the return of vehicle {number}"
+        back_by[indices[number]] = moment_of(moment, name, timezone, today)
     return back_by

@@ -62,8 +62,30 @@ class Frame:
         return [row.get(header) for row in self.rows]
 
 
-def moment_of(value: Time, name: str, timezone: str | None = None) -> float:
-    """Return a number as it is, and any other time in minutes from the local midnight."""
+def moment_of(
+    value: Time, name: str, timezone: str | None = None, today: date | None = None
+) -> float:
+    """Return a number as it is, and any other time in minutes from the local midnight.
+
+    A time that has a date counts from the midnight that begins `today`, if that is known.
+    """
+    moment = _local(value, name, timezone)
+    days = (moment.date() - today).days if today and isinstance(moment, datetime) else 0
+    if isinstance(moment, datetime | time):
+        return DAY * days + 60 * moment.hour + moment.minute + moment.second / 60
+    if not (isinstance(moment, Real) and 0 <= float(moment) < math.inf):
+        raise InputError(f"{name} is {value!r}, which is neither a number nor a time like 11:30")
+    return float(moment)
+
+
+def date_of(value: Time, name: str, timezone: str | None) -> date | None:
+    """Return the local date of a time, if it has one."""
+    moment = _local(value, name, timezone)
+    return moment.date() if isinstance(moment, datetime) else None
+
+
+def _local(value: Time, name: str, timezone: str | None) -> Any:
+    """Return a time with any text in it read, and with any offset turned into local time."""
     moment: Any = value
     if isinstance(value, str):
         moment = clock_minutes(value.strip())
@@ -73,11 +95,7 @@ def moment_of(value: Time, name: str, timezone: str | None = None) -> float:
         if timezone is None:
             raise InputError(f"{name} is not in local time; name your zone with `timezone`")
         moment = moment.astimezone(find_zone(timezone))
-    if isinstance(moment, datetime | time):
-        moment = 60 * moment.hour + moment.minute + moment.second / 60
-    if not (isinstance(moment, Real) and 0 <= float(moment) < math.inf):
-        raise InputError(f"{name} is {value!r}, which is neither a number nor a time like 11:30")
-    return float(moment)
+    return moment
 
 
 def waves_of(waves: str | Sequence[Any] | None, options: DispatchOptions) -> list[Wave]:
