@@ -91,10 +91,7 @@ class DayInPlay:
     def dispatch(self, solved: Solved) -> float:
         """Let routes leave, and return their cost with that of the urgent orders left out."""
         self.is_served[self.orders_of(solved.routes)] = True
-        free = [iter(vehicles) for vehicles in self._free_vehicles()]
-        ids = self.arrays.encoding.ids
-        by_vehicle = {next(free[route.vehicle_type]): ids(route.stops) for route in solved.routes}
-        routes = [by_vehicle.get(vehicle, []) for vehicle in range(max(by_vehicle, default=-1) + 1)]
+        routes = self.arrays.encoding.decode(solved.routes, self._free_vehicles())
         self.solution[self.day.waves[self.wave].number] = routes
         self.routes.append(solved.routes)
         if self._is_limited:

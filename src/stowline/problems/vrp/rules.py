@@ -37,7 +37,8 @@ class RoutePlanner:
 
     def __init__(self, customers: Customers):
         self.encoding = Encoding(model_of(customers))
-        self.data = data = self.encoding.plain_data
+        data = self.encoding.plain_data
+        self.data = data
         self.size = len(data.clients)
         self.fleet = min(customers.vehicles or self.size, self.size)
         self.penalty = data.unassigned_penalty

@@ -29,7 +29,7 @@ UNTIMED_OPERATOR_SET = OPERATOR_SET._replace(hot=1.6, cold=0.075)
 
 UNIT_OF_INSERTIONS = 0.55  # Insertions leave longer legs than savings, which would mean more heat.
 
-_EFFORT = ("iterations", "work", "accepted", "improved")  # These statistics count the moves.
+_MOVE_COUNTS = ("iterations", "work", "accepted", "improved")  # These are fields of the statistics.
 _NO_START = search.Start(np.zeros(0, search.STEP), np.zeros(0, np.int64), 0.0)
 _NO_ITERATIONS = Segment(0, 0, 0.0, 0.0, 0.0)
 
@@ -96,14 +96,14 @@ class DataSearch(LocalSearch):
         state = SearchState.allocate(data, streams)
         start = search.Start(np.array(steps, search.STEP), jobs, credit)
         search.run(data, state, Workspace.allocate(state), start, _NO_ITERATIONS)
-        for name in _EFFORT:
+        for name in _MOVE_COUNTS:
             state.stats[name] = 0
         return state
 
     def _return_to_best(self) -> None:
         """Make the best solution the current one."""
         state = self.state_of(self.best_routes(self.state), self.state.streams)
-        for name in _EFFORT:
+        for name in _MOVE_COUNTS:
             state.stats[name] = self.state.stats[name]
         self.state = state
 

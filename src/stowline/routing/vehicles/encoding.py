@@ -62,9 +62,14 @@ class Encoding:
             if route
         ]
 
-    def decode(self, routes: Sequence[Route]) -> list[list[Id]]:
-        """Return the kernels' routes as a solution of the model. It ends with the last one used."""
-        free = [iter(vehicles) for vehicles in self.fleet.vehicles]
+    def decode(
+        self, routes: Sequence[Route], available: Sequence[Sequence[int]] | None = None
+    ) -> list[list[Id]]:
+        """Return the kernels' routes as a solution of the model. It ends with the last one used.
+
+        `available` has the numbers of the vehicles that each type may use. By default all may be.
+        """
+        free = [iter(vehicles) for vehicles in available or self.fleet.vehicles]
         by_vehicle = {next(free[route.vehicle_type]): self.ids(route.stops) for route in routes}
         return [by_vehicle.get(vehicle, []) for vehicle in range(max(by_vehicle, default=-1) + 1)]
 

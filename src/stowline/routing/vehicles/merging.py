@@ -112,7 +112,8 @@ class _Crowd:
         self._encoding = encoding
         self.members = [first]
         self._load = _load_of(encoding, first)
-        self._first = client = encoding.clients.stops[first - 1]
+        client = encoding.clients.stops[first - 1]
+        self._first = client
         self._duration = client.service_duration
         windows = window_rows(client.time_windows)
         self._opens = windows[0][0]  # If the first begins within these, all are on time.

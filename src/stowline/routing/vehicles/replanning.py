@@ -81,10 +81,17 @@ def remaining(model: RoutingModel) -> Remaining:
         vehicle += count
     clients, shipments = _jobs_left(model)
     plan = [route[len(done.get(vehicle, ())) :] for vehicle, route in enumerate(model.plan)]
-    fleet = {"depots": depots, "vehicle_types": vehicle_types}
-    jobs = {"clients": clients, "shipments": shipments}
-    changes: dict = {**fleet, **jobs, "plan": plan, "now": 0.0, "validate": False}
-    return Remaining(dataclasses.replace(model, **changes), done)
+    rest_of_day = dataclasses.replace(
+        model,
+        depots=depots,
+        vehicle_types=vehicle_types,
+        clients=clients,
+        shipments=shipments,
+        plan=plan,
+        now=0.0,
+        validate=False,
+    )
+    return Remaining(rest_of_day, done)
 
 
 def _route_so_far(nodes: Nodes, vehicle_type: VehicleType) -> Route:

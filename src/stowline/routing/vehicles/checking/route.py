@@ -175,7 +175,10 @@ class Route:
     def _hold_back(self, windows: list[TimeWindows]) -> None:
         """Let the loading for each trip begin no sooner than its clients are released."""
         is_under_way = self.present or self.vehicle_type.on_board is not None
-        for begin, end in self.trips(self.present)[1 if is_under_way else 0 :]:
+        trips = self.trips(self.present)
+        if is_under_way:
+            trips = trips[1:]  # The present trip has been loaded already.
+        for begin, end in trips:
             releases = [self.nodes.releases.get(node, 0.0) for node in self.path[begin + 1 : end]]
             opens, closes = windows[begin][0]
             windows[begin] = ((max([opens, *releases]), closes),)
@@ -225,8 +228,9 @@ class Route:
     def _legs_within(self, max_load: Load | None) -> list[bool]:
         """Return whether the load on each leg that is left is within a limit."""
         allowed = [True] * (self.end - self.present)
-        for kind, loads in enumerate(self.loads if max_load is not None else ()):
-            assert max_load is not None
+        if max_load is None:
+            return allowed
+        for kind, loads in enumerate(self.loads):
             # Unloading leaves noise behind, which a limit of 0 must not mistake for a load.
             limit = amount(max_load, kind) + (SLACK - 1) * max(loads)
             for leg, load in enumerate(loads[self.present : self.end]):
