@@ -12,7 +12,7 @@ from stowline.problems.dispatch.prepared import prepared
 from stowline.routing.cities import Id
 from stowline.routing.vehicles import check, subsets
 from stowline.routing.vehicles.encoding import Route
-from stowline.routing.vehicles.subsets import Effort, Part, Solved
+from stowline.routing.vehicles.subsets import Part, SearchBudget, Solved
 
 MAX_SCORE = 5.0  # A higher finite score would be a price of some twenty round trips.
 MAX_TRIP_SHARE = 0.99
@@ -68,7 +68,7 @@ class DayInPlay:
         prices = np.minimum(prices, MAX_TRIP_SHARE * self.arrays.round_trip[self.waiting])
         return np.where(scores == np.inf, np.inf, prices)
 
-    def route(self, prices: np.ndarray, effort: Effort) -> Solved:
+    def route(self, prices: np.ndarray, budget: SearchBudget) -> Solved:
         """Return routes for the urgent orders, and for the waiting ones that cost less to add."""
         arrays = self.arrays
         has_price = prices > 0
@@ -81,8 +81,8 @@ class DayInPlay:
             part = part._replace(is_urgent=np.arange(len(orders)) < len(self.urgent))
         seed = (self.seed + self.wave) % 2**64
         if arrays.is_uniform:
-            return subsets.solve(arrays.encoding, part, effort, seed)
-        return solve_alone(arrays.encoding, part, free, effort, seed)
+            return subsets.solve(arrays.encoding, part, budget, seed)
+        return solve_alone(arrays.encoding, part, free, budget, seed)
 
     def orders_of(self, routes: list[Route]) -> np.ndarray:
         """Return the orders that some routes serve."""
@@ -91,10 +91,7 @@ class DayInPlay:
     def dispatch(self, solved: Solved) -> float:
         """Let routes leave, and return their cost with that of the urgent orders left out."""
         self.is_served[self.orders_of(solved.routes)] = True
-        free = [iter(vehicles) for vehicles in self._free_vehicles()]
-        ids = self.arrays.encoding.ids
-        by_vehicle = {next(free[route.vehicle_type]): ids(route.stops) for route in solved.routes}
-        routes = [by_vehicle.get(vehicle, []) for vehicle in range(max(by_vehicle, default=-1) + 1)]
+        routes = self.arrays.encoding.decode(solved.routes, self._free_vehicles())
         self.solution[self.day.waves[self.wave].number] = routes
         self.routes.append(solved.routes)
         if self._is_limited:

@@ -11,7 +11,6 @@ from stowline.io.headers import column_labels
 from stowline.io.questions import columns_option, ignore_option
 from stowline.io.tables import Table
 from stowline.routing.io.stops import loads
-from stowline.routing.io.stops.columns import filled_cells
 from stowline.routing.io.stops.headers import kinds_in, load_header, load_role, named_roles
 from stowline.routing.io.stops.options import StopOptions
 
@@ -45,7 +44,7 @@ def with_load_columns(stops: Table, fleet: Table, options: StopOptions) -> Table
     labels = column_labels(stops.header.cells)
     given = set(places)
     for column, header in stops.unread(*places.keys() - SIDES).items():
-        role = _role_of(header, filled_cells(stops, column), stops, fleet)
+        role = _role_of(header, stops.filled_cells(column), stops, fleet)
         if role is None or role in given or column in places.values():
             continue
         if role in places:
@@ -58,7 +57,7 @@ def with_load_columns(stops: Table, fleet: Table, options: StopOptions) -> Table
     return replace(stops, places=places)
 
 
-def offers(stops: Table, fleet: Table) -> dict[str, list[str]]:
+def possible_roles(stops: Table, fleet: Table) -> dict[str, list[str]]:
     """Return the unread columns that could be the load for a capacity that has none."""
     used = {kind for side in SIDES for kind in kinds_in(stops.places, side)}
     vacant = kinds_in(fleet.places, "capacity").keys() - used
@@ -68,12 +67,12 @@ def offers(stops: Table, fleet: Table) -> dict[str, list[str]]:
     return {
         labels[column]: [load_role("demand", kind) for kind in sorted(vacant)]
         for column, header in stops.unread(*stops.places).items()
-        if vacant and _could_be_loads(header, filled_cells(stops, column))
+        if vacant and _could_be_loads(header, stops.filled_cells(column))
     }
 
 
 def _could_be_loads(header: str, texts: list[str]) -> bool:
-    return fits.amounts(header, texts) and any(fits.number_in(text) != 0 for text in texts)
+    return fits.amounts(header, texts) and not fits.are_zeros(texts)
 
 
 def read(stops: Table, fleet: Table | None, options: StopOptions) -> Loads:

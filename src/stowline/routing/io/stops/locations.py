@@ -12,8 +12,7 @@ from stowline.io.tables import Table
 from stowline.routing.cities import Cities, Id
 from stowline.routing.io import city_table
 from stowline.routing.io.stops import travel, words
-from stowline.routing.io.stops.columns import filled_cells
-from stowline.routing.io.stops.profiles import Roads
+from stowline.routing.io.stops.profiles import RoadMatrices
 
 _OF_A_PLACE = re.compile(r"location|address|site|place|node|matrix|\bloc\b", re.IGNORECASE)
 _OF_A_CUSTOMER = re.compile(r"customer|client|store|shop|post|zip|city|town|name", re.IGNORECASE)
@@ -37,8 +36,7 @@ def with_location_column(table: Table, matrix: Cities | None) -> Table:
 
 def points(table: Table, name: str) -> Cities | None:
     """Return a point for each row, or None if the table has no coordinates."""
-    axes = (city_table.PLANE, city_table.GLOBE)
-    if not any(set(own) <= table.places.keys() for own in axes):
+    if not city_table.has_coordinates(table):
         table.report_ignored(*table.places)
         return None
     # The ids are read elsewhere, since the two rows of a shipment may share one.
@@ -51,7 +49,7 @@ def read(
     ids: Sequence[Id],
     rows: Cities | None,
     further: Mapping[Id, np.ndarray | None],
-    roads: Roads,
+    roads: RoadMatrices,
 ) -> tuple[Cities, list[Id]]:
     """Return the places, and the location of each row followed by those of the `further` depots.
 
@@ -83,7 +81,7 @@ def _location_column(table: Table, matrix: Cities) -> int | None:
     headers = table.unread(*table.places.keys() - {"id"})
     places = [column for column, header in headers.items() if _OF_A_PLACE.search(header)]
     if isinstance(matrix.ids, range):
-        places = [own for own in places if all(map(str.isdecimal, filled_cells(table, own) or "-"))]
+        places = [own for own in places if all(map(str.isdecimal, table.filled_cells(own) or "-"))]
         # A matrix without labels may follow the rows, with one more for a depot that has none.
         follows_rows = matrix.size - len(table.body.records) in (0, 1)
         places = [own for own in places if "index" in headers[own].casefold() or not follows_rows]
@@ -91,7 +89,7 @@ def _location_column(table: Table, matrix: Cities) -> int | None:
     labels = set(map(str, matrix.ids))
 
     def share(column: int) -> float:
-        texts = filled_cells(table, column)
+        texts = table.filled_cells(column)
         return sum(without_decimal(text) in labels for text in texts) / max(1, len(texts))
 
     if "id" in table and share(table.places["id"]) == 1 and _has_distinct_ids(table):
