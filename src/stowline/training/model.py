@@ -19,13 +19,53 @@ from stowline.policy.scoring import score_running
 BATCH_SIZE_MULTIPLE = 16
 CUBLAS_WORKSPACE = "CUBLAS_WORKSPACE_CONFIG"
 WARN_IF_NONDETERMINISTIC = 1  # This is a mode of `torch.set_deterministic_debug_mode`.
+MIN_ONEDNN_WIDTH = 128  # A layer with fewer inputs or outputs gains too little from oneDNN.
+
+
+class OneDNNLinear(torch.autograd.Function):
+    """Computes `x @ weight + bias` with oneDNN, the library that runs torch's convolutions.
+
+    Torch gives its matrix products to MKL, which leaves AVX-512 unused on AMD's processors and
+    then takes twice as long. Torch's operator for oneDNN's product has no gradient of its own.
+    """
+
+    @staticmethod
+    def forward(context: Any, x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+        """Return `x @ weight + bias`."""
+        context.save_for_backward(x, weight)
+        return _onednn_product(x, weight, bias)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Return the gradients of `x`, `weight` and `bias`, given that of the output."""
+        x, weight = context.saved_tensors
+        return _onednn_product(gradient, weight.T), _onednn_product(x.T, gradient), gradient.sum(0)
+
+
+def _onednn_product(left: Tensor, right: Tensor, bias: Tensor | None = None) -> Tensor:
+    """Return `left @ right`, plus the bias if there is one."""
+    # oneDNN is fast only if the right matrix is contiguous, either by rows or by columns.
+    if not right.T.is_contiguous():
+        right = right.contiguous()
+    return torch.ops.mkldnn._linear_pointwise(left, right.T, bias, "none", [], "")
+
+
+def prefers_onednn(device: torch.device) -> bool:
+    """Return whether this device has AVX-512, and torch can reach it through oneDNN."""
+    return (
+        device.type == "cpu"
+        and torch.backends.cpu.get_cpu_capability() == "AVX512"
+        and torch.backends.mkldnn.enabled
+        and hasattr(torch.ops.mkldnn, "_linear_pointwise")
+    )
 
 
 class TorchOps(Ops):
     """The operations of `Ops`, in torch and on one device."""
 
-    def __init__(self, device: torch.device):
+    def __init__(self, device: torch.device, uses_onednn: bool = False):
         self.device = device
+        self.uses_onednn = uses_onednn
 
     def to_device(self, array: np.ndarray) -> Tensor:
         """Return the array as a tensor of the same dtype on the device."""
@@ -41,6 +81,8 @@ class TorchOps(Ops):
 
     def linear(self, x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
         """Return `x @ weight + bias`."""
+        if self.uses_onednn and x.dim() == 2 and min(weight.shape) >= MIN_ONEDNN_WIDTH:
+            return OneDNNLinear.apply(x, weight, bias)
         return (x @ weight).add_(bias)
 
     def relu(self, x: Tensor) -> Tensor:
@@ -74,7 +116,9 @@ class Model:
 
     def __init__(self, network: Network, weights: Mapping[str, np.ndarray], device: str = "cpu"):
         self.network = network
-        self.ops = TorchOps(find_device(device))
+        found = find_device(device)
+        # oneDNN compiles code for each batch size, and `forward` rounds the sizes only of grids.
+        self.ops = TorchOps(found, uses_onednn=network.reads == "grid" and prefers_onednn(found))
         names = sorted(weights)
         self.flat = self.ops.tensor(np.concatenate([weights[name].ravel() for name in names]))
         pieces = self.flat.split([weights[name].size for name in names])
