@@ -184,6 +184,23 @@ def apart(function, *arguments):
         return pool.submit(function, *arguments).result()
 
 
+def compare_speeds(seeds):
+    pairs = np.array([(apart(our_speed, seed), apart(sb3_speed, seed)) for seed in seeds])
+    header("Steps a second", "Stowline", "Stable-Baselines3", "Ratio")
+    for index, (ours, theirs) in enumerate(pairs.T):
+        steps = f"steps {index * STRETCH:,} to {(index + 1) * STRETCH:,}"
+        row(steps, interval(ours, 0), interval(theirs, 0), interval(ours / theirs))
+
+
+def compare_times(seeds, slow_seeds, limit):
+    header(f"To {TARGET:.0%} solved", "Seed", "Seconds", "Solved")
+    for seed in seeds:
+        row("Stowline, preset cnn", seed, *(f"{value:.3f}" for value in apart(our_time, seed)))
+    for seed in slow_seeds:
+        result = apart(sb3_time, limit, seed)
+        row("Stable-Baselines3, thesis's settings", seed, *(f"{value:.3f}" for value in result))
+
+
 if __name__ == "__main__":
     options = parser(__doc__)
     options.add_argument("--seeds", type=int, default=3)
@@ -191,18 +208,9 @@ if __name__ == "__main__":
         "--slow-seeds", type=int, default=1, help="for Stable-Baselines3's time to 98%%"
     )
     options.add_argument("--limit", type=float, default=300, help="seconds before that is cut off")
+    options.add_argument("--speed-only", action="store_true", help="leave out the time to 98%%")
     options = options.parse_args()
     seeds = range(1, options.seeds + 1)
-
-    pairs = np.array([(apart(our_speed, seed), apart(sb3_speed, seed)) for seed in seeds])
-    header("Steps a second", "Stowline", "Stable-Baselines3", "Ratio")
-    for index, (ours, theirs) in enumerate(pairs.T):
-        steps = f"steps {index * STRETCH:,} to {(index + 1) * STRETCH:,}"
-        row(steps, interval(ours, 0), interval(theirs, 0), interval(ours / theirs))
-
-    header(f"To {TARGET:.0%} solved", "Seed", "Seconds", "Solved")
-    for seed in seeds:
-        row("Stowline, preset cnn", seed, *(f"{value:.3f}" for value in apart(our_time, seed)))
-    for seed in range(1, options.slow_seeds + 1):
-        result = apart(sb3_time, options.limit, seed)
-        row("Stable-Baselines3, thesis's settings", seed, *(f"{value:.3f}" for value in result))
+    compare_speeds(seeds)
+    if not options.speed_only:
+        compare_times(seeds, range(1, options.slow_seeds + 1), options.limit)

@@ -4,14 +4,16 @@ import numpy as np
 import pytest
 import torch
 
+import stowline
 from stowline.core.env import Space
 from stowline.policy.networks import CNN, MLP
+from stowline.training import folder
 from stowline.training.model import Model, OneDNNLinear, prefers_onednn
 
 GRID = Space("grid", (5, 5, 3), tuple("abcd"), tuple("xyz"))
 
 needs_onednn = pytest.mark.skipif(
-    not hasattr(torch.ops.mkldnn, "_linear_pointwise"), reason="needs torch with oneDNN"
+    not torch.backends.cpu.get_cpu_capability().startswith("AVX"), reason="needs an x86 processor"
 )
 
 
@@ -55,3 +57,18 @@ def test_batches_of_any_size_keep_torchs_own_products():
     network = MLP(units=256)
     space = Space("vector", (3,), tuple("ab"), tuple("xyz"))
     assert not Model(network, network.initial(space, np.random.default_rng(0))).ops.uses_onednn
+
+
+def test_resuming_the_cnn_on_two_threads_is_exact(tmp_path):
+    settings = {
+        "threads": 2,
+        "ppo": {"envs": 64, "memory": 256, "minibatch": 128},
+        "evaluation": {"instances": 8},
+    }
+    common = {"preset": "cnn", "settings": settings, "quiet": True}
+    stowline.train("maze", out=tmp_path / "whole", steps=1024, **common)
+    stowline.train("maze", out=tmp_path / "halves", steps=512, **common)
+    stowline.train("maze", out=tmp_path / "halves", steps=1024, resume=True, **common)
+    whole = folder.load(tmp_path / "whole").learner
+    halves = folder.load(tmp_path / "halves").learner
+    np.testing.assert_array_equal(whole["weights"], halves["weights"])
