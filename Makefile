@@ -5,7 +5,7 @@ RUN := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 LOG := $(RUN)/simulated-1.csv --layout $(RUN)/layout.toml
 TERMINAL := --set problem.terminal=gateway --set problem.slots=2400 --set problem.weeks=14
 
-.PHONY: demo test
+.PHONY: api demo docs test
 
 # Each demo gets its own folder, since a run is never overwritten. The terminal follows a real one's
 # figures, and the verdict says how full it was. Fourteen weeks leave over three for that verdict.
@@ -21,9 +21,18 @@ test: .venv/dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/mkdocs build --strict
 	NUMBA_BOUNDSCHECK=1 OMP_NUM_THREADS=1 $(BIN)/pytest -q --numprocesses 2 --dist loadfile
 
-.venv/all .venv/dev: pyproject.toml constraints.txt
+docs: .venv/docs
+	$(BIN)/mkdocs build --strict
+	@echo "Open build/site/index.html."
+
+# The script reads the source as text, so it needs nothing installed.
+api:
+	$(PYTHON) scripts/api_reference.py
+
+.venv/all .venv/dev .venv/docs: pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(INSTALL) ".[$(@F)]"
 	touch $@

@@ -150,6 +150,14 @@ def study(parser: ArgumentParser) -> None:
     parser.add_argument("--seed", type=int, default=0, metavar="N", help=SEED_HELP)
 
 
+def examples(parser: ArgumentParser) -> None:
+    """Add the arguments of `stowline examples`."""
+    folder_help = "where to put them; no file is replaced (default: examples)"
+    parser.add_argument(
+        "folder", nargs="?", type=Path, default=Path("examples"), metavar="DIR", help=folder_help
+    )
+
+
 def serve(parser: ArgumentParser) -> None:
     """Add the arguments of `stowline serve`."""
     parser.add_argument("--host", help="default: 127.0.0.1; any other needs STOWLINE_TOKEN")

@@ -17,6 +17,7 @@ from typing import Any
 from stowline.api.solving import read, solve_all
 from stowline.cli import results
 from stowline.cli.assignments import parse_assignments
+from stowline.cli.samples import copy_samples
 from stowline.cli.streams import stdout_has_failed
 from stowline.core.errors import InputError, require
 from stowline.core.interrupts import deferred_interrupt, sigterm_as_interrupt
@@ -142,6 +143,16 @@ def check(problem: Problem, settings: list[str] | None) -> int:
 
     for promise in checking.check(problem, parse_assignments(settings)):
         print(f"ok: {promise}")
+    return 0
+
+
+def examples(folder: Path) -> int:
+    """Copy the sample files into a folder, and print the paths of those that are new there."""
+    written, kept = copy_samples(folder)
+    for path in written:
+        print(path)
+    if kept:
+        log.info("Left %d of the files in %s alone, since they exist already.", len(kept), folder)
     return 0
 
 

@@ -27,6 +27,7 @@ PROBLEM_COMMANDS = {
     "check": "test that a problem keeps the protocol",
 }
 GENERAL_COMMANDS = {
+    "examples": "copy out the sample files that the tutorials use",
     "serve": "answer over HTTP",
     "study": "rerun the experiments of Verbakel (2024)",
 }
