@@ -1,4 +1,5 @@
 import re
+import runpy
 import shlex
 import shutil
 from pathlib import Path
@@ -9,8 +10,9 @@ import stowline
 from stowline.training import folder
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-TEXT = "\n".join(page.read_text() for page in PAGES)
+PAGES = [ROOT / "README.md", ROOT / "examples/README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+# test_tutorials.py runs the commands of the README and the tutorials.
+TEXT = "\n".join(page.read_text() for page in sorted(ROOT.glob("docs/*.md")))
 
 
 @pytest.fixture(autouse=True)
@@ -48,7 +50,7 @@ def test_the_documented_configuration_trains(write, tmp_path):
     assert folder.load(tmp_path / "run").config.network.units == 48
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_somewhere(page):
     for target, _, anchor in re.findall(r"\]\((?!http)([^)#]*)(#([^)]*))?\)", page.read_text()):
         path = page.parent / target if target else page
@@ -58,3 +60,15 @@ def test_links_lead_somewhere(page):
             assert anchor in [
                 re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings
             ]
+
+
+def test_the_api_reference_is_current_and_has_every_public_name():
+    page = runpy.run_path(str(ROOT / "scripts/api_reference.py"))["page"]()
+    assert sorted(re.findall(r"^### `(\w+)`", page, re.MULTILINE)) == stowline.__all__
+    assert (ROOT / "docs/api.md").read_text(encoding="utf-8") == page, "run: make api"
+
+
+def test_the_list_of_samples_names_every_file():
+    listing = (ROOT / "examples/README.md").read_text()
+    names = {path.name for path in ROOT.glob("examples/[a-z]*")}
+    assert {name.split("/")[0] for name in re.findall(r"`([^`]*[./][^`]*)`", listing)} == names
