@@ -71,4 +71,5 @@ def test_the_api_reference_is_current_and_has_every_public_name():
 def test_the_list_of_samples_names_every_file():
     listing = (ROOT / "examples/README.md").read_text()
     names = {path.name for path in ROOT.glob("examples/[a-z]*")}
-    assert {name.split("/")[0] for name in re.findall(r"`([^`]*[./][^`]*)`", listing)} == names
+    listed = re.findall(r"`([\w-]+[./][\w./]*)`", listing)
+    assert {name.split("/")[0] for name in listed} == names
