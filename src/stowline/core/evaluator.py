@@ -194,7 +194,6 @@ class ReplayEvaluator(Evaluator[InstanceT]):
     Args:
         cost_name: This names what is counted, such as "relocations".
         job_name: This names what it is counted for, such as "retrieval".
-        explanations: They say in a sentence what the policy and each rule do, by name.
         about_moves: Given the histories, says in a few sentences what counts as an extra move.
         about_frames: This says how to read a picture of the replay.
         verdict: Given a history and the settings of a policy's parts, returns the history scored
@@ -211,7 +210,6 @@ class ReplayEvaluator(Evaluator[InstanceT]):
 
     cost_name: str
     job_name: str
-    explanations: Mapping[str, str]
     about_moves: Callable[[Sequence[InstanceT]], str]
     about_frames: str
     verdict: Callable[..., tuple[InstanceT, list[str]]]

@@ -48,7 +48,6 @@ MAX_THREADS = 4  # Checking holds the GIL, so more would only wait for it.
 MAX_SIZE_AT_ONCE = 1_000_000  # The histories that threads replay at once may add up to this size.
 RECORDED = "as operated"
 HINDSIGHT = "with hindsight"
-FORMER_NAMES = {"hindsight bound": HINDSIGHT}
 HINDSIGHT_NOTE = "With the true departures known, the best result came from {}."
 LEADING_RULES = 3  # This many of the best rules also replay with other information.
 
@@ -130,15 +129,6 @@ class Outcome:
     versus_policy: Estimate | None  # This is the cost above the policy's, paired by day.
     totals: Mapping[str, float]
     failure: str
-
-
-class _Outcomes(dict[str, Outcome]):
-    """The outcomes by name. A row that has been renamed is also found by its former name."""
-
-    def __missing__(self, name: str) -> Outcome:
-        if name not in FORMER_NAMES:
-            raise KeyError(name)
-        return self[FORMER_NAMES[name]]
 
 
 class Saving(NamedTuple):
@@ -412,7 +402,7 @@ def compare_replays(
         seed=seed,
         notes=notes,
         replays=replays,
-        methods=_Outcomes({each.name: _outcome(each, replays[0], seed) for each in replays}),
+        methods=dict({each.name: _outcome(each, replays[0], seed) for each in replays}),
         saving=_saving(replays, seed),
         stresses={name: _saving(found, seed) for name, found in stressed.items()},
         solution=replays[0].solution,

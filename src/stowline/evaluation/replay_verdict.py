@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, NamedTuple
 from stowline.core.words import counted
 from stowline.evaluation.replay_saving import DAYS_A_YEAR, DEFAULT_MOVE_MINUTES, MoveSaving
 from stowline.evaluation.statistics import MIN_BOOTSTRAP_DAYS, Estimate
+from stowline.evaluation.text import GENERATOR
 
 if TYPE_CHECKING:
     from stowline.evaluation.replay import ReplayComparison
 
-GENERATED = "the generator"
 WARNING = "Warning"
 KINDS_OF_MOVE = ("relocations", "housekeeping moves", "overflows")
 RESULT = "Against the best rule"
@@ -255,7 +255,7 @@ def _beside_recorded(comparison: ReplayComparison) -> str:
 
 def _what_was_compared(comparison: ReplayComparison) -> str:
     histories = comparison.instances
-    if comparison.source == GENERATED:
+    if comparison.source == GENERATOR:
         subject = f"{len(histories):,} simulated terminals"
         if len(histories) == 1:
             subject = "a simulated terminal"

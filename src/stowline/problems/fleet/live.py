@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from numbers import Integral
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -87,7 +86,7 @@ class LiveFleet:
         self.floor = _read_floor(floor, options.pop("closed", None))
         self._following = bool(following)
         self._budget, self._seed = _limits(options, problem.solver.default_seconds)
-        if not (isinstance(robots, Integral) and 1 <= int(robots) <= MAX_ROBOTS):
+        if not (isinstance(robots, int | np.integer) and 1 <= int(robots) <= MAX_ROBOTS):
             raise InputError(f"robots must be a whole number from 1 to {MAX_ROBOTS:,}")
         num_robots = int(robots)
         starts = tasks.draw_starts(self.floor, num_robots, stream(self._seed, "starts"))
