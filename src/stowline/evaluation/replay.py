@@ -402,7 +402,7 @@ def compare_replays(
         seed=seed,
         notes=notes,
         replays=replays,
-        methods=dict({each.name: _outcome(each, replays[0], seed) for each in replays}),
+        methods={each.name: _outcome(each, replays[0], seed) for each in replays},
         saving=_saving(replays, seed),
         stresses={name: _saving(found, seed) for name, found in stressed.items()},
         solution=replays[0].solution,
