@@ -1,6 +1,7 @@
 """A planner's runs: partial plans, the user's own plan, and what the terminal shows."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -122,3 +123,10 @@ def test_seconds_are_never_paid_for_as_kilometres(write):
     fleet = write("fleet.csv", "capacity,cost per km\n5,0.4\n")
     with pytest.raises(stowline.InputError, match="only durations, and 'cost per km' needs"):
         stowline.solve("vrp", stops, matrix=answer, fleet=fleet)
+
+
+def test_a_speed_is_said_to_play_no_part_only_if_it_was_given(cli):
+    examples = Path(__file__).parents[3] / "examples"
+    words = ["solve", "vrp", examples / "stops.csv", "--fleet", examples / "fleet.csv"]
+    assert "--speed" not in cli(*words, "--iterations", "10").err
+    assert "--speed plays no part" in cli(*words, "--iterations", "10", "--speed", "30").err

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from stowline.core.errors import InputError
 from stowline.io.tables import Table, ids
@@ -80,7 +81,8 @@ def read(fleet: Table, context: Context, options: StopOptions) -> list[VehicleTy
     ]
     if not found:
         raise fleet.error("no vehicle is available")
-    _report_overridden(fleet, options)
+    # The options may hold a stand-in for the fleet's own speeds, which the user did not give.
+    _report_overridden(fleet, replace(options, speed=context.speed))
     return found
 
 
