@@ -1,13 +1,15 @@
 """The part of a problem that says how methods are compared on it."""
 
+import datetime
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import date
 from typing import Any, Generic, NamedTuple
 
 import numpy as np
 
 from stowline.core.env import Agent
-from stowline.core.results import Answer, InstanceT, Solution
+from stowline.core.results import Answer, InstanceT, Result, Solution
 
 
 class Reference(NamedTuple):
@@ -26,11 +28,24 @@ class Evaluator(Generic[InstanceT]):
         test_instances: `evaluate` generates this many instances by default.
         reference: This solver stands beside the rules.
         incumbent: Returns the name and the cost of what the user does today, if the input says.
+        saving_parts: Given an instance and a result, splits the saving against the incumbent into
+            named parts, which add up to the whole.
+        instance_name: This names an instance, such as "day".
+        unit: Returns the unit of an instance's cost, such as "km".
+        date_of: Returns the day of an instance, so that savings can be scaled to a year.
+        explanations: They say in a sentence what the policy and each rule do, by name.
+        note: Given the instances and the policy, returns what a reader of the verdict must know.
     """
 
     test_instances: int
     reference: Reference | None = None
     incumbent: Callable[[InstanceT], tuple[str, float] | None] = lambda instance: None
+    saving_parts: Callable[[InstanceT, Result], Mapping[str, float]] = lambda instance, result: {}
+    instance_name: str = "instance"
+    unit: Callable[[InstanceT], str] = lambda instance: "units of cost"
+    date_of: Callable[[InstanceT], date | None] = lambda instance: None
+    explanations: Mapping[str, str] = field(default_factory=dict)
+    note: Callable[[Sequence[InstanceT], Any], str] = lambda instances, policy: ""
 
     @property
     def reference_name(self) -> str | None:
@@ -67,22 +82,16 @@ class OnlineEvaluator(Evaluator[InstanceT]):
     """Compares online methods that search at every step, by giving all of them the same effort.
 
     Args:
-        instance_name: This names an instance, such as "day".
         job_name: This names what a solution may leave unassigned, such as "order".
         iterations: Each step's search makes so many, unless the user sets a limit.
-        unit: Returns the unit of an instance's cost, such as "km".
-        explanations: They say in a sentence what the policy and each rule do, by name.
         unseen: Given instances and a policy, returns those that the policy has not seen, and notes
             for the report. If there are none, all are played and no verdict is given.
         hindsight: Solves an instance with its future known.
         frames: Given an instance and a solution, returns a picture of each step.
     """
 
-    instance_name: str
     job_name: str
     iterations: int
-    unit: Callable[[InstanceT], str]
-    explanations: Mapping[str, str]
     unseen: Callable[[Sequence[InstanceT], Any], tuple[Sequence[InstanceT], Sequence[str]]]
     hindsight: Callable[[InstanceT, OnlinePlay], Hindsight] | None = None
     frames: Callable[[InstanceT, Solution], Sequence[Frame]] = lambda instance, solution: ()
@@ -117,7 +126,6 @@ class ThroughputEvaluator(Evaluator[InstanceT]):
 
     Args:
         seeds: A single instance is played with this many seeds, unless the user sets a number.
-        explanations: They say in a sentence what the policy and each rule do, by name.
         knows_floor: Says whether a policy with the given settings trained on an instance's floor.
         disturbances: Given an instance and a seed, returns disturbed copies by name, mildest first.
         with_robots: Given an instance, a number and a seed, returns a copy with so many robots.
@@ -129,7 +137,6 @@ class ThroughputEvaluator(Evaluator[InstanceT]):
     """
 
     seeds: int
-    explanations: Mapping[str, str]
     knows_floor: Callable[[InstanceT, Any], bool]
     disturbances: Callable[[InstanceT, int], Mapping[str, InstanceT]]
     with_robots: Callable[[InstanceT, int, int], InstanceT]
@@ -147,16 +154,27 @@ class Occupancy(NamedTuple):
     capacity: str  # It includes its unit, as in "3,096 TEU".
 
 
+class Period(NamedTuple):
+    """The scored part of one or more histories, with its first and last local dates."""
+
+    first: datetime.date
+    last: datetime.date
+    days: float  # The days of several histories are added up.
+
+
 class Tally(NamedTuple):
     """A checked replay. Its arrays list the scored jobs, in the same order for every method."""
 
     days: np.ndarray  # Each job's time is counted from the first scored moment.
     costs: np.ndarray
+    moves: np.ndarray  # These are the extra moves, which perfect decisions would not need.
+    period: Period
     groups: Mapping[str, np.ndarray]  # The report breaks the costs down by these labels.
     totals: Mapping[str, float]  # These few figures are columns of the main table.
     details: Mapping[str, float]  # These figures appear only in the report and in JSON.
     occupancy: Occupancy | None = None
-    caveat: str = ""  # This clause says what a record of the real operation leaves out.
+    caveat: str = ""  # These sentences say what a record of the real operation leaves out.
+    breaches: Mapping[str, int] = {}  # A record counts its moves that broke a rule, by kind.
 
 
 class Calibration(NamedTuple):
@@ -176,14 +194,15 @@ class ReplayEvaluator(Evaluator[InstanceT]):
     Args:
         cost_name: This names what is counted, such as "relocations".
         job_name: This names what it is counted for, such as "retrieval".
+        about_moves: Given the histories, says in a few sentences what counts as an extra move.
+        about_frames: This says how to read a picture of the replay.
         verdict: Given a history and the settings of a policy's parts, returns the history scored
             only where they have not seen it, and notes for the report.
         tally: Returns the costs of the scored jobs in a solution, or raises `Infeasible`.
         recorded: Returns the tally of what was really done, if the history says.
         hindsight: Returns the same history with its future known.
         stresses: Given a history and a seed, returns copies with worse information, by name.
-        frames: Given a history, a solution and a count, returns functions that each draw one
-            moment of the replay on matplotlib axes.
+        frames: Given a history, a solution and a count, returns so many moments of the replay.
         beginning: Given a history and a size, returns as much of its beginning as has that size.
         allows_threads: Says whether several replays may run at once.
         calibration: Given the scored histories and a policy's settings, judges its forecasts.
@@ -191,12 +210,14 @@ class ReplayEvaluator(Evaluator[InstanceT]):
 
     cost_name: str
     job_name: str
+    about_moves: Callable[[Sequence[InstanceT]], str]
+    about_frames: str
     verdict: Callable[..., tuple[InstanceT, list[str]]]
     tally: Callable[[InstanceT, Solution], Tally]
     recorded: Callable[[InstanceT], Tally | None]
     hindsight: Callable[[InstanceT], InstanceT]
     stresses: Callable[[InstanceT, int], Mapping[str, InstanceT]]
-    frames: Callable[[InstanceT, Solution, int], Sequence[Callable[[Any], None]]]
+    frames: Callable[[InstanceT, Solution, int], Sequence[Frame]]
     beginning: Callable[[InstanceT, int], InstanceT] = lambda history, size: history
     allows_threads: bool = False
     calibration: Callable[[Sequence[InstanceT], Any], Calibration | None] = lambda *_: None

@@ -15,16 +15,20 @@ from msgspec.structs import replace
 from stowline.core.errors import InputError
 from stowline.io.clocks import clock_minutes, dated_rows, read_times
 from stowline.io.dates import find_zone
-from stowline.io.options import with_mapping_loaded
+from stowline.io.documents import with_index_as_column
 from stowline.io.tables import Document, Table
 from stowline.problems.dispatch import patterns
 from stowline.problems.dispatch.instance import Wave
-from stowline.problems.dispatch.io import options as dispatch_options, order_dates, table_days
+from stowline.problems.dispatch.io import (
+    options as dispatch_options,
+    order_dates,
+    order_table,
+    table_days,
+)
 from stowline.problems.dispatch.io.options import DispatchOptions
 from stowline.problems.dispatch.io.order_dates import Dates
 from stowline.problems.dispatch.io.order_table import EPOCH
 from stowline.routing.cities import Id
-from stowline.routing.io import city_table
 from stowline.routing.io.stops import model_reader, tables
 from stowline.routing.io.stops.job_columns import WINDOW_ROLES
 from stowline.routing.io.stops.windows import DAY
@@ -58,8 +62,30 @@ class Frame:
         return [row.get(header) for row in self.rows]
 
 
-def moment_of(value: Time, name: str, timezone: str | None = None) -> float:
-    """Return a number as it is, and any other time in minutes from the local midnight."""
+def moment_of(
+    value: Time, name: str, timezone: str | None = None, today: date | None = None
+) -> float:
+    """Return a number as it is, and any other time in minutes from the local midnight.
+
+    A time that has a date counts from the midnight that begins `today`, if that is known.
+    """
+    moment = _local(value, name, timezone)
+    days = (moment.date() - today).days if today and isinstance(moment, datetime) else 0
+    if isinstance(moment, datetime | time):
+        return DAY * days + 60 * moment.hour + moment.minute + moment.second / 60
+    if not (isinstance(moment, Real) and 0 <= float(moment) < math.inf):
+        raise InputError(f"{name} is {value!r}, which is neither a number nor a time like 11:30")
+    return float(moment)
+
+
+def date_of(value: Time, name: str, timezone: str | None) -> date | None:
+    """Return the local date of a time, if it has one."""
+    moment = _local(value, name, timezone)
+    return moment.date() if isinstance(moment, datetime) else None
+
+
+def _local(value: Time, name: str, timezone: str | None) -> Any:
+    """Return a time with any text in it read, and with any offset turned into local time."""
     moment: Any = value
     if isinstance(value, str):
         moment = clock_minutes(value.strip())
@@ -69,11 +95,7 @@ def moment_of(value: Time, name: str, timezone: str | None = None) -> float:
         if timezone is None:
             raise InputError(f"{name} is not in local time; name your zone with `timezone`")
         moment = moment.astimezone(find_zone(timezone))
-    if isinstance(moment, datetime | time):
-        moment = 60 * moment.hour + moment.minute + moment.second / 60
-    if not (isinstance(moment, Real) and 0 <= float(moment) < math.inf):
-        raise InputError(f"{name} is {value!r}, which is neither a number nor a time like 11:30")
-    return float(moment)
+    return moment
 
 
 def waves_of(waves: str | Sequence[Any] | None, options: DispatchOptions) -> list[Wave]:
@@ -97,8 +119,7 @@ def waves_of(waves: str | Sequence[Any] | None, options: DispatchOptions) -> lis
 def rows_of(table: Any, name: str) -> list[Row]:
     """Return the rows of a data frame, or of a list of mappings."""
     if hasattr(table, "columns"):
-        if getattr(getattr(table, "index", None), "name", None) is not None:
-            table = table.reset_index()
+        table = with_index_as_column(table)
         headers = list(table.columns)
         cells = zip(*(table[header] for header in headers), strict=True)
         return [dict(zip(headers, row, strict=True)) for row in cells]
@@ -125,8 +146,7 @@ def from_table(
     table: Any, options: DispatchOptions, waves: Sequence[Wave], now: Time
 ) -> OpenOrders:
     """Return the orders in a table, which is read as one of past orders is. All are known now."""
-    roles = (*tables.known_roles(options), *city_table.COLUMNS, *order_dates.ROLES)
-    options = with_mapping_loaded(options, roles)
+    options = order_table.with_mapping(options)
     found = tables.find(Document(table, tables.for_stops(options)), options, order_dates.ROLES)
     has_travel_times = tables.with_fleet_speed(options, found.fleet).has_travel_times
     if not (has_travel_times or isinstance(now, Real)):
