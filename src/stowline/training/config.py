@@ -142,6 +142,8 @@ class Exploration(Settings, frozen=True):
         pairs: The number of mirrored pairs of episodes in each worker's update.
         noise: About how far a draw of the weights moves a typical candidate's score.
         max_advantage: A pair's relative difference in return counts up to this.
+        min_variance: The weights stay as they are in each direction that moves the scores less than
+            this. The episodes cannot judge such a direction, but other instances may depend on it.
         teaching: The share of the budget in which the problem's teachers fit the experts first.
         lessons: The number of lessons that each teacher gives in each worker's update.
         teaching_rate: Adam's first learning rate for the experts. It falls to 0.
@@ -150,6 +152,7 @@ class Exploration(Settings, frozen=True):
     pairs: Annotated[int, Meta(ge=1, le=2**16)] = 16
     noise: Positive = 0.33
     max_advantage: Positive = 0.06
+    min_variance: Share = 0.0
     teaching: Annotated[float, Meta(ge=0, lt=1)] = 0.0
     lessons: Annotated[int, Meta(ge=1, le=2**16)] = 16
     teaching_rate: Weight = 3e-3

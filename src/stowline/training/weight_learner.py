@@ -193,6 +193,8 @@ class WeightLearner:
         scale = np.sqrt(moments.diagonal() + DAMPING)
         values, vectors = np.linalg.eigh(moments / np.outer(scale, scale))
         basis = vectors / np.sqrt(values + DAMPING) / scale[:, None]
+        if self.exploration.min_variance:
+            basis[:, values < self.exploration.min_variance] = 0
         # Eigenvectors may differ from one processor to another, so all take the main process's.
         self.basis[:] = self.process_group.all_reduce(basis * self.process_group.is_main)
 

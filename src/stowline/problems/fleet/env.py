@@ -40,7 +40,6 @@ class FleetEnv(PricedEnv):
         runs: What the robots did in each episode that is over.
         num_rounds: The edges are priced so many times.
         plays: Whether an episode ends with a run. If not, it only prices the floor.
-        traffic_share: The floor is priced for this share of its robots.
     """
 
     def __init__(
@@ -54,7 +53,6 @@ class FleetEnv(PricedEnv):
         self.runs: dict[int, PlayedRun] = {}
         self.num_rounds = EPISODE_ROUNDS
         self.plays = True
-        self.traffic_share = 1.0
         self._graphs: dict[int, FloorGraph] = {}
 
     def step(self, actions: np.ndarray) -> None:
@@ -90,7 +88,7 @@ class FleetEnv(PricedEnv):
             demand = expected_demand(graph, self.settings)
             rng = stream(int(self.buffers.streams[row]), "trips")
             self.traffic[row] = TrafficAssignment(
-                graph, demand, self.traffic_share * instance.num_robots, self.num_rounds, rng
+                graph, demand, instance.num_robots, self.num_rounds, rng
             )
         self._show_floors()
 

@@ -4,8 +4,6 @@ import numpy as np
 
 from stowline.core.env import Agent
 from stowline.core.problem import Problem
-from stowline.problems.fleet import params
-from stowline.problems.fleet.controller import NO_SEARCH, SearchBudget
 from stowline.problems.fleet.env import FleetEnv
 from stowline.problems.fleet.instance import FleetInstance
 from stowline.problems.fleet.traffic import TrafficAssignment
@@ -17,7 +15,7 @@ MIN_ROUNDS = 12
 
 
 def priced_floor(
-    problem: Problem, instance: FleetInstance, agent: Agent, budget: SearchBudget, seed: int
+    problem: Problem, instance: FleetInstance, agent: Agent, seed: int
 ) -> TrafficAssignment:
     """Return the finished traffic assignment of an agent. No step of the instance is played."""
     env = episodes(problem, agent.settings, 1, seed, [instance])
@@ -26,8 +24,6 @@ def priced_floor(
     affordable = max(MIN_ROUNDS, MAX_ROUTED_STATES // max(num_states, 1))
     env.num_rounds = min(agent.settings.rounds, int(affordable))
     env.plays = False
-    if budget.nodes_a_robot(instance.num_robots) >= params.MIN_NODES_A_ROBOT:
-        env.traffic_share = params.TRAFFIC_SHARE_WITH_SEARCH
     env.reset(np.arange(1), np.arange(1))
     while not env.done.all():
         env.step(agent.scores(env))
@@ -36,5 +32,5 @@ def priced_floor(
 
 def edge_costs(problem: Problem, instance: FleetInstance, agent: Agent, seed: int) -> np.ndarray:
     """Return the cost of each move as (height, width, 4), with infinity where there is none."""
-    traffic = priced_floor(problem, instance, agent, NO_SEARCH, seed)
+    traffic = priced_floor(problem, instance, agent, seed)
     return traffic.floor_graph.on_floor(traffic.edge_costs)

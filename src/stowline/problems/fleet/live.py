@@ -94,7 +94,7 @@ class LiveFleet:
             "floor", self.floor, starts, main_part(self.floor), 1, bool(turning)
         )
         agent = agent_of(problem, policy, rule)
-        self._traffic = priced_floor(problem, example, agent, self._budget, self._seed)
+        self._traffic = priced_floor(problem, example, agent, self._seed)
         self._floor_graph = self._traffic.floor_graph
         self._controller = self._new_controller(num_robots)
         self._rehearse(starts)

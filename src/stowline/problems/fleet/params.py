@@ -11,8 +11,6 @@ from stowline.problems.fleet.kernels.records import Params
 MAX_GROUP = 7  # One attempt of the search replans at most this many robots.
 MAX_WINDOW = 16
 MIN_NODES_A_ROBOT = 0.5  # With fewer, a window would cost more than its search gains.
-# The search settles most encounters, so it does best at the milder costs of so much of the traffic.
-TRAFFIC_SHARE_WITH_SEARCH = 0.5
 
 # Edge costs are scaled so that the average move costs 1.
 TURN_COST = 1.3

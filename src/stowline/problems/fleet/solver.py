@@ -62,7 +62,7 @@ def _play(
     stop: threading.Event,
 ) -> Answer:
     started = clock()
-    traffic = priced_floor(problem, instance, agent, budget, seed)
+    traffic = priced_floor(problem, instance, agent, seed)
     run = simulate(instance, traffic, budget, stream(seed, "moves"), stop)
     method = agent.name if run.window == 1 else f"{agent.name}, searching {run.window} steps ahead"
     solution = run.solution(instance.turning)

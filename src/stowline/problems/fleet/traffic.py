@@ -39,7 +39,7 @@ class TrafficAssignment:
     Args:
         floor_graph: The floor.
         demand: Each cell's share of the goals, and so of the trips' origins.
-        num_robots: The number of robots that the flows add up to.
+        num_robots: The number of robots.
         num_rounds: The edges are priced so many times.
         rng: It draws the goals of each round.
 
@@ -52,7 +52,7 @@ class TrafficAssignment:
         self,
         floor_graph: FloorGraph,
         demand: np.ndarray,
-        num_robots: float,
+        num_robots: int,
         num_rounds: int,
         rng: np.random.Generator,
     ):
