@@ -25,7 +25,9 @@ SMALL = {
     "relocation": {"stacks": [4, 6], "height": [3, 5]},
     "picking": {"orders": [8, 12]},
     "dispatch": {"orders_per_hour": 5, "days": 2, "iterations": 20},
+    "fleet": {"size": 8, "horizon": 20, "episode_steps": 20, "rounds": 4},
 }
+PRICED = ("dispatch", "fleet")
 
 
 @pytest.fixture
@@ -93,12 +95,13 @@ def test_a_plain_problem_resumes_in_mid_episode(agv, tmp_path):
     )
 
 
-def test_a_priced_problem_is_refused_as_a_gymnasium_environment():
-    with pytest.raises(stowline.InputError, match="dispatch is no Gymnasium environment"):
-        gymnasium.make("stowline/dispatch-v1")
+@pytest.mark.parametrize("name", PRICED)
+def test_a_priced_problem_is_refused_as_a_gymnasium_environment(name):
+    with pytest.raises(stowline.InputError, match=f"{name} is no Gymnasium environment"):
+        gymnasium.make(f"stowline/{name}-v1")
 
 
-@pytest.mark.parametrize("name", [name for name in problems.REGISTRY if name != "dispatch"])
+@pytest.mark.parametrize("name", [name for name in problems.REGISTRY if name not in PRICED])
 def test_each_problem_is_a_gymnasium_environment_that_maskable_ppo_trains_on(name):
     env = gymnasium.make(f"stowline/{name}-v1", settings=SMALL[name])
     check_env(env.unwrapped)

@@ -19,6 +19,7 @@ from stowline.problems.fleet.instance import FleetSettings
 from stowline.problems.fleet.kernels import records, shortest_paths
 from stowline.problems.fleet.simulation import simulate
 from stowline.problems.fleet.traffic import TrafficAssignment
+from stowline.training import folder
 
 FLEET = problems.get("fleet")
 EFFORTS = [{"step_ms": 0}, {"iterations": 300}]
@@ -259,6 +260,9 @@ def test_training_on_a_floor_remembers_its_goals(tmp_path):
     cells, counts = policy.agent(FLEET).settings.goal_counts[instance.floor.fingerprint()]
     assert np.repeat(cells, counts).tolist() == sorted(instance.tasks)
     assert stowline.solve("fleet", instance, policy=policy, step_ms=0).feasible
+    # On one floor, the density, the turning and their products add no direction to explore.
+    basis = folder.load(tmp_path).learner["basis"]
+    assert 0 < np.linalg.matrix_rank(basis) <= len(basis) - 10
     [shipped_command, _] = policy.parts["constructor"].record.commands
     assert shipped_command.startswith("stowline train fleet --out")
 
@@ -282,9 +286,9 @@ def test_a_request_to_stop_ends_the_search_of_the_step_under_way(monkeypatch):
 
 
 def test_a_stored_policy_still_knows_the_goals_of_its_floor():
-    folder = Path(__file__).parents[2] / "stored" / "fleet-floor-1"
-    [instance] = stowline.read("fleet", folder / "floor.txt", robots=20, horizon=20)
-    settings = stowline.Policy.load(folder).for_problem(FLEET).agent(FLEET).settings
+    stored = Path(__file__).parents[2] / "stored" / "fleet-floor-1"
+    [instance] = stowline.read("fleet", stored / "floor.txt", robots=20, horizon=20)
+    settings = stowline.Policy.load(stored).for_problem(FLEET).agent(FLEET).settings
     cells, _ = settings.goal_counts[instance.floor.fingerprint()]
     assert set(instance.floor.letters[list(cells)]) == {"E", "S"}
-    assert stowline.solve("fleet", instance, policy=folder, step_ms=0).feasible
+    assert stowline.solve("fleet", instance, policy=stored, step_ms=0).feasible
