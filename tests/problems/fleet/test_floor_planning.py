@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from scipy.sparse import csgraph, csr_array
+from threadpoolctl import threadpool_limits
 
 import stowline
 from stowline import FleetInstance, Floor, problems
@@ -292,3 +293,12 @@ def test_a_stored_policy_still_knows_the_goals_of_its_floor():
     cells, _ = settings.goal_counts[instance.floor.fingerprint()]
     assert set(instance.floor.letters[list(cells)]) == {"E", "S"}
     assert stowline.solve("fleet", instance, policy=stored, step_ms=0).feasible
+
+
+def test_the_edge_costs_do_not_depend_on_the_number_of_threads():
+    [instance] = generated("random", size=40, horizon=1, turning=False)
+    prices = []
+    for threads in (1, 2):
+        with threadpool_limits(threads):
+            prices.append(stowline.solve("fleet", instance, step_ms=0).prices)
+    np.testing.assert_array_equal(*prices)

@@ -108,9 +108,9 @@ class TrafficAssignment:
         strength = min(1.0, (self.round + 1) / (WARM_UP * self.num_rounds))
         scores = strength * scores.clip(-50, 50)
         weights = self._edge_flows + 1e-9
-        usual = np.dot(scores, weights) / weights.sum()
+        usual = (scores * weights).sum() / weights.sum()
         costs = np.exp((scores - usual).clip(-MAX_SCORE, MAX_SCORE))
-        self.edge_costs = costs * (weights.sum() / np.dot(costs, weights))
+        self.edge_costs = costs * (weights.sum() / (costs * weights).sum())
 
     def _route_trips(self) -> None:
         """Blend the routes to this round's goals into the flows, and describe the edges."""
