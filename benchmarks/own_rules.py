@@ -25,6 +25,8 @@ if __name__ == "__main__":
     parser(__doc__).parse_args()
     header("Milliseconds for the instances", "Built-in", "Own, compiled", "Own, plain")
     for rule in user_rules.load(Path(__file__).parent.parent / "examples/rules.py"):
+        if rule.problem not in BUILT_IN:  # A rule that gives prices makes no pass of its own.
+            continue
         problem = problems.get(rule.problem)
         (built_in, count) = BUILT_IN[rule.problem]
         plain = getattr(rule.function, "py_func", rule.function)

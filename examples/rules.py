@@ -60,3 +60,9 @@ def ride_along(orders):
     """Send an order now if that costs little, or a bit more if it cannot wait much longer."""
     share = 0.1 + 0.5 * orders.load
     return share * orders.round_trip * np.where(orders.waves_left == 1, 1.5, 1.0)
+
+
+@stowline.rule("fleet")
+def against_the_stream(edges):
+    """Make an edge dearer as more of the traffic on it comes from the opposite direction."""
+    return 1 + 4 * edges.counterflow / (edges.flow + edges.counterflow + 0.01)

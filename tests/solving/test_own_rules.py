@@ -29,6 +29,20 @@ def untrained(name, out, **arguments):
     )
 
 
+def test_the_sample_file_has_a_rule_for_every_problem():
+    covered = {rule.problem for rule in user_rules.load(RULES)}
+    assert covered == {*SMALL, "dispatch", "fleet"}
+
+
+def test_the_sample_rule_for_a_fleet_brings_robots_to_their_goals():
+    options = {"robots": 20, "horizon": 60, "time_limit": 0, "rules": RULES}
+    result = stowline.solve(
+        "fleet", RULES.parent / "floor.txt", rule="against_the_stream", **options
+    )
+    assert result.feasible
+    assert result.details["goals"] > 0
+
+
 @pytest.mark.parametrize("name", SMALL)
 def test_a_rule_is_a_baseline_a_proposer_and_the_level_to_start_from(name, tmp_path):
     rule = SMALL[name][0]
