@@ -181,3 +181,12 @@ def test_the_page_has_the_verdict_the_picture_the_evidence_and_then_folded_detai
     page = comparison_of(policy=[90, 91], minmax=[100, 100]).to_html()
     parts = ["Against the best rule", "<img", "<table", "<b>minmax</b>", "<details", "<pre"]
     assert sorted(parts, key=page.index) == parts
+
+
+def test_the_page_shows_a_policys_settings_but_not_the_orders_that_it_remembers():
+    policy = Policy.load(RELOCATION.policies.shipped)
+    settings = policy.parts["constructor"].record.config["problem"]
+    settings.update(pattern={"days": [{"points": [[52.0976, 5.1256]]}]}, stacks=[4, 17])
+    page = report.render_page("policy.html", **report.policy_values(policy))
+    assert "[4, 17]" in page and report.LEFT_OUT in page
+    assert "52.0976" not in page

@@ -2,6 +2,7 @@
 
 import base64
 import json
+from collections.abc import Mapping
 from typing import Any
 
 import jinja2
@@ -9,6 +10,8 @@ from matplotlib.figure import Figure
 
 from stowline.evaluation import figures
 from stowline.policy.file import Policy
+
+LEFT_OUT = "left out of this report"
 
 _templates = jinja2.Environment(
     loader=jinja2.PackageLoader("stowline.evaluation"),
@@ -32,8 +35,28 @@ def policy_values(policy: Policy) -> dict[str, Any]:
     ]
     return {
         "curves": [panel for panel in panels if panel.axes],
-        "parts": {name: (record, json.dumps(record.config)) for name, record in records.items()},
+        "parts": {name: (record, _settings(record.config)) for name, record in records.items()},
     }
+
+
+def _settings(config: Mapping[str, Any]) -> str:
+    """Return a run's settings as JSON, without the tables that it drew from a user's data.
+
+    A report is sent on to others, and such a table may hold the places and times of real orders.
+    """
+    problem = {
+        name: LEFT_OUT if _is_nested(value) else value
+        for name, value in config.get("problem", {}).items()
+    }
+    return json.dumps({**config, "problem": problem})
+
+
+def _is_nested(value: Any) -> bool:
+    """Return whether a value is a list or a dict that holds further lists or dicts."""
+    items = list(value.values()) if isinstance(value, dict) else value
+    if not isinstance(items, list | tuple):
+        return False
+    return any(isinstance(item, dict | list | tuple) for item in items)
 
 
 def _data_url(figure: Figure) -> str:
