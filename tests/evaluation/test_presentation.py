@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 
 import stowline
-from stowline import Result
+from stowline import Result, problems
+from stowline.cli.results import as_text
 from stowline.evaluation.comparison import Section
 from stowline.evaluation.text import Table, format_duration
 
@@ -48,6 +49,12 @@ def replays():
 def test_a_result_prints_a_summary_without_its_solution():
     assert str(SOLVED) == "depot: cost 1,234.5 (optimal), by policy in 0.250 s\n  routes: 3"
     assert repr(SOLVED) == "Result(instance='depot', cost=1234.5, feasible=True, method='policy')"
+
+
+def test_the_command_line_rounds_the_details():
+    result = replace(SOLVED, details={"waiting": 673 / 6000, "seconds": 1563354.0, "steps": 1000})
+    lines = as_text(problems.get("maze"), result, with_solution=False).splitlines()
+    assert lines[1:] == ["  waiting: 0.112167", "  seconds: 1563354", "  steps: 1000"]
 
 
 def test_a_partial_result_prints_its_reason_and_counts_what_is_left_out():

@@ -41,7 +41,7 @@ def as_text(problem: Problem, result: Result, with_solution: bool) -> str:
         if name == "unassigned" and value:
             lines.append(f"  unassigned: {_abridged(value)}")
         elif not isinstance(value, list):
-            lines.append(f"  {name.replace('_', ' ')}: {value}")
+            lines.append(f"  {name.replace('_', ' ')}: {_detail(value)}")
     if with_solution and result.solution is not None:
         lines += _first_lines(problem.writer.outline(result)) or [_abridged(result.solution)]
     return "\n".join(lines)
@@ -98,6 +98,13 @@ def _report_unwritten(path: Path) -> None:
         log.warning("There is no solution to write, so the older %s was left in place.", path)
     else:
         log.warning("There is no solution to write, so %s was not written.", path)
+
+
+def _detail(value: Any) -> str:
+    """Return a detail as text. A fraction keeps six digits, or all those before its point."""
+    if not isinstance(value, float):
+        return str(value)
+    return f"{value:.0f}" if abs(value) >= 1e5 else f"{value:.6g}"
 
 
 def _first_lines(lines: Sequence[str]) -> list[str]:
