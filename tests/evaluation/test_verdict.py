@@ -98,7 +98,7 @@ def test_a_higher_negative_cost_is_a_positive_percentage():
         (
             [90, 91, 89],
             "gain",
-            "10.0 relocations a bay (10.0%), with a 95% interval of 7.52 to 12.5",
+            "10.0 relocations a bay (10.0%), with a 95% interval of 7.52 to 12.5 relocations",
         ),
         ([110, 111, 109], "loss", "costs 10.0 relocations a bay more"),
         ([80, 110, 95], "not shown", "No gain is shown."),
@@ -156,6 +156,7 @@ def test_a_year_has_52_of_each_weekday_in_the_data():
     saved = Estimate(10, 5, 15)
     text = yearly_sentences(saved, weekdays, "km", "day")
     assert "about 2,600 km, with a 95% interval of 1,300 to 3,900" in text
+    assert "52 weeks of the 5 weekdays among the days compared" in text
     assert "260 days of 2 waves each" in yearly_sentences(saved, 2 * weekdays, "km", "wave")
     assert yearly_sentences(Estimate(10, -5, 25), weekdays, "km", "day") == ""
     assert yearly_sentences(saved, [*weekdays, None], "km", "day") == ""

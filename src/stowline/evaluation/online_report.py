@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 LEGEND = (
     "± is a 95% interval, paired by {instance}. Cost is the mean for a {instance}, in {unit}. "
     "'vs policy' says how far that mean lies above the policy's. A method that leaves {job}s "
-    "unserved shows no cost, since that would flatter it."
+    "unserved shows no cost, since that would flatter it. The times are those of computing."
 )
 ABOUT_HINDSIGHT = (
     "Gap is the cost above hindsight, which is the best that a search found with each {instance}'s "

@@ -45,7 +45,9 @@ ABOUT_BREACHES = (
 ABOUT_ABLATION = (
     "The policy chooses among stacks that rules propose. Here it replayed the log once without "
     "each proposer, from the start and for at most 20,000 arrivals. A built-in proposer has a row "
-    "only if the change in cost is too large to be chance."
+    "only if the change in cost is too large to be chance. A negative change means that the policy "
+    "did better without it. 'risk-1' is the risk rule's first choice, 'risk-2' its second, and so "
+    "on."
 )
 ROLE_EXPLANATIONS = {
     "rule": OWN_RULE,

@@ -303,7 +303,7 @@ def _how_to_read(comparison: ReplayComparison) -> str:
     if any(saving and saving.yearly for saving in savings):
         sentences.append(
             f"The yearly figures scale the scored days up to {DAYS_A_YEAR} at one terminal, so "
-            "they assume the same traffic and occupancy all year."
+            "they assume the same traffic and occupancy all year. Each is rounded to two digits."
         )
         if comparison.rates.minutes is None:
             sentences.append(

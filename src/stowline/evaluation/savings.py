@@ -56,7 +56,8 @@ def saving_predicate(saved: Estimate, baseline_cost: float | None, unit: str, no
     if low is None or high is None:
         return f"{change}{share}, but one {noun} is too few to tell whether that holds for others."
     least, most = (low, high) if mean >= 0 else (-high, -low)
-    interval = f"95% interval of {format_amount(least)} to {format_amount(most)}"
+    # Without its unit, the interval would seem to be that of the share before it.
+    interval = f"95% interval of {format_amount(least)} to {format_amount(most)} {unit}"
     if low <= 0 <= high:
         return f"{change}{share}, but the {interval} includes zero."
     return f"{change}{share}, with a {interval}."
@@ -81,8 +82,8 @@ def yearly_sentences(saved: Estimate, dates: Sequence[date | None], unit: str, n
     pace = "" if len(dates) == len(days) else f" of {len(dates) / len(days):.3g} {noun}s each"
     return (
         f"Over a year, the {outcome}, with a {interval}. This takes a year as {days_a_year} days"
-        f"{pace}, which is {WEEKS_A_YEAR} weeks of the {counted(weekdays, 'weekday')} in the data, "
-        "and it assumes that the days compared are typical."
+        f"{pace}, which is {WEEKS_A_YEAR} weeks of the {counted(weekdays, 'weekday')} among the "
+        "days compared, and it assumes that those days are typical."
     )
 
 

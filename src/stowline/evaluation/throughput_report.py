@@ -27,6 +27,10 @@ LEGEND = (
 )
 OVER_SEEDS = "over the planner's seeds, which all play the same starts and tasks"
 OVER_INSTANCES = "over the instances, and is wide where they differ much"
+ABOUT_SIZES = (
+    "Each number of robots gets new starts and its own draw of the tasks, so its figures may "
+    "differ a little from those for the same number in the other tables."
+)
 ABOUT_SEARCH = "In every step, a search improves the robots' next few moves."
 
 
@@ -95,10 +99,17 @@ def notes(comparison: ThroughputComparison) -> list[str]:
 
 
 def about_variations(comparison: ThroughputComparison) -> str:
-    """Return a sentence that says what the figures of a disturbance or a fleet's size rest on."""
-    subject = "disturbance or number of robots" if comparison.fleet_sizes else "disturbance"
+    """Return sentences that say what the figures of a disturbance or a fleet's size rest on."""
+    sentences = [about_one_run(comparison, "disturbance")]
+    if comparison.fleet_sizes:
+        sentences = [about_one_run(comparison, "disturbance or number of robots"), ABOUT_SIZES]
+    return " ".join(sentences)
+
+
+def about_one_run(comparison: ThroughputComparison, subject: str) -> str:
+    """Return a sentence that says that each row of a table is from a single run."""
     name = comparison.instances[0].name
-    return f"For each {subject}, the goals a step are from one run on {name}, with no interval."
+    return f"For each {subject}, the goals a step are from one run on '{name}', with no interval."
 
 
 def about_disturbances(comparison: ThroughputComparison) -> str:

@@ -210,6 +210,7 @@ def test_the_report_opens_with_the_verdict_and_keeps_a_users_text_as_text(tmp_pa
     assert not re.search(r"https?:|(src|href)=\"(?!data:)", page)
     parts = ["the best rule", "<canvas", "Where robots wait", "learned directions", "The evidence"]
     assert sorted(parts, key=page.index) == parts
+    assert page.count(throughput_report.ABOUT_SIZES) == 1
     calm, disturbed = json.loads(re.search(r'id="scenes">(.*?)</script>', page)[1])
     assert (calm["steps"], len(calm["actions"]), calm["blockages"]) == (30, 2, [])
     assert disturbed["rows"] == list(instance.floor.rows)

@@ -67,6 +67,7 @@ def test_a_gain_is_scaled_to_a_year_in_moves_hours_and_money(real):
     assert "60% full on average and 80% full at its peak" in text
     assert "made 438 extra moves" in text and "made 584" in text and "or 25%" in text
     assert "scale the scored days up" in text and "estimates" in text
+    assert "rounded to two digits" in text
     assert "assumed" not in text and "caution" not in text
     assert "<EUR>" not in comparison.to_html()
 

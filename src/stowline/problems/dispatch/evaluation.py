@@ -8,7 +8,7 @@ from stowline.problems.dispatch import days, hindsight, history, plot
 from stowline.problems.dispatch.instance import Day
 
 EXPLANATIONS = {
-    "policy": "A network prices each order that may wait, and those that cost less to add leave.",
+    "policy": "A network prices each order that may wait. It leaves if it adds less than that.",
     "now": "Every order leaves with the first wave that it is known for.",
     "late": "Every order waits for the last wave that can serve it.",
     "urgent-routes": "All open orders are routed, and only the routes with an urgent one leave.",
