@@ -153,12 +153,15 @@ def lines(
     return figure
 
 
-def floor_picture(draw: Callable[[Any], None], aspect: float) -> Figure:
-    """Return a picture of a floor that is `aspect` times as wide as it is high."""
+def floor_picture(draw: Callable[[Any], None]) -> Figure:
+    """Return a picture whose shape follows that of the part of a floor that is drawn."""
+    figure = Figure(layout="constrained")
+    axes = figure.add_subplot()
+    draw(axes)
+    aspect = 1 / axes.get_data_ratio()
     width = PANEL_INCHES * min(3.0, max(1.7, 1.7 * aspect))
     height = width / min(6.0, max(0.7, aspect)) + 0.8
-    figure = Figure((width, height), layout="constrained")
-    draw(figure.add_subplot())
+    figure.set_size_inches(width, height)
     return figure
 
 

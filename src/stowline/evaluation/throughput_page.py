@@ -26,8 +26,8 @@ def html(comparison: ThroughputComparison) -> str:
         comparison=comparison,
         scenes=scenes,
         is_wide=aspect > WIDE_ASPECT,
-        waiting=_waiting(comparison, aspect),
-        directions=_directions(comparison, aspect),
+        waiting=_waiting(comparison),
+        directions=_directions(comparison),
         sizes_chart=_sizes_chart(comparison) if comparison.fleet_sizes else None,
         by_run=_runs_table(comparison),
         **report.policy_values(comparison.policy),
@@ -43,27 +43,26 @@ def _scene(comparison: ThroughputComparison, variation: Variation) -> dict[str, 
     return animations[0]._asdict() | {"actions": [animation.actions for animation in animations]}
 
 
-def _waiting(comparison: ThroughputComparison, aspect: float) -> dict[str, Figure]:
+def _waiting(comparison: ThroughputComparison) -> dict[str, Figure]:
     calm = comparison.disturbances[0]
 
     def draw(solution: Any, axes: Any) -> None:
         comparison.evaluator.draw_waiting(axes, calm.instance, solution)
 
     return {
-        name: figures.floor_picture(partial(draw, result.solution), aspect)
+        name: figures.floor_picture(partial(draw, result.solution))
         for name, result in calm.results.items()
     }
 
 
-def _directions(comparison: ThroughputComparison, aspect: float) -> Figure:
+def _directions(comparison: ThroughputComparison) -> Figure:
     def draw(axes: Any) -> None:
         policy = comparison.planners[0].agent
         instance = comparison.instances[0]
         draw_directions = comparison.evaluator.draw_directions
         draw_directions(axes, comparison.problem, instance, policy, comparison.seed)
 
-    # A large floor is cut to a square, so the picture is never wide.
-    return figures.floor_picture(draw, min(aspect, 1.2))
+    return figures.floor_picture(draw)
 
 
 def _sizes_chart(comparison: ThroughputComparison) -> Figure:
