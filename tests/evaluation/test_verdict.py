@@ -154,12 +154,18 @@ def test_every_rule_is_explained(name):
 def test_a_year_has_52_of_each_weekday_in_the_data():
     weekdays = [date(2026, 3, day) for day in (2, 3, 4, 5, 6, 9, 10)]
     saved = Estimate(10, 5, 15)
-    text = yearly_sentences(saved, weekdays, "km", "day")
+    text = yearly_sentences(saved, weekdays, [], "km", "day")
     assert "about 2,600 km, with a 95% interval of 1,300 to 3,900" in text
-    assert "52 weeks of the 5 weekdays among the days compared" in text
-    assert "260 days of 2 waves each" in yearly_sentences(saved, 2 * weekdays, "km", "wave")
-    assert yearly_sentences(Estimate(10, -5, 25), weekdays, "km", "day") == ""
-    assert yearly_sentences(saved, [*weekdays, None], "km", "day") == ""
+    assert "52 weeks of the 5 weekdays in the data" in text
+    assert "260 days of 2 waves each" in yearly_sentences(saved, 2 * weekdays, [], "km", "wave")
+    assert yearly_sentences(Estimate(10, -5, 25), weekdays, [], "km", "day") == ""
+    assert yearly_sentences(saved, [*weekdays, None], [], "km", "day") == ""
+
+
+def test_a_year_counts_weekdays_that_are_missing_from_the_days_compared():
+    week = [date(2026, 3, day) for day in range(2, 9)]
+    text = yearly_sentences(Estimate(10, 5, 15), week[-2:], week, "km", "day")
+    assert "about 3,640 km" in text
 
 
 def test_a_rule_that_only_proposes_is_explained_below_the_ablation():

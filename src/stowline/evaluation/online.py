@@ -7,6 +7,7 @@ out the same jobs. A job that no method could assign, not even with hindsight, i
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import date
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
@@ -60,6 +61,7 @@ class OnlineComparison(Comparison):
     outcomes: Mapping[str, Sequence[Outcome]]  # They are by method, and then by instance.
     notes: Sequence[str]
     is_unseen: bool  # It is false if the policy was trained on all of the instances.
+    given_dates: Sequence[date] = ()  # They include those of the instances that were not played.
 
     @cached_property
     def unassignable(self) -> np.ndarray:
@@ -182,6 +184,7 @@ def compare_online(
         raise InputError(f"a rule cannot be called {HINDSIGHT!r}; give it another name")
     if not options.asks_for_search:
         options = SolveOptions(iterations=evaluator.iterations, seed=options.seed)
+    given_dates = [day for day in map(evaluator.date_of, instances) if day]
     unseen, notes = evaluator.unseen(instances, player.policy)
     instances = unseen or instances
     agents = {player.agent().name: player.agent(), **rules}
@@ -194,6 +197,7 @@ def compare_online(
     return OnlineComparison(
         problem, player.policy, instances, source, options.seed, trials, evaluator=evaluator,
         options=options, outcomes=outcomes, notes=notes, is_unseen=bool(unseen),
+        given_dates=given_dates,
     )  # fmt: skip
 
 

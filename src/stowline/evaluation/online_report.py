@@ -190,7 +190,8 @@ def _yearly_saving(comparison: OnlineComparison) -> str:
         return ""
     evaluator = comparison.evaluator
     dates = [evaluator.date_of(instance) for instance in comparison.instances]
-    return yearly_sentences(saving.saved, dates, comparison.unit, evaluator.instance_name)
+    noun = evaluator.instance_name
+    return yearly_sentences(saving.saved, dates, comparison.given_dates, comparison.unit, noun)
 
 
 def _what_was_compared(comparison: OnlineComparison) -> str:

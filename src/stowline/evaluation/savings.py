@@ -63,16 +63,19 @@ def saving_predicate(saved: Estimate, baseline_cost: float | None, unit: str, no
     return f"{change}{share}, with a {interval}."
 
 
-def yearly_sentences(saved: Estimate, dates: Sequence[date | None], unit: str, noun: str) -> str:
+def yearly_sentences(
+    saved: Estimate, dates: Sequence[date | None], other_dates: Sequence[date], unit: str, noun: str
+) -> str:
     """Return a saving for a year and how it is scaled, if it is shown on several dated days.
 
-    A year has 52 of each weekday that occurs among the dates. Gaps in the data therefore do not
-    count as days off, and weekends without work do.
+    A year has 52 of each weekday that occurs in the data. Gaps in the data therefore do not count
+    as days off, and weekends without work do. The saving was measured on `dates`. Those may not
+    fill a week, so the data's `other_dates` also tell on which weekdays there is work.
     """
     days = {day for day in dates if day}
     if not all(dates) or len(days) < 2 or not sign_of(saved):
         return ""
-    weekdays = len({day.weekday() for day in days})
+    weekdays = len({day.weekday() for day in [*days, *other_dates]})
     days_a_year = WEEKS_A_YEAR * weekdays
     factor = days_a_year * len(dates) / len(days)
     mean, *bounds = (factor * abs(value or 0) for value in saved)
@@ -82,8 +85,8 @@ def yearly_sentences(saved: Estimate, dates: Sequence[date | None], unit: str, n
     pace = "" if len(dates) == len(days) else f" of {len(dates) / len(days):.3g} {noun}s each"
     return (
         f"Over a year, the {outcome}, with a {interval}. This takes a year as {days_a_year} days"
-        f"{pace}, which is {WEEKS_A_YEAR} weeks of the {counted(weekdays, 'weekday')} among the "
-        "days compared, and it assumes that those days are typical."
+        f"{pace}, which is {WEEKS_A_YEAR} weeks of the {counted(weekdays, 'weekday')} in the data, "
+        "and it assumes that the days compared are typical."
     )
 
 

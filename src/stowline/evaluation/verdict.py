@@ -93,7 +93,7 @@ def _yearly_saving(comparison: Comparison) -> str:
         return ""
     evaluator = comparison.problem.evaluator
     dates = [evaluator.date_of(instance) for instance in comparison.instances]
-    return yearly_sentences(saving.saved, dates, comparison.unit, evaluator.instance_name)
+    return yearly_sentences(saving.saved, dates, [], comparison.unit, evaluator.instance_name)
 
 
 def _outcome(comparison: Comparison, trial: Trial, baseline: Trial) -> str:

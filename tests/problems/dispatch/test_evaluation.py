@@ -177,6 +177,7 @@ def test_the_verdict_rests_on_days_that_the_policy_has_not_seen():
     days = [random_day(seed) for seed in range(4)]
     comparison = evaluate(days, seen=days[:2])
     assert comparison.instances == days[2:]
+    assert [str(day) for day in comparison.given_dates] == [day.name for day in days]
     assert "2026-03-03 to 2026-03-04" in comparison.notes[0]
     assert not evaluate(days[:1], seen=days).is_unseen
     better = comparison_of(policy=[90, 91, 89], rule=[100, 100, 100])
