@@ -10,11 +10,9 @@ import functools
 import json
 import logging
 import math
-import multiprocessing
 import os
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
@@ -27,6 +25,7 @@ from stowline import problems
 from stowline.core.errors import InputError, TrainingError
 from stowline.core.evaluator import ReplayEvaluator, ThroughputEvaluator
 from stowline.core.problem import Problem
+from stowline.core.processes import process_pool
 from stowline.core.results import Instance
 from stowline.core.rng import stream
 from stowline.core.settings import Count, Settings, merge, plain
@@ -165,8 +164,7 @@ def _parallel_map(workers: int) -> Iterator[Callable[..., Iterator]]:
     if workers == 1:
         yield map
         return
-    spawn = multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(workers, spawn, initializer=keep_freed_memory) as pool:
+    with process_pool(workers, keep_freed_memory) as pool:
         yield pool.map
 
 

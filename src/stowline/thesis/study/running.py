@@ -7,13 +7,13 @@ more minutes, goes on where it stopped.
 import json
 import logging
 import math
-import multiprocessing
 import signal
 from collections.abc import Callable, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from stowline.core.processes import process_pool
 from stowline.core.settings import merge
 from stowline.core.solver import CONSTRUCTOR
 from stowline.io.files import write_atomic
@@ -50,13 +50,7 @@ def run_all(runs: Sequence[Run], context: StudyContext, workers: int) -> None:
     outcomes: dict[str, Outcome] = {}
     waiting = list(runs)
     running: dict[Future[Outcome], Run] = {}
-    # An idle worker ignores Ctrl-C. Only one that has a run listens for it.
-    with ProcessPoolExecutor(
-        workers,
-        mp_context=multiprocessing.get_context("spawn"),
-        initializer=signal.signal,
-        initargs=(signal.SIGINT, signal.SIG_IGN),
-    ) as pool:
+    with process_pool(workers, _ignore_ctrl_c) as pool:
         while waiting or running:
             has_first_model = FIRST_MODEL.name in outcomes
             ready = [run for run in waiting if has_first_model or not run.is_specialist]
@@ -71,6 +65,11 @@ def run_all(runs: Sequence[Run], context: StudyContext, workers: int) -> None:
                 episodes = outcomes[run.name]["curve"]["episodes"][-1]
                 played = f"{episodes:,.0f} of {run.episodes:,} episodes"
                 log.info("[%d/%d] %s: %s", len(outcomes), len(runs), run.name, played)
+
+
+def _ignore_ctrl_c() -> None:
+    """Let an idle worker ignore Ctrl-C. Only one that has a run listens for it."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
 def _run_in_worker(run: Run, context: StudyContext) -> Outcome:
