@@ -5,7 +5,7 @@ RUN := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 LOG := $(RUN)/simulated-1.csv --layout $(RUN)/layout.toml
 TERMINAL := --set problem.terminal=gateway --set problem.slots=2400 --set problem.weeks=14
 
-.PHONY: api demo docs test
+.PHONY: api demo docs lint precompile test
 
 # Each demo gets its own folder, since a run is never overwritten. The terminal follows a real one's
 # figures, and the verdict says how full it was. Fourteen weeks leave over three for that verdict.
@@ -15,14 +15,25 @@ demo: .venv/all
 	$(BIN)/stowline train yard $(LOG) --features release,consignee --out $(RUN)/policy --minutes 2
 	$(BIN)/stowline evaluate yard $(LOG) --policy $(RUN)/policy --report $(RUN)/report.html
 
-# Kernels check no bounds in use, so the tests run with the checks on. Libraries' own threads
-# would spin against the other test process.
+# Kernels check no bounds in use, so the tests run with the checks on. Less optimisation compiles
+# them a third faster. Libraries' own threads would spin against the other test process.
+FOR_TESTS := NUMBA_BOUNDSCHECK=1 NUMBA_OPT=1 OMP_NUM_THREADS=1
+
 test: .venv/dev
+	$(MAKE) --jobs 2 lint precompile
+	$(FOR_TESTS) $(BIN)/pytest -q --numprocesses 2 --dist loadfile
+
+lint: .venv/dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/mkdocs build --strict
-	NUMBA_BOUNDSCHECK=1 OMP_NUM_THREADS=1 $(BIN)/pytest -q --numprocesses 2 --dist loadfile
+
+# Many tests start Python anew, which is quicker with bytecode. The yard has the largest kernel,
+# and without this step both test processes would compile it at the same time.
+precompile: .venv/dev
+	$(BIN)/python -m compileall -q src
+	$(FOR_TESTS) $(BIN)/pytest -q tests/problems/yard/test_check.py -k random_yards
 
 docs: .venv/docs
 	$(BIN)/mkdocs build --strict

@@ -23,7 +23,8 @@ def cache_folder(package: Path) -> Path | None:
 
     Numba's own check misses edits to a callee or a constant in another file.
     """
-    digest = hashlib.sha256(str(numba.config.BOUNDSCHECK).encode())
+    compiler_settings = f"{numba.config.BOUNDSCHECK} {numba.config.OPT}"
+    digest = hashlib.sha256(compiler_settings.encode())
     digest.update(_digest_of_sources(_STOWLINE))
     if not package.is_relative_to(_STOWLINE):
         digest.update(_digest_of_sources(_outermost_package(package)))
