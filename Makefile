@@ -30,10 +30,12 @@ lint: .venv/dev
 	$(BIN)/mkdocs build --strict
 
 # Many tests start Python anew, which is quicker with bytecode. The yard has the largest kernel,
-# and without this step both test processes would compile it at the same time.
+# which both test processes would compile at the same time, so one test compiles it beforehand.
+YARD_TEST := tests/problems/yard/test_check.py::test_every_method_passes_the_checker_on_random_yards
+
 precompile: .venv/dev
 	$(BIN)/python -m compileall -q src
-	$(FOR_TESTS) $(BIN)/pytest -q tests/problems/yard/test_check.py -k random_yards
+	$(FOR_TESTS) $(BIN)/pytest -q "$(YARD_TEST)[None]"
 
 docs: .venv/docs
 	$(BIN)/mkdocs build --strict
